@@ -1,0 +1,48 @@
+# Defines `tracegraph_cuda_headers` if CUDA 13's headers are found, and enables the CUDA language if nvcc is.
+# The library is built against 13's headers whichever CUPTI it meets at run time.
+if(NOT TRACEGRAPH_INJECT)
+  message(STATUS "Building the analyzer alone")
+  return()
+endif()
+
+function(is_cuda_13 result folder)
+  file(STRINGS ${folder}/cupti_version.h version REGEX "define CUPTI_API_VERSION +13[0-9][0-9][0-9][0-9]")
+  if(NOT version)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+find_program(NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+set(roots ${TRACEGRAPH_DEPS}/cuda/nvidia/cu13 $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
+foreach(root IN LISTS roots)
+  foreach(cupti IN ITEMS ${root}/include ${root}/extras/CUPTI/include)
+    set(usable TRUE)
+    if(TARGET tracegraph_cuda_headers OR NOT EXISTS ${cupti}/cupti_version.h
+       OR NOT EXISTS ${root}/include/nvtx3/nvToolsExtPayload.h)
+      continue()
+    endif()
+    is_cuda_13(usable ${cupti})
+    if(usable)
+      message(STATUS "CUDA headers: ${root}")
+      add_library(tracegraph_cuda_headers INTERFACE)
+      target_include_directories(tracegraph_cuda_headers SYSTEM INTERFACE ${root}/include ${cupti})
+    endif()
+  endforeach()
+endforeach()
+
+if(NOT TARGET tracegraph_cuda_headers)
+  message(STATUS "CUDA 13's headers were not found (scripts/setup fetches them): building the analyzer alone")
+elseif(NVCC)
+  # Turing is the oldest that CUDA 13 builds for; the driver compiles its PTX for anything newer.
+  set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "")
+  set(CMAKE_CUDA_COMPILER ${NVCC})
+  execute_process(COMMAND ${NVCC} -o ${PROJECT_BINARY_DIR}/nvcc_check ${CMAKE_CURRENT_LIST_DIR}/nvcc_check.cu
+                  RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    message(STATUS "${NVCC} cannot build a program with this host compiler: the demo will train on the CPU")
+  else()
+    set(CMAKE_CUDA_STANDARD 17)
+    enable_language(CUDA)
+    set(TRACEGRAPH_HAS_NVCC TRUE)
+  endif()
+endif()

@@ -1,0 +1,23 @@
+file(GLOB_RECURSE inject_sources CONFIGURE_DEPENDS *.cc)
+set_property(GLOBAL PROPERTY TRACEGRAPH_INJECT_SOURCES ${inject_sources})
+
+# The tests build the same sources again with sanitizers, through this function.
+function(tracegraph_add_inject name)
+  get_property(sources GLOBAL PROPERTY TRACEGRAPH_INJECT_SOURCES)
+  set(exports ${PROJECT_SOURCE_DIR}/inject/exports.map)
+  add_library(${name} MODULE ${sources} ${ARGN})
+  # Headers only: a linked spdlog or fmt would be one more thing for the program's loader to find.
+  target_include_directories(${name} SYSTEM PRIVATE
+    $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_definitions(${name} PRIVATE FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL SPDLOG_DISABLE_DEFAULT_LOGGER)
+  target_link_libraries(${name} PRIVATE tracegraph_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+  # NVTX closes the library when it lacks an entry point, and its handlers must outlive that.
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--gc-sections)
+  set_target_properties(${name} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LINK_DEPENDS ${exports} SKIP_BUILD_RPATH ON)
+endfunction()
+
+tracegraph_add_inject(tracegraph_inject)
+target_link_libraries(tracegraph_inject PRIVATE tracegraph_schema)
+target_link_options(tracegraph_inject PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined LINKER:--as-needed)
+set_target_properties(tracegraph_inject PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -1,0 +1,70 @@
+// The one clock of a dump. It starts as CLOCK_REALTIME, which is CUPTI's default, and follows CUPTI if that turns out
+// to use another. Spans and launches then come from the same source, so no conversion can move a launch out of its
+// range.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <ctime>
+#include <string_view>
+
+namespace tracegraph::inject {
+
+struct Interval {
+  int64_t start = 0;
+  int64_t end = 0;
+
+  bool Contains(int64_t time) const { return start <= time && time < end; }
+};
+
+inline int64_t ReadClock(clockid_t id) {
+  timespec now{};
+  clock_gettime(id, &now);
+  return (int64_t{now.tv_sec} * 1'000'000'000) + now.tv_nsec;
+}
+
+class Clock {
+ public:
+  struct Source {
+    clockid_t id;
+    std::string_view name;
+    int64_t offset;  // Keeps times continuous across a switch of source.
+  };
+
+  static int64_t Now() {
+    const Source* source = current.load(std::memory_order_acquire);
+    return ReadClock(source->id) + source->offset;
+  }
+
+  static const Source& source() { return *current.load(std::memory_order_acquire); }
+
+  // Switches to whichever system clock `read_vendor_clock` reads. Returns false if it is none of them.
+  template <typename Read>
+  static bool Follow(Read read_vendor_clock) {
+    for (Source candidate : {kRealtime, Source{CLOCK_MONOTONIC_RAW, "monotonic_raw", 0},
+                             Source{CLOCK_MONOTONIC, "monotonic", 0}}) {
+      const int64_t before = ReadClock(candidate.id);
+      const int64_t vendor = read_vendor_clock();
+      if (vendor < before || vendor > ReadClock(candidate.id)) continue;
+      if (candidate.id == source().id) return true;
+      candidate.offset = Now() - ReadClock(candidate.id);
+      followed = candidate;
+      current.store(&followed, std::memory_order_release);
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  static constexpr Source kRealtime{CLOCK_REALTIME, "realtime", 0};
+  static inline Source followed = kRealtime;
+  static inline std::atomic<const Source*> current{&kRealtime};
+};
+
+// Both clocks at one instant. Two such pairs show whether the dump's clock was stepped between them.
+struct ClockPair {
+  int64_t time = Clock::Now();
+  int64_t raw = ReadClock(CLOCK_MONOTONIC_RAW);
+};
+
+}  // namespace tracegraph::inject

@@ -1,0 +1,152 @@
+#include "inject/capture/device_selection.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "schema/launch_tracking.h"
+
+namespace tracegraph::inject {
+namespace {
+
+// A set of correlation ids: add them all, call Seal, then ask.
+class IdSet {
+ public:
+  void Add(uint32_t id) {
+    if (id != 0) ids_.push_back(id);
+  }
+  void Seal() { std::ranges::sort(ids_); }
+  bool Has(uint32_t id) const { return std::ranges::binary_search(ids_, id); }
+  bool Spans(uint32_t id) const { return !ids_.empty() && ids_.front() <= id && id <= ids_.back(); }
+
+ private:
+  std::vector<uint32_t> ids_;
+};
+
+template <typename Predicate>
+IdSet CallIds(const DeviceRecords& records, Predicate wanted) {
+  IdSet ids;
+  for (const CallRecord& call : records.calls) {
+    if (wanted(call)) ids.Add(call.correlation);
+  }
+  ids.Seal();
+  return ids;
+}
+
+IdSet CallIdsDuring(const DeviceRecords& records, Interval capture) {
+  return CallIds(records, [capture](const CallRecord& call) { return capture.Contains(call.time.start); });
+}
+
+bool Overlaps(Interval a, Interval b) { return a.start < b.end && b.start < a.end; }
+
+}  // namespace
+
+Progress MeasureProgress(const DeviceRecords& records, Interval capture) {
+  const IdSet launched = CallIdsDuring(records, capture);
+  Progress progress;
+  IdSet arrived;
+  DeviceRecords::ForEachWork(records, [&](const Work& work) {
+    if (!launched.Has(work.correlation)) return;
+    if (work.time.end != 0 || work.time.start == 0) arrived.Add(work.correlation);  // Not one forced out while running.
+    ++progress.work_in;
+  });
+  arrived.Seal();
+
+  std::vector<const CallRecord*> calls;
+  for (const CallRecord& call : records.calls) {
+    if (call.name->role != schema::ApiRole::kOther) calls.push_back(&call);
+  }
+  std::ranges::sort(calls, {}, [](const CallRecord* call) { return call->time.start; });
+  schema::ExpectedLaunches<uint32_t> expected;
+  for (const CallRecord* call : calls) expected.Add(call->name->role, call->result == 0, call->correlation);
+  for (const uint32_t id : expected.launches()) {
+    if (launched.Has(id) && !arrived.Has(id)) ++progress.launches_waiting;
+  }
+  return progress;
+}
+
+schema::Untimed CheckTimes(Interval time, Interval plausible) {
+  if (time.start == 0 || time.end == 0) return schema::Untimed::kMissing;
+  if (time.end < time.start) return schema::Untimed::kReversed;
+  if (time.start < plausible.start || time.end > plausible.end) return schema::Untimed::kImplausible;
+  return schema::Untimed::kNo;
+}
+
+void SnapToLaunches(const DeviceRecords& records, std::vector<UpdateTimes>& updates, Interval& capture) {
+  std::vector<std::pair<uint32_t, int64_t>> starts;
+  for (const CallRecord& call : records.calls) {
+    if (call.name->role == schema::ApiRole::kKernelLaunch && call.time.start != 0) {
+      starts.emplace_back(call.correlation, call.time.start);
+    }
+  }
+  std::ranges::sort(starts);
+  const auto snap = [&](int64_t& time, uint32_t correlation, int64_t& capture_bound, int64_t recorded_bound) {
+    const auto found = std::ranges::lower_bound(starts, std::pair(correlation, int64_t{0}));
+    if (found == starts.end() || found->first != correlation || found->second > time) return;
+    if (time == recorded_bound) capture_bound = found->second;
+    time = found->second;
+  };
+  const Interval recorded = capture;
+  for (UpdateTimes& update : updates) {
+    snap(update.host.start, update.start_correlation, capture.start, recorded.start);
+    snap(update.host.end, update.end_correlation, capture.end, recorded.end);
+    update.host.end = std::max(update.host.end, update.host.start);
+  }
+}
+
+void KeepCapture(DeviceRecords& records, Interval capture, Interval plausible) {
+  const IdSet known = CallIds(records, [](const CallRecord& /*call*/) { return true; });
+  const IdSet inside = CallIdsDuring(records, capture);
+  // A call's record can be lost. Ids rise with time, so one among the capture's ids is taken to be the capture's.
+  const auto owned = [&](uint32_t id) { return inside.Has(id) || (!known.Has(id) && inside.Spans(id)); };
+  const auto timed = [plausible](Interval time) { return CheckTimes(time, plausible) == schema::Untimed::kNo; };
+
+  Interval window = capture;
+  DeviceRecords::ForEachWork(records, [&](Work& work) {
+    if (!known.Has(work.correlation) && known.Has(work.runtime_correlation)) {
+      work.correlation = work.runtime_correlation;
+    }
+    if (owned(work.correlation) && timed(work.time)) window.end = std::max(window.end, work.time.end);
+  });
+
+  const auto unwanted_work = [&](const auto& record) {
+    const Work& work = record.work;
+    return !owned(work.correlation) && !(timed(work.time) && Overlaps(work.time, window));
+  };
+  std::erase_if(records.kernels, unwanted_work);
+  std::erase_if(records.copies, unwanted_work);
+  std::erase_if(records.fills, unwanted_work);
+
+  IdSet launches;
+  DeviceRecords::ForEachWork(records, [&](const Work& work) { launches.Add(work.correlation); });
+  launches.Seal();
+  // The edges of a graph capture explain launches that ran nothing, wherever they lie.
+  const auto graph_capture_edge = [](const CallRecord& call) {
+    return call.name->role == schema::ApiRole::kBeginCapture || call.name->role == schema::ApiRole::kEndCapture;
+  };
+  std::erase_if(records.calls, [&](const CallRecord& call) {
+    const bool wanted = Overlaps(call.time, capture) || capture.Contains(call.time.start) ||
+                        launches.Has(call.correlation) || graph_capture_edge(call);
+    return !wanted || !timed(call.time);
+  });
+
+  std::erase_if(records.syncs, [&](const SyncRecord& sync) { return !owned(sync.correlation); });
+  std::erase_if(records.events, [&](const EventRecord& event) { return !owned(event.correlation); });
+  const auto unwanted_instant = [&](const auto& record) {
+    const bool wanted = known.Has(record.correlation) ? inside.Has(record.correlation) : capture.Contains(record.time);
+    return !wanted;
+  };
+  std::erase_if(records.memory, unwanted_instant);
+  std::erase_if(records.pools, unwanted_instant);
+  std::erase_if(records.overheads, [&](const OverheadRecord& overhead) {
+    return !timed(overhead.time) || !Overlaps(overhead.time, window);
+  });
+
+  // Buffers come back in any order. Sorted, the dump reads as a timeline and its reader has less to do.
+  std::ranges::sort(records.calls, {}, [](const CallRecord& call) { return std::tie(call.time.start, call.correlation); });
+  const auto launch_order = [](const auto& record) { return std::tie(record.work.correlation, record.work.time.start); };
+  std::ranges::sort(records.kernels, {}, launch_order);
+  std::ranges::sort(records.copies, {}, launch_order);
+  std::ranges::sort(records.fills, {}, launch_order);
+}
+
+}  // namespace tracegraph::inject

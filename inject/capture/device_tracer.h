@@ -1,0 +1,42 @@
+// What the session needs from device tracing. No caller holds a lock of ours across any of these.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "inject/capture/clock.h"
+#include "inject/capture/device_records.h"
+#include "inject/capture/worker.h"
+
+namespace tracegraph::inject {
+
+struct TracerInfo {
+  std::string library_path;
+  int64_t library_version = 0;
+  bool system_thread_ids = false;  // Otherwise records hold a truncated pthread_self().
+};
+
+class DeviceTracer {
+ public:
+  virtual ~DeviceTracer() = default;
+
+  virtual const TracerInfo& info() const = 0;
+
+  // Switches tracing on. Runs on a thread of the program, at most once.
+  virtual void Arm() = 0;
+
+  // Waits until the work launched during `capture` is in, or `deadline` passes, without synchronising the device.
+  // The vendor's library may hang in here, so it gets a thread that can be abandoned.
+  virtual void Drain(Interval capture, Deadline deadline) = 0;
+
+  // Hands over what has been collected. Calls nothing that may hang.
+  virtual DeviceRecords Take() = 0;
+
+  // Switches tracing off. May hang too, so it comes after the dump is safe.
+  virtual void Stop() = 0;
+
+  virtual std::optional<uint32_t> StreamId(void* stream_handle) = 0;
+};
+
+}  // namespace tracegraph::inject

@@ -1,0 +1,130 @@
+#include "inject/capture/dump_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+#include "inject/capture/message.h"
+
+namespace tracegraph::inject {
+namespace {
+
+using schema::Field;
+using schema::Kind;
+
+constexpr size_t kFlushBytes = size_t{256} << 10;
+// Past this the writer forgets names and gives repeated ones new ids, so a million distinct names cost it no memory.
+constexpr size_t kMostRememberedNames = size_t{1} << 16;
+
+std::string LossesJson(Budget& budget) {
+  std::string json = "{}";
+  for (size_t i = 0; i < schema::kNamesOf<schema::Loss>.size(); ++i) {
+    const auto loss = static_cast<schema::Loss>(i);
+    if (const int64_t count = budget.TakeLosses(loss)) RecordWriter::AddMember(json, schema::NameOf(loss), count);
+  }
+  return json;
+}
+
+std::string Reason(int error) { return std::generic_category().message(error); }
+
+}  // namespace
+
+RecordWriter& RecordWriter::Begin(Kind kind) {
+  text_ += R"({"kind":")";
+  text_ += schema::NameOf(kind);
+  text_ += '"';
+  return *this;
+}
+
+void RecordWriter::End() {
+  text_ += "}\n";
+  ++records_;
+  if (text_.size() >= kFlushBytes) Flush();
+}
+
+int64_t RecordWriter::Name(std::string_view text) {
+  if (const auto found = names_.find(text); found != names_.end()) return found->second;
+  if (names_.size() >= kMostRememberedNames) names_.clear();
+  names_.emplace(text, ++last_name_);
+  Begin(Kind::kName).Put(Field::kId, last_name_).Put(Field::kText, text).End();
+  return last_name_;
+}
+
+int RecordWriter::Flush() {
+  for (std::string_view rest = text_; !rest.empty() && error_ == 0;) {
+    const ssize_t written = write(descriptor_, rest.data(), rest.size());
+    if (written >= 0) {
+      rest.remove_prefix(static_cast<size_t>(written));
+    } else if (errno != EINTR) {
+      error_ = errno;
+    }
+  }
+  text_.clear();
+  return error_;
+}
+
+std::string Hex(uint64_t value) {
+  std::array<char, 16> digits{};
+  return std::string("0x").append(digits.data(), std::to_chars(digits.begin(), digits.end(), value, 16).ptr);
+}
+
+DumpFile::DumpFile(std::filesystem::path folder, std::string stem, int64_t base_ns, Budget& budget)
+    : folder_(std::move(folder)), stem_(std::move(stem)), base_ns_(base_ns), budget_(budget) {}
+
+bool DumpFile::Create(const Fill& fill) {
+  std::error_code made;
+  std::filesystem::create_directories(folder_, made);
+  // After exec, or in another container, the pid may repeat.
+  std::filesystem::path path = folder_ / (stem_ + std::string(schema::kDumpSuffix));
+  for (int copy = 2; access(path.c_str(), F_OK) == 0; ++copy) {
+    path = folder_ / (stem_ + "-" + std::to_string(copy) + std::string(schema::kDumpSuffix));
+  }
+  const std::filesystem::path temporary = folder_ / ("." + stem_ + ".tmp");
+  int error = made ? made.value() : WriteSegment(temporary, O_CREAT | O_TRUNC | O_NOFOLLOW, fill, std::nullopt);
+  if (error == 0 && std::rename(temporary.c_str(), path.c_str()) != 0) error = errno;
+  if (error != 0) {
+    unlink(temporary.c_str());
+    Tell("cannot write a dump to " + schema::Printable(folder_.string()) + ": " + Reason(error) +
+         "; the program runs on without one");
+    return false;
+  }
+  path_ = path;
+  return true;
+}
+
+void DumpFile::Append(const Fill& fill, std::optional<schema::EndReason> end) {
+  if (!in_place() || closed_) return;
+  const int error = WriteSegment(path_, O_APPEND, fill, end);
+  closed_ = error != 0 || end.has_value();
+  if (error != 0) {
+    Tell("cannot add update times to " + schema::Printable(path_.string()) + ": " + Reason(error) +
+         "; the capture in it is whole");
+  }
+}
+
+int DumpFile::WriteSegment(const std::filesystem::path& path, int flags, const Fill& fill,
+                           std::optional<schema::EndReason> end) {
+  const int descriptor = open(path.c_str(), flags | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor < 0) return errno;
+  RecordWriter out(descriptor, base_ns_);
+  int error = 0;
+  try {
+    fill(out);
+    const int64_t records = out.records();
+    out.Begin(Kind::kSeal).Put(Field::kRecords, records).PutJson(Field::kLosses, LossesJson(budget_)).End();
+    if (end) out.Begin(Kind::kEnd).Put(Field::kReason, *end).End();
+    error = out.Flush();
+  } catch (const std::bad_alloc&) {
+    error = ENOMEM;
+  }
+  // Some file systems report a full disk only now.
+  if (error == 0 && !in_place() && fdatasync(descriptor) != 0 && errno != EINVAL) error = errno;
+  if (close(descriptor) != 0 && error == 0) error = errno;
+  return error;
+}
+
+}  // namespace tracegraph::inject

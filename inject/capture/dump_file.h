@@ -1,0 +1,142 @@
+// A dump on disk, written a segment at a time. The first segment appears under the dump's name only once it is sealed
+// and on the disk; later ones are appended. No descriptor stays open in between, where the program could close it.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <unordered_map>
+
+#include "inject/capture/budget.h"
+#include "schema/dump.h"
+#include "schema/text.h"
+
+namespace tracegraph::inject {
+
+// Builds records, one JSON object a line.
+class RecordWriter {
+ public:
+  RecordWriter(int descriptor, int64_t base_ns) : descriptor_(descriptor), base_ns_(base_ns) {}
+
+  RecordWriter& Begin(schema::Kind kind);
+  void End();
+
+  // `key` is a schema::Field or HeaderField. An empty optional writes nothing.
+  template <typename Key, typename Value>
+  RecordWriter& Put(Key key, const Value& value) {
+    AppendKey(schema::NameOf(key));
+    AppendValue(text_, value);
+    return *this;
+  }
+  template <typename Key, typename Value>
+  RecordWriter& Put(Key key, const std::optional<Value>& value) {
+    return value ? Put(key, *value) : *this;
+  }
+  template <typename Key, typename Value>
+  RecordWriter& PutIf(bool wanted, Key key, const Value& value) {
+    return wanted ? Put(key, value) : *this;
+  }
+  template <typename Key>
+  RecordWriter& PutTime(Key key, int64_t time) {
+    return Put(key, time - base_ns_);
+  }
+  template <typename Key>
+  RecordWriter& PutJson(Key key, std::string_view json) {
+    AppendKey(schema::NameOf(key));
+    text_ += json;
+    return *this;
+  }
+
+  // The id of `text`, after a `name` record if it is new. Call it between records; `text` must outlive the writer.
+  int64_t Name(std::string_view text);
+
+  // Writes what is buffered. Returns 0, or the errno of the first write that failed.
+  int Flush();
+  int64_t records() const { return records_; }
+
+  template <typename Value>
+  static void AppendValue(std::string& out, const Value& value) {
+    if constexpr (std::same_as<Value, bool>) {
+      out += value ? "true" : "false";
+    } else if constexpr (std::is_arithmetic_v<Value>) {
+      std::array<char, 32> digits;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+    } else if constexpr (std::is_enum_v<Value>) {
+      schema::AppendJsonString(out, schema::NameOf(value));
+    } else if constexpr (std::convertible_to<Value, std::string_view>) {
+      schema::AppendJsonString(out, value);
+    } else {
+      out += '[';
+      for (const auto& element : value) {
+        if (out.back() != '[') out += ',';
+        AppendValue(out, element);
+      }
+      out += ']';
+    }
+  }
+
+  // Adds a member to the JSON object in `object`, which may be empty.
+  template <typename Value>
+  static void AddMember(std::string& object, std::string_view key, const Value& value) {
+    if (object.size() <= 2) {
+      object = '{';
+    } else {
+      object.back() = ',';
+    }
+    schema::AppendJsonString(object, key);
+    object += ':';
+    AppendValue(object, value);
+    object += '}';
+  }
+
+ private:
+  void AppendKey(std::string_view key) {
+    text_ += ",\"";
+    text_ += key;
+    text_ += "\":";
+  }
+
+  int descriptor_;
+  int64_t base_ns_;
+  int error_ = 0;
+  int64_t records_ = 0;
+  std::string text_;
+  int64_t last_name_ = 0;
+  std::unordered_map<std::string_view, int64_t> names_;
+};
+
+// For values that can pass 2^53.
+std::string Hex(uint64_t value);
+
+class DumpFile {
+ public:
+  using Fill = std::function<void(RecordWriter&)>;
+
+  DumpFile(std::filesystem::path folder, std::string stem, int64_t base_ns, Budget& budget);
+
+  // Each tells the user if it fails, and after a failure neither writes again.
+  bool Create(const Fill& fill);
+  void Append(const Fill& fill, std::optional<schema::EndReason> end);
+
+  bool in_place() const { return !path_.empty(); }
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  int WriteSegment(const std::filesystem::path& path, int flags, const Fill& fill, std::optional<schema::EndReason> end);
+
+  std::filesystem::path folder_;
+  std::string stem_;
+  int64_t base_ns_;
+  Budget& budget_;
+  std::filesystem::path path_;
+  bool closed_ = false;
+};
+
+}  // namespace tracegraph::inject

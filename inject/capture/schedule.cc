@@ -1,0 +1,140 @@
+#include "inject/capture/schedule.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "schema/range_names.h"
+
+namespace tracegraph::inject {
+
+using schema::UpdateState;
+
+Schedule::Schedule(const schema::CaptureOptions& options, bool records, Budget& budget)
+    : options_(options),
+      records_(records),
+      budget_(budget),
+      // In `whole` mode a timer makes the one marker, and it is already late enough.
+      count_from_(options.selection.after_ns > 0 && options.selection.mode != schema::Mode::kWhole
+                      ? Clock::Now() + options.selection.after_ns
+                      : 0),
+      marker_name_(options.selection.marker) {}
+
+Steps Schedule::Begin(const Marker& marker) {
+  if (finished_ || marker_open_ || marker.convention != convention_.value_or(marker.convention)) return {};
+  if (marker.time < count_from_) {
+    ++uncounted_;
+    return {};
+  }
+  if (!convention_ && options_.selection.mode == schema::Mode::kAuto) marker_name_ = schema::RangeStem(marker.name);
+  convention_ = marker.convention;
+
+  Steps steps;
+  if (open_) Close(marker.time, marker.correlation, /*partial=*/false, steps);
+  if (finished_) return steps;
+  open_ = {.number = ++count_,
+           .host = {marker.time, marker.time},
+           .tid = marker.tid,
+           .start_correlation = marker.correlation};
+  marker_open_ = options_.selection.mode != schema::Mode::kBetweenKernel;
+  steps.counted = true;
+  steps.first = count_ == 1;
+  if (count_ >= options_.first_update() - 1) steps.arm = Arm().arm;
+  if (count_ == options_.first_update() && phase_ == Phase::kArmed) {
+    capture_.start = marker.time;
+    armed_at_ = std::min(armed_at_, marker.time);
+    clock_pairs_.emplace_back();
+    phase_ = Phase::kRecording;
+  }
+  return steps;
+}
+
+Steps Schedule::End(int64_t time) {
+  Steps steps;
+  if (std::exchange(marker_open_, false) && !schema::IsChained(options_.selection.mode)) {
+    Close(time, 0, /*partial=*/false, steps);
+  }
+  return steps;
+}
+
+Steps Schedule::PreferOuter(const Marker& outer, int inner_convention) {
+  if (finished_ || marker_open_ || convention_ != inner_convention || phase_ > Phase::kArmed) return {};
+  if (outer.time < count_from_) return {};
+  convention_.reset();
+  open_.reset();
+  count_ = 0;
+  TakeUpdates();
+  return Begin(outer);
+}
+
+Steps Schedule::Arm() {
+  if (!records_ || finished_ || phase_ != Phase::kDormant) return {};
+  armed_at_ = Clock::Now();
+  phase_ = Phase::kArmed;
+  return {.arm = true};
+}
+
+Steps Schedule::Exit(int64_t time) {
+  Steps steps;
+  if (finished_) return steps;
+  Close(time, 0, /*partial=*/options_.selection.mode != schema::Mode::kWhole, steps);
+  if (phase_ == Phase::kRecording) {  // Fewer updates came than `--updates` asked for.
+    clock_pairs_.emplace_back();
+    phase_ = Phase::kWriting;
+    steps.write = true;
+  }
+  finished_ = true;
+  steps.stop = false;
+  return steps;
+}
+
+void Schedule::TracingStopped(int64_t time) {
+  stopped_at_ = time;
+  phase_ = Phase::kDone;
+}
+
+std::vector<UpdateTimes> Schedule::TakeUpdates() {
+  budget_.Give(std::exchange(charged_bytes_, 0));
+  return std::exchange(ended_, {});
+}
+
+void Schedule::Close(int64_t time, uint32_t correlation, bool partial, Steps& steps) {
+  if (!open_) return;
+  UpdateTimes update = *std::exchange(open_, std::nullopt);
+  update.host.end = std::max(time, update.host.start);
+  update.end_correlation = correlation;
+  update.state = partial ? UpdateState::kPartial : StateOf(update);
+
+  if (phase_ == Phase::kRecording) {
+    ended_.push_back(update);  // Whatever the budget: the capture cannot be read without it.
+    capture_.end = std::max(update.host.end, capture_.start);
+    if (update.number == options_.last_update()) {
+      clock_pairs_.emplace_back();
+      phase_ = Phase::kWriting;
+      steps.write = true;
+    }
+  } else if (records_ && budget_.Take(sizeof(update))) {
+    charged_bytes_ += sizeof(update);
+    ended_.push_back(update);
+  } else {
+    budget_.CountLoss(schema::Loss::kUpdateTimes);
+  }
+  if (update.number == options_.stop_after) finished_ = steps.stop = true;
+}
+
+UpdateState Schedule::StateOf(const UpdateTimes& update) const {
+  switch (phase_.load()) {
+    case Phase::kDormant:
+      return update.number == 1 && uncounted_ == 0 ? UpdateState::kWarmup : UpdateState::kClean;
+    case Phase::kArmed:
+      return UpdateState::kArmed;
+    case Phase::kRecording:
+      return UpdateState::kCaptured;
+    case Phase::kWriting:
+      return UpdateState::kAfter;
+    case Phase::kDone:
+      break;
+  }
+  return update.host.start < stopped_at_ ? UpdateState::kAfter : UpdateState::kClean;
+}
+
+}  // namespace tracegraph::inject

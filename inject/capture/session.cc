@@ -1,0 +1,256 @@
+#include "inject/capture/session.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "inject/capture/message.h"
+#include "inject/capture/miss_message.h"
+#include "inject/capture/process_info.h"
+
+namespace tracegraph::inject {
+namespace {
+
+using namespace std::chrono_literals;
+using schema::CaptureGap;
+using schema::Mode;
+using std::chrono::nanoseconds;
+
+constexpr auto kAppendPeriod = 1s;    // The most update times that a kill can lose.
+constexpr auto kVendorPatience = 2s;  // How long past its deadline a CUPTI call may take before we go on without it.
+constexpr auto kWritePatience = 120s;
+constexpr auto kPeerPatience = 20s;
+
+std::string FileStem(const schema::Placement& placement) {
+  const std::string rank = placement.rank ? "rank" + std::to_string(*placement.rank) + "-" : "";
+  return rank + schema::FileNamePart(HostName()) + "-" + std::to_string(getpid());
+}
+
+}  // namespace
+
+Session::Session(schema::CaptureOptions options, schema::Placement placement)
+    : options_(std::move(options)),
+      placement_(std::move(placement)),
+      records_(options_.CapturesRank(placement_.rank.value_or(0))),
+      pid_(getpid()),
+      budget_(options_.max_memory_bytes),
+      file_(options_.output, FileStem(placement_), base_ns_, budget_),
+      barrier_(options_.output, placement_.job, FileStem(placement_)),
+      schedule_(options_, records_, budget_) {}
+
+void Session::Start() {
+  const schema::Selection& selection = options_.selection;
+  const auto when_counting_starts = [&](const std::function<void()>& job) {
+    selection.after_ns == 0 ? job() : worker_.Post(job, In(nanoseconds(selection.after_ns)));
+  };
+  if (selection.mode == Mode::kWhole) {
+    when_counting_starts([this] { BeginUpdate({.time = Clock::Now()}); });
+    if (selection.duration_ns) {
+      worker_.Post([this] { EndUpdate(Clock::Now()); }, In(nanoseconds(selection.after_ns + *selection.duration_ns)));
+    }
+  } else if (options_.first_update() == 1 || selection.mode == Mode::kProfilerApi) {
+    when_counting_starts([this] { Advance([this] { return schedule_.Arm(); }); });
+  }
+}
+
+bool Session::BeginUpdate(const Marker& marker) {
+  return Advance([&] { return schedule_.Begin(marker); });
+}
+
+bool Session::PreferOuter(const Marker& outer, int inner_convention) {
+  return Advance([&] { return schedule_.PreferOuter(outer, inner_convention); });
+}
+
+void Session::EndUpdate(int64_t time) {
+  Advance([&] { return schedule_.End(time); });
+}
+
+bool Session::Advance(const std::function<Steps()>& change) {
+  Steps steps;
+  {
+    // Jobs are posted under the lock, so that an exit on another thread cannot slip its own in before them.
+    const std::scoped_lock lock(mutex_);
+    steps = change();
+    if (steps.first) {
+      taking_census_ = false;
+      if (options_.stop_after && records_) worker_.Post([this] { barrier_.Hold(); });
+    }
+    if (steps.write) worker_.Post([this] { WriteDump(); });
+    if (steps.stop) {
+      worker_.Post([this] { Stop(); });
+    } else if (steps.counted && phase() == Phase::kDone && Passed(next_append_)) {
+      next_append_ = In(kAppendPeriod);
+      worker_.Post([this] { AppendUpdates(std::nullopt); });
+    }
+  }
+  if (steps.arm) ArmTracer();
+  return steps.counted;
+}
+
+void Session::Attach(DeviceTracer* tracer) {
+  cuda_initialized_ = true;
+  tracer_ = tracer;
+  if (const Phase now = phase(); now == Phase::kArmed || now == Phase::kRecording) ArmTracer();
+}
+
+void Session::ArmTracer() {
+  if (DeviceTracer* tracer = tracer_; tracer != nullptr && !tracer_armed_.exchange(true)) tracer->Arm();
+}
+
+void Session::AddProblem(Problem problem) {
+  const std::scoped_lock lock(mutex_);
+  problems_.push_back(std::move(problem));
+}
+
+ThreadLog* Session::NewLog() {
+  if (!budget_.Take(sizeof(ThreadLog))) return nullptr;
+  auto log = std::make_unique<ThreadLog>(budget_);
+  const std::scoped_lock lock(mutex_);
+  return logs_.emplace_back(std::move(log)).get();
+}
+
+void Session::NameThread(uint32_t tid, std::string_view name) {
+  if (phase() == Phase::kDone || !budget_.Take(name.size() + sizeof(std::string))) return;
+  const std::scoped_lock lock(mutex_);
+  names_.threads[tid] = name;
+}
+
+void Session::NameStream(void* handle, std::string_view name) {
+  DeviceTracer* tracer = tracer_;
+  if (tracer == nullptr || phase() >= Phase::kWriting) return;
+  const std::optional<uint32_t> stream = tracer->StreamId(handle);
+  if (!stream || !budget_.Take(name.size() + sizeof(std::string))) return;
+  const std::scoped_lock lock(mutex_);
+  names_.streams[*stream] = name;
+}
+
+void Session::WriteDump() {
+  Capture capture;
+  capture.base_ns = base_ns_;
+  {
+    const std::scoped_lock lock(mutex_);
+    capture.host = schedule_.capture();
+  }
+  DeviceTracer* tracer = tracer_armed_ ? tracer_.load() : nullptr;
+  if (tracer != nullptr) CollectDeviceRecords(*tracer, capture);
+  capture.driver = FindDriver();
+
+  std::vector<Problem>& problems = capture.device.problems;
+  {
+    const std::scoped_lock lock(mutex_);
+    capture.armed_at = schedule_.armed_at();
+    capture.marker = schedule_.marker_name();
+    capture.warmup_updates = schedule_.updates_before_capture();
+    capture.clock_pairs = schedule_.clock_pairs();
+    capture.updates = schedule_.TakeUpdates();
+    capture.names = names_;
+    for (const auto& log : logs_) capture.logs.push_back(log.get());
+    problems.insert(problems.end(), problems_.begin(), problems_.end());
+  }
+
+  // A launcher or a helper process may have loaded us and done nothing.
+  if (options_.selection.mode == Mode::kWhole && capture.logs.empty() && capture.device.calls.empty()) {
+    ExplainMiss();
+  } else {
+    if (const std::optional<Problem> absence = CudaAbsence(capture.driver)) {
+      Tell(absence->text + "; the dump has NVTX ranges only");
+      problems.push_back(*absence);
+    }
+    if (tracer != nullptr && capture.warmup_updates == 0 && schema::IsChained(options_.selection.mode)) {
+      problems.push_back({CaptureGap::kNotWarmedUp, "no update ran under tracing before this one"});
+    }
+    const bool created = file_.Create([&](RecordWriter& out) { WriteCapture(out, options_, placement_, capture); });
+    if (created && !LeaveNote(schema::kDumpNote, file_.path().string())) {
+      Tell("wrote " + schema::Printable(file_.path().string()));
+    }
+  }
+
+  written_.Set();
+  if (tracer != nullptr) tracing_stopped_.WaitUntil(In(kVendorPatience));
+  {
+    const std::scoped_lock lock(mutex_);
+    schedule_.TracingStopped(Clock::Now());
+  }
+  for (const ThreadLog* log : capture.logs) log->Release();
+}
+
+void Session::CollectDeviceRecords(DeviceTracer& tracer, Capture& capture) {
+  const Deadline deadline = In(nanoseconds(options_.device_wait_ns));
+  const bool started = StartThread([this, &tracer, host = capture.host, deadline] {
+    tracer.Drain(host, deadline);
+    drained_.Set();
+    written_.WaitUntil(In(kWritePatience));
+    tracer.Stop();
+    tracing_stopped_.Set();
+  });
+  const bool drained = started && drained_.WaitUntil(deadline + kVendorPatience);
+  capture.tracer = tracer.info();
+  capture.device = tracer.Take();
+  if (!drained) capture.device.problems.push_back({CaptureGap::kCuptiError, "CUPTI did not finish flushing its records"});
+}
+
+void Session::AppendUpdates(std::optional<schema::EndReason> end) {
+  std::vector<UpdateTimes> updates;
+  {
+    const std::scoped_lock lock(mutex_);
+    updates = schedule_.TakeUpdates();
+  }
+  if (!updates.empty() || end) file_.Append([&](RecordWriter& out) { WriteUpdates(out, updates); }, end);
+}
+
+void Session::Stop() {
+  AppendUpdates(schema::EndReason::kStopAfter);
+  barrier_.Release();
+  barrier_.WaitAndStop(In(nanoseconds(options_.device_wait_ns) + kPeerPatience), exiting_);
+}
+
+void Session::Exit() {
+  // The pid differs in a child that was made without the fork handlers.
+  if (getpid() != pid_ || exiting_.exchange(true)) return;
+  // exit() from a signal handler may have interrupted this very thread while it held the lock.
+  for (const Deadline deadline = In(kVendorPatience); !mutex_.try_lock(); std::this_thread::sleep_for(1ms)) {
+    if (Passed(deadline)) return;
+  }
+  mutex_.unlock();
+
+  Advance([this] { return schedule_.Exit(Clock::Now()); });
+  if (phase() >= Phase::kWriting) {
+    worker_.Post([this] { AppendUpdates(schema::EndReason::kExit); });
+  } else if (records_) {
+    ExplainMiss();
+  }
+  if (!worker_.Finish(In(nanoseconds(options_.device_wait_ns) + kWritePatience))) {
+    Tell("gave up waiting for the dump to be written to " + schema::Printable(options_.output));
+  }
+  if (options_.stop_after) barrier_.Release();
+}
+
+void Session::ExplainMiss() {
+  Miss miss;
+  miss.elapsed_ns = Clock::Now() - base_ns_;
+  miss.seen = census_.Rows();
+  {
+    const std::scoped_lock lock(mutex_);
+    if (options_.selection.mode != Mode::kWhole) miss.updates_seen = schedule_.count();
+    miss.markers_before_after = schedule_.updates_before_capture() >= options_.first_update();
+    miss.marker_open = schedule_.marker_open();
+    miss.marker = schedule_.marker_name();
+    miss.problems = problems_;
+  }
+  if (!schema::UsesRanges(options_.selection.mode)) {
+    if (const std::optional<Problem> absence = CudaAbsence(FindDriver())) miss.problems.push_back(*absence);
+  }
+  int64_t weight = miss.updates_seen << 32U;
+  for (const Census::Row& row : miss.seen) weight += row.count;
+  ReportMiss(MissMessage(options_, miss), weight);
+}
+
+std::optional<Problem> Session::CudaAbsence(const DriverInfo& driver) const {
+  if (cuda_initialized_) return std::nullopt;
+  if (!driver.present) return Problem{CaptureGap::kNoDriver, "no NVIDIA driver was found"};
+  return Problem{CaptureGap::kCudaNotInitialized, "the program had not initialised CUDA"};
+}
+
+}  // namespace tracegraph::inject

@@ -1,0 +1,104 @@
+// The capture of one process: it follows the schedule, drives device tracing, and has the dump written off the
+// program's threads. A session is never destroyed, and holds no lock across a call to the device tracer.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "inject/capture/budget.h"
+#include "inject/capture/census.h"
+#include "inject/capture/device_tracer.h"
+#include "inject/capture/dump_file.h"
+#include "inject/capture/launcher_link.h"
+#include "inject/capture/schedule.h"
+#include "inject/capture/thread_log.h"
+#include "inject/capture/worker.h"
+#include "inject/capture/write_capture.h"
+#include "schema/job.h"
+#include "schema/options.h"
+
+namespace tracegraph::inject {
+
+class Session {
+ public:
+  // Null before the library has started, if its options are wrong, and in a forked child.
+  static Session* Current() { return current.load(std::memory_order_acquire); }
+  static void SetCurrent(Session* session) { current.store(session, std::memory_order_release); }
+
+  Session(schema::CaptureOptions options, schema::Placement placement);
+
+  // Begins what needs no marker: `--whole`, and arming for a first update.
+  void Start();
+
+  // The process is exiting. Finishes the dump, waiting for a bounded time, or explains why there is none.
+  void Exit();
+
+  // Markers. The first two return whether an update began; if so, EndUpdate must follow when the marker ends.
+  bool BeginUpdate(const Marker& marker);
+  bool PreferOuter(const Marker& outer, int inner_convention);
+  void EndUpdate(int64_t time);
+
+  // CUDA has been initialised. `tracer` is null if device tracing is not to be had, and then `AddProblem` said why.
+  void Attach(DeviceTracer* tracer);
+
+  // Goes into the dump as a gap, or into the explanation of a miss.
+  void AddProblem(Problem problem);
+
+  // A log for the calling thread, or null if the budget is spent.
+  ThreadLog* NewLog();
+  void NameThread(uint32_t tid, std::string_view name);
+  void NameStream(void* handle, std::string_view name);
+
+  const schema::CaptureOptions& options() const { return options_; }
+  bool records() const { return records_; }
+  const std::atomic<Phase>& phase() const { return schedule_.phase(); }
+  Budget& budget() { return budget_; }
+  // Null once the first update has come.
+  Census* census() { return taking_census_.load(std::memory_order_relaxed) ? &census_ : nullptr; }
+
+ private:
+  bool Advance(const std::function<Steps()>& change);
+  void ArmTracer();
+  void WriteDump();
+  void CollectDeviceRecords(DeviceTracer& tracer, Capture& capture);
+  void AppendUpdates(std::optional<schema::EndReason> end);
+  void Stop();
+  void ExplainMiss();
+  std::optional<Problem> CudaAbsence(const DriverInfo& driver) const;
+
+  static inline std::atomic<Session*> current{nullptr};
+
+  const schema::CaptureOptions options_;
+  const schema::Placement placement_;
+  const bool records_;
+  const int pid_;
+  const int64_t base_ns_ = Clock::Now();
+  Budget budget_;
+  Census census_;
+  Worker worker_;
+  DumpFile file_;  // Used on the worker only.
+  StopBarrier barrier_;
+  std::atomic<bool> taking_census_{true};
+  std::atomic<bool> cuda_initialized_{false};
+  std::atomic<DeviceTracer*> tracer_{nullptr};
+  std::atomic<bool> tracer_armed_{false};
+  std::atomic<bool> exiting_{false};
+  Latch drained_;
+  Latch written_;
+  Latch tracing_stopped_;
+
+  std::mutex mutex_;  // Guards what follows.
+  Schedule schedule_;
+  Deadline next_append_;
+  std::vector<std::unique_ptr<ThreadLog>> logs_;
+  GivenNames names_;
+  std::vector<Problem> problems_;
+};
+
+}  // namespace tracegraph::inject

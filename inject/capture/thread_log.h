@@ -1,0 +1,99 @@
+// One thread's recorded range events. Its owner appends without a lock, and the dump's writer may read at any time: it
+// sees whole events only.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "inject/capture/budget.h"
+#include "inject/capture/registry.h"
+
+namespace tracegraph::inject {
+
+enum class EventType : uint8_t {
+  kPush,  // `value` is the time, or 0 for a range opened while no clock was read.
+  kPop,
+  kMark,
+  kStart,    // Followed by its kRangeId.
+  kEnd,      // Likewise.
+  kRangeId,  // `value` is the id.
+  kText,     // `value` is the length; the bytes follow. Texts are numbered in order.
+  // Attributes of the event before: `text` is the key, and `value` holds the value's bits or text.
+  kSigned,
+  kUnsigned,
+  kHex,
+  kReal,
+  kString,
+};
+
+// A thread's own text number, or a registered string's index with `kRegisteredBit` set.
+using TextRef = uint32_t;
+inline constexpr TextRef kRegisteredBit = 1U << 31U;
+
+struct Event {
+  int64_t value;
+  TextRef text;
+  uint16_t domain;
+  EventType type;
+};
+static_assert(sizeof(Event) == 16);
+
+class ThreadLog {
+ public:
+  // Belongs to the calling thread.
+  explicit ThreadLog(Budget& budget);
+
+  // Returns false if the budget is spent. Nothing is taken after that, so the log never has a hole.
+  bool Append(const Event& event) {
+    if (next_ == limit_ && !Grow(1)) return false;
+    *next_++ = event;
+    last_->end.store(next_, std::memory_order_release);
+    return true;
+  }
+
+  // Copies the text unless it was copied lately. If that fails, so does the next Append.
+  TextRef Remember(const Label& label);
+
+  // For the writer. `text` resolves a reference of the event being visited.
+  using TextOf = std::function<std::string_view(TextRef)>;
+  void Visit(const std::function<void(const Event& event, const TextOf& text)>& visit) const;
+
+  // Returns the pages to the system. They stay mapped, since the owner may be in the middle of an append.
+  void Release() const;
+
+  uint32_t tid() const { return tid_; }
+  uint32_t pthread_id() const { return pthread_id_; }  // CUPTI's default thread id.
+  const std::string& name() const { return name_; }
+
+ private:
+  struct Chunk {
+    std::span<Event> space;
+    std::atomic<const Event*> end{nullptr};
+    std::atomic<Chunk*> next{nullptr};
+  };
+  struct RecentText {
+    std::string_view text;
+    TextRef ref = kRegisteredBit;  // The registry's first string is the empty one.
+  };
+
+  bool Grow(size_t events);
+
+  Event* next_ = nullptr;
+  Event* limit_ = nullptr;
+  Chunk* last_ = &first_;
+  Chunk first_;  // Holds nothing.
+  Budget& budget_;
+  bool full_ = false;
+  TextRef texts_ = 0;
+  uint32_t tid_;
+  uint32_t pthread_id_;
+  std::string name_;
+  std::array<RecentText, 256> recent_;
+};
+
+}  // namespace tracegraph::inject

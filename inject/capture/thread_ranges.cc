@@ -1,0 +1,204 @@
+#include "inject/capture/thread_ranges.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "inject/capture/clock.h"
+#include "schema/range_names.h"
+
+namespace tracegraph::inject {
+namespace {
+
+// A program that forgets its pops must not make us grow without bound. It is also the analyzer's default limit.
+constexpr size_t kDeepest = 10'000;
+constexpr size_t kLongestDormantName = 1024;
+
+// The start/end range that marks the open update. Such a range may end on any thread.
+std::atomic<uint64_t> open_marker_id{0};
+
+uint16_t IndexOf(const Registered* domain) { return domain != nullptr ? static_cast<uint16_t>(domain->index) : 0; }
+std::string_view TextOf(const Registered* domain) { return domain != nullptr ? domain->text : std::string_view(); }
+
+}  // namespace
+
+ThreadRanges::ThreadRanges(Session& session)
+    : session_(session), selection_(session.options().selection), tid_(static_cast<uint32_t>(gettid())) {}
+
+ThreadRanges* ThreadRanges::Create() {
+  Session* session = Session::Current();
+  if (session == nullptr) return nullptr;
+  // Not a thread_local destructor: the program's own may run later and still push ranges. A key's runs after them all.
+  static const pthread_key_t kKey = [] {
+    pthread_key_t key{};
+    pthread_key_create(&key, [](void* ranges) {
+      current = nullptr;
+      delete static_cast<ThreadRanges*>(ranges);
+    });
+    return key;
+  }();
+  current = new ThreadRanges(*session);
+  pthread_setspecific(kKey, current);
+  return current;
+}
+
+int ThreadRanges::Push(const Registered* domain, const Label& label) {
+  recorded_ = false;
+  if (size_ == kDeepest) {
+    if (session_.phase() == Phase::kRecording) session_.budget().CountLoss(schema::Loss::kRanges);
+    return static_cast<int>(std::min<size_t>(kDeepest + too_deep_++, INT32_MAX));
+  }
+  if (size_ == stack_.size()) stack_.emplace_back();
+  OpenRange& range = stack_[size_];
+  range.domain = IndexOf(domain);
+  range.depth = 0;
+  range.logged = range.marks_update = false;
+  range.start = 0;
+  for (size_t i = size_; i-- > 0;) {
+    if (stack_[i].domain != range.domain) continue;
+    range.depth = stack_[i].depth + 1;
+    break;
+  }
+
+  const bool inside_marker = outermost_candidate_ != kNone && stack_[outermost_candidate_].marks_update;
+  if (!inside_marker && schema::UsesRanges(selection_.mode)) ConsiderAsMarker(range, domain, label);
+
+  const Phase phase = session_.phase().load(std::memory_order_acquire);
+  if (phase == Phase::kRecording) {
+    Record(EventType::kPush, range.start, range.domain, label);
+    range.logged = recorded_;
+  } else if (phase < Phase::kRecording) {
+    if (phase == Phase::kArmed && range.start == 0) range.start = Clock::Now();
+    range.registered = label.registered;
+    if (label.registered == nullptr) range.text.assign(label.text.substr(0, kLongestDormantName));
+  }
+  ++size_;
+  return range.depth;
+}
+
+int ThreadRanges::Pop(const Registered* domain) {
+  recorded_ = false;
+  if (too_deep_ > 0) return static_cast<int>(std::min<size_t>(kDeepest + --too_deep_, INT32_MAX));
+  const Phase phase = session_.phase().load(std::memory_order_acquire);
+  const bool keeps_ends = phase == Phase::kRecording || phase == Phase::kWriting;
+  const uint16_t domain_index = IndexOf(domain);
+  size_t at = size_;
+  while (at > 0 && stack_[at - 1].domain != domain_index) --at;
+  if (at-- == 0) {
+    if (phase == Phase::kRecording) session_.budget().CountLoss(schema::Loss::kUnmatchedPops);
+    return 0;
+  }
+
+  const OpenRange& range = stack_[at];
+  const int depth = range.depth;
+  const int64_t time = keeps_ends || range.marks_update ? Clock::Now() : 0;
+  if (phase == Phase::kRecording) Log(size_);
+  if (keeps_ends && range.logged) {
+    recorded_ = log_->Append({.value = time, .text = 0, .domain = domain_index, .type = EventType::kPop});
+  }
+  if (range.marks_update) session_.EndUpdate(time);
+
+  if (outermost_candidate_ == at) outermost_candidate_ = kNone;
+  if (at + 1 != size_) {  // Ranges of other domains stay open above it.
+    const auto position = [this](size_t i) { return stack_.begin() + static_cast<ptrdiff_t>(i); };
+    std::rotate(position(at), position(at + 1), position(size_));
+    if (outermost_candidate_ != kNone && outermost_candidate_ > at) --outermost_candidate_;
+  }
+  --size_;
+  return depth;
+}
+
+void ThreadRanges::Mark(const Registered* domain, const Label& label) {
+  recorded_ = false;
+  if (session_.phase() == Phase::kRecording) Record(EventType::kMark, 0, IndexOf(domain), label);
+}
+
+void ThreadRanges::Start(uint64_t id, const Registered* domain, const Label& label) {
+  recorded_ = false;
+  int64_t time = 0;
+  if (schema::UsesRanges(selection_.mode)) {
+    if (const std::optional<int> convention = MatchMarker(domain, label.text)) {
+      time = Clock::Now();
+      if (session_.BeginUpdate({time, tid_, label.text, *convention})) open_marker_id = id;
+    } else {
+      TakeCensus(domain, label.text);
+    }
+  }
+  if (session_.phase() != Phase::kRecording) return;
+  Record(EventType::kStart, time, IndexOf(domain), label);
+  if (recorded_) log_->Append({.value = static_cast<int64_t>(id), .text = 0, .domain = 0, .type = EventType::kRangeId});
+}
+
+void ThreadRanges::End(uint64_t id) {
+  recorded_ = false;
+  const Phase phase = session_.phase();
+  const bool keeps_ends = phase == Phase::kRecording || phase == Phase::kWriting;
+  const bool marks_update = id != 0 && id == open_marker_id.load(std::memory_order_relaxed);
+  if (!keeps_ends && !marks_update) return;
+  const int64_t time = Clock::Now();
+  // While the dump is being written, the ranges open on this thread are no longer the recording's.
+  if (ThreadLog* log = keeps_ends ? Log(phase == Phase::kRecording ? size_ : 0) : nullptr) {
+    log->Append({.value = time, .text = 0, .domain = 0, .type = EventType::kEnd});
+    log->Append({.value = static_cast<int64_t>(id), .text = 0, .domain = 0, .type = EventType::kRangeId});
+  }
+  if (marks_update && open_marker_id.compare_exchange_strong(id, 0)) session_.EndUpdate(time);
+}
+
+void ThreadRanges::AddAttribute(const Label& key, EventType type, int64_t bits) {
+  log_->Append({.value = bits, .text = log_->Remember(key), .domain = 0, .type = type});
+}
+
+void ThreadRanges::AddAttribute(const Label& key, const Label& text) {
+  AddAttribute(key, EventType::kString, log_->Remember(text));
+}
+
+std::optional<int> ThreadRanges::MatchMarker(const Registered* domain, std::string_view text) const {
+  if (selection_.mode == schema::Mode::kAuto) return schema::ConventionalName(text);
+  return schema::RangeMatches(selection_.marker, TextOf(domain), text) ? std::optional(0) : std::nullopt;
+}
+
+void ThreadRanges::ConsiderAsMarker(OpenRange& range, const Registered* domain, const Label& label) {
+  const std::optional<int> convention = MatchMarker(domain, label.text);
+  if (!convention) {
+    TakeCensus(domain, label.text);
+    return;
+  }
+  range.convention = *convention;
+  range.start = Clock::Now();
+  if (outermost_candidate_ == kNone) {
+    outermost_candidate_ = size_;
+    range.marks_update = session_.BeginUpdate({range.start, tid_, label.text, *convention});
+  } else if (OpenRange& outer = stack_[outermost_candidate_]; outer.convention != *convention) {
+    outer.marks_update = session_.PreferOuter({outer.start, tid_, outer.label().text, outer.convention}, *convention);
+  }
+}
+
+void ThreadRanges::TakeCensus(const Registered* domain, std::string_view text) {
+  if (Census* census = session_.census()) census->Count(TextOf(domain), text, size_);
+}
+
+// The first time, this also logs the `already_open` ranges, so that their children and their pops have a place.
+ThreadLog* ThreadRanges::Log(size_t already_open) {
+  if (log_requested_) return log_;
+  log_requested_ = true;
+  log_ = session_.NewLog();
+  for (size_t i = 0; log_ != nullptr && i < already_open; ++i) {
+    OpenRange& range = stack_[i];
+    const TextRef text = log_->Remember(range.label());
+    range.logged = log_->Append({.value = range.start, .text = text, .domain = range.domain, .type = EventType::kPush});
+  }
+  return log_;
+}
+
+// With `time` 0 the clock is read last, so that our own work falls outside the range.
+void ThreadRanges::Record(EventType type, int64_t time, uint16_t domain, const Label& label) {
+  if (ThreadLog* log = Log(size_)) {
+    const TextRef text = log->Remember(label);
+    recorded_ = log->Append({.value = time != 0 ? time : Clock::Now(), .text = text, .domain = domain, .type = type});
+  }
+  if (!recorded_) session_.budget().CountLoss(schema::Loss::kRanges);
+}
+
+}  // namespace tracegraph::inject

@@ -1,0 +1,80 @@
+// The hot path: one thread's open ranges, and what each push, pop and mark does in each phase. Outside the selected
+// update no clock is read, and no lock is taken at any time, except for a range that marks an update.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inject/capture/registry.h"
+#include "inject/capture/session.h"
+#include "inject/capture/thread_log.h"
+
+namespace tracegraph::inject {
+
+class ThreadRanges {
+ public:
+  // The calling thread's, made on first use and freed when the thread ends. Null while there is no session.
+  static ThreadRanges* Current() {
+    ThreadRanges* ranges = current;
+    return ranges != nullptr ? ranges : Create();
+  }
+
+  // For the one thread of a forked child, whose state belongs to the parent's session.
+  static void Forget() { current = nullptr; }
+
+  // A null domain is the default one. Push and Pop return the range's depth in its domain, and never less than 0:
+  // some programs skip the pop after a negative result.
+  int Push(const Registered* domain, const Label& label);
+  int Pop(const Registered* domain);
+  void Mark(const Registered* domain, const Label& label);
+  void Start(uint64_t id, const Registered* domain, const Label& label);
+  void End(uint64_t id);
+
+  // Whether the last of the calls above was recorded. If so, attributes can be added to it.
+  bool recorded() const { return recorded_; }
+  void AddAttribute(const Label& key, EventType type, int64_t bits);
+  void AddAttribute(const Label& key, const Label& text);
+
+ private:
+  struct OpenRange {
+    uint16_t domain = 0;
+    int depth = 0;
+    bool logged = false;
+    bool marks_update = false;
+    int convention = 0;
+    int64_t start = 0;  // 0 if the clock was not read.
+    // Its name, kept in case it is still open when recording starts.
+    const Registered* registered = nullptr;
+    std::string text;
+
+    Label label() const { return registered != nullptr ? Label{registered->text, registered} : Label{text}; }
+  };
+
+  explicit ThreadRanges(Session& session);
+  static ThreadRanges* Create();
+
+  std::optional<int> MatchMarker(const Registered* domain, std::string_view text) const;
+  void ConsiderAsMarker(OpenRange& range, const Registered* domain, const Label& label);
+  void TakeCensus(const Registered* domain, std::string_view text);
+  ThreadLog* Log(size_t already_open);
+  void Record(EventType type, int64_t time, uint16_t domain, const Label& label);
+
+  static constexpr size_t kNone = ~size_t{0};
+  static inline thread_local ThreadRanges* current = nullptr;
+
+  Session& session_;
+  const schema::Selection& selection_;
+  const uint32_t tid_;
+  std::vector<OpenRange> stack_;  // All domains. Only the first `size_` are open; the rest keep their strings' memory.
+  size_t size_ = 0;
+  size_t too_deep_ = 0;
+  size_t outermost_candidate_ = kNone;  // The outermost open range whose name could mark an update.
+  bool log_requested_ = false;
+  bool recorded_ = false;
+  ThreadLog* log_ = nullptr;
+};
+
+}  // namespace tracegraph::inject

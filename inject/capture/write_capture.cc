@@ -1,0 +1,128 @@
+#include "inject/capture/write_capture.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
+
+#include "inject/capture/device_selection.h"
+#include "inject/capture/write_device.h"
+#include "inject/capture/write_ranges.h"
+
+namespace tracegraph::inject {
+namespace {
+
+using schema::Field;
+using schema::Kind;
+
+// Device times may be off by microseconds. Those off by more than this come from another clock.
+constexpr int64_t kClockMarginNs = 1'000'000'000;
+
+std::string UtcText(int64_t epoch_ns) {
+  const time_t seconds = epoch_ns / 1'000'000'000;
+  tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &parts))};
+}
+
+void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
+                 const Capture& capture) {
+  using enum schema::HeaderField;
+  std::string tags = "{}";
+  for (const auto& [key, value] : options.tags) RecordWriter::AddMember(tags, key, value);
+  const schema::Mode mode = options.selection.mode;
+  out.Begin(Kind::kHeader)
+      .Put(kSchema, schema::kDumpSchema)
+      .Put(kTracegraphVersion, TRACEGRAPH_VERSION)
+      .Put(kBaseNs, std::to_string(capture.base_ns))
+      .Put(kClock, Clock::source().name)
+      .Put(kTime, UtcText(capture.host.start))
+      .Put(kMode, mode == schema::Mode::kAuto ? schema::Mode::kBetween : mode)
+      .PutIf(!capture.marker.empty(), kMarker, capture.marker)
+      .PutTime(kStartNs, capture.host.start)
+      .PutTime(kEndNs, capture.host.end)
+      .Put(kWarmupUpdates, capture.warmup_updates)
+      .Put(kHost, HostName())
+      .Put(kBootId, BootId())
+      .Put(kPid, getpid())
+      .PutIf(!placement.job.empty(), kJob, placement.job)
+      .Put(kRank, placement.rank)
+      .Put(kLocalRank, placement.local_rank)
+      .Put(kWorldSize, placement.world_size)
+      .Put(kCores, UsableCores())
+      .Put(kThreads, ThreadCount())
+      .Put(kDriverVersion, capture.driver.version)
+      .Put(kCudaVersion, capture.driver.cuda_version)
+      .Put(kDeviceTracing, capture.tracer.has_value());
+  if (capture.tracer) out.Put(kCuptiVersion, capture.tracer->library_version).Put(kCuptiPath, capture.tracer->library_path);
+  out.PutJson(kTags, tags).Put(kCommand, CommandLine()).End();
+}
+
+// If CUPTI would not give system thread ids, those of the threads that used NVTX can still be recovered.
+void TranslateThreadIds(Capture& capture) {
+  std::map<uint32_t, uint32_t> system_ids;
+  for (const ThreadLog* log : capture.logs) system_ids[log->pthread_id()] = log->tid();
+  const auto translate = [&system_ids](uint32_t& tid) {
+    if (const auto found = system_ids.find(tid); found != system_ids.end()) tid = found->second;
+  };
+  for (CallRecord& call : capture.device.calls) translate(call.tid);
+  for (OverheadRecord& overhead : capture.device.overheads) translate(overhead.tid);
+}
+
+// A name given through NVTX wins over the system's, and that over the one a thread had when it began to record.
+void CompleteThreadNames(Capture& capture) {
+  std::map<uint32_t, std::string> names;
+  for (const ThreadLog* log : capture.logs) names[log->tid()] = log->name();
+  for (const CallRecord& call : capture.device.calls) names.try_emplace(call.tid);
+  for (auto& [tid, name] : names) {
+    if (const auto given = capture.names.threads.find(tid); given != capture.names.threads.end()) {
+      name = given->second;
+    } else if (std::string current = ThreadName(tid); !current.empty()) {
+      name = std::move(current);
+    }
+  }
+  capture.names.threads = std::move(names);
+}
+
+}  // namespace
+
+void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
+                  Capture& capture) {
+  const Interval plausible{capture.armed_at - kClockMarginNs, std::max(Clock::Now(), capture.host.end) + kClockMarginNs};
+  if (options.selection.mode == schema::Mode::kBetweenKernel) {
+    SnapToLaunches(capture.device, capture.updates, capture.host);
+  }
+  KeepCapture(capture.device, capture.host, plausible);
+  if (capture.tracer && !capture.tracer->system_thread_ids) TranslateThreadIds(capture);
+  CompleteThreadNames(capture);
+
+  WriteHeader(out, options, placement, capture);
+  for (const Problem& problem : capture.device.problems) {
+    out.Begin(Kind::kGap).Put(Field::kCode, problem.code).Put(Field::kText, problem.text).End();
+  }
+  for (const ClockPair& pair : capture.clock_pairs) {
+    out.Begin(Kind::kClock).PutTime(Field::kTimeNs, pair.time).Put(Field::kRawNs, std::to_string(pair.raw)).End();
+  }
+  for (const auto& [tid, text] : capture.names.threads) {
+    if (text.empty()) continue;
+    const int64_t name = out.Name(text);
+    out.Begin(Kind::kThread).Put(Field::kTid, tid).Put(Field::kName, name).End();
+  }
+  WriteUpdates(out, capture.updates);
+  WriteRanges(out, capture.logs, capture.armed_at, capture.host);
+  WriteDeviceRecords(out, capture.device, capture.names.streams, plausible);
+}
+
+void WriteUpdates(RecordWriter& out, std::span<const UpdateTimes> updates) {
+  for (const UpdateTimes& update : updates) {
+    out.Begin(Kind::kUpdate)
+        .Put(Field::kNumber, update.number)
+        .Put(Field::kState, update.state)
+        .PutIf(update.tid != 0, Field::kTid, update.tid)
+        .PutTime(Field::kStartNs, update.host.start)
+        .PutTime(Field::kEndNs, update.host.end)
+        .End();
+  }
+}
+
+}  // namespace tracegraph::inject

@@ -1,0 +1,50 @@
+// Writes a dump's first segment: the header, and everything recorded for the selected updates.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "inject/capture/clock.h"
+#include "inject/capture/device_records.h"
+#include "inject/capture/device_tracer.h"
+#include "inject/capture/dump_file.h"
+#include "inject/capture/process_info.h"
+#include "inject/capture/schedule.h"
+#include "inject/capture/thread_log.h"
+#include "schema/job.h"
+#include "schema/options.h"
+
+namespace tracegraph::inject {
+
+// What the program has called its threads and streams.
+struct GivenNames {
+  std::map<uint32_t, std::string> threads;
+  std::map<uint32_t, std::string> streams;
+};
+
+struct Capture {
+  int64_t base_ns = 0;
+  int64_t armed_at = 0;
+  Interval host;
+  std::string marker;
+  int64_t warmup_updates = 0;
+  std::vector<ClockPair> clock_pairs;
+  std::vector<UpdateTimes> updates;
+  std::vector<const ThreadLog*> logs;
+  GivenNames names;
+  DriverInfo driver;
+  std::optional<TracerInfo> tracer;
+  DeviceRecords device;
+};
+
+// Cuts `capture.device` down to what the dump keeps, then writes.
+void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
+                  Capture& capture);
+
+void WriteUpdates(RecordWriter& out, std::span<const UpdateTimes> updates);
+
+}  // namespace tracegraph::inject

@@ -1,0 +1,63 @@
+#include "inject/cupti/buffer_pool.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "inject/capture/clock.h"
+
+namespace tracegraph::inject::cupti {
+namespace {
+
+// CUPTI zeroes a buffer on the program's thread, and withholds it until all its records are complete. Both favour the
+// low end of the 1 to 10 MB that it suggests.
+constexpr size_t kBufferBytes = size_t{1} << 20;
+constexpr size_t kScratchBytes = size_t{32} << 10;
+
+}  // namespace
+
+std::span<uint8_t> BufferPool::Lend() {
+  const std::scoped_lock lock(mutex_);
+  std::span<uint8_t> memory;
+  if (!idle_.empty()) {
+    memory = idle_.back();
+    idle_.pop_back();
+  } else {
+    const size_t bytes = budget_.Take(kBufferBytes) ? kBufferBytes : kScratchBytes;
+    memory = {new uint8_t[bytes], bytes};
+  }
+  out_.emplace(memory.data(), Loan{memory, Clock::Now()});
+  return memory;
+}
+
+BufferPool::Origin BufferPool::OriginOf(const uint8_t* buffer) const {
+  const std::scoped_lock lock(mutex_);
+  const auto loan = out_.find(buffer);
+  if (loan == out_.end()) return Origin::kForeign;
+  return loan->second.memory.size() == kScratchBytes ? Origin::kScratch : Origin::kOurs;
+}
+
+void BufferPool::TakeBack(const uint8_t* buffer) {
+  const std::scoped_lock lock(mutex_);
+  const auto loan = out_.extract(buffer);
+  if (loan.empty()) return;
+  const std::span<uint8_t> memory = loan.mapped().memory;
+  closed_ || memory.size() == kScratchBytes ? Free(memory) : idle_.push_back(memory);
+}
+
+size_t BufferPool::OutSince(int64_t time) const {
+  const std::scoped_lock lock(mutex_);
+  return static_cast<size_t>(std::ranges::count_if(out_, [time](const auto& loan) { return loan.second.time <= time; }));
+}
+
+void BufferPool::Close() {
+  const std::scoped_lock lock(mutex_);
+  closed_ = true;
+  for (const std::span<uint8_t> memory : std::exchange(idle_, {})) Free(memory);
+}
+
+void BufferPool::Free(std::span<uint8_t> memory) {
+  if (memory.size() == kBufferBytes) budget_.Give(kBufferBytes);
+  delete[] memory.data();
+}
+
+}  // namespace tracegraph::inject::cupti

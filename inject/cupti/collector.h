@@ -1,0 +1,63 @@
+// Turns CUPTI's records into ours. From 12.1 to 13.5 each record family has only grown at its end, so one set of
+// structs serves: fields of the 12.1 prefix are always read, later ones only from the version that added them, and no
+// record is ever copied whole.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+
+#include "inject/capture/budget.h"
+#include "inject/capture/device_records.h"
+#include "inject/capture/device_selection.h"
+#include "inject/cupti/library.h"
+
+namespace tracegraph::inject::cupti {
+
+class Collector {
+ public:
+  enum class Keep : uint8_t {
+    kAll,
+    kHardware,  // Before the capture: a buffer that returns then holds only work that has ended.
+    kNothing,
+    kCountOnly,  // The records are wanted, but the cap is reached.
+  };
+
+  Collector(const Library& library, Budget& budget) : library_(library), budget_(budget) {}
+
+  // Walks a completed buffer. Strings are copied at once, since CUPTI promises them no lifetime.
+  void Read(std::span<uint8_t> buffer, Keep keep);
+
+  void AddProblem(Problem problem);
+  Progress Measure(Interval capture) const;
+
+  // After this, nothing more is kept.
+  DeviceRecords Take();
+
+ private:
+  const ApiName& NameOf(const CUpti_ActivityAPI& call);
+  void Convert(const CUpti_Activity& record);
+  void AddKernel(const CUpti_ActivityKernel9& record);
+  void AddMemory(const CUpti_ActivityMemory3& record);
+  void AddOverhead(const CUpti_ActivityOverhead3& record);
+  bool Charge(size_t bytes);
+  template <typename Record>
+  void Add(std::deque<Record>& list, Record record);
+
+  const Library& library_;
+  Budget& budget_;
+  std::array<std::array<std::atomic<const ApiName*>, 2048>, 2> api_names_{};  // By API, then callback id.
+
+  mutable std::mutex mutex_;  // Never held across a CUPTI call: CUPTI calls us with a lock of its own held.
+  DeviceRecords records_;
+  std::unordered_map<std::string_view, uint32_t> kernel_names_;
+  size_t credit_ = 0;  // Taken from the budget and not yet used.
+  bool taken_ = false;
+};
+
+}  // namespace tracegraph::inject::cupti

@@ -1,0 +1,83 @@
+#include "inject/cupti/markers.h"
+
+#include <cupti_driver_cbid.h>
+#include <cupti_runtime_cbid.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "inject/capture/clock.h"
+#include "schema/kernel_names.h"
+#include "schema/text.h"
+
+namespace tracegraph::inject::cupti {
+namespace {
+
+constexpr Callback Driver(CUpti_CallbackId id) { return {CUPTI_CB_DOMAIN_DRIVER_API, id}; }
+constexpr Callback Runtime(CUpti_CallbackId id) { return {CUPTI_CB_DOMAIN_RUNTIME_API, id}; }
+
+// Every launch passes through the driver, under the runtime call's correlation id if there is one.
+constexpr std::array kLaunches = {
+    Driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel),
+    Driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz),
+    Driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx),
+    Driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz),
+    Driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel),
+    Driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz),
+};
+
+// The starts, then the stops. A start within a start, or a stop after a stop, changes nothing.
+constexpr std::array kProfilerCalls = {
+    Driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart),
+    Runtime(CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStart_v4000),
+    Driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop),
+    Runtime(CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStop_v4000),
+};
+
+uint32_t CurrentTid() { return static_cast<uint32_t>(gettid()); }
+
+}  // namespace
+
+std::span<const Callback> Markers::callbacks() const {
+  const schema::Mode mode = session_.options().selection.mode;
+  if (mode == schema::Mode::kBetweenKernel) return kLaunches;
+  if (mode == schema::Mode::kProfilerApi) return kProfilerCalls;
+  return {};
+}
+
+void Markers::OnCall(Callback callback, const CUpti_CallbackData& call) {
+  const std::span<const Callback> wanted = callbacks();
+  const auto found = std::ranges::find(wanted, callback);
+  if (found == wanted.end()) return;
+  const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  if (wanted.data() == kLaunches.data()) {
+    if (entering) OnLaunch(call);
+  } else if (found - wanted.begin() < 2) {
+    if (!entering) session_.BeginUpdate({.time = Clock::Now(), .tid = CurrentTid()});
+  } else if (entering) {
+    session_.EndUpdate(Clock::Now());
+  }
+}
+
+void Markers::OnLaunch(const CUpti_CallbackData& call) {
+  if (call.symbolName == nullptr) return;
+  const Symbol& symbol = Find(call.symbolName);
+  if (symbol.matches) {
+    session_.BeginUpdate({.time = Clock::Now(), .tid = CurrentTid(), .correlation = call.correlationId});
+  } else if (Census* census = session_.census()) {
+    census->Count("", symbol.name, 0);
+  }
+}
+
+const Markers::Symbol& Markers::Find(const char* mangled) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = symbols_.find(std::string_view(mangled)); found != symbols_.end()) return found->second;
+  const std::string full = schema::Demangle(mangled);
+  Symbol symbol{.name = std::string(schema::ShortKernelName(full)),
+                .matches = full.find(session_.options().selection.marker) != std::string::npos};
+  return symbols_.emplace(mangled, std::move(symbol)).first->second;
+}
+
+}  // namespace tracegraph::inject::cupti

@@ -1,0 +1,321 @@
+#include "inject/cupti/tracer.h"
+
+#include <cupti_driver_cbid.h>
+#include <cupti_runtime_cbid.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+#include <utility>
+#include <variant>
+
+#include "inject/capture/clock.h"
+#include "inject/capture/guard.h"
+#include "inject/capture/message.h"
+#include "inject/cupti/buffer_pool.h"
+#include "inject/cupti/collector.h"
+#include "inject/cupti/library.h"
+#include "inject/cupti/markers.h"
+#include "schema/text.h"
+
+namespace tracegraph::inject::cupti {
+namespace {
+
+using namespace std::chrono_literals;
+using schema::CaptureGap;
+using schema::Loss;
+
+struct Kind {
+  CUpti_ActivityKind id;
+  const char* name;
+};
+
+// Emitted when the thing is created, so they are on from the start.
+constexpr auto kHardwareKinds = std::to_array<Kind>({
+    {CUPTI_ACTIVITY_KIND_DEVICE, "devices"},
+    {CUPTI_ACTIVITY_KIND_CONTEXT, "contexts"},
+    {CUPTI_ACTIVITY_KIND_STREAM, "streams"},
+});
+
+// Calls come first, so that no work lacks its launch. Kernels come last, since switching them off can deadlock before
+// 13.0 Update 1. KERNEL would serialise the device, and GRAPH_TRACE would hide a graph's nodes.
+constexpr auto kActivityKinds = std::to_array<Kind>({
+    {CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls"},
+    {CUPTI_ACTIVITY_KIND_DRIVER, "driver calls"},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD, "overhead"},
+    {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "synchronisations"},
+    {CUPTI_ACTIVITY_KIND_CUDA_EVENT, "event records"},
+    {CUPTI_ACTIVITY_KIND_MEMORY2, "allocations"},
+    {CUPTI_ACTIVITY_KIND_MEMORY_POOL, "memory pools"},
+    {CUPTI_ACTIVITY_KIND_MEMCPY, "copies"},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, "peer-to-peer copies"},
+    {CUPTI_ACTIVITY_KIND_MEMSET, "fills"},
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels"},
+});
+
+// Frameworks make these around every launch. They do no work, and recording them costs more than they do.
+constexpr std::array kQuietRuntimeCalls = {CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020,
+                                           CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020,
+                                           CUPTI_RUNTIME_TRACE_CBID_cudaPeekAtLastError_v3020};
+constexpr std::array kQuietDriverCalls = {CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent,
+                                          CUPTI_DRIVER_TRACE_CBID_cuKernelGetAttribute,
+                                          CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxGetState};
+
+constexpr Callback kDeviceReset{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020};
+constexpr Callback kFatalError{CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR};
+
+class Tracer final : public DeviceTracer {
+ public:
+  Tracer(Session& session, Library library)
+      : session_(session),
+        library_(std::move(library)),
+        info_{.library_path = library_.path, .library_version = library_.version},
+        pool_(session.budget()),
+        collector_(library_, session.budget()),
+        markers_(session) {}
+
+  std::optional<Problem> Connect();
+
+  const TracerInfo& info() const override { return info_; }
+  void Arm() override;
+  void Drain(Interval capture, Deadline deadline) override;
+  DeviceRecords Take() override { return collector_.Take(); }
+  void Stop() override;
+  std::optional<uint32_t> StreamId(void* stream_handle) override;
+
+ private:
+  static void CUPTIAPI OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+  static void CUPTIAPI OnBufferRequested(uint8_t** buffer, size_t* size, size_t* most_records);
+  static void CUPTIAPI OnBufferCompleted(CUcontext, uint32_t, uint8_t* buffer, size_t size, size_t valid_size);
+
+  void Handle(Callback callback, const void* data);
+  void ReadBuffer(std::span<uint8_t> buffer);
+  void CountDropped();
+  void Enable(const Kind& kind);
+  CUptiResult Switch(Callback callback, bool on) const;
+
+  static inline std::atomic<Tracer*> instance{nullptr};  // The buffer callbacks have no user data.
+
+  Session& session_;
+  const Library library_;
+  TracerInfo info_;
+  CUpti_SubscriberHandle subscriber_ = nullptr;
+  BufferPool pool_;
+  Collector collector_;
+  Markers markers_;
+  std::atomic<bool> detached_{false};  // CUPTI has finalised itself, or we have; it must not be called again.
+  std::atomic<bool> drained_{false};
+  std::atomic<bool> finalize_due_{false};
+};
+
+std::optional<Problem> Tracer::Connect() {
+  // Even activity tracing needs the one subscriber slot: whoever holds it would take our buffers.
+  const CUptiResult subscribed = library_.subscribe(&subscriber_, &OnCallback, this);
+  if (subscribed == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    return Problem{CaptureGap::kCuptiBusy, "another profiler or debugger is using CUPTI in this process"};
+  }
+  if (subscribed != CUPTI_SUCCESS) {
+    return Problem{CaptureGap::kCuptiFailed, schema::Printable(library_.path) + " did not start: " +
+                                                 library_.Describe(subscribed) + "; the driver may be missing or too old"};
+  }
+  instance = this;
+  const bool same_clock = Clock::Follow([this] {
+    uint64_t now = 0;
+    library_.get_timestamp(&now);
+    return static_cast<int64_t>(now);
+  });
+  info_.system_thread_ids = library_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) == CUPTI_SUCCESS;
+  const CUptiResult registered =
+      same_clock && session_.records() ? library_.register_callbacks(&OnBufferRequested, &OnBufferCompleted) : CUPTI_SUCCESS;
+  if (!same_clock || registered != CUPTI_SUCCESS) {
+    library_.unsubscribe(subscriber_);
+    if (!same_clock) return Problem{CaptureGap::kCuptiBusy, "another profiler has changed CUPTI's clock"};
+    return Problem{CaptureGap::kCuptiFailed, "CUPTI refused our buffers: " + library_.Describe(registered)};
+  }
+
+  for (const Callback callback : markers_.callbacks()) {
+    if (const CUptiResult result = Switch(callback, true); result != CUPTI_SUCCESS) {
+      session_.AddProblem({CaptureGap::kCuptiError, "CUPTI refused a callback: " + library_.Describe(result)});
+      break;
+    }
+  }
+  if (!session_.records()) return std::nullopt;
+  if (library_.version >= kVersion12_2) Switch(kFatalError, true);
+  for (const Kind& kind : kHardwareKinds) Enable(kind);
+  return std::nullopt;
+}
+
+void Tracer::Arm() {
+  if (detached_) return;
+  for (const Kind& kind : kActivityKinds) Enable(kind);
+  // After the kinds: enabling one resets its filter.
+  if (library_.enable_runtime_api != nullptr && library_.enable_driver_api != nullptr) {
+    for (const auto id : kQuietRuntimeCalls) library_.enable_runtime_api(id, 0);
+    for (const auto id : kQuietDriverCalls) library_.enable_driver_api(id, 0);
+  }
+  Switch(kDeviceReset, true);
+}
+
+// A plain flush returns only buffers whose records are all complete, and a forced one returns running kernels with no
+// end, for good. So we flush plainly until every buffer that was lent during the capture is back and no launch lacks
+// its work, and force only then or at the deadline.
+void Tracer::Drain(Interval capture, Deadline deadline) {
+  std::optional<size_t> work_before;
+  bool complete = false;
+  for (auto pause = 1ms; !detached_; pause = std::min(2 * pause, 50ms)) {
+    library_.flush_all(0);
+    if (pool_.OutSince(capture.end) == 0) {
+      // A graph's nodes share one launch and may trickle in, so the count must also have stopped rising.
+      const Progress progress = collector_.Measure(capture);
+      complete = progress.launches_waiting == 0 && std::exchange(work_before, progress.work_in) == progress.work_in;
+    }
+    if (complete || Passed(deadline)) break;
+    std::this_thread::sleep_for(pause);
+  }
+  if (!detached_) {
+    library_.flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    CountDropped();
+  }
+  drained_ = true;
+  // torch.profiler registers its own buffer callbacks whoever the subscriber is, and then gets our buffers.
+  session_.budget().CountLoss(Loss::kUnreturnedBuffers, static_cast<int64_t>(pool_.OutSince(capture.end)));
+  // A busy program can keep a buffer out until the deadline with later work. That alone loses nothing.
+  if (const Progress progress = collector_.Measure(capture); !complete && progress.launches_waiting > 0) {
+    collector_.AddProblem({CaptureGap::kDeviceWaitTimeout, "the work of " + std::to_string(progress.launches_waiting) +
+                                                               " launches had not finished when the wait for it ended"});
+  }
+}
+
+void Tracer::Stop() {
+  if (detached_) return;
+  Switch(kDeviceReset, false);
+  for (const Kind& kind : kHardwareKinds) library_.disable(kind.id);
+  for (const Kind& kind : kActivityKinds) library_.disable(kind.id);
+  pool_.Close();
+  library_.flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  if (session_.options().finalize && library_.finalize != nullptr) {
+    // cuptiFinalize is safe only from the exit callback of a CUDA call.
+    finalize_due_ = true;
+    library_.enable_domain(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API);
+  } else if (markers_.callbacks().empty()) {
+    library_.unsubscribe(subscriber_);
+  }
+}
+
+std::optional<uint32_t> Tracer::StreamId(void* stream_handle) {
+  uint32_t id = 0;
+  if (detached_ || library_.get_stream_id == nullptr ||
+      library_.get_stream_id(nullptr, static_cast<CUstream>(stream_handle), 0, &id) != CUPTI_SUCCESS) {
+    return std::nullopt;
+  }
+  return id;
+}
+
+void Tracer::OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  Guarded([&] {
+    if (Session::Current() != nullptr && data != nullptr) static_cast<Tracer*>(self)->Handle({domain, id}, data);
+  });
+}
+
+void Tracer::OnBufferRequested(uint8_t** buffer, size_t* size, size_t* most_records) {
+  const std::span<uint8_t> memory = Guarded([] { return instance.load()->pool_.Lend(); });
+  *buffer = memory.data();
+  *size = memory.size();
+  *most_records = 0;
+}
+
+void Tracer::OnBufferCompleted(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
+                               size_t valid_size) {
+  if (buffer == nullptr) return;
+  Guarded([&] { instance.load()->ReadBuffer({buffer, valid_size}); });
+  Guarded([&] { instance.load()->pool_.TakeBack(buffer); });
+}
+
+void Tracer::Handle(Callback callback, const void* data) {
+  if (callback == kFatalError) {
+    detached_ = true;
+    const auto& notice = static_cast<const CUpti_StateData*>(data)->notification;
+    const std::string text = "CUPTI stopped after a fatal error: " +
+                             schema::Printable(notice.message != nullptr ? notice.message : "no reason given");
+    Tell(text);
+    session_.AddProblem({CaptureGap::kCuptiError, text});
+    return;
+  }
+  if (callback.domain != CUPTI_CB_DOMAIN_DRIVER_API && callback.domain != CUPTI_CB_DOMAIN_RUNTIME_API) return;
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  if (call.callbackSite == CUPTI_API_EXIT && finalize_due_ && finalize_due_.exchange(false)) {
+    detached_ = true;
+    library_.finalize();
+  } else if (callback == kDeviceReset) {
+    if (call.callbackSite == CUPTI_API_ENTER) library_.flush_all(0);
+  } else {
+    markers_.OnCall(callback, call);
+  }
+}
+
+void Tracer::ReadBuffer(std::span<uint8_t> buffer) {
+  using enum Collector::Keep;
+  const BufferPool::Origin origin = pool_.OriginOf(buffer.data());
+  Collector::Keep keep = kAll;
+  if (drained_) {
+    keep = kNothing;
+  } else if (session_.phase() < Phase::kRecording) {
+    keep = kHardware;
+  } else if (origin == BufferPool::Origin::kScratch) {
+    keep = kCountOnly;
+  } else if (origin == BufferPool::Origin::kForeign) {
+    session_.budget().CountLoss(Loss::kForeignBuffers);
+  }
+  collector_.Read(buffer, keep);
+  CountDropped();
+}
+
+// Reading the count resets it, so it is read after every buffer, and only what concerns the capture is kept.
+void Tracer::CountDropped() {
+  size_t dropped = 0;
+  library_.get_dropped_records(nullptr, 0, &dropped);
+  if (!drained_ && session_.phase() >= Phase::kRecording) {
+    session_.budget().CountLoss(Loss::kCuptiRecords, static_cast<int64_t>(dropped));
+  }
+}
+
+void Tracer::Enable(const Kind& kind) {
+  const CUptiResult result = library_.enable(kind.id);
+  if (result == CUPTI_SUCCESS) return;
+  collector_.AddProblem(
+      {CaptureGap::kCuptiError, std::string("CUPTI would not record ") + kind.name + ": " + library_.Describe(result)});
+}
+
+CUptiResult Tracer::Switch(Callback callback, bool on) const {
+  return library_.enable_callback(on ? 1 : 0, subscriber_, callback.domain, callback.id);
+}
+
+std::variant<Tracer*, Problem> MakeTracer(Session& session) {
+  std::variant<Library, Problem> opened = OpenLibrary(session.options().cupti);
+  if (const auto* problem = std::get_if<Problem>(&opened)) return *problem;
+  auto tracer = std::make_unique<Tracer>(session, std::get<Library>(std::move(opened)));
+  if (const std::optional<Problem> problem = tracer->Connect()) return *problem;
+  return tracer.release();
+}
+
+}  // namespace
+
+void AttachTracer(Session& session) {
+  // A rank that is not captured needs CUPTI only to count updates that CUDA calls mark.
+  if (!session.records() && (!session.options().stop_after || Markers(session).callbacks().empty())) return;
+  const std::variant<Tracer*, Problem> made = MakeTracer(session);
+  if (const auto* problem = std::get_if<Problem>(&made)) {
+    Tell(problem->text + "; the dump will have NVTX ranges only");
+    session.AddProblem(*problem);
+    session.Attach(nullptr);
+  } else {
+    session.Attach(std::get<Tracer*>(made));
+  }
+}
+
+}  // namespace tracegraph::inject::cupti

@@ -1,0 +1,79 @@
+#include "schema/api_names.h"
+
+#include <array>
+#include <utility>
+
+#include "schema/enum_names.h"
+
+namespace tracegraph::schema {
+namespace {
+
+// By the start of the name after its vendor prefix. The first match wins.
+constexpr auto kRoles = std::to_array<std::pair<std::string_view, ApiRole>>({
+    {"LaunchKernel", ApiRole::kKernelLaunch},
+    {"LaunchCooperativeKernel", ApiRole::kKernelLaunch},
+    {"ExtLaunchKernel", ApiRole::kKernelLaunch},
+    {"ModuleLaunchKernel", ApiRole::kKernelLaunch},
+    {"ExtModuleLaunchKernel", ApiRole::kKernelLaunch},
+    {"GraphLaunch", ApiRole::kGraphLaunch},
+    {"Memcpy", ApiRole::kBlockingCopy},
+    {"Memset", ApiRole::kFill},
+    {"DeviceSynchronize", ApiRole::kDeviceSync},
+    {"CtxSynchronize", ApiRole::kDeviceSync},
+    {"ThreadSynchronize", ApiRole::kDeviceSync},
+    {"StreamSynchronize", ApiRole::kStreamSync},
+    {"EventSynchronize", ApiRole::kEventSync},
+    {"EventRecord", ApiRole::kEventRecord},
+    {"StreamWaitEvent", ApiRole::kStreamWaitEvent},
+    {"Malloc", ApiRole::kAllocate},
+    {"MemAlloc", ApiRole::kAllocate},
+    {"MemCreate", ApiRole::kAllocate},
+    {"HostAlloc", ApiRole::kAllocate},
+    {"HostMalloc", ApiRole::kAllocate},
+    {"MemHostAlloc", ApiRole::kAllocate},
+    {"Free", ApiRole::kFree},
+    {"MemFree", ApiRole::kFree},
+    {"HostFree", ApiRole::kFree},
+    {"MemRelease", ApiRole::kFree},
+    {"ModuleLoad", ApiRole::kModuleLoad},
+    {"LibraryLoad", ApiRole::kModuleLoad},
+    {"StreamBeginCapture", ApiRole::kBeginCapture},
+    {"StreamEndCapture", ApiRole::kEndCapture},
+    {"ProfilerStart", ApiRole::kProfilerStart},
+    {"ProfilerStop", ApiRole::kProfilerStop},
+});
+
+bool IsSuffix(std::string_view part) {
+  if (part == "ptsz" || part == "ptds") return true;
+  return part.size() > 1 && part[0] == 'v' && part.find_first_not_of("0123456789", 1) == std::string_view::npos;
+}
+
+std::string_view StripVendor(std::string_view name) {
+  for (const std::string_view vendor : Names("__cuda", "cuda", "cu", "hip")) {
+    if (name.starts_with(vendor)) return name.substr(vendor.size());
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string_view BaseApiName(std::string_view name) {
+  for (size_t at = name.rfind('_'); at != std::string_view::npos && IsSuffix(name.substr(at + 1));
+       at = name.rfind('_')) {
+    name = name.substr(0, at);
+  }
+  return name;
+}
+
+ApiRole RoleOfApi(std::string_view name) {
+  const std::string_view verb = StripVendor(BaseApiName(name));
+  for (const auto& [start, role] : kRoles) {
+    if (!verb.starts_with(start)) continue;
+    if (!verb.ends_with("Async")) return role;
+    if (role == ApiRole::kBlockingCopy) return ApiRole::kCopy;
+    return role == ApiRole::kAllocate || role == ApiRole::kFree ? ApiRole::kOther : role;
+  }
+  return ApiRole::kOther;
+}
+
+}  // namespace tracegraph::schema

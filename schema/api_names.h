@@ -1,0 +1,39 @@
+// What a runtime or driver call does, told from its name. CUDA's and HIP's spellings are read alike.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace tracegraph::schema {
+
+enum class ApiRole : uint8_t {
+  kOther,
+  kKernelLaunch,
+  kGraphLaunch,
+  kCopy,
+  kBlockingCopy,
+  kFill,
+  kDeviceSync,
+  kStreamSync,
+  kEventSync,
+  kEventRecord,
+  kStreamWaitEvent,
+  kAllocate,  // Not the stream-ordered allocator, which does not block.
+  kFree,
+  kModuleLoad,
+  kBeginCapture,
+  kEndCapture,
+  kProfilerStart,
+  kProfilerStop,
+};
+
+// "cudaLaunchKernel_v7000", "cuMemAlloc_v2" and "cuLaunchKernel_ptsz" lose their suffixes.
+std::string_view BaseApiName(std::string_view name);
+
+ApiRole RoleOfApi(std::string_view name);
+
+// Whether a successful call always leaves a device record, unless its stream is being captured into a graph.
+// Copies and fills are not among them: an empty one does nothing.
+constexpr bool AlwaysRunsWork(ApiRole role) { return role == ApiRole::kKernelLaunch || role == ApiRole::kGraphLaunch; }
+
+}  // namespace tracegraph::schema

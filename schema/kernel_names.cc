@@ -1,0 +1,72 @@
+#include "schema/kernel_names.h"
+
+#include <algorithm>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "schema/enum_names.h"
+
+namespace tracegraph::schema {
+namespace {
+
+constexpr std::string_view kAnonymous = "(anonymous namespace)";
+constexpr std::string_view kUnnamed = "<unnamed>";  // Nsight's spelling.
+
+// The identifier before the first template or parameter list, and where that list starts.
+std::pair<std::string_view, size_t> LeadingName(std::string_view name) {
+  size_t start = 0;
+  size_t at = 0;
+  while (at < name.size()) {
+    const std::string_view rest = name.substr(at);
+    if (rest.starts_with(kAnonymous) || rest.starts_with(kUnnamed)) {
+      at += rest[0] == '(' ? kAnonymous.size() : kUnnamed.size();
+    } else if (rest.starts_with("::")) {
+      start = at += 2;
+    } else if (rest[0] == '<' || rest[0] == '(' || rest[0] == '>' || rest[0] == ',') {
+      break;
+    } else {
+      ++at;
+    }
+  }
+  return {name.substr(start, at - start), at};
+}
+
+// Where the bracket that opens at `at` closes.
+size_t ClosingAngle(std::string_view name, size_t at) {
+  for (size_t depth = 0; at < name.size(); ++at) {
+    if (name[at] == '<') ++depth;
+    if (name[at] == '>' && --depth == 0) break;
+  }
+  return at;
+}
+
+}  // namespace
+
+std::string_view ShortKernelName(std::string_view name) {
+  std::string_view rest = name.starts_with("void ") ? name.substr(5) : name;
+  auto [own, end] = LeadingName(rest);
+  // Template arguments followed by "::" belong to a class or to the return type, not to the function.
+  while (end < rest.size() && rest[end] == '<') {
+    const std::string_view after = rest.substr(std::min(ClosingAngle(rest, end) + 1, rest.size()));
+    if (!after.starts_with("::")) break;
+    rest = after.substr(after.starts_with("::type ") ? 7 : 2);
+    std::tie(own, end) = LeadingName(rest);
+  }
+  const bool wrapper = own == "Kernel" || own == "Kernel2" || own == "device_kernel" || own == "kernel";
+  if (wrapper && end < rest.size() && rest[end] == '<') {
+    const std::string_view inner = LeadingName(rest.substr(end + 1)).first;
+    if (inner.size() > own.size()) own = inner;
+  }
+  while (own.ends_with(' ')) own.remove_suffix(1);
+  return own.empty() ? name : own;
+}
+
+bool IsCommunicationKernel(std::string_view name) {
+  std::string lower(name.substr(0, name.find('<')));
+  std::ranges::transform(lower, lower.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+  return std::ranges::any_of(Names("nccl", "rccl", "hccl", "msccl", "nvshmem", "deep_ep::", "cross_device_reduce"),
+                             [&lower](std::string_view word) { return lower.find(word) != std::string::npos; });
+}
+
+}  // namespace tracegraph::schema

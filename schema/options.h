@@ -1,0 +1,95 @@
+// The capture options. Each is a flag of `tracegraph run` and a variable that the library reads; both go through the
+// one parser here, so they cannot disagree.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "schema/selection.h"
+
+namespace tracegraph::schema {
+
+struct OptionSpec {
+  std::string_view flag;   // Without its dashes.
+  std::string_view value;  // Its name in the help; empty for a switch.
+  std::string_view help;
+};
+
+// The first `kModeOptions` exclude each other.
+inline constexpr size_t kModeOptions = 5;
+inline constexpr auto kSelectionOptions = std::to_array<OptionSpec>({
+    {"range", "NAME", "An update is each range with this name"},
+    {"between", "NAME", "An update runs from the start of one such range to the start of the next"},
+    {"between-kernel", "TEXT", "An update runs from one launch of a kernel with TEXT in its name to the next"},
+    {"profiler-api", "", "An update runs from cudaProfilerStart to cudaProfilerStop"},
+    {"whole", "", "Everything is one update"},
+    {"duration", "SECONDS", "With --whole, stop after this long"},
+    {"update", "N", "Take update N, counting from 1"},
+    {"updates", "K", "Take K updates in a row"},
+    {"after", "SECONDS", "Start counting updates this long after the first event"},
+});
+
+inline constexpr auto kCaptureOptions = std::to_array<OptionSpec>({
+    {"ranks", "LIST", "Capture only these ranks, as in 0,4-7"},
+    {"stop-after", "N", "End the program after N updates, once the dumps are safe"},
+    {"max-memory", "SIZE", "Memory that the capture may take, as in 256M (default 1G)"},
+    {"device-wait", "SECONDS", "How long to wait for the update's device work (default 10)"},
+    {"cupti", "FILE", "Use this libcupti"},
+    {"finalize", "", "Detach CUPTI after the capture (has crashed with CUDA graphs before CUDA 12.6)"},
+    {"job", "ID", "Name the job, where its launcher does not"},
+});
+
+inline constexpr std::string_view kOutputOption = "output";
+inline constexpr std::string_view kTagsOption = "tags";
+
+// "stop-after" gives "TRACEGRAPH_STOP_AFTER".
+std::string VariableOf(std::string_view flag);
+
+// Where option values come from. An option that is not set, or is empty, has no value.
+struct OptionSource {
+  std::function<std::optional<std::string>(std::string_view flag)> get;
+  std::function<std::string(std::string_view flag)> spell;  // How an error message names the option.
+};
+
+std::optional<std::string> GetVariable(const std::string& name);
+OptionSource EnvironmentOptions();
+
+struct CaptureOptions {
+  Selection selection;  // Its `update` is always set.
+  std::string output;
+  std::map<std::string, std::string> tags;
+  std::vector<std::pair<int64_t, int64_t>> ranks;  // Inclusive; empty means all.
+  std::optional<int64_t> stop_after;
+  int64_t max_memory_bytes = int64_t{1} << 30;
+  int64_t device_wait_ns = 10'000'000'000;
+  std::string cupti;
+  bool finalize = false;
+  std::string job;
+
+  int64_t first_update() const { return selection.update.value_or(1); }
+  int64_t last_update() const { return first_update() + selection.updates - 1; }
+  bool CapturesRank(int64_t rank) const;
+};
+
+// Both throw std::invalid_argument with a message for the user.
+Selection ParseSelection(const OptionSource& source);
+CaptureOptions ParseCaptureOptions(const OptionSource& source);
+
+// "4096", "64K", "256MiB" or "1.5G", in powers of 1024.
+std::optional<int64_t> ParseSize(std::string_view text);
+std::optional<int64_t> ParseInteger(std::string_view text);
+
+// Joins K=V pairs into the value of TRACEGRAPH_TAGS: commas between, a backslash before a comma or backslash within.
+std::string JoinTags(const std::vector<std::string>& pairs);
+
+// The flags that select `mode` and `marker`, as a user would type them. Empty for `auto`.
+std::string SelectionFlags(Mode mode, std::string_view marker);
+
+}  // namespace tracegraph::schema
