@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <filesystem>
@@ -101,9 +102,11 @@ Session* NewSession() {
   if (!options.job.empty()) placement.job = options.job;
   if (placement.job.empty()) placement.job = schema::GetVariable(schema::kRunIdVariable).value_or("");
 
+  const bool another_rank_records = std::ranges::any_of(
+      options.ranks, [&placement](const auto& ranks) { return ranks.first < placement.world_size.value_or(1); });
   auto* session = new Session(std::move(options), std::move(placement));
   ReportNvtxRoute(*session);
-  LeaveNote(schema::kLoadedNote);
+  LeaveNote(!session->records() && another_rank_records ? schema::kSkippedNote : schema::kLoadedNote);
   session->Start();
   return session;
 }

@@ -1,0 +1,130 @@
+#include "analyzer/analysis/allocations.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace tracegraph {
+namespace {
+
+constexpr int64_t kHost = -2;  // Stands for the device of host memory.
+
+int64_t SpaceOf(const MemoryEvent& event) {
+  const bool on_host = event.memory == schema::MemoryKind::kPinned || event.memory == schema::MemoryKind::kPageable;
+  return on_host ? kHost : event.device;
+}
+
+// The bytes in use in one space, and the event at which they were highest during the chosen updates.
+struct Level {
+  int64_t bytes = 0;
+  std::optional<int64_t> peak;
+  const MemoryEvent* peak_at = nullptr;
+
+  void Observe(int64_t level, const MemoryEvent* at) {
+    if (peak && level <= *peak) return;
+    peak = level;
+    peak_at = at;
+  }
+};
+
+std::vector<Allocation> PairEvents(const Scope& scope) {
+  std::vector<Allocation> allocations;
+  absl::flat_hash_map<std::tuple<MemoryMeasure, int64_t, uint64_t>, size_t> live;
+  for (const MemoryEvent& event : scope.trace().memory) {
+    // The driver's addresses are unique in the process, and a free may be recorded against another device.
+    const std::tuple key(event.measure, event.measure == MemoryMeasure::kDriver ? 0 : SpaceOf(event), event.address);
+    const PathId path = scope.PlaceOf(event).path;
+    if (!event.frees) {
+      if (event.bytes > 0) live[key] = allocations.size();
+      if (event.bytes > 0) allocations.push_back({.rank = scope.trace().rank, .made = &event, .path = path});
+    } else if (const auto made = live.extract(key)) {
+      allocations[made.mapped()].freed = &event;
+      allocations[made.mapped()].freed_path = path;
+    } else if (event.bytes > 0) {
+      allocations.push_back({.rank = scope.trace().rank, .freed = &event, .freed_path = path});
+    }
+  }
+  return allocations;
+}
+
+std::map<int64_t, Level> FindPeaks(const Scope& scope, const std::vector<Allocation>& allocations, MemoryMeasure measure) {
+  const std::vector<MemoryEvent>& events = scope.trace().memory;
+  std::vector<const Allocation*> allocation_of(events.size());
+  for (const Allocation& allocation : allocations) {
+    for (const MemoryEvent* event : {allocation.made, allocation.freed}) {
+      if (event != nullptr) allocation_of[static_cast<size_t>(event - events.data())] = &allocation;
+    }
+  }
+  std::map<int64_t, Level> levels;
+  bool entered = false;
+  for (size_t i = 0; i < events.size(); ++i) {
+    const MemoryEvent& event = events[i];
+    const bool owned = static_cast<bool>(scope.PlaceOf(event).path);
+    // What is in use on entry counts, even in a space that the updates never touch.
+    if (!entered && (owned || event.time >= scope.updates().front().owns.start)) {
+      entered = true;
+      for (auto& [space, level] : levels) level.Observe(level.bytes, &event - 1);
+    }
+    const Allocation* allocation = allocation_of[i];
+    if (allocation == nullptr || event.measure != measure || (allocation->made == nullptr && !event.total_bytes)) continue;
+    Level& level = levels[SpaceOf(allocation->event())];
+    level.bytes = event.total_bytes.value_or(level.bytes + (event.frees ? -allocation->event().bytes : event.bytes));
+    if (owned) level.Observe(level.bytes, &event);
+  }
+  for (auto& [space, level] : levels) {
+    if (!entered) level.Observe(level.bytes, &events.back());
+  }
+  return levels;
+}
+
+std::optional<int64_t> PoolPeak(const Scope& scope) {
+  absl::flat_hash_map<uint64_t, int64_t> sizes;
+  int64_t total = 0;
+  std::optional<int64_t> peak;
+  for (const PoolSample& sample : scope.trace().pools) {
+    total += sample.bytes - std::exchange(sizes[sample.pool], sample.bytes);
+    if (scope.Owns(sample.time)) peak = std::max(peak.value_or(0), total);
+  }
+  return peak;
+}
+
+}  // namespace
+
+MemoryUse FollowAllocations(const Scope& scope) {
+  MemoryUse use{.allocations = PairEvents(scope), .pool_peak = PoolPeak(scope)};
+  if (use.allocations.empty()) return use;
+  const bool tensors = std::ranges::any_of(use.allocations, [](const Allocation& allocation) {
+    return allocation.event().measure == MemoryMeasure::kTensor;
+  });
+  const MemoryMeasure measure = tensors ? MemoryMeasure::kTensor : MemoryMeasure::kDriver;
+  const std::map<int64_t, Level> levels = FindPeaks(scope, use.allocations, measure);
+  for (const auto& [space, level] : levels) {
+    if (level.peak.value_or(0) == 0) continue;
+    use.measure = measure;
+    if (space == kHost) use.host_peak = level.peak;
+    if (space != kHost) use.device_peaks[space] = level.peak.value_or(0);
+  }
+
+  const Interval chosen = scope.updates().front().owns.Hull(scope.updates().back().owns);
+  std::erase_if(use.allocations, [chosen](const Allocation& allocation) {
+    if (allocation.path || allocation.freed_path) return false;
+    return allocation.made == nullptr || allocation.made->time >= chosen.end ||
+           (allocation.freed != nullptr && allocation.freed->time < chosen.start);
+  });
+  for (Allocation& allocation : use.allocations) {
+    const MemoryEvent& event = allocation.event();
+    if (event.measure != measure) continue;
+    if (allocation.made == nullptr) use.freed_older_bytes += event.bytes;
+    if (allocation.path && !allocation.freed_path) use.outliving_bytes += event.bytes;
+    const auto level = levels.find(SpaceOf(event));
+    if (level == levels.end() || level->second.peak_at == nullptr) continue;
+    // Events lie in one array, in order of time.
+    const MemoryEvent* peak = level->second.peak_at;
+    const bool made_by_then = allocation.made != nullptr ? allocation.made <= peak : event.total_bytes.has_value();
+    allocation.live_at_peak = made_by_then && (allocation.freed == nullptr || allocation.freed > peak);
+  }
+  return use;
+}
+
+}  // namespace tracegraph

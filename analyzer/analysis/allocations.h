@@ -1,0 +1,38 @@
+// Follows each allocation from its start to its free, and finds the peak.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "analyzer/link/scope.h"
+
+namespace tracegraph {
+
+// One that was live at some time during the chosen updates.
+struct Allocation {
+  int64_t rank = 0;
+  const MemoryEvent* made = nullptr;   // Null if it is older than the recording.
+  const MemoryEvent* freed = nullptr;  // Null if it outlives the recording.
+  PathId path;                         // Where it was made; none if not in the chosen updates.
+  PathId freed_path;
+  bool live_at_peak = false;
+
+  const MemoryEvent& event() const { return made != nullptr ? *made : *freed; }
+};
+
+// Memory that was allocated before the recording is not in a peak, unless the allocator reported its own totals.
+struct MemoryUse {
+  std::vector<Allocation> allocations;     // In order of first event.
+  std::optional<MemoryMeasure> measure;    // Of the figures below: tensors where there are any.
+  std::map<int64_t, int64_t> device_peaks;  // By device.
+  std::optional<int64_t> host_peak;        // Pinned memory, or tensors on the CPU.
+  std::optional<int64_t> pool_peak;        // What the stream-ordered allocator's pools held.
+  int64_t outliving_bytes = 0;             // Made in the chosen updates and not freed in them.
+  int64_t freed_older_bytes = 0;
+};
+
+MemoryUse FollowAllocations(const Scope& scope);
+
+}  // namespace tracegraph

@@ -1,0 +1,97 @@
+#include "analyzer/analysis/span_costs.h"
+
+namespace tracegraph {
+namespace {
+
+void Widen(std::optional<Interval>& interval, const std::optional<Interval>& other) {
+  if (other) interval = interval ? interval->Hull(*other) : other;
+}
+
+}  // namespace
+
+void WorkTotals::Add(const DeviceOp& op) {
+  if (!op.timed) return;
+  const auto count = [&op](int64_t& number, Nanos& time) {
+    ++number;
+    time += op.time.length();
+  };
+  switch (op.kind) {
+    case OpKind::kKernel:
+      count(kernels, kernel_ns);
+      break;
+    case OpKind::kCopy:
+      count(copies, copy_ns);
+      copy_bytes += std::max<int64_t>(op.bytes, 0);
+      break;
+    case OpKind::kFill:
+      count(fills, fill_ns);
+      break;
+    case OpKind::kGraph:
+      count(graphs, graph_ns);
+      break;
+  }
+}
+
+void WorkTotals::Add(const WorkTotals& other) {
+  for (const auto field : {&WorkTotals::kernels, &WorkTotals::kernel_ns, &WorkTotals::copies, &WorkTotals::copy_ns,
+                           &WorkTotals::copy_bytes, &WorkTotals::fills, &WorkTotals::fill_ns, &WorkTotals::graphs,
+                           &WorkTotals::graph_ns}) {
+    this->*field += other.*field;
+  }
+}
+
+Column<PathNode, PathCost> CostsByPath(const Focus& focus) {
+  const Table<PathNode>& nodes = focus.paths.nodes();
+  Column<PathNode, PathCost> costs(nodes.size());
+  for (const Scope& scope : focus.scopes) {
+    const Trace& trace = scope.trace();
+    for (const SpanId id : scope.spans()) {
+      const Span& span = trace.spans[id];
+      const Place place = scope.PlaceOf(id);
+      PathCost& cost = costs[place.path];
+      cost.host.Add(span.time.length());
+      cost.self_ns += span.self_ns;
+      cost.first_start = std::min(cost.first_start.value_or(span.time.start), span.time.start);
+      cost.inferred |= place.inferred;
+    }
+    for (const OpId id : scope.ops()) {
+      const Place place = scope.PlaceOf(id);
+      costs[place.path].own.Add(trace.ops[id]);
+      if (place.inferred) costs[place.path].grafted.Add(trace.ops[id]);
+    }
+  }
+  for (size_t row = nodes.size(); row-- > 0;) {
+    PathCost& cost = costs[PathId(row)];
+    cost.all.Add(cost.own);
+    if (const PathId parent = nodes[PathId(row)].parent) {
+      costs[parent].all.Add(cost.all);
+      costs[parent].grafted.Add(cost.grafted);
+    }
+  }
+  return costs;
+}
+
+Column<Span, Projection> ProjectSpans(const Scope& scope) {
+  const Trace& trace = scope.trace();
+  Column<Span, Projection> projections(trace.spans.size());
+  CallId previous;  // The work of one call lies in adjacent rows.
+  for (const OpId id : scope.ops()) {
+    const DeviceOp& op = trace.ops[id];
+    if (!op.timed || !op.call || !trace.calls[op.call].span) continue;
+    Projection& projection = projections[trace.calls[op.call].span];
+    projection.work.Add(op);
+    if (std::exchange(previous, op.call) != op.call) ++projection.launches;
+    Widen(projection.device, op.time);
+  }
+  for (size_t row = trace.spans.size(); row-- > 0;) {
+    const Projection& child = projections[SpanId(row)];
+    const SpanId parent = trace.spans[SpanId(row)].parent;
+    if (!parent || child.launches == 0) continue;
+    projections[parent].work.Add(child.work);
+    projections[parent].launches += child.launches;
+    Widen(projections[parent].device, child.device);
+  }
+  return projections;
+}
+
+}  // namespace tracegraph

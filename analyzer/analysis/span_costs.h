@@ -1,0 +1,51 @@
+// Host and device time by span path, and by single span.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "analyzer/analysis/stats.h"
+#include "analyzer/link/focus.h"
+
+namespace tracegraph {
+
+// Timed device work, summed. Unlike busy time, these count overlapping work twice.
+struct WorkTotals {
+  int64_t kernels = 0;
+  Nanos kernel_ns = 0;
+  int64_t copies = 0;
+  Nanos copy_ns = 0;
+  int64_t copy_bytes = 0;
+  int64_t fills = 0;
+  Nanos fill_ns = 0;
+  int64_t graphs = 0;
+  Nanos graph_ns = 0;
+
+  void Add(const DeviceOp& op);
+  void Add(const WorkTotals& other);
+  Nanos device_ns() const { return kernel_ns + copy_ns + fill_ns + graph_ns; }
+};
+
+struct PathCost {
+  Stats host;
+  Nanos self_ns = 0;
+  std::optional<Nanos> first_start;
+  bool inferred = false;  // Its spans are a helper thread's.
+  WorkTotals own;         // Launched directly under it.
+  WorkTotals all;         // Children included.
+  WorkTotals grafted;     // The part of `all` that helper threads launched.
+};
+
+// Over all ranks. The root's `all` is the total.
+Column<PathNode, PathCost> CostsByPath(const Focus& focus);
+
+// What was launched within one span on its own thread. This is Nsight Systems' projection of a range onto the device.
+struct Projection {
+  WorkTotals work;
+  int64_t launches = 0;           // Calls that led to work.
+  std::optional<Interval> device;  // From the first such work to the last, idle time included.
+};
+
+Column<Span, Projection> ProjectSpans(const Scope& scope);
+
+}  // namespace tracegraph

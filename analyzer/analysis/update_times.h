@@ -1,0 +1,24 @@
+// How the chosen update compares with the others of its run.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "analyzer/link/updates.h"
+
+namespace tracegraph {
+
+// Of the updates that stand for the program: after warm-up, whole, and not slowed by our capture. In a dump these are
+// the clean ones, by host time. In a trace that records every update alike, they are all the rest, by wall time.
+struct UpdateSample {
+  int64_t count = 0;
+  bool host_only = false;
+  Nanos min = 0;
+  Nanos median = 0;  // The lower one.
+  Nanos mean = 0;
+  Nanos max = 0;
+};
+
+std::optional<UpdateSample> SampleUpdates(const UpdateList& list);
+
+}  // namespace tracegraph

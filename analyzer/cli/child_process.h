@@ -1,0 +1,52 @@
+// Runs a program as if the user had: same terminal, same process group, same signals.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/trace/error.h"
+
+namespace tracegraph::cli {
+
+struct ChildSpec {
+  std::vector<std::string> command;
+  std::map<std::string, std::optional<std::string>> environment;  // Changes to ours; no value removes a variable.
+  bool quiet = false;                // Discard its standard output.
+  std::string error_file;            // If set, its standard error goes here.
+  std::function<bool()> should_stop;  // Asked every few milliseconds. Once true, it and all its descendants are ended.
+};
+
+struct ChildResult {
+  int status = 0;        // As a shell would give it: 128 + N after signal N.
+  bool stopped = false;  // We ended it.
+  int start_error = 0;   // The errno, if it could not be started.
+};
+
+// Signals sent to us meanwhile are passed on, except those from the terminal, which it gets by itself.
+ChildResult RunChild(const ChildSpec& spec);
+
+// A private folder that is removed with all it holds.
+class TemporaryFolder {
+ public:
+  static absl::StatusOr<TemporaryFolder> Make();
+  TemporaryFolder(TemporaryFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  TemporaryFolder& operator=(TemporaryFolder&&) = delete;
+  ~TemporaryFolder();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  explicit TemporaryFolder(std::string path) : path_(std::move(path)) {}
+  std::string path_;
+};
+
+// The path of an executable on PATH.
+std::optional<std::string> FindProgram(const std::string& name);
+
+// Empty if it cannot be read.
+std::string ReadTextFile(const std::string& path);
+
+}  // namespace tracegraph::cli

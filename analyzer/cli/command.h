@@ -1,0 +1,69 @@
+// What a command is: its flags, and one function. main.cc lists them, and alone knows the parser.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/trace/error.h"
+#include "schema/options.h"
+
+namespace tracegraph::cli {
+
+enum ExitStatus : uint8_t { kDone = 0, kGateFailed = 1, kWrongUsage = 2, kUnusableInput = 3 };
+
+struct Flag {
+  Flag(const schema::OptionSpec& spec) : name(spec.flag), value(spec.value), help(spec.help) {}  // NOLINT(google-explicit-constructor)
+  Flag(std::string_view flag, std::string_view value_name, std::string_view text, bool many = false)
+      : name(flag), value(value_name), help(text), repeats(many) {}
+
+  std::string name;   // Without dashes. A name in capitals is a positional argument.
+  std::string value;  // Empty for a switch.
+  std::string help;
+  bool repeats = false;
+};
+
+class Args {
+ public:
+  std::vector<std::string>& Slot(const std::string& name) { return values_[name]; }
+
+  const std::vector<std::string>& All(std::string_view name) const;
+  std::optional<std::string> Get(std::string_view name) const;
+  std::string Text(std::string_view name) const { return Get(name).value_or(""); }
+  bool Has(std::string_view name) const { return !All(name).empty(); }
+
+  // A whole number from `least` up.
+  absl::StatusOr<std::optional<int64_t>> Number(std::string_view name, int64_t least) const;
+
+  // For the parser of selection and capture options.
+  schema::OptionSource AsOptions() const;
+
+ private:
+  std::map<std::string, std::vector<std::string>, std::less<>> values_;
+};
+
+struct Command {
+  std::string name;
+  std::string help;
+  std::string footer;  // Ends in an example.
+  std::vector<Flag> flags;
+  std::function<absl::StatusOr<int>(const Args&)> run;
+
+  Command& With(std::span<const Flag> more) {
+    flags.insert(flags.end(), more.begin(), more.end());
+    return *this;
+  }
+};
+
+Command RunCommand();
+Command SummaryCommand();
+Command QueryCommand();
+Command DoctorCommand();
+Command SchemaCommand();
+
+}  // namespace tracegraph::cli

@@ -1,0 +1,140 @@
+// Says what this machine has and lacks, and proves it by capturing scripts/programs/check.c.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "analyzer/analysis/span_costs.h"
+#include "analyzer/cli/capture.h"
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/load.h"
+#include "analyzer/cli/output.h"
+#include "analyzer/evidence/gap_list.h"
+#include "analyzer/trace/wording.h"
+#include "schema/cupti_search.h"
+#include "schema/job.h"
+#include "schema/text.h"
+
+namespace tracegraph::cli {
+namespace {
+
+// `missing` limits what can be captured here; `failed` means that something that should work does not.
+enum class State : uint8_t { kOk, kMissing, kSkipped, kFailed };
+constexpr auto EnumNames(State /*tag*/) { return schema::Names("ok", "missing", "skipped", "failed"); }
+
+struct Check {
+  std::string name;
+  State state;
+  std::string detail;
+};
+
+constexpr const char* kCheckProgram = "tracegraph-check";
+
+// Opened and never called: without a driver, CUPTI 13.2 crashes in any call. The capture below is what proves it.
+Check CheckCupti() {
+  const std::optional<std::string> wanted = schema::GetVariable(schema::VariableOf("cupti"));
+  for (const std::string& candidate : wanted ? std::vector{*wanted} : schema::CuptiCandidates({})) {
+    void* library = dlopen(candidate.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+    Dl_info info{};
+    if (library != nullptr && dladdr(dlsym(library, "cuptiGetVersion"), &info) != 0) return {"cupti", State::kOk, info.dli_fname};
+  }
+  return {"cupti", State::kMissing, "none is installed; a program that brings its own, as PyTorch does, needs none"};
+}
+
+Check CheckEnvironment() {
+  for (const char* variable : {schema::kCudaInjectionVariable, schema::kNvtxInjectionVariable}) {
+    if (const std::optional<std::string> other = schema::GetVariable(variable); other && !other->ends_with(kLibraryName)) {
+      return {"environment", State::kMissing, fmt::format("{} names another tool, {}", variable, *other)};
+    }
+  }
+  return {"environment", State::kOk, "no other tool is injected"};
+}
+
+std::string FirstLine(const std::string& text) { return text.substr(0, text.find('\n')); }
+
+// The check program says on standard error which GPU it would use, or why there is none.
+Check CheckGpu(const std::string& program, const std::string& scratch) {
+  const ChildSpec spec{.command = {program, "describe"},
+                       .environment = {{schema::kCudaInjectionVariable, std::nullopt}},
+                       .error_file = scratch + "/describe"};
+  const bool found = RunChild(spec).status == 0;
+  return {"gpu", found ? State::kOk : State::kMissing, FirstLine(ReadTextFile(spec.error_file))};
+}
+
+// Each step of the check program has the spans "upload", "compute" and "download", with two kernels and two copies.
+Check CheckCapture(const std::string& program, const std::string& scratch, bool gpu) {
+  const std::string name = gpu ? "gpu_capture" : "nvtx_capture";
+  const auto failed = [&name](const std::string& why) { return Check{name, State::kFailed, FirstLine(why)}; };
+  ChildSpec spec{.command = {program, gpu ? "gpu" : "host"}, .error_file = scratch + "/" + name + ".log"};
+  for (const schema::OptionSpec& option : schema::kSelectionOptions) spec.environment[schema::VariableOf(option.flag)] = std::nullopt;
+  for (const char* flag : {"ranks", "stop-after"}) spec.environment[schema::VariableOf(flag)] = std::nullopt;
+  const absl::StatusOr<Captured> captured = Capture(spec, scratch + "/" + name, /*stops=*/false);
+  if (!captured.ok()) return failed(std::string(captured.status().message()));
+  if (captured->child.status != 0 || captured->dumps.empty()) {
+    return failed(fmt::format("the test program ended with status {} and {}; {}", captured->child.status,
+                              Counted(std::ssize(captured->dumps), "dump"), ReadTextFile(spec.error_file)));
+  }
+  const absl::StatusOr<Loaded> loaded = Load(captured->dumps.front());
+  if (!loaded.ok()) return failed(std::string(loaded.status().message()));
+
+  const Focus& focus = loaded->focus;
+  const PathId compute = focus.paths.Find("step/compute");
+  if (!compute || focus.scopes.front().spans().size() != 4) return failed("the dump lacks the test program's ranges");
+  if (!gpu) return {name, State::kOk, "a test program's ranges were captured"};
+  const Column<PathNode, PathCost> costs = CostsByPath(focus);
+  const WorkTotals& launched = costs[compute].all;
+  if (launched.kernels != 2 || launched.kernel_ns == 0 || costs[Paths::kRoot].all.copies != 2) {
+    const std::vector<Gap> gaps = ListGaps(focus);
+    return failed(fmt::format("{} of 2 kernels and {} of 2 copies were captured{}", launched.kernels,
+                              costs[Paths::kRoot].all.copies, gaps.empty() ? "" : ": " + gaps.front().message));
+  }
+  return {name, State::kOk, fmt::format("2 kernels and 2 copies were captured under their ranges, with CUPTI version {}",
+                                        focus.scopes.front().trace().provenance.cupti_version.value_or(0))};
+}
+
+absl::StatusOr<std::vector<Check>> RunChecks() {
+  const absl::StatusOr<std::string> library = FindInstalled(kLibraryName);
+  const absl::StatusOr<std::string> program = FindInstalled(kCheckProgram);
+  const std::optional<std::string> nsys = FindProgram("nsys");
+  std::vector<Check> checks = {
+      {"library", library.ok() ? State::kOk : State::kMissing, library.value_or(std::string(library.status().message()))},
+      CheckEnvironment(),
+      CheckCupti(),
+      {"nsys", nsys ? State::kOk : State::kMissing, nsys.value_or("not on PATH; only .nsys-rep files need it")}};
+  if (!library.ok() || !program.ok()) {
+    checks.push_back({"nvtx_capture", State::kSkipped, "the library and its test program are needed"});
+    return checks;
+  }
+  TG_ASSIGN_OR_RETURN(const TemporaryFolder scratch, TemporaryFolder::Make());
+  checks.push_back(CheckGpu(*program, scratch.path()));
+  const bool gpu = checks.back().state == State::kOk;
+  checks.push_back(CheckCapture(*program, scratch.path(), /*gpu=*/false));
+  checks.push_back(gpu ? CheckCapture(*program, scratch.path(), gpu) : Check{"gpu_capture", State::kSkipped, "needs a GPU"});
+  return checks;
+}
+
+absl::StatusOr<int> Doctor(const Args& args) {
+  TG_ASSIGN_OR_RETURN(const std::vector<Check> checks, RunChecks());
+  const bool healthy = std::ranges::count(checks, State::kFailed, &Check::state) == 0;
+  Json document = NewDocument("doctor");
+  document.update({{"version", TRACEGRAPH_VERSION}, {"ok", healthy}});
+  std::string text;
+  for (const Check& check : checks) {
+    document["checks"].push_back({{"name", check.name}, {"state", Word(check.state)}, {"detail", check.detail}});
+    text += fmt::format("{:<9}{:<14}{}\n", schema::NameOf(check.state), check.name, schema::Printable(check.detail));
+  }
+  TG_RETURN_IF_ERROR(Emit(args, document, [&text] { return text; }));
+  return healthy ? kDone : kGateFailed;
+}
+
+}  // namespace
+
+Command DoctorCommand() {
+  return Command{.name = "doctor",
+                 .help = "Say what this machine has and lacks, and try a small capture",
+                 .footer = "Exits 1 if a capture that should work does not.\n\nExample:\n  tracegraph doctor",
+                 .run = Doctor}
+      .With(OutputFlags());
+}
+
+}  // namespace tracegraph::cli

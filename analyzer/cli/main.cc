@@ -1,0 +1,95 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cctype>
+#include <new>
+#include <string>
+#include <vector>
+
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/output.h"
+#include "analyzer/trace/wording.h"
+#include "schema/text.h"
+
+namespace tracegraph::cli {
+namespace {
+
+std::vector<Command> Commands() { return {RunCommand(), SummaryCommand(), QueryCommand(), DoctorCommand(), SchemaCommand()}; }
+
+void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) {
+  const bool positional = std::isupper(static_cast<unsigned char>(flag.name.front())) != 0;
+  const std::string names = positional ? flag.name : (flag.name == "output" ? "-o,--" : "--") + flag.name;
+  if (flag.value.empty()) {
+    app.add_flag_callback(names, [&values] { values = {"1"}; }, flag.help);
+    return;
+  }
+  CLI::Option* option = app.add_option(names, flag.help)->type_name(flag.value)->expected(1);
+  option->each([&values](const std::string& value) { values.push_back(value); });
+  if (flag.repeats) option->take_all();
+  if (flag.repeats && positional) {
+    option->expected(-1)->allow_extra_args();
+    app.positionals_at_end();
+  }
+}
+
+// For errors of the parser, which come before the flags can be read.
+bool AsksForJson(const std::vector<std::string>& words) {
+  const auto end = std::ranges::find(words, "--");
+  const auto pair = [](const std::string& flag, const std::string& value) { return flag == "--format" && value == "json"; };
+  return std::find(words.begin(), end, "--format=json") != end || std::adjacent_find(words.begin(), end, pair) != end;
+}
+
+absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
+  CLI::App app("Where did one update's time and memory go?", "tracegraph");
+  app.set_version_flag("--version", "tracegraph " TRACEGRAPH_VERSION);
+  app.require_subcommand(1);
+  const std::vector<Command> commands = Commands();
+  std::vector<Args> args(commands.size());
+  for (size_t i = 0; i < commands.size(); ++i) {
+    CLI::App& sub = *app.add_subcommand(commands[i].name, commands[i].help)->footer(commands[i].footer);
+    for (const Flag& flag : commands[i].flags) Declare(sub, flag, args[i].Slot(flag.name));
+  }
+  if (words.empty()) return UsageError("usage", "no command given\n" + app.help());
+  const auto command = std::ranges::find(commands, words.front(), &Command::name);
+  if (command == commands.end() && !words.front().starts_with('-')) {
+    return UsageError("usage", fmt::format("no command {}; tracegraph --help lists them", Quote(words.front())));
+  }
+
+  // What follows "--" is the program's, and the parser must not see it: it would split words such as "[a,b]".
+  std::vector<std::string> program;
+  if (const auto dashes = std::ranges::find(words, "--");
+      dashes != words.end() && command != commands.end() && std::ranges::count(command->flags, "COMMAND", &Flag::name) > 0) {
+    program.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+  }
+  std::ranges::reverse(words);
+  try {
+    app.parse(words);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    return UsageError("usage", fmt::format("{}; see tracegraph {}--help", schema::Printable(error.what()),
+                                           command != commands.end() ? command->name + " " : ""));
+  }
+  if (command == commands.end()) return UsageError("usage", "the command comes first; see tracegraph --help");
+  Args& given = args[static_cast<size_t>(command - commands.begin())];
+  if (given.Has("COMMAND") && !program.empty()) program.insert(program.begin(), "--");
+  std::ranges::move(program, std::back_inserter(given.Slot("COMMAND")));
+  json = WantsJson(given);
+  TG_RETURN_IF_ERROR(CheckFormat(given));
+  return command->run(given);
+}
+
+}  // namespace
+}  // namespace tracegraph::cli
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): any other exception is a bug, and should abort.
+  using namespace tracegraph;
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  bool json = cli::AsksForJson(words);
+  try {
+    const absl::StatusOr<int> status = cli::Dispatch(words, json);
+    return status.ok() ? *status : cli::ReportError(status.status(), json);
+  } catch (const std::bad_alloc&) {
+    return cli::ReportError(InputError("out_of_memory", "not enough memory for this input"), json);
+  }
+}

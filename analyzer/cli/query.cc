@@ -1,0 +1,43 @@
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/load.h"
+#include "analyzer/cli/output.h"
+#include "analyzer/evidence/queries.h"
+#include "analyzer/render/text.h"
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph::cli {
+namespace {
+
+absl::StatusOr<int> PrintQuery(const Args& args) {
+  if (!args.Has("kind")) return UsageError("usage", "--kind is required; tracegraph query --help lists the kinds");
+  TG_ASSIGN_OR_RETURN(const QueryKind* kind, FindQueryKind(args.Text("kind")));
+  TG_ASSIGN_OR_RETURN(const std::optional<int64_t> offset, args.Number("offset", 0));
+  TG_ASSIGN_OR_RETURN(const std::optional<int64_t> limit, args.Number("limit", 0));
+  Paging paging{.sort = args.Text("sort"), .offset = static_cast<size_t>(offset.value_or(0))};
+  if (limit) paging.limit = static_cast<size_t>(*limit);
+
+  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
+  TG_ASSIGN_OR_RETURN(const QueryResult result, RunQuery(loaded.focus, *kind, args.Text("select"), paging));
+  TG_RETURN_IF_ERROR(Emit(args, result.document, [&result] { return QueryText(result.document, result.shown_columns); }, loaded.run->files));
+  return kDone;
+}
+
+}  // namespace
+
+Command QueryCommand() {
+  std::string footer = "Kinds, and what one row is:\n";
+  for (const QueryKind& kind : QueryKinds()) footer += fmt::format("  {:<15}{}\n", kind.name, kind.rows);
+  return Command{.name = "query",
+                 .help = "List one kind of evidence, sorted and paged",
+                 .footer = footer + "\nExample:\n  tracegraph query run/ --kind kernels --select backward --limit 10",
+                 .flags = {{"kind", "KIND", "What to list"},
+                           {"select", "TEXT", "Only rows with TEXT in a span's or kernel's name, or under that full span path"},
+                           {"sort", "FIELD", "Sort by this field; add :asc or :desc to set the direction"},
+                           {"limit", "N", "At most N rows (default 50)"},
+                           {"offset", "N", "Skip N rows"}},
+                 .run = PrintQuery}
+      .With(InputFlags())
+      .With(OutputFlags());
+}
+
+}  // namespace tracegraph::cli

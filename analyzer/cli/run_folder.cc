@@ -1,0 +1,89 @@
+#include "analyzer/cli/run_folder.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <ctime>
+#include <filesystem>
+
+#include "analyzer/read/run_reader.h"
+#include "analyzer/trace/wording.h"
+#include "schema/dump.h"
+#include "schema/text.h"
+
+namespace tracegraph::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> DumpsIn(const std::string& folder) {
+  std::vector<std::string> dumps;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    if (entry->path().string().ends_with(schema::kDumpSuffix)) dumps.push_back(entry->path());
+  }
+  std::ranges::sort(dumps);
+  return dumps;
+}
+
+// A launcher may give every run the same name, so a dump of our own rank is from an earlier run too.
+std::vector<std::string> OtherJobsDumps(const std::string& folder, const schema::Placement& placement) {
+  std::vector<std::string> others;
+  std::vector<std::string> dumps = DumpsIn(folder);
+  for (const std::string& dump : dumps) {
+    const absl::StatusOr<Provenance> theirs = ReadDumpProvenance(dump);
+    if (!theirs.ok() || placement.job.empty() || theirs->job != placement.job) {
+      others.push_back(dump);
+    } else if (theirs->rank && theirs->rank == placement.rank) {
+      return dumps;
+    }
+  }
+  return others;
+}
+
+std::string NewFolderName(const schema::Placement& placement) {
+  const time_t now = std::time(nullptr);
+  tm parts{};
+  std::array<char, 32> stamp{};
+  std::strftime(stamp.data(), stamp.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &parts));
+  const std::string stem = "tracegraph-" + (placement.job.empty() ? stamp.data() : schema::FileNamePart(placement.job));
+  for (int copy = 1;; ++copy) {
+    std::string name = copy == 1 ? stem : fmt::format("{}-{}", stem, copy);
+    std::error_code error;
+    const bool ours = placement.job.empty() ? fs::create_directory(name, error) : OtherJobsDumps(name, placement).empty();
+    if (ours || (error && error != std::errc::file_exists)) return name;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<RunFolder> RunFolder::Prepare(const std::optional<std::string>& path, const schema::Placement& placement, bool force) {
+  RunFolder folder;
+  folder.path_ = path ? *path : NewFolderName(placement);
+  std::error_code error;
+  folder.made_ = (fs::create_directories(folder.path_, error) || !path) && placement.job.empty();
+  if (!error && access(folder.path_.c_str(), W_OK | X_OK) != 0) error.assign(errno, std::generic_category());
+  if (error) return UsageError("cannot_write", fmt::format("cannot write to {}: {}", schema::Printable(folder.path_), error.message()));
+
+  folder.before_ = DumpsIn(folder.path_);
+  folder.replaced_ = OtherJobsDumps(folder.path_, placement);
+  if (!folder.replaced_.empty() && !force) {
+    return UsageError("folder_in_use", fmt::format("{} holds {} of another job; choose another folder, or replace them with --force",
+                                                   schema::Printable(folder.path_), Counted(std::ssize(folder.replaced_), "dump")));
+  }
+  return folder;
+}
+
+bool RunFolder::HasNewDumps() const { return !std::ranges::includes(before_, DumpsIn(path_)); }
+
+void RunFolder::RemoveReplacedDumps() const {
+  for (const std::string& dump : replaced_) unlink(dump.c_str());
+}
+
+void RunFolder::RemoveIfUnused() const {
+  if (made_) rmdir(path_.c_str());
+}
+
+}  // namespace tracegraph::cli

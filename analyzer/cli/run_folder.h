@@ -1,0 +1,34 @@
+// The folder that `run` captures into. Launchers of one job share it; another job's dumps are never mixed in.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/trace/error.h"
+#include "schema/job.h"
+
+namespace tracegraph::cli {
+
+class RunFolder {
+ public:
+  // Without `path` it makes a new folder. With `force` it accepts one that holds another job's dumps.
+  static absl::StatusOr<RunFolder> Prepare(const std::optional<std::string>& path, const schema::Placement& placement, bool force);
+
+  const std::string& path() const { return path_; }
+
+  // Whether any dump has appeared since.
+  bool HasNewDumps() const;
+
+  // The other job's dumps go only once there is something to replace them.
+  void RemoveReplacedDumps() const;
+  void RemoveIfUnused() const;
+
+ private:
+  std::string path_;
+  bool made_ = false;
+  std::vector<std::string> before_;
+  std::vector<std::string> replaced_;
+};
+
+}  // namespace tracegraph::cli

@@ -1,0 +1,29 @@
+#include "analyzer/evidence/summary.h"
+
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/load.h"
+#include "analyzer/cli/output.h"
+#include "analyzer/render/text.h"
+
+namespace tracegraph::cli {
+namespace {
+
+absl::StatusOr<int> PrintSummary(const Args& args) {
+  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
+  const Json summary = Summarize(loaded.focus, loaded.input);
+  TG_RETURN_IF_ERROR(Emit(args, summary, [&summary] { return SummaryText(summary); }, loaded.run->files));
+  return kDone;
+}
+
+}  // namespace
+
+Command SummaryCommand() {
+  return Command{.name = "summary",
+                 .help = "Say where one update's time and memory went",
+                 .footer = "Example:\n  tracegraph summary run/ --format json",
+                 .run = PrintSummary}
+      .With(InputFlags())
+      .With(OutputFlags());
+}
+
+}  // namespace tracegraph::cli

@@ -1,0 +1,109 @@
+#include "analyzer/evidence/gap_list.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "analyzer/trace/wording.h"
+#include "schema/dump.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr size_t kLongestMessage = 300;
+
+bool ExplainsNoDevice(const Gap& gap) {
+  using enum schema::CaptureGap;
+  const std::optional<schema::CaptureGap> code = schema::ParseEnum<schema::CaptureGap>(gap.code);
+  return code && *code <= kCuptiFailed;
+}
+
+void AddDeviceGaps(const Scope& scope, Gaps& gaps) {
+  const Trace& trace = scope.trace();
+  int64_t untimed = 0;
+  int64_t orphans = 0;
+  int64_t early = 0;
+  Nanos earliest = 0;
+  for (const OpId id : scope.ops()) {
+    const DeviceOp& op = trace.ops[id];
+    untimed += op.timed ? 0 : 1;
+    orphans += op.call ? 0 : 1;
+    if (!op.timed || !op.call || op.time.start >= op.launched_at) continue;
+    ++early;
+    earliest = std::max(earliest, op.launched_at - op.time.start);
+  }
+  const auto lacking = std::ranges::count_if(scope.calls(), [&trace](CallId id) { return trace.calls[id].lacks_work; });
+  gaps.Count(gap::kUntimedWork, untimed, "device operation", "without usable times, left out of all totals");
+  gaps.Count(gap::kWorkWithoutLaunch, orphans, "device operation", "without a launch record, counted under no span");
+  gaps.Count(gap::kLaunchWithoutWork, lacking, "launch", "without a device record");
+  gaps.Count(gap::kDeviceClockSkew, early, "device operation",
+             fmt::format("stamped up to {} before the launch", FormatDuration(earliest)));
+}
+
+Gaps GapsOf(const Scope& scope) {
+  const Trace& trace = scope.trace();
+  Gaps gaps = trace.gaps;
+  if (trace.device_tracing) {
+    AddDeviceGaps(scope, gaps);
+  } else if (std::ranges::none_of(gaps.all(), ExplainsNoDevice)) {
+    gaps.Add(gap::kNoDeviceData, "the trace has no device activity");
+  }
+  if (scope.spans().empty()) gaps.Add(gap::kNoSpans, "the update has no spans");
+  const auto cut = std::ranges::count_if(scope.spans(), [&trace](SpanId id) { return trace.spans[id].cut != schema::Cut::kNone; });
+  gaps.Count(gap::kSpansCut, cut, "span", "cut by the edge of the recording");
+  if (const Update& last = scope.updates().back(); last.state == schema::UpdateState::kPartial) {
+    gaps.Add(gap::kPartialUpdate, fmt::format("update {} has no end marker, so it runs to the last event", last.number));
+  }
+  if (trace.memory_tracing && trace.memory.empty()) {
+    gaps.Add(gap::kNoAllocations, "nothing was allocated or freed during the capture, so peak memory is unknown");
+  }
+  return gaps;
+}
+
+}  // namespace
+
+std::vector<Gap> ListGaps(const Focus& focus) {
+  struct Shared {
+    size_t row;
+    int64_t first_rank;
+    int64_t last_rank;
+    int64_t ranks;
+  };
+  std::vector<Gap> list = focus.run->gaps.all();
+  list.insert(list.end(), focus.gaps.all().begin(), focus.gaps.all().end());
+  std::map<std::string, Shared> by_code;
+  for (const Scope& scope : focus.scopes) {
+    const int64_t rank = scope.trace().rank;
+    const Gaps gaps = GapsOf(scope);
+    for (const Gap& gap : gaps.all()) {
+      const auto [entry, added] = by_code.try_emplace(gap.code, Shared{list.size(), rank, rank, 1});
+      Shared& shared = entry->second;
+      if (added) {
+        list.push_back(gap);
+        continue;
+      }
+      Gap& first = list[shared.row];
+      if (gap.count) first.count = first.count.value_or(0) + *gap.count;
+      if (rank == shared.first_rank && first.message.size() < kLongestMessage) first.message += "; " + gap.message;
+      if (std::exchange(shared.last_rank, rank) != rank) ++shared.ranks;
+    }
+  }
+  for (const auto& [code, shared] : by_code) {
+    std::string& message = list[shared.row].message;
+    message = Shorten(message, kLongestMessage);
+    if (focus.scopes.size() == 1) continue;
+    message += shared.ranks == 1 ? fmt::format(" (rank {})", shared.first_rank)
+                                 : fmt::format(" (rank {}; likewise on {} more)", shared.first_rank, shared.ranks - 1);
+  }
+  return list;
+}
+
+Json GapsJson(const std::vector<Gap>& gaps) {
+  Json list = Json::array();
+  for (const Gap& gap : gaps) {
+    list.push_back({{"code", Shorten(gap.code, 64)}, {"message", gap.message}, {"advice", gap.advice}, {"count", OrNull(gap.count)}});
+  }
+  return list;
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,61 @@
+#include "analyzer/evidence/queries.h"
+
+#include <algorithm>
+#include <array>
+
+#include "analyzer/evidence/gap_list.h"
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr auto kKinds = std::to_array<QueryKind>({
+    {"spans", "a span path, with its host time and the kernels launched under it", SpansTable},
+    {"tree", "the same, in tree order", TreeTable},
+    {"slowest", "a single span, longest first", SlowestTable},
+    {"kernels", "a kernel name", KernelsTable},
+    {"api", "a runtime or driver function", ApiTable},
+    {"copies", "a kind of copy, or fills", CopiesTable},
+    {"memory", "an allocation, with its life and its owner", MemoryTable},
+    {"updates", "an update, with its state and times", UpdatesTable},
+});
+
+}  // namespace
+
+std::span<const QueryKind> QueryKinds() { return kKinds; }
+
+absl::StatusOr<const QueryKind*> FindQueryKind(std::string_view name) {
+  if (const auto* kind = std::ranges::find(kKinds, name, &QueryKind::name); kind != kKinds.end()) return kind;
+  std::string names;
+  for (const QueryKind& kind : kKinds) names += fmt::format("{}{}", names.empty() ? "" : ", ", kind.name);
+  return UsageError("unknown_kind", fmt::format("no query kind {}; the kinds are {}", Quote(name), names));
+}
+
+absl::StatusOr<QueryResult> RunQuery(const Focus& focus, const QueryKind& kind, const std::string& select, const Paging& paging) {
+  const QueryTable table = kind.build(focus, Selector(focus.paths, select));
+  TG_ASSIGN_OR_RETURN(Page page, PageOf(table, paging));
+  const size_t end = std::min(paging.offset, table.rows) + page.rows.size();
+  const std::span<const Update> updates = focus.scopes.front().updates();
+
+  QueryResult result{.document = NewDocument("query")};
+  result.document.update({{"kind", kind.name},
+                          {"simulated", IsSimulated(focus)},
+                          {"update", updates.front().number},
+                          {"update_count", updates.size()},
+                          {"select", If(!select.empty(), select)},
+                          {"sort", If(!page.sort.empty(), page.sort)},
+                          {"total", table.rows},
+                          {"offset", paging.offset},
+                          {"next_offset", If(end < table.rows, end)}});
+  result.document.update(table.extra);
+  result.document["rows"] = std::move(page.rows);
+  result.document["remainder"] = std::move(page.remainder);
+  result.document["gaps"] = GapsJson(ListGaps(focus));
+  for (const QueryTable::Column& column : table.columns) {
+    const bool one_rank = column.name == "rank" && focus.scopes.size() == 1;
+    if ((column.traits & kShown) != 0 && !one_rank) result.shown_columns.push_back(column.name);
+  }
+  return result;
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,30 @@
+// A run, narrowed to the chosen updates on every rank. All analyses start from here.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "analyzer/link/paths.h"
+#include "analyzer/link/scope.h"
+#include "analyzer/link/updates.h"
+#include "analyzer/trace/error.h"
+#include "analyzer/trace/trace.h"
+#include "schema/selection.h"
+
+namespace tracegraph {
+
+struct Focus {
+  const Run* run = nullptr;
+  Paths paths;
+  std::deque<UpdateList> lists;  // One for each scope, which points into it.
+  std::vector<Scope> scopes;     // One for each rank that has the chosen updates; never empty.
+  bool chosen_by_flag = false;
+  Gaps gaps;
+};
+
+// The first rank that can choose does, and the others follow it. `run` must be linked, and outlive the result.
+absl::StatusOr<Focus> FocusOn(const Run& run, const schema::Selection& selection, std::optional<int64_t> only_rank);
+
+}  // namespace tracegraph

@@ -1,0 +1,115 @@
+#include "analyzer/link/launches.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "analyzer/link/span_tree.h"
+#include "schema/kernel_names.h"
+#include "schema/launch_tracking.h"
+
+namespace tracegraph {
+namespace {
+
+// Works out `compute(text)` once for each name.
+template <typename Compute>
+auto ByName(const Trace& trace, Compute compute) {
+  using Value = decltype(compute(std::string_view()));
+  return [&trace, compute, cache = absl::flat_hash_map<NameId, Value>()](NameId name) mutable {
+    const auto [entry, added] = cache.try_emplace(name);
+    if (added) entry->second = compute(trace.names[name]);
+    return entry->second;
+  };
+}
+
+void LinkCalls(Trace& trace) {
+  std::ranges::sort(trace.calls, [&trace](const Call& a, const Call& b) {
+    if (a.time.start != b.time.start) return a.time.start < b.time.start;
+    return std::tuple(a.correlation, b.time.end, trace.threads[a.thread].tid, trace.names[a.name]) <
+           std::tuple(b.correlation, a.time.end, trace.threads[b.thread].tid, trace.names[b.name]);
+  });
+  auto role_of = ByName(trace, schema::RoleOfApi);
+  trace.call_by_correlation.reserve(trace.calls.size());
+  for (const CallId id : trace.calls.ids()) {
+    Call& call = trace.calls[id];
+    call.role = role_of(call.name);
+    call.span = InnermostSpan(trace, call.thread, call.time);
+    if (call.correlation == kUnknown) continue;
+    // A runtime call and the driver call beneath it may share an id. The runtime's is the one that the program made.
+    CallId& holder = trace.call_by_correlation[call.correlation];
+    if (!holder || (trace.calls[holder].api == schema::Api::kDriver && call.api == schema::Api::kRuntime)) holder = id;
+  }
+}
+
+// Ids rise with time, so work with no launch record was launched just after the call with the next lower id.
+void PlaceOrphans(Trace& trace, const std::vector<DeviceOp*>& orphans) {
+  std::vector<std::pair<int64_t, Nanos>> starts;
+  for (const auto& [correlation, call] : trace.call_by_correlation) starts.emplace_back(correlation, trace.calls[call].time.start);
+  std::ranges::sort(starts);
+  for (DeviceOp* op : orphans) {
+    op->launched_at = op->time.start;
+    if (op->correlation == kUnknown || starts.empty()) continue;
+    const auto next = std::ranges::lower_bound(starts, op->correlation, {}, &std::pair<int64_t, Nanos>::first);
+    if (next == starts.begin()) {
+      op->launched_at = kBeforeRecording;
+    } else if (next != starts.end() || !op->timed) {
+      op->launched_at = std::prev(next)->second;
+    }
+  }
+}
+
+void LinkOps(Trace& trace) {
+  auto is_communication = ByName(trace, schema::IsCommunicationKernel);
+  std::vector<DeviceOp*> orphans;
+  for (DeviceOp& op : trace.ops) {
+    op.communication = op.kind == OpKind::kKernel && is_communication(op.name);
+    op.call = trace.CallWith(op.correlation);
+    if (!op.call) {
+      orphans.push_back(&op);
+      continue;
+    }
+    trace.calls[op.call].has_work = true;
+    op.launched_at = trace.calls[op.call].time.start;
+  }
+  if (!orphans.empty()) PlaceOrphans(trace, orphans);
+  std::ranges::sort(trace.ops, [&trace](const DeviceOp& a, const DeviceOp& b) {
+    if (a.launched_at != b.launched_at) return a.launched_at < b.launched_at;
+    const auto key = [&trace](const DeviceOp& op) {
+      return std::tuple(op.correlation, op.time.start, op.time.end, op.queue, op.kind, trace.names[op.name], op.bytes);
+    };
+    return key(a) < key(b);
+  });
+}
+
+void FindLaunchesWithoutWork(Trace& trace) {
+  schema::ExpectedLaunches<CallId> expected;
+  for (const CallId id : trace.calls.ids()) {
+    const Call& call = trace.calls[id];
+    if (trace.CallWith(call.correlation) == id) expected.Add(call.role, !call.failed, id);
+  }
+  for (const CallId id : expected.launches()) trace.calls[id].lacks_work = !trace.calls[id].has_work;
+}
+
+void LinkMemory(Trace& trace) {
+  for (MemoryEvent& event : trace.memory) {
+    event.call = trace.CallWith(event.correlation);
+    if (!event.time && event.call) event.time = trace.calls[event.call].time.start;
+  }
+  std::erase_if(trace.memory, [](const MemoryEvent& event) { return !event.time; });
+  // Stable: an allocator can free and reuse an address within one tick, and then only the file's order tells.
+  std::ranges::stable_sort(trace.memory, {}, [](const MemoryEvent& event) { return std::pair(event.time, event.correlation); });
+  std::ranges::sort(trace.pools, {}, [](const PoolSample& sample) { return std::tuple(sample.time, sample.pool, sample.bytes); });
+}
+
+}  // namespace
+
+void LinkLaunches(Trace& trace) {
+  LinkCalls(trace);
+  LinkOps(trace);
+  FindLaunchesWithoutWork(trace);
+  LinkMemory(trace);
+}
+
+}  // namespace tracegraph

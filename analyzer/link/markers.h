@@ -1,0 +1,37 @@
+// Finds what marks the start of each update in a linked trace.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/trace/trace.h"
+
+namespace tracegraph {
+
+struct UpdateMarker {
+  Interval time;
+  ThreadId thread;
+  SpanId span;           // None for a launch or a profiler call.
+  bool has_end = true;  // False if the recording ends first.
+};
+
+// Each returns markers in order of start. One that begins while an earlier one is open, on any thread, is none.
+std::vector<UpdateMarker> RangeMarkers(const Trace& trace, std::string_view name);
+std::vector<UpdateMarker> KernelMarkers(const Trace& trace, std::string_view text);
+std::vector<UpdateMarker> ProfilerMarkers(const Trace& trace);
+
+struct NamedMarkers {
+  std::string name;
+  std::vector<UpdateMarker> markers;
+};
+
+// The outermost range with a conventional name, such as "step".
+std::optional<NamedMarkers> ConventionalMarkers(const Trace& trace);
+
+// The ranges that the user wrote and that come more than once: outermost first, then in order of appearance. Ranges
+// that differ only in a counter that never repeats ("frame 1", "frame 2") count as one.
+std::vector<NamedMarkers> RepeatingRanges(const Trace& trace);
+
+}  // namespace tracegraph

@@ -1,0 +1,59 @@
+// What the chosen updates of one trace own, and the path of each such thing.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analyzer/link/paths.h"
+#include "analyzer/link/updates.h"
+#include "analyzer/trace/trace.h"
+
+namespace tracegraph {
+
+// Where something happened in the span tree.
+struct Place {
+  PathId path;            // None if it is outside the chosen updates.
+  bool inferred = false;  // It is on a helper thread, grafted under the span then open on the update's thread.
+};
+
+class Scope {
+ public:
+  Scope(const Trace& trace, const UpdateList& list, std::span<const Update> updates, Paths& paths);
+
+  const Trace& trace() const { return *trace_; }
+  std::span<const Update> updates() const { return updates_; }
+  const IntervalSet& windows() const { return windows_; }
+
+  // What the updates own, in the trace's order within each update.
+  const std::vector<SpanId>& spans() const { return spans_; }
+  const std::vector<CallId>& calls() const { return calls_; }
+  const std::vector<OpId>& ops() const { return ops_; }
+
+  // A span that began before its update also has a place, though the update does not own it.
+  Place PlaceOf(SpanId span) const { return span_places_[span]; }
+  Place PlaceOf(CallId call) const { return call_places_[call]; }
+  Place PlaceOf(OpId op) const { return op_places_[op]; }
+  Place PlaceOf(const MemoryEvent& event) const;
+
+  // Of an instant on a thread, leaving aside the grafting of a helper that is in no span then.
+  PathId PathAt(ThreadId thread, Nanos time) const;
+
+  bool Owns(Nanos time) const;
+  bool IsHelper(ThreadId thread) const { return helpers_[thread]; }
+
+ private:
+  friend class ScopeBuilder;
+
+  const Trace* trace_;
+  std::span<const Update> updates_;
+  IntervalSet windows_;
+  std::vector<SpanId> spans_;
+  std::vector<CallId> calls_;
+  std::vector<OpId> ops_;
+  Column<Span, Place> span_places_;
+  Column<Call, Place> call_places_;
+  Column<DeviceOp, Place> op_places_;
+  Column<Thread, bool> helpers_;
+};
+
+}  // namespace tracegraph

@@ -1,0 +1,78 @@
+#include "analyzer/link/span_tree.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "analyzer/trace/wording.h"
+#include "schema/text.h"
+
+namespace tracegraph {
+namespace {
+
+// What encloses `time` and starts no later than `from` does is `from` or one of its ancestors.
+SpanId Enclosing(const Trace& trace, SpanId from, Interval time) {
+  while (from && (trace.spans[from].detached || !trace.spans[from].time.Encloses(time))) from = trace.spans[from].parent;
+  return from;
+}
+
+void SortSpans(Trace& trace) {
+  // Every key comes from content, so the order of the input's records changes nothing.
+  std::ranges::sort(trace.spans, [&trace](const Span& a, const Span& b) {
+    if (a.thread != b.thread) return trace.threads[a.thread].tid < trace.threads[b.thread].tid;
+    if (a.time.start != b.time.start) return a.time.start < b.time.start;
+    if (a.time.end != b.time.end) return a.time.end > b.time.end;
+    return std::tuple(a.order, a.library, trace.names[a.name]) < std::tuple(b.order, b.library, trace.names[b.name]);
+  });
+}
+
+}  // namespace
+
+absl::Status NestSpans(Trace& trace, int64_t deepest) {
+  SortSpans(trace);
+  Column<Span, Nanos> covered_until(trace.spans.size());
+  SpanId previous;  // The last span on this thread that can be a parent.
+  for (const SpanId id : trace.spans.ids()) {
+    Span& span = trace.spans[id];
+    Thread& thread = trace.threads[span.thread];
+    if (thread.end_span == 0) {
+      thread.first_span = id.index();
+      previous = {};
+    }
+    thread.end_span = id.index() + 1;
+    span.self_ns = span.time.length();
+    covered_until[id] = span.time.start;
+    span.parent = Enclosing(trace, previous, span.time);
+    if (!span.detached) previous = id;
+    if (!span.parent) continue;
+
+    Span& parent = trace.spans[span.parent];
+    span.depth = parent.depth + 1;
+    if (span.depth >= deepest) {
+      return InputError("too_deep", fmt::format("{}: spans nest more than {} deep at {}; raise --max-depth to read it",
+                                                schema::Printable(trace.provenance.file), FormatCount(deepest),
+                                                Quote(trace.names[span.name])));
+    }
+    if (Nanos& covered = covered_until[span.parent]; !span.detached && span.time.end > covered) {
+      parent.self_ns -= span.time.end - std::max(covered, span.time.start);
+      covered = span.time.end;
+    }
+  }
+  return absl::OkStatus();
+}
+
+SpanId InnermostSpan(const Trace& trace, ThreadId thread, Interval time) {
+  if (!thread) return {};
+  const size_t first = trace.threads[thread].first_span;
+  size_t after = FirstSpanFrom(trace, thread, time.start + 1);
+  while (after > first && trace.spans[SpanId(after - 1)].detached) --after;
+  return after > first ? Enclosing(trace, SpanId(after - 1), time) : SpanId();
+}
+
+size_t FirstSpanFrom(const Trace& trace, ThreadId thread, Nanos time) {
+  const Thread& owner = trace.threads[thread];
+  const std::span<const Span> spans = std::span(trace.spans).subspan(owner.first_span, owner.end_span - owner.first_span);
+  const auto found = std::ranges::lower_bound(spans, time, {}, [](const Span& span) { return span.time.start; });
+  return owner.first_span + static_cast<size_t>(found - spans.begin());
+}
+
+}  // namespace tracegraph

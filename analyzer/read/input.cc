@@ -1,0 +1,76 @@
+#include "analyzer/read/input.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "analyzer/trace/faults.h"
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr size_t kBlockBytes = size_t{256} << 10;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+}  // namespace
+
+Input::Input(std::unique_ptr<ByteSource> source, const Limits& limits) : source_(std::move(source)), limits_(limits) {
+  Fill();
+  if (window().starts_with(kByteOrderMark)) Consume(kByteOrderMark.size());
+}
+
+bool Input::Fill() {
+  const size_t kept = end_ - start_;
+  if (ended_ || !Admits(kept)) return false;
+  if (start_ > 0) std::memmove(buffer_.data(), buffer_.data() + start_, kept);
+  start_ = 0;
+  end_ = kept;
+  // Doubling keeps the search for a long record's end linear.
+  const size_t wanted = kept + std::max(kBlockBytes, std::min(kept, static_cast<size_t>(limits_.record_bytes) + 1 - kept));
+  if (buffer_.size() < wanted + kPadding) buffer_.resize(wanted + kPadding);
+
+  while (end_ < wanted && !ended_) {
+    const absl::StatusOr<size_t> got = source_->Read(std::span(buffer_).subspan(end_, wanted - end_));
+    ended_ = got.value_or(0) == 0;
+    end_ += got.value_or(0);
+    read_ += static_cast<int64_t>(got.value_or(0));
+    if (got.ok()) continue;
+    if (CodeOf(got.status()) == fault::kTruncatedInput) {
+      cut_ = fmt::format("{} at byte {} of the decompressed text", std::string(got.status().message()), read_);
+    } else {
+      error_ = got.status();
+    }
+  }
+  if (read_ > limits_.input_bytes) {
+    error_ = InputError("input_too_large", fmt::format("more than {} of input; raise --max-input to read it",
+                                                       FormatBytes(limits_.input_bytes)));
+    ended_ = true;
+  }
+  return end_ > kept && error_.ok();
+}
+
+std::optional<std::string_view> Input::NextLine() {
+  size_t length = window().find('\n');
+  while (length == std::string_view::npos) {
+    const size_t searched = window().size();
+    if (!Fill()) break;
+    length = window().find('\n', searched);
+  }
+  std::string_view text = window().substr(0, length);
+  if (window().empty() || !error_.ok() || !Admits(text.size())) return std::nullopt;
+  Consume(std::min(text.size() + 1, window().size()));
+  ++line_;
+  if (text.ends_with('\r')) text.remove_suffix(1);
+  return text;
+}
+
+bool Input::Admits(size_t record_bytes) {
+  if (std::cmp_less_equal(record_bytes, limits_.record_bytes)) return true;
+  error_ = InputError("record_too_large", fmt::format("the record at byte {} is over {}; raise --max-record to read it",
+                                                      offset(), FormatBytes(limits_.record_bytes)));
+  ended_ = true;
+  return false;
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,63 @@
+// A sliding window over an input, so that no reader needs the whole file in memory. The window is always followed by
+// the padding that simdjson wants. It enforces the limits on a record and on the whole input.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/read/byte_source.h"
+#include "analyzer/trace/error.h"
+#include "analyzer/trace/limits.h"
+
+namespace tracegraph {
+
+class Input {
+ public:
+  static constexpr size_t kPadding = 64;
+
+  // Reads the first block, and skips a UTF-8 byte order mark.
+  Input(std::unique_ptr<ByteSource> source, const Limits& limits);
+
+  // What has been read and not consumed. Valid until the next Fill or NextLine.
+  std::string_view window() const { return {buffer_.data() + start_, end_ - start_}; }
+  void Consume(size_t bytes) { start_ += bytes; }
+
+  // Adds to the window. Returns false at the end of the input, or on an error.
+  bool Fill();
+
+  // The next line without its line break, consumed.
+  std::optional<std::string_view> NextLine();
+  int64_t line() const { return line_; }
+
+  int64_t offset() const { return read_ - static_cast<int64_t>(end_ - start_); }  // Of the window's start.
+  bool compressed() const { return source_->compressed(); }
+  const Limits& limits() const { return limits_; }
+
+  // Why the input could not be read to its end. Nothing can be salvaged after this.
+  const absl::Status& error() const { return error_; }
+
+  // Set if a compressed stream broke off. What came before it has been delivered.
+  const std::optional<std::string>& cut() const { return cut_; }
+
+  // Sets `error` if a record of this size is over the limit.
+  bool Admits(size_t record_bytes);
+
+ private:
+  std::unique_ptr<ByteSource> source_;
+  Limits limits_;
+  std::vector<char> buffer_;
+  size_t start_ = 0;
+  size_t end_ = 0;
+  int64_t read_ = 0;
+  int64_t line_ = 0;
+  bool ended_ = false;
+  absl::Status error_;
+  std::optional<std::string> cut_;
+};
+
+}  // namespace tracegraph

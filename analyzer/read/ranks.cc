@@ -1,0 +1,36 @@
+#include "analyzer/read/ranks.h"
+
+#include <algorithm>
+#include <map>
+
+#include "analyzer/trace/wording.h"
+#include "schema/text.h"
+
+namespace tracegraph {
+
+absl::Status AssignRanks(Run& run) {
+  std::map<int64_t, const Provenance*> by_rank;
+  int64_t world_size = 0;
+  const auto both = [](const Provenance& a, const Provenance& b) { return schema::Printable(a.file + " and " + b.file); };
+  for (const Trace& trace : run.ranks) {
+    const Provenance& provenance = trace.provenance;
+    if (const Provenance& first = run.ranks.front().provenance; provenance.job != first.job) {
+      return InputError("mixed_jobs", both(first, provenance) + " are from different jobs; name one, or give each job a folder");
+    }
+    world_size = std::max(world_size, provenance.world_size.value_or(0));
+    if (!provenance.rank) continue;
+    if (const auto [other, added] = by_rank.emplace(*provenance.rank, &provenance); !added) {
+      return InputError("duplicate_rank", fmt::format("{} are both rank {}; name one, or give each run a folder",
+                                                      both(*other->second, provenance), *provenance.rank));
+    }
+  }
+
+  int64_t next = by_rank.empty() ? 0 : std::min(by_rank.rbegin()->first, kLargestTime) + 1;
+  for (Trace& trace : run.ranks) trace.rank = trace.provenance.rank ? *trace.provenance.rank : next++;
+  std::ranges::sort(run.ranks, {}, &Trace::rank);
+  run.gaps.Count(gap::kMissingRanks, std::max<int64_t>(0, world_size - std::ssize(run.ranks)), "rank",
+                 fmt::format("of {} not in the input", world_size));
+  return absl::OkStatus();
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,13 @@
+// Makes one run out of the traces that were read.
+#pragma once
+
+#include "analyzer/trace/error.h"
+#include "analyzer/trace/trace.h"
+
+namespace tracegraph {
+
+// Gives each trace its rank and sorts by it. Traces that record none are numbered after the others, in the order read.
+// Traces of different jobs, or two of one rank, are an error; missing ranks are a gap.
+absl::Status AssignRanks(Run& run);
+
+}  // namespace tracegraph

@@ -1,0 +1,22 @@
+// Reads INPUT: a file, "-", a folder (one run), or a folder of folders (several runs). Formats are told from content.
+#pragma once
+
+#include <string>
+
+#include "analyzer/trace/error.h"
+#include "analyzer/trace/limits.h"
+#include "analyzer/trace/trace.h"
+
+namespace tracegraph {
+
+struct ReadOptions {
+  Limits limits;
+};
+
+// Of several runs this reads the first, and says so in a gap. The traces are not yet linked.
+absl::StatusOr<Run> ReadRun(const std::string& path, const ReadOptions& options);
+
+// Only a dump's first line, for telling whose it is.
+absl::StatusOr<Provenance> ReadDumpProvenance(const std::string& path);
+
+}  // namespace tracegraph

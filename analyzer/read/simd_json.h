@@ -1,0 +1,97 @@
+// Small helpers over simdjson's On-Demand API, shared by the JSON readers. None throws.
+#pragma once
+
+#include <simdjson.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "analyzer/read/input.h"
+
+namespace tracegraph::json {
+
+using Parser = simdjson::ondemand::parser;
+using Value = simdjson::ondemand::value;
+using Object = simdjson::ondemand::object;
+using Type = simdjson::ondemand::json_type;
+
+static_assert(Input::kPadding >= simdjson::SIMDJSON_PADDING);
+
+// A value of another type is left unread, and gives nothing.
+template <typename T>
+std::optional<T> As(Value& value) {
+  T result{};
+  if (value.get(result) != simdjson::SUCCESS) return std::nullopt;
+  return result;
+}
+
+inline std::optional<std::string> AsString(Value& value) {
+  const std::optional<std::string_view> text = As<std::string_view>(value);
+  return text ? std::optional<std::string>(*text) : std::nullopt;
+}
+
+inline Type TypeOf(Value& value) {
+  Type type = Type::null;
+  return value.type().get(type) == simdjson::SUCCESS ? type : Type::null;
+}
+
+// A scalar as it is written. Does not consume it.
+inline std::string_view Token(Value& value) {
+  const std::string_view token = value.raw_json_token();
+  return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+}
+
+// Calls `visit(key, value)` for each member; it returns false to report a bad one. The key is as written, escapes and
+// all, which is quicker and right for fixed field names.
+template <typename Visit>
+bool ForEachRawMember(Object& object, Visit visit) {
+  for (auto member : object) {
+    simdjson::ondemand::field field;
+    if (std::move(member).get(field) != simdjson::SUCCESS) return false;
+    const char* key = field.key().raw();
+    size_t length = 0;
+    while (key[length] != '"') length += key[length] == '\\' ? 2 : 1;
+    if (!visit(std::string_view(key, length), field.value())) return false;
+  }
+  return true;
+}
+
+// The same for an object whose keys are the user's text.
+template <typename Visit>
+bool ForEachMember(Value& value, Visit visit) {
+  Object object;
+  if (value.get(object) != simdjson::SUCCESS) return false;
+  for (auto member : object) {
+    simdjson::ondemand::field field;
+    std::string_view key;
+    if (std::move(member).get(field) != simdjson::SUCCESS || field.unescaped_key().get(key) != simdjson::SUCCESS) return false;
+    if (!visit(key, field.value())) return false;
+  }
+  return true;
+}
+
+template <typename Visit>
+bool ForEachElement(Value& value, Visit visit) {
+  simdjson::ondemand::array array;
+  if (value.get(array) != simdjson::SUCCESS) return false;
+  for (auto element : array) {
+    Value item;
+    if (std::move(element).get(item) != simdjson::SUCCESS || !visit(item)) return false;
+  }
+  return true;
+}
+
+// Visits the members of `text`, which must be one object and lie in an Input's window or be padded like one.
+template <typename Visit>
+bool ParseObject(Parser& parser, std::string_view text, Visit visit) {
+  simdjson::ondemand::document document;
+  Object object;
+  const char* rest = nullptr;
+  return parser.iterate(text.data(), text.size(), text.size() + Input::kPadding).get(document) == simdjson::SUCCESS &&
+         document.get_object().get(object) == simdjson::SUCCESS && ForEachRawMember(object, visit) &&
+         document.current_location().get(rest) != simdjson::SUCCESS;  // Anything after the object is an error.
+}
+
+}  // namespace tracegraph::json

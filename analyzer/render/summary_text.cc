@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <vector>
+
+#include "analyzer/render/text.h"
+#include "analyzer/render/text_table.h"
+#include "analyzer/trace/wording.h"
+#include "schema/options.h"
+#include "schema/text.h"
+
+namespace tracegraph {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+constexpr size_t kMostDevices = 8;
+constexpr size_t kMostGaps = 6;
+
+std::string Field(const Json& object, const char* name) { return CellText(name, object[name]); }
+
+std::string Headline(const Json& summary) {
+  const Json& updates = summary["updates"];
+  const auto first = updates["selected"].get<int64_t>();
+  const auto count = updates["selected_count"].get<int64_t>();
+  std::string line = count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1);
+  line = updates["mode"] == "whole" ? "whole run" : line + " of " + Field(updates, "count");
+  line += ": " + Field(summary["totals"], "wall_ns");
+
+  double busy = 0;
+  double idle = 0;
+  for (const Json& device : summary["devices"]) {
+    busy += device["busy_ns"].get<double>();
+    idle += device["idle_ns"].get<double>();
+  }
+  if (busy + idle > 0) line += fmt::format(", GPU{} busy {}", summary["devices"].size() > 1 ? "s" : "", FormatPercent(busy, busy + idle));
+  if (const Json& processes = summary["provenance"]["processes"]; processes != 1) line += ", " + CellText("", processes) + " ranks";
+  return line;
+}
+
+Lines Context(const Json& summary) {
+  const Json& updates = summary["updates"];
+  Lines lines;
+  const auto mode = schema::ParseEnum<schema::Mode>(updates["mode"].get<std::string>()).value_or(schema::Mode::kWhole);
+  const std::string marker = updates["marker"].is_null() ? "" : updates["marker"].get<std::string>();
+  if (updates["basis"] == "nothing_repeats") {
+    lines.emplace_back("  chosen as --whole, since no range of the program's repeats around its work");
+  } else if (mode != schema::Mode::kWhole) {
+    lines.push_back(fmt::format("  chosen as {}{}", schema::Printable(schema::SelectionFlags(mode, marker)),
+                                updates["typical"].get<bool>() ? ", the update of median length" : ""));
+  }
+  if (const Json& sample = updates["sample"]; !sample.is_null()) {
+    const bool host = sample["measure"] == "host";
+    std::string line = fmt::format("  {}: median {}{}, from {} to {}", Counted(sample["count"], host ? "undisturbed update" : "steady update"),
+                                   host ? "host time " : "", Field(sample, "median_ns"), Field(sample, "min_ns"), Field(sample, "max_ns"));
+    if (const Json& slowdown = updates["capture_slowdown_percent"]; !slowdown.is_null()) {
+      line += fmt::format("; captured: {:+.1f}%", slowdown.get<double>());
+    }
+    lines.push_back(line);
+  }
+
+  const Json& totals = summary["totals"];
+  std::string line = fmt::format("  host {}, {}", Field(totals, "host_ns"), Counted(totals["spans"], "span"));
+  const auto add_work = [&](const char* number, const char* time, std::string_view noun, std::string_view plural) {
+    if (totals[number].is_null() || totals[number] == 0) return;
+    line += fmt::format(", {} ({})", Counted(totals[number], noun, plural), Field(totals, time));
+  };
+  add_work("kernels", "kernel_ns", "kernel", "");
+  add_work("graphs", "graph_ns", "graph", "");
+  add_work("copies", "copy_ns", "copy", "copies");
+  if (!totals["peak_bytes"].is_null()) {
+    line += fmt::format(", peak {} memory {}", Field(summary["memory"], "measure"), Field(totals, "peak_bytes"));
+  }
+  lines.push_back(line);
+  return lines;
+}
+
+Lines Section(const Json& summary, const char* name, const Lines& fields, size_t most) {
+  Json rows = summary[name];
+  if (rows.empty()) return {};
+  Json remainder = summary["cut"].value(name, Json());
+  if (rows.size() > most) {
+    remainder = {{"rows", rows.size() - most + (remainder.is_null() ? 0 : remainder["rows"].get<size_t>())}};
+    rows.erase(rows.begin() + static_cast<ptrdiff_t>(most), rows.end());
+  }
+  Lines lines = TableLines(fields, rows, remainder);
+  lines.insert(lines.begin(), "");
+  return lines;
+}
+
+Lines Devices(const Json& summary) {
+  Lines fields = {"device", "busy_ns", "compute_ns", "exposed_comm_ns", "exposed_copy_ns", "idle_ns"};
+  if (summary["provenance"]["processes"] != 1) fields.insert(fields.begin(), "rank");
+  return Section(summary, "devices", fields, kMostDevices);
+}
+
+Lines Closing(const Json& summary) {
+  Lines lines = {""};
+  const Json& gaps = summary["gaps"];
+  for (size_t i = 0; i < std::min(gaps.size(), kMostGaps); ++i) lines.push_back((i == 0 ? "gaps: " : "      ") + GapText(gaps[i]));
+  const size_t all = gaps.size() + summary["cut"].value("gaps", Json::object()).value("rows", size_t{0});
+  if (const size_t shown = lines.size() - 1; all > shown) lines.push_back(fmt::format("      ({} more, under any query)", all - shown));
+  for (const Json& command : summary["next"]) lines.push_back("next: " + CellText("", command));
+  return lines;
+}
+
+}  // namespace
+
+std::string GapText(const Json& gap) {
+  const std::string advice = Field(gap, "advice");
+  return Field(gap, "message") + (advice.empty() ? "" : " (" + advice + ")");
+}
+
+std::string SummaryText(const Json& summary) {
+  Lines head = {Headline(summary)};
+  if (summary["provenance"]["simulated"].get<bool>()) head.emplace(head.begin(), kSimulatedStamp);
+  if (!summary["health"]["valid"].get<bool>()) head.emplace_back("  salvaged from an unsound input; see the gaps");
+  Lines span_fields = {"self_ns", "total_ns", "count", "kernels", "kernel_ns", "path"};
+  if (summary["totals"]["kernels"].is_null()) span_fields = {"self_ns", "total_ns", "count", "path"};
+  return JoinLines(head) + JoinLines(Context(summary)) + JoinLines(Devices(summary)) +
+         JoinLines(Section(summary, "spans", span_fields, SIZE_MAX)) +
+         JoinLines(Section(summary, "kernels", {"total_ns", "count", "short_name"}, SIZE_MAX)) + JoinLines(Closing(summary));
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,80 @@
+// Evidence that is missing: a code, the reason, and how to get it. docs/gaps.md lists every code here.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schema/dump.h"
+
+namespace tracegraph {
+
+struct GapKind {
+  std::string_view code;
+  std::string_view advice;
+};
+
+struct Gap {
+  std::string code;
+  std::string message;
+  std::string advice;
+  std::optional<int64_t> count;  // Of the things that are missing or unusable.
+};
+
+class Gaps {
+ public:
+  void Add(const GapKind& kind, std::string message);
+
+  // Adds "COUNT NOUN(s) REST", unless the count is 0.
+  void Count(const GapKind& kind, int64_t count, std::string_view noun, std::string_view rest);
+
+  void Add(Gap gap) { gaps_.push_back(std::move(gap)); }
+  bool Has(const GapKind& kind) const;
+  const std::vector<Gap>& all() const { return gaps_; }
+
+ private:
+  std::vector<Gap> gaps_;
+};
+
+// For a `gap` record that the library wrote. A code from a later release has no advice.
+std::string_view AdviceForCaptureGap(std::string_view code);
+
+// For a count in a seal.
+void AddLoss(Gaps& gaps, std::string_view loss, int64_t count);
+
+namespace gap {
+
+// Reading.
+inline constexpr GapKind kTornTail{"torn_tail", "the capture is whole; only later update times are missing"};
+inline constexpr GapKind kNoCleanExit{"no_clean_exit", "the capture is whole; the last update times may be missing"};
+inline constexpr GapKind kUnknownRecords{"unknown_records", "a later tracegraph may read them"};
+inline constexpr GapKind kSeveralRuns{"several_runs", "name one run's folder to choose another"};
+inline constexpr GapKind kMissingRanks{"missing_ranks", "put every rank's file in one folder"};
+inline constexpr GapKind kRankLacksUpdate{"rank_lacks_update", "choose an update that every rank has"};
+
+// What the capture lost.
+inline constexpr GapKind kDroppedRanges{"dropped_ranges", "raise --max-memory, or capture fewer updates"};
+inline constexpr GapKind kDroppedDeviceRecords{"dropped_device_records", "raise --max-memory, or capture fewer updates"};
+inline constexpr GapKind kDroppedUpdateTimes{"dropped_update_times", "raise --max-memory"};
+inline constexpr GapKind kCuptiDropped{"cupti_dropped_records", "capture fewer updates"};
+inline constexpr GapKind kCuptiUnreadable{"cupti_unreadable_buffers", "try another CUPTI with --cupti"};
+inline constexpr GapKind kCuptiConflict{"cupti_conflict", "switch off torch.profiler or any other profiler"};
+inline constexpr GapKind kUnmatchedPops{"unmatched_pops", "give each pop a push on the same thread and domain"};
+inline constexpr GapKind kOtherLoss{"other_loss", "a later tracegraph may explain it"};
+inline constexpr GapKind kClockJump{"clock_jump", "capture again"};
+
+// The selected update.
+inline constexpr GapKind kNoDeviceData{"no_device_data", "record with GPU tracing on"};
+inline constexpr GapKind kNoSpans{"no_spans", "add NVTX ranges to see which code the time belongs to"};
+inline constexpr GapKind kPartialUpdate{"partial_update", "choose an earlier update, or use --range"};
+inline constexpr GapKind kSpansCut{"spans_cut", "their times are lower bounds; record more updates to see them whole"};
+inline constexpr GapKind kUntimedWork{"untimed_work", "raise --device-wait if they were still running"};
+inline constexpr GapKind kWorkWithoutLaunch{"work_without_launch", "start the recording earlier, with API calls traced"};
+inline constexpr GapKind kLaunchWithoutWork{"launch_without_work", "record until the device has finished"};
+inline constexpr GapKind kDeviceClockSkew{"device_clock_skew", "attribution is unaffected; launch delays are uncertain"};
+inline constexpr GapKind kNoAllocations{"no_allocations", "a caching allocator hides tensors from the driver"};
+
+}  // namespace gap
+}  // namespace tracegraph

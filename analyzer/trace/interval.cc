@@ -1,0 +1,54 @@
+#include "analyzer/trace/interval.h"
+
+#include <limits>
+
+namespace tracegraph {
+
+IntervalSet::IntervalSet(std::vector<Interval> intervals) {
+  if (!std::ranges::is_sorted(intervals, {}, &Interval::start)) std::ranges::sort(intervals, {}, &Interval::start);
+  for (const Interval interval : intervals) {
+    if (interval.length() <= 0) continue;
+    if (!pieces_.empty() && interval.start <= pieces_.back().end) {
+      pieces_.back().end = std::max(pieces_.back().end, interval.end);
+    } else {
+      pieces_.push_back(interval);
+    }
+  }
+}
+
+IntervalSet IntervalSet::Union(const IntervalSet& other) const {
+  std::vector<Interval> both(pieces_.size() + other.pieces_.size());
+  std::ranges::merge(pieces_, other.pieces_, both.begin(), {}, &Interval::start, &Interval::start);
+  return IntervalSet(std::move(both));
+}
+
+IntervalSet IntervalSet::Intersect(const IntervalSet& other) const {
+  IntervalSet common;
+  auto mine = pieces_.begin();
+  auto theirs = other.pieces_.begin();
+  while (mine != pieces_.end() && theirs != other.pieces_.end()) {
+    const Interval overlap{std::max(mine->start, theirs->start), std::min(mine->end, theirs->end)};
+    if (overlap.start < overlap.end) common.pieces_.push_back(overlap);
+    ++(mine->end < theirs->end ? mine : theirs);
+  }
+  return common;
+}
+
+IntervalSet IntervalSet::Subtract(const IntervalSet& other) const {
+  IntervalSet outside;
+  Nanos from = std::numeric_limits<Nanos>::min();
+  for (const Interval piece : other.pieces_) {
+    outside.pieces_.push_back({from, piece.start});
+    from = piece.end;
+  }
+  outside.pieces_.push_back({from, std::numeric_limits<Nanos>::max()});
+  return Intersect(outside);
+}
+
+Nanos IntervalSet::length() const {
+  Nanos total = 0;
+  for (const Interval piece : pieces_) total += piece.length();
+  return total;
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,14 @@
+// Bounds on an input. Past one, it is refused at once and within bounded memory.
+#pragma once
+
+#include <cstdint>
+
+namespace tracegraph {
+
+struct Limits {
+  int64_t depth = 10'000;
+  int64_t record_bytes = int64_t{64} << 20;
+  int64_t input_bytes = int64_t{64} << 30;  // Of one file, after decompression.
+};
+
+}  // namespace tracegraph

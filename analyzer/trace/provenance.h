@@ -1,0 +1,34 @@
+// Where a trace came from. What its format does not record stays empty.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tracegraph {
+
+struct Provenance {
+  std::string format;
+  std::string file;
+  bool simulated = false;
+  std::optional<int64_t> base_ns;  // What to add to a time to get back to the source's clock.
+  std::optional<std::string> phase;
+  std::vector<std::string> command;
+  std::map<std::string, std::string> tags;
+  std::optional<std::string> time;
+  std::optional<std::string> host;
+  std::optional<int64_t> pid;
+  std::optional<std::string> job;
+  std::optional<int64_t> rank;
+  std::optional<int64_t> world_size;
+  std::optional<std::string> driver_version;
+  std::optional<std::string> cuda_version;
+  std::optional<int64_t> cupti_version;
+  std::optional<int64_t> warmup_updates;
+  std::optional<double> cores;
+  std::optional<int64_t> threads;
+};
+
+}  // namespace tracegraph

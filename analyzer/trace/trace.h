@@ -1,0 +1,261 @@
+// One process's recording, whatever its format: flat tables, interned names, typed ids, integer nanoseconds from the
+// trace's own origin. Correlation ids are per process, so a file with several processes gives several traces.
+//
+// Readers fill the tables in any order. Fields under "Linked" are set by link/link.h, which also sorts the tables.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "analyzer/trace/faults.h"
+#include "analyzer/trace/gaps.h"
+#include "analyzer/trace/ids.h"
+#include "analyzer/trace/interval.h"
+#include "analyzer/trace/name_pool.h"
+#include "analyzer/trace/provenance.h"
+#include "schema/api_names.h"
+#include "schema/selection.h"
+#include "schema/vocabulary.h"
+
+namespace tracegraph {
+
+using ThreadId = Id<struct Thread>;
+using SpanId = Id<struct Span>;
+using CallId = Id<struct Call>;
+using OpId = Id<struct DeviceOp>;
+
+// For a device, context, stream, event or correlation id that a record does not give.
+inline constexpr int64_t kUnknown = -1;
+
+struct Thread {
+  int64_t tid = 0;
+  NameId name;
+  // Linked: its spans are the rows from `first_span` up to `end_span`.
+  size_t first_span = 0;
+  size_t end_span = 0;
+};
+
+struct Attribute {
+  NameId key;
+  std::variant<int64_t, double, NameId> value;
+};
+
+struct AttributeRange {
+  uint32_t first = 0;
+  uint32_t count = 0;
+};
+
+struct Span {
+  Interval time;
+  NameId name;  // As the program wrote it.
+  NameId domain;
+  ThreadId thread;
+  AttributeRange attributes;
+  int64_t order = 0;  // Of two spans with equal times, the lower is the outer.
+  schema::Cut cut = schema::Cut::kNone;
+  bool library = false;   // The format says that a framework wrote it.
+  bool detached = false;  // It ends on another thread, so nothing is attributed to it.
+  // Linked.
+  SpanId parent;
+  uint32_t depth = 0;
+  Nanos self_ns = 0;  // Not covered by children on its own thread.
+};
+
+// What a format with explicit nesting says of the span in the same row. Its id is the span's `order`.
+struct Declaration {
+  std::optional<int64_t> parent;
+  int64_t line = 0;
+};
+
+struct Mark {
+  Nanos time = 0;
+  NameId name;
+  NameId domain;
+  ThreadId thread;
+  AttributeRange attributes;
+};
+
+// A runtime or driver call.
+struct Call {
+  Interval time;
+  NameId name;
+  ThreadId thread;
+  int64_t correlation = kUnknown;
+  schema::Api api = schema::Api::kRuntime;
+  bool failed = false;
+  // Linked.
+  schema::ApiRole role = schema::ApiRole::kOther;
+  bool has_work = false;
+  bool lacks_work = false;  // It should have left a device record, and did not.
+  SpanId span;              // The innermost one around it on its own thread.
+};
+
+struct Queue {
+  int64_t device = kUnknown;
+  int64_t context = kUnknown;
+  int64_t stream = kUnknown;
+
+  auto operator<=>(const Queue&) const = default;
+};
+
+enum class OpKind : uint8_t { kKernel, kCopy, kFill, kGraph };
+constexpr auto EnumNames(OpKind /*tag*/) { return schema::Names("kernel", "copy", "fill", "graph"); }
+
+struct DeviceOp {
+  Interval time;  // Meaningless unless `timed`.
+  Queue queue;
+  int64_t correlation = kUnknown;
+  int64_t bytes = kUnknown;
+  NameId name;     // A kernel's full demangled name.
+  NameId mangled;  // If the format has it.
+  std::array<int32_t, 3> grid{};
+  std::array<int32_t, 3> block{};
+  OpKind kind = OpKind::kKernel;
+  bool timed = true;
+  schema::CopyDirection direction{};
+  schema::MemoryKind source{};
+  schema::MemoryKind destination{};
+  // Linked.
+  bool communication = false;
+  CallId call;
+  Nanos launched_at = 0;  // Decides which update owns it. Its call's start, or the best guess without a call.
+};
+
+struct Sync {
+  schema::SyncType type{};
+  Queue queue;
+  int64_t correlation = kUnknown;
+  int64_t event = kUnknown;
+  int64_t event_sync = kUnknown;  // Tells apart the records of an event that is used again.
+};
+
+struct EventRecord {
+  Queue queue;
+  int64_t correlation = kUnknown;
+  int64_t event = kUnknown;
+  int64_t event_sync = kUnknown;
+};
+
+// Separate measures, never added together: a tensor lies inside a driver allocation.
+enum class MemoryMeasure : uint8_t { kDriver, kTensor };
+constexpr auto EnumNames(MemoryMeasure /*tag*/) { return schema::Names("driver", "tensor"); }
+
+struct MemoryEvent {
+  std::optional<Nanos> time;  // Linked from its call where it has none.
+  uint64_t address = 0;
+  int64_t bytes = 0;
+  int64_t device = kUnknown;
+  int64_t correlation = kUnknown;
+  std::optional<int64_t> total_bytes;  // In use after it, where the allocator says, older memory included.
+  ThreadId thread;                     // For formats that give a thread instead of a call.
+  schema::MemoryKind memory{};
+  MemoryMeasure measure = MemoryMeasure::kDriver;
+  bool frees = false;
+  bool async = false;
+  // Linked.
+  CallId call;
+};
+
+// How much a stream-ordered allocator's pool held at some moment.
+struct PoolSample {
+  Nanos time = 0;
+  uint64_t pool = 0;
+  int64_t bytes = 0;
+};
+
+struct Overhead {
+  Interval time;
+  schema::OverheadType type{};
+  ThreadId thread;
+};
+
+struct Device {
+  std::string name;
+  std::optional<int64_t> memory_bytes;
+};
+
+struct Stream {
+  std::string name;
+  schema::StreamType type{};
+};
+
+struct LoggedUpdate {
+  int64_t number = 0;
+  schema::UpdateState state{};
+  Interval host;
+  ThreadId thread;
+};
+
+// For a format whose writer chose the updates: how it did, and the times of all that it saw.
+struct CaptureLog {
+  schema::Mode mode = schema::Mode::kWhole;
+  std::string marker;
+  Interval recorded;
+  std::vector<LoggedUpdate> updates;
+};
+
+struct Trace {
+  Provenance provenance;
+  int64_t rank = 0;             // The recorded rank, or the trace's place among its run's.
+  bool device_tracing = false;  // Device work was being recorded, so none means none.
+  bool memory_tracing = false;
+
+  NamePool names;
+  Table<Thread> threads;
+  Table<Span> spans;                      // Linked: by thread, then by start, outer first.
+  std::vector<Declaration> declarations;  // Empty, or one a span. Used up by linking.
+  std::vector<Mark> marks;
+  std::vector<Attribute> attributes;
+  Table<Call> calls;    // Linked: by start.
+  Table<DeviceOp> ops;  // Linked: by `launched_at`.
+  std::vector<Sync> syncs;
+  std::vector<EventRecord> event_records;
+  std::vector<MemoryEvent> memory;  // Linked: by time.
+  std::vector<PoolSample> pools;
+  std::vector<Overhead> overheads;
+  std::map<int64_t, Device> devices;
+  std::map<int64_t, Stream> streams;
+  std::optional<CaptureLog> capture;
+  Gaps gaps;
+  Faults faults;
+
+  // Linked.
+  absl::flat_hash_map<int64_t, CallId> call_by_correlation;
+  Interval extent;  // From the first event to the last.
+  std::optional<Interval> host_extent;
+
+  // The row of `tid`, made if it is new. For readers.
+  ThreadId ThreadOf(int64_t tid) {
+    const auto [entry, added] = thread_by_tid.try_emplace(tid);
+    if (added) entry->second = threads.Add({.tid = tid});
+    return entry->second;
+  }
+
+  CallId CallWith(int64_t correlation) const {
+    const auto found = call_by_correlation.find(correlation);
+    return found != call_by_correlation.end() ? found->second : CallId();
+  }
+
+  std::span<const Attribute> AttributesOf(AttributeRange range) const {
+    return std::span(attributes).subspan(range.first, range.count);
+  }
+
+  absl::flat_hash_map<int64_t, ThreadId> thread_by_tid;
+};
+
+// The processes of one run of a job, by rank.
+struct Run {
+  std::vector<Trace> ranks;
+  std::vector<std::string> files;  // All that were read.
+  Gaps gaps;
+};
+
+}  // namespace tracegraph
