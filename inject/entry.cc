@@ -36,7 +36,9 @@ bool forked = false;   // Likewise.
 std::atomic<bool> cuda_seen{false};
 NvtxRoute nvtx_route = NvtxRoute::kFromStart;
 
-bool SameLibrary(const std::string& a, const std::string& b) { return fs::path(a).filename() == fs::path(b).filename(); }
+bool SameLibrary(const std::string& a, const std::string& b) {
+  return fs::path(a).filename() == fs::path(b).filename();
+}
 
 // NVTX looks only at its own variable, and the driver only at CUDA's; neither notices a preload. Whichever way we were
 // loaded, setting the missing ones brings the rest in.
@@ -45,7 +47,8 @@ void PointVariablesAtUs() {
   if (dladdr(reinterpret_cast<void*>(&PointVariablesAtUs), &self) == 0 || self.dli_fname == nullptr) return;
   const std::string path = fs::absolute(self.dli_fname).lexically_normal();
   const std::optional<std::string> nvtx = schema::GetVariable(schema::kNvtxInjectionVariable);
-  const bool preloaded = schema::GetVariable("LD_PRELOAD").value_or("").find(fs::path(path).filename()) != std::string::npos;
+  const bool preloaded =
+      schema::GetVariable("LD_PRELOAD").value_or("").find(fs::path(path).filename()) != std::string::npos;
   if (!nvtx && !preloaded) nvtx_route = NvtxRoute::kLate;
   if (nvtx && !SameLibrary(*nvtx, path)) nvtx_route = NvtxRoute::kTaken;
   for (const char* variable : {schema::kNvtxInjectionVariable, schema::kCudaInjectionVariable}) {
@@ -80,8 +83,9 @@ void OnExit() {
 
 void ReportNvtxRoute(Session& session) {
   if (nvtx_route == NvtxRoute::kLate) {
-    session.AddProblem({schema::CaptureGap::kNvtxLate,
-                        "NVTX_INJECTION64_PATH was not set, so a library that used NVTX before CUDA started is silent"});
+    session.AddProblem(
+        {schema::CaptureGap::kNvtxLate,
+         "NVTX_INJECTION64_PATH was not set, so a library that used NVTX before CUDA started is silent"});
   } else if (nvtx_route == NvtxRoute::kTaken) {
     const std::string text = "NVTX_INJECTION64_PATH names another tool, which gets the ranges";
     Tell(text);

@@ -22,8 +22,9 @@ std::optional<std::string> CudaMajorOf(const std::string& file) {
 
 void AddInstalled(const std::string& soname, std::vector<std::string>& candidates) {
   candidates.push_back(soname);
-  for (const std::optional<std::string>& root : {GetVariable("CUDA_HOME"), GetVariable("CUDA_PATH"),
-                                                 GetVariable("CONDA_PREFIX"), std::optional<std::string>("/usr/local/cuda")}) {
+  for (const std::optional<std::string>& root :
+       {GetVariable("CUDA_HOME"), GetVariable("CUDA_PATH"), GetVariable("CONDA_PREFIX"),
+        std::optional<std::string>("/usr/local/cuda")}) {
     if (!root) continue;
     for (const std::string_view folder : Names("extras/CUPTI/lib64", "lib64", "lib")) {
       candidates.push_back(fs::path(*root) / folder / soname);

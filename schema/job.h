@@ -30,10 +30,10 @@ inline constexpr const char* kRunIdVariable = "TRACEGRAPH_INTERNAL_RUN";
 inline constexpr const char* kNotesVariable = "TRACEGRAPH_INTERNAL_NOTES";
 
 // A note is a file in the notes folder, named by its prefix and the pid.
-inline constexpr std::string_view kLoadedNote = "loaded.";  // The library started in a process.
+inline constexpr std::string_view kLoadedNote = "loaded.";    // The library started in a process.
 inline constexpr std::string_view kSkippedNote = "skipped.";  // Its rank leaves the capture to another.
-inline constexpr std::string_view kDumpNote = "dump.";      // Holds the path of a dump that is in place.
-inline constexpr std::string_view kStopNote = "stop.";      // The dumps are safe; end the program.
+inline constexpr std::string_view kDumpNote = "dump.";        // Holds the path of a dump that is in place.
+inline constexpr std::string_view kStopNote = "stop.";        // The dumps are safe; end the program.
 // The update never came. Holds the number of ranges seen, a line break, and a message that ends in a suggested
 // command, which lacks only the program.
 inline constexpr std::string_view kMissNote = "miss.";

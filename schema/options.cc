@@ -181,8 +181,9 @@ CaptureOptions ParseCaptureOptions(const OptionSource& source) {
   Selection& selection = options.selection;
   if (!selection.update) selection.update = DefaultUpdate(options);
   if (options.stop_after && *options.stop_after < options.last_update()) {
-    values.Fail("stop-after", "would end the program before update " + std::to_string(options.last_update()) +
-                                  " is captured; raise it, or lower",
+    values.Fail("stop-after",
+                "would end the program before update " + std::to_string(options.last_update()) +
+                    " is captured; raise it, or lower",
                 selection.updates > 1 ? "updates" : "update");
   }
   if (options.stop_after && selection.mode == Mode::kWhole) {

@@ -11,7 +11,9 @@ namespace tracegraph::schema {
 
 // `auto` looks for a range with a conventional name, and uses it as `between` does.
 enum class Mode : uint8_t { kAuto, kRange, kBetween, kBetweenKernel, kProfilerApi, kWhole };
-constexpr auto EnumNames(Mode /*tag*/) { return Names("auto", "range", "between", "between_kernel", "profiler_api", "whole"); }
+constexpr auto EnumNames(Mode /*tag*/) {
+  return Names("auto", "range", "between", "between_kernel", "profiler_api", "whole");
+}
 
 // Whether an update lasts until the next one begins, so that the last one has no end.
 constexpr bool IsChained(Mode mode) {

@@ -10,18 +10,42 @@ namespace tracegraph::schema {
 
 // `armed`, `captured`, `probed` and `after` updates were slowed by the capture. A `partial` one has no end marker.
 enum class UpdateState : uint8_t { kWarmup, kClean, kArmed, kCaptured, kProbed, kAfter, kPartial };
-constexpr auto EnumNames(UpdateState /*tag*/) { return Names("warmup", "clean", "armed", "captured", "probed", "after", "partial"); }
+constexpr auto EnumNames(UpdateState /*tag*/) {
+  return Names("warmup", "clean", "armed", "captured", "probed", "after", "partial");
+}
 
-enum class MemoryKind : uint8_t { kUnknown, kPageable, kPinned, kDevice, kArray, kManaged, kDeviceStatic, kManagedStatic };
-constexpr auto EnumNames(MemoryKind /*tag*/) { return Names("unknown", "pageable", "pinned", "device", "array", "managed", "device_static", "managed_static"); }
+enum class MemoryKind : uint8_t {
+  kUnknown,
+  kPageable,
+  kPinned,
+  kDevice,
+  kArray,
+  kManaged,
+  kDeviceStatic,
+  kManagedStatic
+};
+constexpr auto EnumNames(MemoryKind /*tag*/) {
+  return Names("unknown", "pageable", "pinned", "device", "array", "managed", "device_static", "managed_static");
+}
 
 // CUDA arrays count as device memory.
-enum class CopyDirection : uint8_t { kUnknown, kHostToDevice, kDeviceToHost, kDeviceToDevice, kHostToHost, kPeerToPeer };
-constexpr auto EnumNames(CopyDirection /*tag*/) { return Names("unknown", "host_to_device", "device_to_host", "device_to_device", "host_to_host", "peer_to_peer"); }
+enum class CopyDirection : uint8_t {
+  kUnknown,
+  kHostToDevice,
+  kDeviceToHost,
+  kDeviceToDevice,
+  kHostToHost,
+  kPeerToPeer
+};
+constexpr auto EnumNames(CopyDirection /*tag*/) {
+  return Names("unknown", "host_to_device", "device_to_host", "device_to_device", "host_to_host", "peer_to_peer");
+}
 
 // What a synchronisation waits for. `stream_wait_event` holds up a stream; the others hold up the host.
 enum class SyncType : uint8_t { kUnknown, kEvent, kStreamWaitEvent, kStream, kContext };
-constexpr auto EnumNames(SyncType /*tag*/) { return Names("unknown", "event", "stream_wait_event", "stream", "context"); }
+constexpr auto EnumNames(SyncType /*tag*/) {
+  return Names("unknown", "event", "stream_wait_event", "stream", "context");
+}
 
 // `null` is the legacy default stream, which `blocking` streams implicitly wait for.
 enum class StreamType : uint8_t { kUnknown, kBlocking, kNonBlocking, kNull };
@@ -30,8 +54,22 @@ constexpr auto EnumNames(StreamType /*tag*/) { return Names("unknown", "blocking
 enum class PoolAction : uint8_t { kUnknown, kCreated, kDestroyed, kTrimmed };
 constexpr auto EnumNames(PoolAction /*tag*/) { return Names("unknown", "created", "destroyed", "trimmed"); }
 
-enum class OverheadType : uint8_t { kUnknown, kCompilation, kBufferFlush, kInstrumentation, kResource, kModuleLoading, kLazyFunctionLoading, kCommandBufferFull, kBufferRequest, kUnifiedMemoryInit };
-constexpr auto EnumNames(OverheadType /*tag*/) { return Names("unknown", "compilation", "buffer_flush", "instrumentation", "resource", "module_loading", "lazy_function_loading", "command_buffer_full", "buffer_request", "unified_memory_init"); }
+enum class OverheadType : uint8_t {
+  kUnknown,
+  kCompilation,
+  kBufferFlush,
+  kInstrumentation,
+  kResource,
+  kModuleLoading,
+  kLazyFunctionLoading,
+  kCommandBufferFull,
+  kBufferRequest,
+  kUnifiedMemoryInit
+};
+constexpr auto EnumNames(OverheadType /*tag*/) {
+  return Names("unknown", "compilation", "buffer_flush", "instrumentation", "resource", "module_loading",
+               "lazy_function_loading", "command_buffer_full", "buffer_request", "unified_memory_init");
+}
 
 enum class Api : uint8_t { kRuntime, kDriver };
 constexpr auto EnumNames(Api /*tag*/) { return Names("runtime", "driver"); }

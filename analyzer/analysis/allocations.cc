@@ -48,7 +48,8 @@ std::vector<Allocation> PairEvents(const Scope& scope) {
   return allocations;
 }
 
-std::map<int64_t, Level> FindPeaks(const Scope& scope, const std::vector<Allocation>& allocations, MemoryMeasure measure) {
+std::map<int64_t, Level> FindPeaks(const Scope& scope, const std::vector<Allocation>& allocations,
+                                   MemoryMeasure measure) {
   const std::vector<MemoryEvent>& events = scope.trace().memory;
   std::vector<const Allocation*> allocation_of(events.size());
   for (const Allocation& allocation : allocations) {
@@ -67,7 +68,8 @@ std::map<int64_t, Level> FindPeaks(const Scope& scope, const std::vector<Allocat
       for (auto& [space, level] : levels) level.Observe(level.bytes, &event - 1);
     }
     const Allocation* allocation = allocation_of[i];
-    if (allocation == nullptr || event.measure != measure || (allocation->made == nullptr && !event.total_bytes)) continue;
+    if (allocation == nullptr || event.measure != measure || (allocation->made == nullptr && !event.total_bytes))
+      continue;
     Level& level = levels[SpaceOf(allocation->event())];
     level.bytes = event.total_bytes.value_or(level.bytes + (event.frees ? -allocation->event().bytes : event.bytes));
     if (owned) level.Observe(level.bytes, &event);

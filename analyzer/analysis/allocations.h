@@ -24,12 +24,12 @@ struct Allocation {
 
 // Memory that was allocated before the recording is not in a peak, unless the allocator reported its own totals.
 struct MemoryUse {
-  std::vector<Allocation> allocations;     // In order of first event.
-  std::optional<MemoryMeasure> measure;    // Of the figures below: tensors where there are any.
+  std::vector<Allocation> allocations;      // In order of first event.
+  std::optional<MemoryMeasure> measure;     // Of the figures below: tensors where there are any.
   std::map<int64_t, int64_t> device_peaks;  // By device.
-  std::optional<int64_t> host_peak;        // Pinned memory, or tensors on the CPU.
-  std::optional<int64_t> pool_peak;        // What the stream-ordered allocator's pools held.
-  int64_t outliving_bytes = 0;             // Made in the chosen updates and not freed in them.
+  std::optional<int64_t> host_peak;         // Pinned memory, or tensors on the CPU.
+  std::optional<int64_t> pool_peak;         // What the stream-ordered allocator's pools held.
+  int64_t outliving_bytes = 0;              // Made in the chosen updates and not freed in them.
   int64_t freed_older_bytes = 0;
 };
 

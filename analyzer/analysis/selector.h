@@ -16,7 +16,9 @@ class Selector {
   bool picks_all() const { return text_.empty(); }
   bool PicksName(std::string_view name) const { return name.find(text_) != std::string_view::npos; }
   bool PicksPath(PathId path) const { return picks_all() || (path && picked_[path]); }
-  bool PicksWithin(PathId path) const { return picks_all() || (path && within_[path]); }  // It or an ancestor is picked.
+  bool PicksWithin(PathId path) const {
+    return picks_all() || (path && within_[path]);
+  }  // It or an ancestor is picked.
 
  private:
   std::string text_;

@@ -42,7 +42,7 @@ Column<PathNode, PathCost> CostsByPath(const Focus& focus);
 // What was launched within one span on its own thread. This is Nsight Systems' projection of a range onto the device.
 struct Projection {
   WorkTotals work;
-  int64_t launches = 0;           // Calls that led to work.
+  int64_t launches = 0;            // Calls that led to work.
   std::optional<Interval> device;  // From the first such work to the last, idle time included.
 };
 

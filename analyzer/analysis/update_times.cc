@@ -19,7 +19,8 @@ std::optional<UpdateSample> SampleUpdates(const UpdateList& list) {
   }
   if (times.empty() || list.mode == schema::Mode::kWhole) return std::nullopt;
   std::ranges::sort(times);
-  return UpdateSample{stats.count, host_only, times.front(), times[(times.size() - 1) / 2], stats.mean().value_or(0), times.back()};
+  return UpdateSample{stats.count, host_only, times.front(), times[(times.size() - 1) / 2], stats.mean().value_or(0),
+                      times.back()};
 }
 
 }  // namespace tracegraph

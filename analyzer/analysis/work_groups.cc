@@ -35,7 +35,8 @@ class GroupFinder {
 
   Group& operator[](NameId name) {
     Group*& group = known_[name];
-    if (group == nullptr) group = &groups_.try_emplace(trace_.names[name], Group{.name = trace_.names[name]}).first->second;
+    if (group == nullptr)
+      group = &groups_.try_emplace(trace_.names[name], Group{.name = trace_.names[name]}).first->second;
     return *group;
   }
 
@@ -101,9 +102,11 @@ std::vector<CopyGroup> GroupCopies(const Focus& focus, const Selector& selector)
         const DeviceOp& op = scope.trace().ops[id];
         if ((op.kind != OpKind::kCopy && op.kind != OpKind::kFill) || !keep(scope.PlaceOf(id))) continue;
         const std::string name = OpName(scope.trace(), op);
-        CopyGroup& group = groups.try_emplace(name, CopyGroup{name, op.kind, op.direction, op.source, op.destination}).first->second;
+        CopyGroup& group =
+            groups.try_emplace(name, CopyGroup{name, op.kind, op.direction, op.source, op.destination}).first->second;
         AddTime(group, op);
-        if (op.timed && group.bytes) group.bytes = op.bytes != kUnknown ? std::optional(*group.bytes + op.bytes) : std::nullopt;
+        if (op.timed && group.bytes)
+          group.bytes = op.bytes != kUnknown ? std::optional(*group.bytes + op.bytes) : std::nullopt;
       }
     }
     return Values(groups);

@@ -28,7 +28,8 @@ std::string WeightiestMiss(const std::vector<std::string>& notes) {
   std::pair<int64_t, std::string> best{-1, ""};
   for (const std::string& note : notes) {
     const size_t end = note.find('\n');
-    if (end != std::string::npos) best = std::max(best, {schema::ParseInteger(note.substr(0, end)).value_or(0), note.substr(end + 1)});
+    if (end != std::string::npos)
+      best = std::max(best, {schema::ParseInteger(note.substr(0, end)).value_or(0), note.substr(end + 1)});
   }
   return best.second;
 }
@@ -39,14 +40,16 @@ absl::StatusOr<std::string> FindInstalled(const std::string& name) {
   std::error_code error;
   const fs::path path = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path() / "lib" / name;
   if (fs::exists(path, error)) return path.string();
-  return InputError("library_not_found", schema::Printable(path.string()) + " is missing; this tracegraph was built without capture");
+  return InputError("library_not_found",
+                    schema::Printable(path.string()) + " is missing; this tracegraph was built without capture");
 }
 
 absl::StatusOr<Captured> Capture(ChildSpec spec, const std::string& folder, bool stops) {
   TG_ASSIGN_OR_RETURN(const std::string library, FindInstalled(kLibraryName));
   TG_ASSIGN_OR_RETURN(const TemporaryFolder notes, TemporaryFolder::Make());
   for (const char* variable : {schema::kCudaInjectionVariable, schema::kNvtxInjectionVariable}) {
-    if (const std::optional<std::string> other = schema::GetVariable(variable); other && !other->ends_with(kLibraryName)) {
+    if (const std::optional<std::string> other = schema::GetVariable(variable);
+        other && !other->ends_with(kLibraryName)) {
       Note(fmt::format("{} named {}, which will not be loaded", variable, schema::Printable(*other)));
     }
     spec.environment[variable] = library;

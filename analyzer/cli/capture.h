@@ -17,7 +17,7 @@ inline constexpr const char* kLibraryName = "libtracegraph_inject.so";
 
 struct Captured {
   ChildResult child;
-  bool loaded = false;             // The library started in some process.
+  bool loaded = false;  // The library started in some process.
   bool left_to_other_ranks = false;
   std::vector<std::string> dumps;  // Those that our own descendants wrote.
   std::string miss;                // Why the update never came, ending in a command that lacks the program.

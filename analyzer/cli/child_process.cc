@@ -28,7 +28,8 @@ constexpr std::array kForwarded = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SI
 constexpr auto kTerminationGrace = 5s;
 
 [[noreturn]] void Become(const ChildSpec& spec, const sigset_t& mask, int report_to) {
-  for (const auto& [name, value] : spec.environment) value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  for (const auto& [name, value] : spec.environment)
+    value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
   const auto redirect = [](const char* path, int descriptor) {
     if (const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600); file >= 0) dup2(file, descriptor);
   };
@@ -54,7 +55,8 @@ std::vector<pid_t> Descendants() {
     char state = 0;
     pid_t parent = 0;
     // The name in brackets may itself hold spaces and brackets.
-    if (pid && std::istringstream(stat.substr(stat.rfind(')') + 1)) >> state >> parent) children.emplace(parent, static_cast<pid_t>(*pid));
+    if (pid && std::istringstream(stat.substr(stat.rfind(')') + 1)) >> state >> parent)
+      children.emplace(parent, static_cast<pid_t>(*pid));
   }
   std::vector<pid_t> found = {getpid()};
   for (size_t i = 0; i < found.size(); ++i) {
@@ -68,7 +70,8 @@ std::vector<pid_t> Descendants() {
 void EndDescendants() {
   for (const int signal : {SIGTERM, SIGKILL}) {
     for (const pid_t pid : Descendants()) kill(pid, signal);
-    for (const auto deadline = std::chrono::steady_clock::now() + kTerminationGrace; std::chrono::steady_clock::now() < deadline;) {
+    for (const auto deadline = std::chrono::steady_clock::now() + kTerminationGrace;
+         std::chrono::steady_clock::now() < deadline;) {
       const pid_t reaped = waitpid(-1, nullptr, WNOHANG);
       if (reaped < 0) return;
       if (reaped == 0) std::this_thread::sleep_for(5ms);
@@ -132,7 +135,8 @@ absl::StatusOr<TemporaryFolder> TemporaryFolder::Make() {
   std::error_code ignored;
   std::string path = fs::absolute(parent, ignored) / "tracegraph-XXXXXX";
   if (mkdtemp(path.data()) != nullptr) return TemporaryFolder(path);
-  return InputError("cannot_write", "cannot make a folder in " + parent + ": " + std::generic_category().message(errno) + "; set TMPDIR");
+  return InputError("cannot_write", "cannot make a folder in " + parent + ": " +
+                                        std::generic_category().message(errno) + "; set TMPDIR");
 }
 
 TemporaryFolder::~TemporaryFolder() {
@@ -141,7 +145,8 @@ TemporaryFolder::~TemporaryFolder() {
 }
 
 std::optional<std::string> FindProgram(const std::string& name) {
-  const std::vector<std::string> folders = absl::StrSplit(schema::GetVariable("PATH").value_or(""), ':', absl::SkipEmpty());
+  const std::vector<std::string> folders =
+      absl::StrSplit(schema::GetVariable("PATH").value_or(""), ':', absl::SkipEmpty());
   for (const std::string& folder : folders) {
     const fs::path path = fs::path(folder) / name;
     if (std::error_code ignored; fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;

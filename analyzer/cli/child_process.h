@@ -14,8 +14,8 @@ namespace tracegraph::cli {
 struct ChildSpec {
   std::vector<std::string> command;
   std::map<std::string, std::optional<std::string>> environment;  // Changes to ours; no value removes a variable.
-  bool quiet = false;                // Discard its standard output.
-  std::string error_file;            // If set, its standard error goes here.
+  bool quiet = false;                                             // Discard its standard output.
+  std::string error_file;                                         // If set, its standard error goes here.
   std::function<bool()> should_stop;  // Asked every few milliseconds. Once true, it and all its descendants are ended.
 };
 

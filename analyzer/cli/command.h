@@ -18,7 +18,8 @@ namespace tracegraph::cli {
 enum ExitStatus : uint8_t { kDone = 0, kGateFailed = 1, kWrongUsage = 2, kUnusableInput = 3 };
 
 struct Flag {
-  Flag(const schema::OptionSpec& spec) : name(spec.flag), value(spec.value), help(spec.help) {}  // NOLINT(google-explicit-constructor)
+  Flag(const schema::OptionSpec& spec)
+      : name(spec.flag), value(spec.value), help(spec.help) {}  // NOLINT(google-explicit-constructor)
   Flag(std::string_view flag, std::string_view value_name, std::string_view text, bool many = false)
       : name(flag), value(value_name), help(text), repeats(many) {}
 

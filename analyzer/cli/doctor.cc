@@ -36,14 +36,16 @@ Check CheckCupti() {
   for (const std::string& candidate : wanted ? std::vector{*wanted} : schema::CuptiCandidates({})) {
     void* library = dlopen(candidate.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     Dl_info info{};
-    if (library != nullptr && dladdr(dlsym(library, "cuptiGetVersion"), &info) != 0) return {"cupti", State::kOk, info.dli_fname};
+    if (library != nullptr && dladdr(dlsym(library, "cuptiGetVersion"), &info) != 0)
+      return {"cupti", State::kOk, info.dli_fname};
   }
   return {"cupti", State::kMissing, "none is installed; a program that brings its own, as PyTorch does, needs none"};
 }
 
 Check CheckEnvironment() {
   for (const char* variable : {schema::kCudaInjectionVariable, schema::kNvtxInjectionVariable}) {
-    if (const std::optional<std::string> other = schema::GetVariable(variable); other && !other->ends_with(kLibraryName)) {
+    if (const std::optional<std::string> other = schema::GetVariable(variable);
+        other && !other->ends_with(kLibraryName)) {
       return {"environment", State::kMissing, fmt::format("{} names another tool, {}", variable, *other)};
     }
   }
@@ -66,7 +68,8 @@ Check CheckCapture(const std::string& program, const std::string& scratch, bool 
   const std::string name = gpu ? "gpu_capture" : "nvtx_capture";
   const auto failed = [&name](const std::string& why) { return Check{name, State::kFailed, FirstLine(why)}; };
   ChildSpec spec{.command = {program, gpu ? "gpu" : "host"}, .error_file = scratch + "/" + name + ".log"};
-  for (const schema::OptionSpec& option : schema::kSelectionOptions) spec.environment[schema::VariableOf(option.flag)] = std::nullopt;
+  for (const schema::OptionSpec& option : schema::kSelectionOptions)
+    spec.environment[schema::VariableOf(option.flag)] = std::nullopt;
   for (const char* flag : {"ranks", "stop-after"}) spec.environment[schema::VariableOf(flag)] = std::nullopt;
   const absl::StatusOr<Captured> captured = Capture(spec, scratch + "/" + name, /*stops=*/false);
   if (!captured.ok()) return failed(std::string(captured.status().message()));
@@ -88,8 +91,9 @@ Check CheckCapture(const std::string& program, const std::string& scratch, bool 
     return failed(fmt::format("{} of 2 kernels and {} of 2 copies were captured{}", launched.kernels,
                               costs[Paths::kRoot].all.copies, gaps.empty() ? "" : ": " + gaps.front().message));
   }
-  return {name, State::kOk, fmt::format("2 kernels and 2 copies were captured under their ranges, with CUPTI version {}",
-                                        focus.scopes.front().trace().provenance.cupti_version.value_or(0))};
+  return {name, State::kOk,
+          fmt::format("2 kernels and 2 copies were captured under their ranges, with CUPTI version {}",
+                      focus.scopes.front().trace().provenance.cupti_version.value_or(0))};
 }
 
 absl::StatusOr<std::vector<Check>> RunChecks() {
@@ -97,7 +101,8 @@ absl::StatusOr<std::vector<Check>> RunChecks() {
   const absl::StatusOr<std::string> program = FindInstalled(kCheckProgram);
   const std::optional<std::string> nsys = FindProgram("nsys");
   std::vector<Check> checks = {
-      {"library", library.ok() ? State::kOk : State::kMissing, library.value_or(std::string(library.status().message()))},
+      {"library", library.ok() ? State::kOk : State::kMissing,
+       library.value_or(std::string(library.status().message()))},
       CheckEnvironment(),
       CheckCupti(),
       {"nsys", nsys ? State::kOk : State::kMissing, nsys.value_or("not on PATH; only .nsys-rep files need it")}};
@@ -109,7 +114,8 @@ absl::StatusOr<std::vector<Check>> RunChecks() {
   checks.push_back(CheckGpu(*program, scratch.path()));
   const bool gpu = checks.back().state == State::kOk;
   checks.push_back(CheckCapture(*program, scratch.path(), /*gpu=*/false));
-  checks.push_back(gpu ? CheckCapture(*program, scratch.path(), gpu) : Check{"gpu_capture", State::kSkipped, "needs a GPU"});
+  checks.push_back(gpu ? CheckCapture(*program, scratch.path(), gpu)
+                       : Check{"gpu_capture", State::kSkipped, "needs a GPU"});
   return checks;
 }
 

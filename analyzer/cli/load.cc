@@ -16,9 +16,11 @@ absl::StatusOr<Limits> LimitsFrom(const Args& args) {
   Limits limits;
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> depth, args.Number("max-depth", 1));
   limits.depth = depth.value_or(limits.depth);
-  for (const auto& [flag, bytes] : {std::pair("max-record", &limits.record_bytes), {"max-input", &limits.input_bytes}}) {
+  for (const auto& [flag, bytes] :
+       {std::pair("max-record", &limits.record_bytes), {"max-input", &limits.input_bytes}}) {
     if (args.Has(flag)) *bytes = schema::ParseSize(args.Text(flag)).value_or(0);
-    if (*bytes == 0) return UsageError("usage", fmt::format("--{} takes a size such as 256M, not {}", flag, Quote(args.Text(flag))));
+    if (*bytes == 0)
+      return UsageError("usage", fmt::format("--{} takes a size such as 256M, not {}", flag, Quote(args.Text(flag))));
   }
   return limits;
 }
@@ -39,11 +41,12 @@ std::span<const Flag> InputFlags() {
   static const std::vector<Flag> kFlags = [] {
     std::vector<Flag> flags = {{"INPUT", "PATH", "A trace, a folder of one run's traces, or - for standard input"}};
     flags.insert(flags.end(), schema::kSelectionOptions.begin(), schema::kSelectionOptions.end());
-    flags.insert(flags.end(), {{"rank", "N", "Analyse this rank alone"},
-                               {"salvage", "", "Analyse the sound part of an unsound input"},
-                               {"max-depth", "N", "Refuse spans nested deeper (default 10000)"},
-                               {"max-record", "SIZE", "Refuse a larger record (default 64M)"},
-                               {"max-input", "SIZE", "Refuse a file that is larger after decompression (default 64G)"}});
+    flags.insert(flags.end(),
+                 {{"rank", "N", "Analyse this rank alone"},
+                  {"salvage", "", "Analyse the sound part of an unsound input"},
+                  {"max-depth", "N", "Refuse spans nested deeper (default 10000)"},
+                  {"max-record", "SIZE", "Refuse a larger record (default 64M)"},
+                  {"max-input", "SIZE", "Refuse a file that is larger after decompression (default 64G)"}});
     return flags;
   }();
   return kFlags;
@@ -63,7 +66,8 @@ absl::StatusOr<Loaded> Load(const Args& args) {
   TG_ASSIGN_OR_RETURN(Run read, ReadRun(args.Text("INPUT"), {.limits = limits}));
   auto run = std::make_unique<Run>(std::move(read));
   for (Trace& trace : run->ranks) {
-    if (trace.rank == rank.value_or(trace.rank)) TG_RETURN_IF_ERROR(Link(trace, {.salvage = args.Has("salvage"), .limits = limits}));
+    if (trace.rank == rank.value_or(trace.rank))
+      TG_RETURN_IF_ERROR(Link(trace, {.salvage = args.Has("salvage"), .limits = limits}));
   }
   TG_ASSIGN_OR_RETURN(Focus focus, FocusOn(*run, selection, rank));
   return Loaded{std::move(run), std::move(focus), AsTyped(args)};

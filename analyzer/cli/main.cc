@@ -13,7 +13,9 @@
 namespace tracegraph::cli {
 namespace {
 
-std::vector<Command> Commands() { return {RunCommand(), SummaryCommand(), QueryCommand(), DoctorCommand(), SchemaCommand()}; }
+std::vector<Command> Commands() {
+  return {RunCommand(), SummaryCommand(), QueryCommand(), DoctorCommand(), SchemaCommand()};
+}
 
 void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) {
   const bool positional = std::isupper(static_cast<unsigned char>(flag.name.front())) != 0;
@@ -34,7 +36,9 @@ void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) 
 // For errors of the parser, which come before the flags can be read.
 bool AsksForJson(const std::vector<std::string>& words) {
   const auto end = std::ranges::find(words, "--");
-  const auto pair = [](const std::string& flag, const std::string& value) { return flag == "--format" && value == "json"; };
+  const auto pair = [](const std::string& flag, const std::string& value) {
+    return flag == "--format" && value == "json";
+  };
   return std::find(words.begin(), end, "--format=json") != end || std::adjacent_find(words.begin(), end, pair) != end;
 }
 
@@ -57,7 +61,8 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
   // What follows "--" is the program's, and the parser must not see it: it would split words such as "[a,b]".
   std::vector<std::string> program;
   if (const auto dashes = std::ranges::find(words, "--");
-      dashes != words.end() && command != commands.end() && std::ranges::count(command->flags, "COMMAND", &Flag::name) > 0) {
+      dashes != words.end() && command != commands.end() &&
+      std::ranges::count(command->flags, "COMMAND", &Flag::name) > 0) {
     program.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());
   }

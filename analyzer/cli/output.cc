@@ -50,19 +50,25 @@ absl::Status CheckFormat(const Args& args) {
   return UsageError("usage", "--format takes text or json, not " + Quote(format));
 }
 
-bool WantsJson(const Args& args) { return args.Has("format") ? args.Text("format") == "json" : args.Text("output").ends_with(".json"); }
-
-absl::Status Emit(const Args& args, const Json& document, const std::function<std::string()>& text, std::span<const std::string> inputs) {
-  return WriteOutput(args.Text("output"), inputs, [&](std::ostream& out) { out << (WantsJson(args) ? ToJsonText(document) : text()); });
+bool WantsJson(const Args& args) {
+  return args.Has("format") ? args.Text("format") == "json" : args.Text("output").ends_with(".json");
 }
 
-absl::Status WriteOutput(const std::string& path, std::span<const std::string> inputs, const std::function<void(std::ostream&)>& write) {
+absl::Status Emit(const Args& args, const Json& document, const std::function<std::string()>& text,
+                  std::span<const std::string> inputs) {
+  return WriteOutput(args.Text("output"), inputs,
+                     [&](std::ostream& out) { out << (WantsJson(args) ? ToJsonText(document) : text()); });
+}
+
+absl::Status WriteOutput(const std::string& path, std::span<const std::string> inputs,
+                         const std::function<void(std::ostream&)>& write) {
   errno = 0;
   if (path.empty() || path == "-") {
     write(std::cout);
     return std::cout.flush() ? absl::OkStatus() : CannotWrite("standard output", errno);
   }
-  if (IsInput(inputs, path)) return UsageError("output_is_input", schema::Printable(path) + " is an input; choose another --output");
+  if (IsInput(inputs, path))
+    return UsageError("output_is_input", schema::Printable(path) + " is an input; choose another --output");
 
   std::error_code error;
   const bool device_or_pipe = fs::exists(path, error) && !fs::is_regular_file(path, error);

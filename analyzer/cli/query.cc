@@ -18,7 +18,9 @@ absl::StatusOr<int> PrintQuery(const Args& args) {
 
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
   TG_ASSIGN_OR_RETURN(const QueryResult result, RunQuery(loaded.focus, *kind, args.Text("select"), paging));
-  TG_RETURN_IF_ERROR(Emit(args, result.document, [&result] { return QueryText(result.document, result.shown_columns); }, loaded.run->files));
+  TG_RETURN_IF_ERROR(Emit(
+      args, result.document, [&result] { return QueryText(result.document, result.shown_columns); },
+      loaded.run->files));
   return kDone;
 }
 
@@ -27,15 +29,16 @@ absl::StatusOr<int> PrintQuery(const Args& args) {
 Command QueryCommand() {
   std::string footer = "Kinds, and what one row is:\n";
   for (const QueryKind& kind : QueryKinds()) footer += fmt::format("  {:<15}{}\n", kind.name, kind.rows);
-  return Command{.name = "query",
-                 .help = "List one kind of evidence, sorted and paged",
-                 .footer = footer + "\nExample:\n  tracegraph query run/ --kind kernels --select backward --limit 10",
-                 .flags = {{"kind", "KIND", "What to list"},
-                           {"select", "TEXT", "Only rows with TEXT in a span's or kernel's name, or under that full span path"},
-                           {"sort", "FIELD", "Sort by this field; add :asc or :desc to set the direction"},
-                           {"limit", "N", "At most N rows (default 50)"},
-                           {"offset", "N", "Skip N rows"}},
-                 .run = PrintQuery}
+  return Command{
+      .name = "query",
+      .help = "List one kind of evidence, sorted and paged",
+      .footer = footer + "\nExample:\n  tracegraph query run/ --kind kernels --select backward --limit 10",
+      .flags = {{"kind", "KIND", "What to list"},
+                {"select", "TEXT", "Only rows with TEXT in a span's or kernel's name, or under that full span path"},
+                {"sort", "FIELD", "Sort by this field; add :asc or :desc to set the direction"},
+                {"limit", "N", "At most N rows (default 50)"},
+                {"offset", "N", "Skip N rows"}},
+      .run = PrintQuery}
       .With(InputFlags())
       .With(OutputFlags());
 }

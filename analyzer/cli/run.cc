@@ -23,7 +23,8 @@ using Environment = std::map<std::string, std::optional<std::string>>;
 Environment EnvironmentFor(const Args& args) {
   Environment environment;
   const auto modes = std::span(schema::kSelectionOptions).first(schema::kModeOptions + 1);  // And --duration.
-  if (std::ranges::any_of(modes.first(schema::kModeOptions), [&args](const schema::OptionSpec& mode) { return args.Has(mode.flag); })) {
+  if (std::ranges::any_of(modes.first(schema::kModeOptions),
+                          [&args](const schema::OptionSpec& mode) { return args.Has(mode.flag); })) {
     for (const schema::OptionSpec& mode : modes) environment[schema::VariableOf(mode.flag)] = std::nullopt;
   }
   const auto copy = [&](std::span<const schema::OptionSpec> options) {
@@ -33,7 +34,8 @@ Environment EnvironmentFor(const Args& args) {
   };
   copy(schema::kSelectionOptions);
   copy(schema::kCaptureOptions);
-  if (args.Text("cupti").find('/') != std::string::npos) environment[schema::VariableOf("cupti")] = std::filesystem::absolute(args.Text("cupti"));
+  if (args.Text("cupti").find('/') != std::string::npos)
+    environment[schema::VariableOf("cupti")] = std::filesystem::absolute(args.Text("cupti"));
   if (args.Has("tag")) {
     const std::string variable = schema::VariableOf(schema::kTagsOption);
     const std::optional<std::string> inherited = schema::GetVariable(variable);
@@ -44,15 +46,17 @@ Environment EnvironmentFor(const Args& args) {
 
 absl::StatusOr<schema::CaptureOptions> OptionsFrom(const Environment& environment) {
   const schema::OptionSource source{
-      .get = [&environment](std::string_view flag) {
-        const auto given = environment.find(schema::VariableOf(flag));
-        return given != environment.end() ? given->second : schema::GetVariable(schema::VariableOf(flag));
-      },
-      .spell = [&environment](std::string_view flag) {
-        const std::string variable = schema::VariableOf(flag);
-        if (!environment.contains(variable) && schema::GetVariable(variable)) return variable;
-        return flag == schema::kTagsOption ? "--tag" : "--" + std::string(flag);
-      }};
+      .get =
+          [&environment](std::string_view flag) {
+            const auto given = environment.find(schema::VariableOf(flag));
+            return given != environment.end() ? given->second : schema::GetVariable(schema::VariableOf(flag));
+          },
+      .spell =
+          [&environment](std::string_view flag) {
+            const std::string variable = schema::VariableOf(flag);
+            if (!environment.contains(variable) && schema::GetVariable(variable)) return variable;
+            return flag == schema::kTagsOption ? "--tag" : "--" + std::string(flag);
+          }};
   try {
     return schema::ParseCaptureOptions(source);
   } catch (const std::invalid_argument& error) {
@@ -60,10 +64,12 @@ absl::StatusOr<schema::CaptureOptions> OptionsFrom(const Environment& environmen
   }
 }
 
-std::string WhyNothingWasCaptured(const Captured& captured, const std::string& program, const schema::CaptureOptions& options) {
+std::string WhyNothingWasCaptured(const Captured& captured, const std::string& program,
+                                  const schema::CaptureOptions& options) {
   if (!captured.miss.empty()) return captured.miss + " -- " + program;
   if (!captured.loaded) {
-    return "nothing was captured: " + program + " made no NVTX call and did not start CUDA\n  tracegraph doctor checks this machine";
+    return "nothing was captured: " + program +
+           " made no NVTX call and did not start CUDA\n  tracegraph doctor checks this machine";
   }
   if (!options.ranks.empty()) return "nothing was captured; does --ranks name a rank of this job?";
   return "nothing was captured: no dump was finished before " + program + " ended";
@@ -88,8 +94,9 @@ absl::StatusOr<int> RunProgram(const Args& args) {
   schema::Placement placement = schema::PlacementFromEnvironment();
   if (!options.job.empty()) placement.job = options.job;
   const std::string wanted_folder = args.Get("output").value_or(options.output);
-  TG_ASSIGN_OR_RETURN(const RunFolder folder, RunFolder::Prepare(wanted_folder.empty() ? std::nullopt : std::optional(wanted_folder),
-                                                                 placement, args.Has("force")));
+  TG_ASSIGN_OR_RETURN(const RunFolder folder,
+                      RunFolder::Prepare(wanted_folder.empty() ? std::nullopt : std::optional(wanted_folder), placement,
+                                         args.Has("force")));
   TG_ASSIGN_OR_RETURN(const Captured captured, Capture(spec, folder.path(), options.stop_after.has_value()));
 
   const int status = captured.child.status;
@@ -99,7 +106,8 @@ absl::StatusOr<int> RunProgram(const Args& args) {
   if (!folder.HasNewDumps()) {
     folder.RemoveIfUnused();
     const std::string why = captured.child.start_error != 0
-                                ? fmt::format("cannot run {}: {}", Quote(spec.command.front()), std::generic_category().message(captured.child.start_error))
+                                ? fmt::format("cannot run {}: {}", Quote(spec.command.front()),
+                                              std::generic_category().message(captured.child.start_error))
                                 : WhyNothingWasCaptured(captured, program, options);
     const int failure = ReportError(InputError("nothing_captured", why), /*json=*/false);
     return status != 0 ? status : failure;
@@ -107,7 +115,10 @@ absl::StatusOr<int> RunProgram(const Args& args) {
 
   folder.RemoveReplacedDumps();
   if (args.Text("format") != "json") {
-    Note(fmt::format("{}captured into {}", captured.child.stopped ? fmt::format("stopped after {}; ", Counted(options.stop_after.value_or(0), "update")) : "",
+    Note(fmt::format("{}captured into {}",
+                     captured.child.stopped
+                         ? fmt::format("stopped after {}; ", Counted(options.stop_after.value_or(0), "update"))
+                         : "",
                      schema::Printable(folder.path())));
   }
   // Under a launcher that starts one of us a rank, the others' dumps may not be there yet.
@@ -120,9 +131,10 @@ absl::StatusOr<int> RunProgram(const Args& args) {
 Command RunCommand() {
   Command command{.name = "run",
                   .help = "Run a program, capture one update of it, and print the summary",
-                  .footer = "With no selection flag, update 5 of a range named step, iteration, batch or the like is taken.\n"
-                            "Each capture flag is also a variable: --stop-after is TRACEGRAPH_STOP_AFTER.\n\n"
-                            "Example:\n  tracegraph run --stop-after 20 -o run/ -- python train.py",
+                  .footer =
+                      "With no selection flag, update 5 of a range named step, iteration, batch or the like is taken.\n"
+                      "Each capture flag is also a variable: --stop-after is TRACEGRAPH_STOP_AFTER.\n\n"
+                      "Example:\n  tracegraph run --stop-after 20 -o run/ -- python train.py",
                   .flags = {{"COMMAND", "WORD", "The program and its arguments, after --", true},
                             {"output", "DIR", "Where the dumps go (default: a new folder)"},
                             {"force", "", "Replace another job's dumps in that folder"},

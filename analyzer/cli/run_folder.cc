@@ -52,26 +52,31 @@ std::string NewFolderName(const schema::Placement& placement) {
   for (int copy = 1;; ++copy) {
     std::string name = copy == 1 ? stem : fmt::format("{}-{}", stem, copy);
     std::error_code error;
-    const bool ours = placement.job.empty() ? fs::create_directory(name, error) : OtherJobsDumps(name, placement).empty();
+    const bool ours =
+        placement.job.empty() ? fs::create_directory(name, error) : OtherJobsDumps(name, placement).empty();
     if (ours || (error && error != std::errc::file_exists)) return name;
   }
 }
 
 }  // namespace
 
-absl::StatusOr<RunFolder> RunFolder::Prepare(const std::optional<std::string>& path, const schema::Placement& placement, bool force) {
+absl::StatusOr<RunFolder> RunFolder::Prepare(const std::optional<std::string>& path, const schema::Placement& placement,
+                                             bool force) {
   RunFolder folder;
   folder.path_ = path ? *path : NewFolderName(placement);
   std::error_code error;
   folder.made_ = (fs::create_directories(folder.path_, error) || !path) && placement.job.empty();
   if (!error && access(folder.path_.c_str(), W_OK | X_OK) != 0) error.assign(errno, std::generic_category());
-  if (error) return UsageError("cannot_write", fmt::format("cannot write to {}: {}", schema::Printable(folder.path_), error.message()));
+  if (error)
+    return UsageError("cannot_write",
+                      fmt::format("cannot write to {}: {}", schema::Printable(folder.path_), error.message()));
 
   folder.before_ = DumpsIn(folder.path_);
   folder.replaced_ = OtherJobsDumps(folder.path_, placement);
   if (!folder.replaced_.empty() && !force) {
-    return UsageError("folder_in_use", fmt::format("{} holds {} of another job; choose another folder, or replace them with --force",
-                                                   schema::Printable(folder.path_), Counted(std::ssize(folder.replaced_), "dump")));
+    return UsageError("folder_in_use",
+                      fmt::format("{} holds {} of another job; choose another folder, or replace them with --force",
+                                  schema::Printable(folder.path_), Counted(std::ssize(folder.replaced_), "dump")));
   }
   return folder;
 }

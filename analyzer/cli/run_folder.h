@@ -13,7 +13,8 @@ namespace tracegraph::cli {
 class RunFolder {
  public:
   // Without `path` it makes a new folder. With `force` it accepts one that holds another job's dumps.
-  static absl::StatusOr<RunFolder> Prepare(const std::optional<std::string>& path, const schema::Placement& placement, bool force);
+  static absl::StatusOr<RunFolder> Prepare(const std::optional<std::string>& path, const schema::Placement& placement,
+                                           bool force);
 
   const std::string& path() const { return path_; }
 

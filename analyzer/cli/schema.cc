@@ -17,7 +17,8 @@ absl::StatusOr<int> PrintSchema(const Args& args) {
       const Json& document = all["schemas"][std::string(schema.name)] = Json::parse(schema.text);
       list += fmt::format("{:<10}{}\n", schema.name, document["title"].get<std::string>());
     }
-    TG_RETURN_IF_ERROR(Emit(args, all, [&list] { return list + "\ntracegraph schema NAME prints one as JSON Schema\n"; }));
+    TG_RETURN_IF_ERROR(
+        Emit(args, all, [&list] { return list + "\ntracegraph schema NAME prints one as JSON Schema\n"; }));
     return kDone;
   }
   // A document's own `schema` field is a name too.
@@ -25,7 +26,8 @@ absl::StatusOr<int> PrintSchema(const Args& args) {
   const auto found = std::ranges::find_if(schemas, [&name](const EmbeddedFile& schema) {
     return name == schema.name || name == fmt::format("tracegraph/{}/1", schema.name);
   });
-  if (found == schemas.end()) return UsageError("unknown_schema", fmt::format("no schema {}; tracegraph schema lists them", Quote(name)));
+  if (found == schemas.end())
+    return UsageError("unknown_schema", fmt::format("no schema {}; tracegraph schema lists them", Quote(name)));
   TG_RETURN_IF_ERROR(WriteOutput(args.Text("output"), {}, [&found](std::ostream& out) { out << found->text; }));
   return kDone;
 }

@@ -49,10 +49,12 @@ Gaps GapsOf(const Scope& scope) {
     gaps.Add(gap::kNoDeviceData, "the trace has no device activity");
   }
   if (scope.spans().empty()) gaps.Add(gap::kNoSpans, "the update has no spans");
-  const auto cut = std::ranges::count_if(scope.spans(), [&trace](SpanId id) { return trace.spans[id].cut != schema::Cut::kNone; });
+  const auto cut =
+      std::ranges::count_if(scope.spans(), [&trace](SpanId id) { return trace.spans[id].cut != schema::Cut::kNone; });
   gaps.Count(gap::kSpansCut, cut, "span", "cut by the edge of the recording");
   if (const Update& last = scope.updates().back(); last.state == schema::UpdateState::kPartial) {
-    gaps.Add(gap::kPartialUpdate, fmt::format("update {} has no end marker, so it runs to the last event", last.number));
+    gaps.Add(gap::kPartialUpdate,
+             fmt::format("update {} has no end marker, so it runs to the last event", last.number));
   }
   if (trace.memory_tracing && trace.memory.empty()) {
     gaps.Add(gap::kNoAllocations, "nothing was allocated or freed during the capture, so peak memory is unknown");
@@ -101,7 +103,10 @@ std::vector<Gap> ListGaps(const Focus& focus) {
 Json GapsJson(const std::vector<Gap>& gaps) {
   Json list = Json::array();
   for (const Gap& gap : gaps) {
-    list.push_back({{"code", Shorten(gap.code, 64)}, {"message", gap.message}, {"advice", gap.advice}, {"count", OrNull(gap.count)}});
+    list.push_back({{"code", Shorten(gap.code, 64)},
+                    {"message", gap.message},
+                    {"advice", gap.advice},
+                    {"count", OrNull(gap.count)}});
   }
   return list;
 }

@@ -31,7 +31,8 @@ absl::StatusOr<const QueryKind*> FindQueryKind(std::string_view name) {
   return UsageError("unknown_kind", fmt::format("no query kind {}; the kinds are {}", Quote(name), names));
 }
 
-absl::StatusOr<QueryResult> RunQuery(const Focus& focus, const QueryKind& kind, const std::string& select, const Paging& paging) {
+absl::StatusOr<QueryResult> RunQuery(const Focus& focus, const QueryKind& kind, const std::string& select,
+                                     const Paging& paging) {
   const QueryTable table = kind.build(focus, Selector(focus.paths, select));
   TG_ASSIGN_OR_RETURN(Page page, PageOf(table, paging));
   const size_t end = std::min(paging.offset, table.rows) + page.rows.size();

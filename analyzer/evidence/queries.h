@@ -38,6 +38,7 @@ struct QueryResult {
   std::vector<std::string> shown_columns;
 };
 
-absl::StatusOr<QueryResult> RunQuery(const Focus& focus, const QueryKind& kind, const std::string& select, const Paging& paging);
+absl::StatusOr<QueryResult> RunQuery(const Focus& focus, const QueryKind& kind, const std::string& select,
+                                     const Paging& paging);
 
 }  // namespace tracegraph

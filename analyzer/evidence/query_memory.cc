@@ -42,19 +42,17 @@ Json MemoryFigures(std::span<const MemoryUse> ranks) {
     outliving += use.outliving_bytes;
     freed_older += use.freed_older_bytes;
   }
-  return {{"measure", measure ? Word(*measure) : Json()},
-          {"peak_bytes", OrNull(device_peak)},
-          {"host_peak_bytes", OrNull(host_peak)},
-          {"pool_peak_bytes", OrNull(pool_peak)},
-          {"outliving_bytes", If(any, outliving)},
-          {"freed_older_bytes", If(any, freed_older)}};
+  return {{"measure", measure ? Word(*measure) : Json()}, {"peak_bytes", OrNull(device_peak)},
+          {"host_peak_bytes", OrNull(host_peak)},         {"pool_peak_bytes", OrNull(pool_peak)},
+          {"outliving_bytes", If(any, outliving)},        {"freed_older_bytes", If(any, freed_older)}};
 }
 
 QueryTable MemoryTable(const Focus& focus, const Selector& selector) {
   const std::vector<MemoryUse> ranks = MemoryOf(focus);
   std::vector<Allocation> rows;
   for (const MemoryUse& use : ranks) {
-    std::ranges::copy_if(use.allocations, std::back_inserter(rows), [&selector](const Allocation& row) { return selector.PicksWithin(row.path); });
+    std::ranges::copy_if(use.allocations, std::back_inserter(rows),
+                         [&selector](const Allocation& row) { return selector.PicksWithin(row.path); });
   }
   const Paths& paths = focus.paths;
   QueryTable table =

@@ -23,7 +23,8 @@ bool HasOwnContent(const PathCost& cost) {
 }
 
 template <typename Wanted>
-QueryTable PathTable(const Focus& focus, const Costs& costs, const Column<PathNode, uint32_t>& order, Wanted wanted, std::string sort) {
+QueryTable PathTable(const Focus& focus, const Costs& costs, const Column<PathNode, uint32_t>& order, Wanted wanted,
+                     std::string sort) {
   std::vector<PathRow> rows;
   for (const PathId id : costs.ids()) {
     if (id != Paths::kRoot && wanted(id)) rows.push_back({costs[id], id});
@@ -71,7 +72,10 @@ struct SpanRow {
 Json AttributesJson(const Trace& trace, const Span& span) {
   Json attributes = Json::object();
   const schema::OperatorText parts = schema::SplitOperatorText(trace.names[span.name]);
-  for (const auto& [key, text] : {std::pair("seq", parts.seq), {"op_id", parts.op_id}, {"sizes", parts.sizes}, {"input_op_ids", parts.input_op_ids}}) {
+  for (const auto& [key, text] : {std::pair("seq", parts.seq),
+                                  {"op_id", parts.op_id},
+                                  {"sizes", parts.sizes},
+                                  {"input_op_ids", parts.input_op_ids}}) {
     if (!text.empty()) attributes[key] = text;
   }
   for (const Attribute& attribute : trace.AttributesOf(span.attributes)) {
@@ -101,8 +105,9 @@ QueryTable TreeTable(const Focus& focus, const Selector& selector) {
     if (shown[id]) shown[paths.nodes()[id].parent] = true;
   }
   const auto key = [&](PathId id) { return std::pair(costs[id].first_start.value_or(kLargestTime), paths.Name(id)); };
-  return PathTable(focus, costs, paths.TreeOrder([&key](PathId a, PathId b) { return key(a) < key(b); }),
-                   [&shown](PathId id) -> bool { return shown[id]; }, "");
+  return PathTable(
+      focus, costs, paths.TreeOrder([&key](PathId a, PathId b) { return key(a) < key(b); }),
+      [&shown](PathId id) -> bool { return shown[id]; }, "");
 }
 
 QueryTable SlowestTable(const Focus& focus, const Selector& selector) {
@@ -114,17 +119,23 @@ QueryTable SlowestTable(const Focus& focus, const Selector& selector) {
       if (selector.PicksPath(scope.PlaceOf(id).path)) rows.push_back({&scope, &projection[id], id});
     }
   }
-  std::ranges::sort(rows, {}, [](const SpanRow& row) { return std::tuple(row.trace().rank, row.span().time.start, row.id); });
+  std::ranges::sort(rows, {},
+                    [](const SpanRow& row) { return std::tuple(row.trace().rank, row.span().time.start, row.id); });
 
   const Paths& paths = focus.paths;
   const auto projected = [projections](auto field) {  // The copy of `projections` keeps the rows' pointers alive.
-    return [projections, field](const SpanRow& row) { return row.trace().device_tracing ? Json(field(*row.projection)) : Json(); };
+    return [projections, field](const SpanRow& row) {
+      return row.trace().device_tracing ? Json(field(*row.projection)) : Json();
+    };
   };
   return TableOf(std::move(rows))
       .Add("path", kShown, [&paths](const SpanRow& row) { return paths.Text(row.scope->PlaceOf(row.id).path); })
       .Add("name", kPlain, [&paths](const SpanRow& row) { return paths.Name(row.scope->PlaceOf(row.id).path); })
       .Add("text", kPlain, [](const SpanRow& row) { return row.trace().names[row.span().name]; })
-      .Add("domain", kPlain, [](const SpanRow& row) { return If(static_cast<bool>(row.span().domain), row.trace().names[row.span().domain]); })
+      .Add("domain", kPlain,
+           [](const SpanRow& row) {
+             return If(static_cast<bool>(row.span().domain), row.trace().names[row.span().domain]);
+           })
       .Add("rank", kShownRising, [](const SpanRow& row) { return row.trace().rank; })
       .Add("tid", kRising, [](const SpanRow& row) { return row.trace().threads[row.span().thread].tid; })
       .Add("start_ns", kShownRising, [](const SpanRow& row) { return row.span().time.start; })
@@ -133,8 +144,10 @@ QueryTable SlowestTable(const Focus& focus, const Selector& selector) {
       .Add("thread_kernels", kPlain, projected([](const Projection& of) { return of.work.kernels; }))
       .Add("thread_kernel_ns", kPlain, projected([](const Projection& of) { return of.work.kernel_ns; }))
       .Add("thread_launches", kPlain, projected([](const Projection& of) { return of.launches; }))
-      .Add("projected_start_ns", kRising, projected([](const Projection& of) { return of.device ? Json(of.device->start) : Json(); }))
-      .Add("projected_ns", kPlain, projected([](const Projection& of) { return of.device ? Json(of.device->length()) : Json(); }))
+      .Add("projected_start_ns", kRising,
+           projected([](const Projection& of) { return of.device ? Json(of.device->start) : Json(); }))
+      .Add("projected_ns", kPlain,
+           projected([](const Projection& of) { return of.device ? Json(of.device->length()) : Json(); }))
       .Add("inferred", kPlain, [](const SpanRow& row) { return row.scope->PlaceOf(row.id).inferred; })
       .Add("cut", kPlain, [](const SpanRow& row) { return row.span().cut != schema::Cut::kNone; })
       .Add("attributes", kPlain, [](const SpanRow& row) { return AttributesJson(row.trace(), row.span()); })

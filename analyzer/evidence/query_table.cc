@@ -16,7 +16,8 @@ absl::Status Sort(const QueryTable& table, std::string_view request, std::vector
     request = request.substr(0, request.rfind(':'));
   }
   auto column = std::ranges::find(table.columns, request, &QueryTable::Column::name);
-  if (column == table.columns.end()) column = std::ranges::find(table.columns, std::string(request) + "_ns", &QueryTable::Column::name);
+  if (column == table.columns.end())
+    column = std::ranges::find(table.columns, std::string(request) + "_ns", &QueryTable::Column::name);
   if (column == table.columns.end()) {
     std::string names;
     for (const QueryTable::Column& each : table.columns) names += (names.empty() ? "" : ", ") + each.name;

@@ -17,9 +17,9 @@ namespace tracegraph {
 
 enum ColumnTraits : uint8_t {
   kPlain = 0,
-  kShown = 1,     // Text output has room for it.
-  kAdds = 2,      // Its sum over rows means something, so the remainder has it.
-  kRising = 4,    // A number that sorts lowest first. Other numbers sort highest first, and text from A.
+  kShown = 1,   // Text output has room for it.
+  kAdds = 2,    // Its sum over rows means something, so the remainder has it.
+  kRising = 4,  // A number that sorts lowest first. Other numbers sort highest first, and text from A.
   kShownSum = kShown | kAdds,
   kShownRising = kShown | kRising,
 };
@@ -33,7 +33,7 @@ struct QueryTable {
 
   size_t rows = 0;  // Their given order breaks ties, so it must not depend on the order of the input.
   std::vector<Column> columns;
-  std::string default_sort;  // Empty keeps the given order.
+  std::string default_sort;     // Empty keeps the given order.
   Json extra = Json::object();  // Fields that go beside the rows.
 };
 
@@ -47,7 +47,8 @@ class TableOf {
   // `cell` is a function of the row, or a pointer to one of its members.
   template <typename Cell>
   TableOf& Add(std::string name, ColumnTraits traits, Cell cell) {
-    table_.columns.push_back({std::move(name), traits, [rows = rows_, cell](size_t row) { return Json(std::invoke(cell, (*rows)[row])); }});
+    table_.columns.push_back(
+        {std::move(name), traits, [rows = rows_, cell](size_t row) { return Json(std::invoke(cell, (*rows)[row])); }});
     return *this;
   }
 

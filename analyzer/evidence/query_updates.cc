@@ -17,7 +17,8 @@ QueryTable UpdatesTable(const Focus& focus, const Selector& selector) {
     const Scope& scope = focus.scopes[i];
     for (const Update& update : focus.lists[i].updates) {
       if (!selector.PicksName(schema::NameOf(update.state))) continue;
-      rows.push_back({update, scope.trace().rank, &scope.updates().front() <= &update && &update <= &scope.updates().back()});
+      rows.push_back(
+          {update, scope.trace().rank, &scope.updates().front() <= &update && &update <= &scope.updates().back()});
     }
   }
   return TableOf(std::move(rows))

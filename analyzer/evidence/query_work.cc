@@ -40,7 +40,8 @@ QueryTable CopiesTable(const Focus& focus, const Selector& selector) {
       .Add("bytes_per_second", kShown,
            [](const CopyGroup& row) {
              if (!row.bytes || row.time.total == 0) return Json();
-             return Json(std::llround(std::min(1e9 * static_cast<double>(*row.bytes) / static_cast<double>(row.time.total), 9e15)));
+             return Json(std::llround(
+                 std::min(1e9 * static_cast<double>(*row.bytes) / static_cast<double>(row.time.total), 9e15)));
            })
       .Add("untimed", kAdds, &CopyGroup::untimed)
       .SortedBy("total_ns");

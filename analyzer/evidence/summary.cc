@@ -94,7 +94,8 @@ class SummaryBuilder {
     summary["devices"] = First("devices", devices_, "tracegraph summary " + input_ + " --rank N");
     summary["memory"] = memory;
     summary["findings"] = Json::array();
-    summary["spans"] = Top("spans", spans_, "self_ns", {"path", "count", "total_ns", "self_ns", "kernels", "kernel_ns"});
+    summary["spans"] =
+        Top("spans", spans_, "self_ns", {"path", "count", "total_ns", "self_ns", "kernels", "kernel_ns"});
     summary["kernels"] = Top("kernels", kernels_, "total_ns", {"short_name", "count", "total_ns"});
     summary["gaps"] = First("gaps", gaps_, Query("updates"));
     summary["cut"] = cut_;
@@ -112,7 +113,8 @@ class SummaryBuilder {
     return first;
   }
 
-  Json Top(const std::string& kind, const QueryTable& table, const std::string& sort, std::initializer_list<const char*> fields) {
+  Json Top(const std::string& kind, const QueryTable& table, const std::string& sort,
+           std::initializer_list<const char*> fields) {
     const Page page = PageOf(table, {.sort = sort, .limit = bounds_.rows}).value();
     const auto pick = [fields](const Json& row) {
       Json picked = Json::object();

@@ -52,7 +52,8 @@ Json HealthJson(const Focus& focus) {
     for (const Fault& fault : scope.trace().faults.all()) faults.Add(fault);
   }
   Json errors = Json::array();
-  for (const Fault& fault : faults.all()) errors.push_back({{"code", fault.code}, {"line", OrNull(fault.line)}, {"count", fault.count}});
+  for (const Fault& fault : faults.all())
+    errors.push_back({{"code", fault.code}, {"line", OrNull(fault.line)}, {"count", fault.count}});
   return {{"valid", faults.empty()}, {"errors", errors}};
 }
 
@@ -62,9 +63,9 @@ Json UpdatesJson(const Focus& focus, const Bounds& bounds) {
   Json others;
   Json slowdown;
   if (const std::optional<UpdateSample> sample = SampleUpdates(list)) {
-    others = {{"count", sample->count},     {"measure", sample->host_only ? "host" : "wall"},
-              {"min_ns", sample->min},      {"median_ns", sample->median},
-              {"mean_ns", sample->mean},    {"max_ns", sample->max}};
+    others = {{"count", sample->count},  {"measure", sample->host_only ? "host" : "wall"},
+              {"min_ns", sample->min},   {"median_ns", sample->median},
+              {"mean_ns", sample->mean}, {"max_ns", sample->max}};
     if (sample->host_only && sample->median > 0 && chosen.back().state != schema::UpdateState::kPartial) {
       double host = 0;
       for (const Update& update : chosen) host += static_cast<double>(update.host.length());
@@ -79,7 +80,10 @@ Json UpdatesJson(const Focus& focus, const Bounds& bounds) {
           {"mode", Word(list.mode)},
           {"marker", If(!list.marker.empty(), Shorten(list.marker, bounds.text))},
           {"basis", Word(list.basis)},
-          {"typical", !focus.chosen_by_flag && std::ranges::count_if(list.updates, [](const Update& update) { return update.window.has_value(); }) > std::ssize(chosen)},
+          {"typical", !focus.chosen_by_flag && std::ranges::count_if(list.updates,
+                                                                     [](const Update& update) {
+                                                                       return update.window.has_value();
+                                                                     }) > std::ssize(chosen)},
           {"sample", others},
           {"capture_slowdown_percent", slowdown}};
 }

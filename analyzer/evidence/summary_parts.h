@@ -10,9 +10,9 @@ namespace tracegraph {
 
 // How much of each list and text a bounded document holds.
 struct Bounds {
-  size_t rows = 0;     // Of spans, kernels and findings.
-  size_t items = 0;    // Of devices, gaps, tags and the like.
-  size_t text = 0;     // Characters of a name, path or command.
+  size_t rows = 0;   // Of spans, kernels and findings.
+  size_t items = 0;  // Of devices, gaps, tags and the like.
+  size_t text = 0;   // Characters of a name, path or command.
 };
 
 Json ProvenanceJson(const Focus& focus, const Bounds& bounds);

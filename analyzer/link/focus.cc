@@ -35,8 +35,9 @@ absl::StatusOr<Focus> FocusOn(const Run& run, const schema::Selection& selection
     if (!status.ok()) ++lacking;
   }
   if (focus.scopes.empty() && first_error.ok()) {
-    return InputError("no_such_rank", fmt::format("the input has no rank {}; its ranks go from {} to {}", only_rank.value_or(0),
-                                                  run.ranks.front().rank, run.ranks.back().rank));
+    return InputError("no_such_rank",
+                      fmt::format("the input has no rank {}; its ranks go from {} to {}", only_rank.value_or(0),
+                                  run.ranks.front().rank, run.ranks.back().rank));
   }
   if (focus.scopes.empty()) return first_error;
   focus.gaps.Count(gap::kRankLacksUpdate, lacking, "rank", "left out, without the chosen update");

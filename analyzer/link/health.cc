@@ -24,7 +24,8 @@ class DeclarationCheck {
       const Span& span = trace_.spans[id];
       const Span& parent = trace_.spans[parent_[id]];
       if (span.thread != parent.thread) {
-        Reject(id, fault::kParentOnOtherThread, "is on another thread than its parent " + Quote(trace_.names[parent.name]));
+        Reject(id, fault::kParentOnOtherThread,
+               "is on another thread than its parent " + Quote(trace_.names[parent.name]));
       } else if (!parent.time.Encloses(span.time)) {
         Reject(id, fault::kChildOutsideParent, "does not lie within its parent " + Quote(trace_.names[parent.name]));
       }
@@ -101,7 +102,8 @@ absl::Status ReportFaults(Trace& trace, bool salvage) {
                                     schema::Printable(trace.provenance.file), Describe(fault), fault.code),
                         fault.line);
     }
-    trace.gaps.Add({fault.code, Describe(fault), "what was unsound is left out; record again for the whole", fault.count});
+    trace.gaps.Add(
+        {fault.code, Describe(fault), "what was unsound is left out; record again for the whole", fault.count});
   }
   return absl::OkStatus();
 }

@@ -46,7 +46,8 @@ void LinkCalls(Trace& trace) {
 // Ids rise with time, so work with no launch record was launched just after the call with the next lower id.
 void PlaceOrphans(Trace& trace, const std::vector<DeviceOp*>& orphans) {
   std::vector<std::pair<int64_t, Nanos>> starts;
-  for (const auto& [correlation, call] : trace.call_by_correlation) starts.emplace_back(correlation, trace.calls[call].time.start);
+  for (const auto& [correlation, call] : trace.call_by_correlation)
+    starts.emplace_back(correlation, trace.calls[call].time.start);
   std::ranges::sort(starts);
   for (DeviceOp* op : orphans) {
     op->launched_at = op->time.start;
@@ -99,8 +100,10 @@ void LinkMemory(Trace& trace) {
   }
   std::erase_if(trace.memory, [](const MemoryEvent& event) { return !event.time; });
   // Stable: an allocator can free and reuse an address within one tick, and then only the file's order tells.
-  std::ranges::stable_sort(trace.memory, {}, [](const MemoryEvent& event) { return std::pair(event.time, event.correlation); });
-  std::ranges::sort(trace.pools, {}, [](const PoolSample& sample) { return std::tuple(sample.time, sample.pool, sample.bytes); });
+  std::ranges::stable_sort(trace.memory, {},
+                           [](const MemoryEvent& event) { return std::pair(event.time, event.correlation); });
+  std::ranges::sort(trace.pools, {},
+                    [](const PoolSample& sample) { return std::tuple(sample.time, sample.pool, sample.bytes); });
 }
 
 }  // namespace

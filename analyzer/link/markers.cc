@@ -18,7 +18,8 @@ std::vector<UpdateMarker> Outermost(const Trace& trace, std::vector<SpanId> span
   std::vector<UpdateMarker> markers;
   for (const SpanId id : spans) {
     const Span& span = trace.spans[id];
-    if (!markers.empty() && (span.time.start < markers.back().time.end || span.time.start == markers.back().time.start)) continue;
+    if (!markers.empty() && (span.time.start < markers.back().time.end || span.time.start == markers.back().time.start))
+      continue;
     if (span.cut == schema::Cut::kStart || span.cut == schema::Cut::kBoth) continue;
     markers.push_back({span.time, span.thread, id, span.cut == schema::Cut::kNone});
   }
@@ -73,7 +74,8 @@ std::vector<UpdateMarker> ProfilerMarkers(const Trace& trace) {
 std::optional<NamedMarkers> ConventionalMarkers(const Trace& trace) {
   constexpr int8_t kNone = -1;
   Column<Name, std::optional<int8_t>> convention_of(trace.names.size());
-  Column<Span, int8_t> outermost(trace.spans.size(), kNone);  // The convention of its outermost such ancestor, or its own.
+  Column<Span, int8_t> outermost(trace.spans.size(),
+                                 kNone);  // The convention of its outermost such ancestor, or its own.
   std::map<int8_t, std::vector<SpanId>> spans;
   absl::flat_hash_set<int8_t> found_inside_another;
   for (const SpanId id : trace.spans.ids()) {

@@ -13,7 +13,7 @@ namespace tracegraph {
 struct UpdateMarker {
   Interval time;
   ThreadId thread;
-  SpanId span;           // None for a launch or a profiler call.
+  SpanId span;          // None for a launch or a profiler call.
   bool has_end = true;  // False if the recording ends first.
 };
 

@@ -43,7 +43,8 @@ class Paths {
   // The path with exactly this text.
   PathId Find(std::string_view text) const;
 
-  // Each path's place when parents come first and siblings go by name. It breaks ties, whatever order paths were added in.
+  // Each path's place when parents come first and siblings go by name. It breaks ties, whatever order paths were added
+  // in.
   Column<PathNode, uint32_t> AlphabeticalOrder() const;
 
   // The same for any order of siblings, given as a comparison of two paths.

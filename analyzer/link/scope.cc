@@ -82,7 +82,8 @@ class ScopeBuilder {
   }
 
   Place Within(SpanId span, ThreadId thread, Nanos time) {
-    return span && scope_.span_places_[span].path && !Surrounds(span) ? scope_.span_places_[span] : Outside(thread, time);
+    return span && scope_.span_places_[span].path && !Surrounds(span) ? scope_.span_places_[span]
+                                                                      : Outside(thread, time);
   }
 
   bool PlaceSpan(SpanId id) {
@@ -157,7 +158,8 @@ PathId Scope::PathAt(ThreadId thread, Nanos time) const {
 }
 
 bool Scope::Owns(Nanos time) const {
-  const auto after = std::ranges::upper_bound(updates_, time, {}, [](const Update& update) { return update.owns.start; });
+  const auto after =
+      std::ranges::upper_bound(updates_, time, {}, [](const Update& update) { return update.owns.start; });
   return after != updates_.begin() && std::prev(after)->owns.Contains(time);
 }
 

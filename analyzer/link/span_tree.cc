@@ -11,7 +11,8 @@ namespace {
 
 // What encloses `time` and starts no later than `from` does is `from` or one of its ancestors.
 SpanId Enclosing(const Trace& trace, SpanId from, Interval time) {
-  while (from && (trace.spans[from].detached || !trace.spans[from].time.Encloses(time))) from = trace.spans[from].parent;
+  while (from && (trace.spans[from].detached || !trace.spans[from].time.Encloses(time)))
+    from = trace.spans[from].parent;
   return from;
 }
 
@@ -70,7 +71,8 @@ SpanId InnermostSpan(const Trace& trace, ThreadId thread, Interval time) {
 
 size_t FirstSpanFrom(const Trace& trace, ThreadId thread, Nanos time) {
   const Thread& owner = trace.threads[thread];
-  const std::span<const Span> spans = std::span(trace.spans).subspan(owner.first_span, owner.end_span - owner.first_span);
+  const std::span<const Span> spans =
+      std::span(trace.spans).subspan(owner.first_span, owner.end_span - owner.first_span);
   const auto found = std::ranges::lower_bound(spans, time, {}, [](const Span& span) { return span.time.start; });
   return owner.first_span + static_cast<size_t>(found - spans.begin());
 }

@@ -37,14 +37,16 @@ ThreadId MainThread(const Trace& trace) {
     if (span.parent || span.detached) continue;
     auto& [users, any, calls] = weight[span.thread];
     any = std::max(any, span.time.length());
-    if (span.time.length() > users && !span.library && !schema::IsLibraryRange(trace.names[span.domain], trace.names[span.name])) {
+    if (span.time.length() > users && !span.library &&
+        !schema::IsLibraryRange(trace.names[span.domain], trace.names[span.name])) {
       users = span.time.length();
     }
   }
   for (const Call& call : trace.calls) ++std::get<2>(weight[call.thread]);
   ThreadId main;
   for (const ThreadId id : trace.threads.ids()) {
-    if (!main || std::pair(weight[id], -trace.threads[id].tid) > std::pair(weight[main], -trace.threads[main].tid)) main = id;
+    if (!main || std::pair(weight[id], -trace.threads[id].tid) > std::pair(weight[main], -trace.threads[main].tid))
+      main = id;
   }
   return main;
 }
@@ -55,20 +57,27 @@ Update WholeUpdate(const Trace& trace, const schema::Selection& selection) {
   if (selection.after_ns > 0) owns.start = first_event + selection.after_ns;
   if (selection.duration_ns) owns.end = std::min(owns.end, first_event + selection.after_ns + *selection.duration_ns);
   const Interval host = Clamp({trace.extent.start, HostExtent(trace).end}, owns);
-  return {.number = 1, .state = UpdateState::kCaptured, .host = host, .owns = owns, .thread = MainThread(trace), .window = host};
+  return {.number = 1,
+          .state = UpdateState::kCaptured,
+          .host = host,
+          .owns = owns,
+          .thread = MainThread(trace),
+          .window = host};
 }
 
 std::vector<Update> UpdatesFrom(const Trace& trace, std::vector<UpdateMarker> markers, Mode mode, Nanos after_ns) {
   const Interval recorded = Recorded(trace);
   const Nanos from = after_ns > 0 ? std::max(trace.extent.start, recorded.start) + after_ns : recorded.start;
   const size_t total = markers.size();
-  std::erase_if(markers, [&](const UpdateMarker& marker) { return !Interval{from, recorded.end}.Contains(marker.time.start); });
+  std::erase_if(markers,
+                [&](const UpdateMarker& marker) { return !Interval{from, recorded.end}.Contains(marker.time.start); });
   const bool from_the_first = !trace.capture && markers.size() == total;
 
   std::vector<Update> updates;
   for (size_t i = 0; i < markers.size(); ++i) {
     const UpdateMarker& marker = markers[i];
-    Update update{.number = std::ssize(updates) + 1, .host = marker.time, .thread = marker.thread, .marker = marker.span};
+    Update update{
+        .number = std::ssize(updates) + 1, .host = marker.time, .thread = marker.thread, .marker = marker.span};
     update.state = i == 0 && from_the_first && markers.size() > 1 ? UpdateState::kWarmup : UpdateState::kCaptured;
     if (schema::IsChained(mode) ? i + 1 == markers.size() : !marker.has_end) {
       update.state = UpdateState::kPartial;
@@ -88,14 +97,19 @@ std::vector<Update> UpdatesFrom(const Trace& trace, std::vector<UpdateMarker> ma
 SpanId MarkerOf(const Trace& trace, const LoggedUpdate& logged) {
   if (!logged.thread) return {};
   const size_t row = FirstSpanFrom(trace, logged.thread, logged.host.start);
-  const bool found = row < trace.threads[logged.thread].end_span && trace.spans[SpanId(row)].time.start == logged.host.start;
+  const bool found =
+      row < trace.threads[logged.thread].end_span && trace.spans[SpanId(row)].time.start == logged.host.start;
   return found ? SpanId(row) : SpanId();
 }
 
 UpdateList LoggedUpdates(const Trace& trace, const CaptureLog& log) {
   UpdateList list{.mode = log.mode, .marker = log.marker, .basis = UpdateBasis::kCapture};
   for (const LoggedUpdate& logged : log.updates) {
-    Update update{.number = logged.number, .state = logged.state, .host = logged.host, .owns = logged.host, .thread = logged.thread};
+    Update update{.number = logged.number,
+                  .state = logged.state,
+                  .host = logged.host,
+                  .owns = logged.host,
+                  .thread = logged.thread};
     const bool partial = logged.state == UpdateState::kPartial;
     if (logged.state == UpdateState::kCaptured || (partial && log.recorded.Contains(logged.host.start))) {
       // It was closed by the program's exit, and what came after its last event is not part of it.
@@ -129,17 +143,22 @@ bool HoldsTheWork(const Trace& trace, Nanos start) {
 
 UpdateList GuessUpdates(const Trace& trace, const schema::Selection& selection) {
   const auto list_of = [&](NamedMarkers& range, UpdateBasis basis) {
-    return UpdateList{Mode::kBetween, range.name, basis, UpdatesFrom(trace, std::move(range.markers), Mode::kBetween, selection.after_ns)};
+    return UpdateList{Mode::kBetween, range.name, basis,
+                      UpdatesFrom(trace, std::move(range.markers), Mode::kBetween, selection.after_ns)};
   };
   // Someone who captured the whole run wants to see it, unless they now ask for one update of it.
   const bool whole_capture = trace.capture && !selection.update && selection.updates == 1 && selection.after_ns == 0;
   if (!whole_capture) {
-    if (std::optional<NamedMarkers> range = ConventionalMarkers(trace)) return list_of(*range, UpdateBasis::kConventionalName);
+    if (std::optional<NamedMarkers> range = ConventionalMarkers(trace))
+      return list_of(*range, UpdateBasis::kConventionalName);
     for (NamedMarkers& range : RepeatingRanges(trace)) {
       if (HoldsTheWork(trace, range.markers.front().time.start)) return list_of(range, UpdateBasis::kRepeatingRange);
     }
   }
-  return {Mode::kWhole, "", whole_capture ? UpdateBasis::kCapture : UpdateBasis::kNothingRepeats, {WholeUpdate(trace, selection)}};
+  return {Mode::kWhole,
+          "",
+          whole_capture ? UpdateBasis::kCapture : UpdateBasis::kNothingRepeats,
+          {WholeUpdate(trace, selection)}};
 }
 
 void SetWindows(const Trace& trace, std::vector<Update>& updates) {
@@ -149,7 +168,8 @@ void SetWindows(const Trace& trace, std::vector<Update>& updates) {
     if (!update.window) continue;
     const auto rows = OpsLaunchedIn(trace, update.owns);
     for (; row < *rows.begin(); ++row) {
-      if (const DeviceOp& op = trace.ops[OpId(row)]; op.timed) earlier_work_ends = std::max(earlier_work_ends, op.time.end);
+      if (const DeviceOp& op = trace.ops[OpId(row)]; op.timed)
+        earlier_work_ends = std::max(earlier_work_ends, op.time.end);
     }
     Interval window{std::max(update.host.start, earlier_work_ends), update.host.end};
     for (const size_t own : rows) {
@@ -168,14 +188,16 @@ absl::Status NoUpdates(const Trace& trace, const schema::Selection& selection) {
   } else if (selection.mode == Mode::kBetweenKernel) {
     message += fmt::format("no launch of a kernel with {} in its name", Quote(selection.marker));
   } else {
-    message += selection.mode == Mode::kProfilerApi ? "no call of cudaProfilerStart" : "no range named " + Quote(selection.marker);
+    message += selection.mode == Mode::kProfilerApi ? "no call of cudaProfilerStart"
+                                                    : "no range named " + Quote(selection.marker);
   }
   const std::vector<NamedMarkers> repeating = RepeatingRanges(trace);
   for (size_t i = 0; i < std::min(repeating.size(), kMostSuggested); ++i) {
     message += fmt::format("{}{} ({})", i == 0 ? "\n  ranges that repeat: " : ", ",
                            schema::Printable(Shorten(repeating[i].name, 60)), repeating[i].markers.size());
   }
-  const std::string flags = repeating.empty() ? "--whole" : schema::SelectionFlags(Mode::kBetween, repeating.front().name);
+  const std::string flags =
+      repeating.empty() ? "--whole" : schema::SelectionFlags(Mode::kBetween, repeating.front().name);
   return InputError("no_such_update", message + "\n  try: " + schema::Printable(flags));
 }
 
@@ -187,13 +209,15 @@ std::string RecordedNumbers(const std::vector<const Update*>& recorded) {
 
 int64_t TypicalNumber(std::vector<const Update*> candidates, int64_t count) {
   const auto leave_out = [&](auto unwanted) {
-    if (std::ssize(candidates) - std::ranges::count_if(candidates, unwanted) >= count) std::erase_if(candidates, unwanted);
+    if (std::ssize(candidates) - std::ranges::count_if(candidates, unwanted) >= count)
+      std::erase_if(candidates, unwanted);
   };
   leave_out([](const Update* update) { return update->state == UpdateState::kPartial; });
   leave_out([](const Update* update) { return update->number == 1; });
   const int64_t lowest = candidates.front()->number;
   const int64_t highest_start = std::max(lowest, candidates.back()->number - count + 1);
-  std::ranges::stable_sort(candidates, {}, [](const Update* update) { return update->window.value_or(Interval{}).length(); });
+  std::ranges::stable_sort(candidates, {},
+                           [](const Update* update) { return update->window.value_or(Interval{}).length(); });
   return std::clamp(candidates[(candidates.size() - 1) / 2]->number - ((count - 1) / 2), lowest, highest_start);
 }
 
@@ -214,14 +238,16 @@ absl::StatusOr<UpdateList> FindUpdates(const Trace& trace, const schema::Selecti
     if (schema::UsesRanges(selection.mode)) markers = RangeMarkers(trace, selection.marker);
     list.updates = UpdatesFrom(trace, std::move(markers), selection.mode, selection.after_ns);
   }
-  if (list.updates.empty() || (list.mode == Mode::kWhole && list.updates.front().owns.start > trace.extent.end && selection.after_ns > 0)) {
+  if (list.updates.empty() ||
+      (list.mode == Mode::kWhole && list.updates.front().owns.start > trace.extent.end && selection.after_ns > 0)) {
     return NoUpdates(trace, selection);
   }
   SetWindows(trace, list.updates);
   return list;
 }
 
-absl::StatusOr<std::span<const Update>> ChooseUpdates(const UpdateList& list, std::optional<int64_t> first, int64_t count) {
+absl::StatusOr<std::span<const Update>> ChooseUpdates(const UpdateList& list, std::optional<int64_t> first,
+                                                      int64_t count) {
   std::vector<const Update*> recorded;
   for (const Update& update : list.updates) {
     if (update.window) recorded.push_back(&update);
@@ -229,16 +255,19 @@ absl::StatusOr<std::span<const Update>> ChooseUpdates(const UpdateList& list, st
   if (!first) first = recorded.empty() ? 1 : TypicalNumber(recorded, count);
   const auto start = std::ranges::find(list.updates, *first, &Update::number);
   const std::span<const Update> chosen(start, static_cast<size_t>(std::min(count, list.updates.end() - start)));
-  if (std::ssize(chosen) == count && std::ranges::all_of(chosen, [](const Update& update) { return update.window.has_value(); })) {
+  if (std::ssize(chosen) == count &&
+      std::ranges::all_of(chosen, [](const Update& update) { return update.window.has_value(); })) {
     return chosen;
   }
-  const std::string wanted = count == 1 ? fmt::format("update {}", *first) : fmt::format("updates {} to {}", *first, *first + count - 1);
+  const std::string wanted =
+      count == 1 ? fmt::format("update {}", *first) : fmt::format("updates {} to {}", *first, *first + count - 1);
   return InputError("no_such_update", fmt::format("cannot analyse {}: {}", wanted, RecordedNumbers(recorded)));
 }
 
 std::ranges::iota_view<size_t, size_t> OpsLaunchedIn(const Trace& trace, Interval interval) {
   const auto row = [&trace](Nanos time) {
-    return static_cast<size_t>(std::ranges::lower_bound(trace.ops, time, {}, &DeviceOp::launched_at) - trace.ops.begin());
+    return static_cast<size_t>(std::ranges::lower_bound(trace.ops, time, {}, &DeviceOp::launched_at) -
+                               trace.ops.begin());
   };
   return {row(interval.start), row(std::max(interval.start, interval.end))};
 }

@@ -42,7 +42,8 @@ struct UpdateList {
 absl::StatusOr<UpdateList> FindUpdates(const Trace& trace, const schema::Selection& selection);
 
 // `count` updates in a row from number `first` or, without one, around the update of lower-median length.
-absl::StatusOr<std::span<const Update>> ChooseUpdates(const UpdateList& list, std::optional<int64_t> first, int64_t count);
+absl::StatusOr<std::span<const Update>> ChooseUpdates(const UpdateList& list, std::optional<int64_t> first,
+                                                      int64_t count);
 
 // The rows of the operations launched during `interval`.
 std::ranges::iota_view<size_t, size_t> OpsLaunchedIn(const Trace& trace, Interval interval);

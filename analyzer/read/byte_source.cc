@@ -64,7 +64,8 @@ class PrefixedSource final : public ByteSource {
 // The loop that both formats share. A file may hold several members or frames in a row.
 class Decompressor : public ByteSource {
  public:
-  explicit Decompressor(std::unique_ptr<ByteSource> source) : source_(std::move(source)), block_(kCompressedBlock, '\0') {}
+  explicit Decompressor(std::unique_ptr<ByteSource> source)
+      : source_(std::move(source)), block_(kCompressedBlock, '\0') {}
 
   bool compressed() const final { return true; }
 
@@ -166,10 +167,13 @@ absl::StatusOr<std::unique_ptr<ByteSource>> OpenBytes(const std::string& path) {
   magic.resize(filled);
   std::unique_ptr<ByteSource> source = std::make_unique<PrefixedSource>(magic, std::move(file));
   if (magic.starts_with(kGzipMagic)) return std::make_unique<GzipSource>(std::move(source));
-  if (magic == kZstdMagic || magic.ends_with(kZstdSkippableMagic)) return std::make_unique<ZstdSource>(std::move(source));
+  if (magic == kZstdMagic || magic.ends_with(kZstdSkippableMagic))
+    return std::make_unique<ZstdSource>(std::move(source));
   return source;
 }
 
-std::unique_ptr<ByteSource> BytesOf(std::string text) { return std::make_unique<PrefixedSource>(std::move(text), nullptr); }
+std::unique_ptr<ByteSource> BytesOf(std::string text) {
+  return std::make_unique<PrefixedSource>(std::move(text), nullptr);
+}
 
 }  // namespace tracegraph

@@ -69,8 +69,9 @@ class DumpReader {
   void Seal() {
     // More is no fault: another tool may have added records of its own.
     if (const int64_t sealed = record_.Number(Field::kRecords, 0); records_ - 1 < sealed) {
-      segment_faults_.Add(fault::kMissingRecords, input_.line(),
-                          fmt::format("the seal counts {}, and the segment has {}", Counted(sealed, "record"), records_ - 1));
+      segment_faults_.Add(
+          fault::kMissingRecords, input_.line(),
+          fmt::format("the seal counts {}, and the segment has {}", Counted(sealed, "record"), records_ - 1));
     }
     for (const auto& [loss, value] : record_.members()) {
       if (const auto* count = std::get_if<int64_t>(&value); count != nullptr && *count > 0) {
@@ -91,7 +92,8 @@ class DumpReader {
       KeepSegmentFaults();
     } else if (records_ > 0 || input_.cut()) {
       updates().resize(sealed_updates_);
-      trace_.gaps.Add(gap::kTornTail, fmt::format("the dump ends in an unfinished segment, at byte {}", input_.offset()));
+      trace_.gaps.Add(gap::kTornTail,
+                      fmt::format("the dump ends in an unfinished segment, at byte {}", input_.offset()));
     } else if (!ended_) {
       trace_.gaps.Add(gap::kNoCleanExit, "the program was killed, or is still running");
     }
@@ -126,9 +128,12 @@ bool LooksLikeDump(std::string_view head) {
   head.remove_prefix(std::min(head.find_first_not_of(" \t\r\n"), head.size()));
   const std::string_view line = head.substr(0, head.find('\n'));
   if (!line.starts_with('{') || line.find(R"("traceEvents")") != std::string_view::npos) return false;
-  const auto has = [](std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; };
+  const auto has = [](std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+  };
   // Some writers escape the slashes. A dump that lost its header is claimed too, so that the error can say so.
-  return has(line, schema::kDumpSchemaFamily) || has(line, R"(tracegraph\/dump\/)") || has(head, R"({"kind":"name","id":)");
+  return has(line, schema::kDumpSchemaFamily) || has(line, R"(tracegraph\/dump\/)") ||
+         has(head, R"({"kind":"name","id":)");
 }
 
 absl::StatusOr<Trace> ReadDump(Input& input) { return DumpReader(input).Read(); }

@@ -11,17 +11,25 @@ namespace {
 
 using schema::HeaderField;
 
-Nanos TimeOf(json::Value& value) { return std::clamp(json::As<int64_t>(value).value_or(0), -kLargestTime, kLargestTime); }
+Nanos TimeOf(json::Value& value) {
+  return std::clamp(json::As<int64_t>(value).value_or(0), -kLargestTime, kLargestTime);
+}
 
 void ReadProvenance(HeaderField field, json::Value& value, Provenance& provenance) {
   using enum HeaderField;
-  for (const auto& [wanted, text] : {std::pair(kTime, &provenance.time), {kHost, &provenance.host}, {kJob, &provenance.job},
-                                     {kDriverVersion, &provenance.driver_version}, {kCudaVersion, &provenance.cuda_version}}) {
+  for (const auto& [wanted, text] : {std::pair(kTime, &provenance.time),
+                                     {kHost, &provenance.host},
+                                     {kJob, &provenance.job},
+                                     {kDriverVersion, &provenance.driver_version},
+                                     {kCudaVersion, &provenance.cuda_version}}) {
     if (field == wanted) *text = json::AsString(value);
   }
-  for (const auto& [wanted, number] : {std::pair(kPid, &provenance.pid), {kRank, &provenance.rank},
-                                       {kWorldSize, &provenance.world_size}, {kThreads, &provenance.threads},
-                                       {kCuptiVersion, &provenance.cupti_version}, {kWarmupUpdates, &provenance.warmup_updates}}) {
+  for (const auto& [wanted, number] : {std::pair(kPid, &provenance.pid),
+                                       {kRank, &provenance.rank},
+                                       {kWorldSize, &provenance.world_size},
+                                       {kThreads, &provenance.threads},
+                                       {kCuptiVersion, &provenance.cupti_version},
+                                       {kWarmupUpdates, &provenance.warmup_updates}}) {
     if (field == wanted) *number = json::As<int64_t>(value);
   }
   if (field == kCores) provenance.cores = json::As<double>(value);
@@ -74,7 +82,8 @@ absl::StatusOr<int64_t> ReadDumpHeader(json::Parser& parser, std::string_view li
   if (version != schema::kDumpSchema) {
     return InputError("unsupported_version",
                       fmt::format("line 1: the format is {}, and this tracegraph reads {}; use a later release",
-                                  Quote(version), schema::kDumpSchema), 1);
+                                  Quote(version), schema::kDumpSchema),
+                      1);
   }
   if (const auto phase = trace.provenance.tags.find("phase");
       phase != trace.provenance.tags.end() && (phase->second == "train" || phase->second == "infer")) {

@@ -19,8 +19,9 @@ constexpr auto kShapes = [] {
   };
   set(Shape::kTime, {kStartNs, kEndNs, kTimeNs});
   set(Shape::kInteger, {kPriority, kEventSync, kSharedBytes});
-  set(Shape::kText, {kKind, kText, kRawNs, kCut, kApi, kUntimed, kGraphNode, kDirection, kSource, kDestination, kMemory,
-                     kType, kAddress, kPool, kAction, kComputeCapability, kUuid, kState, kCode, kReason});
+  set(Shape::kText,
+      {kKind,   kText, kRawNs,   kCut,  kApi,    kUntimed,           kGraphNode, kDirection, kSource, kDestination,
+       kMemory, kType, kAddress, kPool, kAction, kComputeCapability, kUuid,      kState,     kCode,   kReason});
   set(Shape::kFlag, {kAsync});
   set(Shape::kTriple, {kGrid, kBlock});
   set(Shape::kMembers, {kAttrs, kLosses});
@@ -31,7 +32,8 @@ constexpr auto kShapes = [] {
 constexpr uint8_t kEmptySlot = 0xFF;
 
 constexpr uint8_t HashOf(std::string_view key) {
-  return static_cast<uint8_t>((key.size() * 37) + (static_cast<size_t>(key.front()) * 11) + (static_cast<size_t>(key.back()) * 5));
+  return static_cast<uint8_t>((key.size() * 37) + (static_cast<size_t>(key.front()) * 11) +
+                              (static_cast<size_t>(key.back()) * 5));
 }
 
 constexpr auto kSlots = [] {
@@ -100,11 +102,14 @@ bool DumpRecord::ReadField(Field field, json::Value& value) {
     case Shape::kTriple: {
       std::array<int32_t, 3>& triple = triples_[field == Field::kGrid ? 0 : 1];
       size_t count = 0;
-      return json::ForEachElement(value, [&](json::Value& element) {
-        if (count == triple.size() || element.get(number) != simdjson::SUCCESS) return false;
-        triple[count++] = static_cast<int32_t>(number);
-        return true;
-      }) && count == triple.size();
+      return json::ForEachElement(value,
+                                  [&](json::Value& element) {
+                                    if (count == triple.size() || element.get(number) != simdjson::SUCCESS)
+                                      return false;
+                                    triple[count++] = static_cast<int32_t>(number);
+                                    return true;
+                                  }) &&
+             count == triple.size();
     }
     case Shape::kMembers:
       return json::ForEachMember(value, [this](std::string_view key, json::Value& member) {

@@ -24,9 +24,13 @@ class DumpRecord {
   bool Parse(json::Parser& parser, std::string_view line);
 
   bool Has(Field field) const { return ((present_ >> Index(field)) & 1U) != 0; }
-  int64_t Number(Field field, int64_t otherwise = kUnknown) const { return Has(field) ? numbers_[Index(field)] : otherwise; }
+  int64_t Number(Field field, int64_t otherwise = kUnknown) const {
+    return Has(field) ? numbers_[Index(field)] : otherwise;
+  }
   std::string_view Text(Field field) const { return Has(field) ? texts_[Index(field)] : std::string_view(); }
-  std::array<int32_t, 3> Triple(Field field) const { return Has(field) ? triples_[field == Field::kGrid ? 0 : 1] : std::array<int32_t, 3>{}; }
+  std::array<int32_t, 3> Triple(Field field) const {
+    return Has(field) ? triples_[field == Field::kGrid ? 0 : 1] : std::array<int32_t, 3>{};
+  }
 
   // A word from a later release reads as the enum's first value.
   template <typename Enum>

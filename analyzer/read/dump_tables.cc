@@ -62,12 +62,13 @@ void DumpTables::Add(Kind kind, const DumpRecord& record, int64_t line) {
                               record.Number(Field::kEvent), record.Number(Field::kEventSync)});
       break;
     case Kind::kEventRecord:
-      trace_.event_records.push_back({QueueOf(record), correlation, record.Number(Field::kEvent), record.Number(Field::kEventSync)});
+      trace_.event_records.push_back(
+          {QueueOf(record), correlation, record.Number(Field::kEvent), record.Number(Field::kEventSync)});
       break;
     case Kind::kMark:
       if (Require(record, {Field::kTid, Field::kName, Field::kTimeNs})) {
-        trace_.marks.push_back({record.Number(Field::kTimeNs), NameOf(record, Field::kName), NameOf(record, Field::kDomain),
-                                ThreadOf(record), AttributesOf(record)});
+        trace_.marks.push_back({record.Number(Field::kTimeNs), NameOf(record, Field::kName),
+                                NameOf(record, Field::kDomain), ThreadOf(record), AttributesOf(record)});
       }
       break;
     case Kind::kAlloc:
@@ -92,7 +93,8 @@ void DumpTables::Add(Kind kind, const DumpRecord& record, int64_t line) {
       AddHardware(record);
       break;
     case Kind::kClock:
-      if (const auto raw = schema::ParseInteger(record.Text(Field::kRawNs)); raw && *raw >= 0 && record.Has(Field::kTimeNs)) {
+      if (const auto raw = schema::ParseInteger(record.Text(Field::kRawNs));
+          raw && *raw >= 0 && record.Has(Field::kTimeNs)) {
         clock_pairs_[record.Number(Field::kTimeNs)] = *raw;
       }
       break;
@@ -135,7 +137,8 @@ std::optional<Interval> DumpTables::TimesOf(const DumpRecord& record) {
   const Interval time{record.Number(Field::kStartNs), record.Number(Field::kEndNs)};
   if (time.length() >= 0) return time;
   faults_.Add(fault::kInconsistentTimes, line_,
-              fmt::format("a `{}` record ends at {} ns, before its start at {} ns", schema::NameOf(kind_), time.end, time.start));
+              fmt::format("a `{}` record ends at {} ns, before its start at {} ns", schema::NameOf(kind_), time.end,
+                          time.start));
   return std::nullopt;
 }
 
@@ -157,7 +160,8 @@ ThreadId DumpTables::ThreadOf(const DumpRecord& record) {
 }
 
 AttributeRange DumpTables::AttributesOf(const DumpRecord& record) {
-  const AttributeRange range{static_cast<uint32_t>(trace_.attributes.size()), static_cast<uint32_t>(record.members().size())};
+  const AttributeRange range{static_cast<uint32_t>(trace_.attributes.size()),
+                             static_cast<uint32_t>(record.members().size())};
   for (const auto& [key, value] : record.members()) {
     Attribute& attribute = trace_.attributes.emplace_back(Attribute{.key = trace_.names.Intern(key)});
     if (const auto* integer = std::get_if<int64_t>(&value)) attribute.value = *integer;
@@ -180,7 +184,8 @@ void DumpTables::AddSpan(const DumpRecord& record) {
                     .order = record.Number(Field::kId),
                     .cut = record.Word<schema::Cut>(Field::kCut),
                     .detached = record.Number(Field::kEndTid, tid) != tid});
-  trace_.declarations.push_back({record.Has(Field::kParent) ? std::optional(record.Number(Field::kParent)) : std::nullopt, line_});
+  trace_.declarations.push_back(
+      {record.Has(Field::kParent) ? std::optional(record.Number(Field::kParent)) : std::nullopt, line_});
 }
 
 void DumpTables::AddCall(const DumpRecord& record) {
@@ -199,18 +204,19 @@ void DumpTables::AddWork(OpKind kind, const DumpRecord& record) {
   const bool timed = !record.Has(Field::kUntimed);
   const std::optional<Interval> time = timed ? TimesOf(record) : Interval{};
   if (!time) return;
-  trace_.ops.Add({.time = *time,
-                  .queue = QueueOf(record),
-                  .correlation = record.Number(Field::kCorrelation),
-                  .bytes = record.Number(Field::kBytes),
-                  .mangled = NameOf(record, Field::kName),
-                  .grid = record.Triple(Field::kGrid),
-                  .block = record.Triple(Field::kBlock),
-                  .kind = kind,
-                  .timed = timed,
-                  .direction = record.Word<schema::CopyDirection>(Field::kDirection),
-                  .source = record.Word<schema::MemoryKind>(Field::kSource),
-                  .destination = record.Word<schema::MemoryKind>(kind == OpKind::kFill ? Field::kMemory : Field::kDestination)});
+  trace_.ops.Add(
+      {.time = *time,
+       .queue = QueueOf(record),
+       .correlation = record.Number(Field::kCorrelation),
+       .bytes = record.Number(Field::kBytes),
+       .mangled = NameOf(record, Field::kName),
+       .grid = record.Triple(Field::kGrid),
+       .block = record.Triple(Field::kBlock),
+       .kind = kind,
+       .timed = timed,
+       .direction = record.Word<schema::CopyDirection>(Field::kDirection),
+       .source = record.Word<schema::MemoryKind>(Field::kSource),
+       .destination = record.Word<schema::MemoryKind>(kind == OpKind::kFill ? Field::kMemory : Field::kDestination)});
 }
 
 void DumpTables::AddMemory(const DumpRecord& record) {
@@ -234,7 +240,8 @@ void DumpTables::AddUpdate(const DumpRecord& record) {
   if (!Require(record, {Field::kNumber, Field::kState})) return;
   const std::optional<Interval> time = TimesOf(record);
   if (!time || !trace_.capture) return;
-  trace_.capture->updates.push_back({record.Number(Field::kNumber), record.Word<schema::UpdateState>(Field::kState), *time, ThreadOf(record)});
+  trace_.capture->updates.push_back(
+      {record.Number(Field::kNumber), record.Word<schema::UpdateState>(Field::kState), *time, ThreadOf(record)});
 }
 
 void DumpTables::AddHardware(const DumpRecord& record) {
@@ -247,16 +254,19 @@ void DumpTables::AddHardware(const DumpRecord& record) {
   } else if (kind_ == Kind::kStream && Require(record, {Field::kStream})) {
     if (record.Has(Field::kName)) stream_names_[queue.stream] = NameOf(record, Field::kName);
     schema::StreamType& type = trace_.streams[queue.stream].type;
-    if (record.Has(Field::kType) && type != schema::StreamType::kNull) type = record.Word<schema::StreamType>(Field::kType);
+    if (record.Has(Field::kType) && type != schema::StreamType::kNull)
+      type = record.Word<schema::StreamType>(Field::kType);
   }
 }
 
 void DumpTables::CheckClock() {
   if (clock_pairs_.size() < 2) return;
   const Nanos elapsed = clock_pairs_.rbegin()->first - clock_pairs_.begin()->first;
-  const Nanos steady = std::clamp(clock_pairs_.rbegin()->second - clock_pairs_.begin()->second, -kLargestTime, kLargestTime);
+  const Nanos steady =
+      std::clamp(clock_pairs_.rbegin()->second - clock_pairs_.begin()->second, -kLargestTime, kLargestTime);
   if (const Nanos step = std::abs(elapsed - steady); step > kClockSlackNs + (elapsed / kClockSlewDivisor)) {
-    trace_.gaps.Add(gap::kClockJump, "the system clock was stepped during the capture; times that span the step are wrong");
+    trace_.gaps.Add(gap::kClockJump,
+                    "the system clock was stepped during the capture; times that span the step are wrong");
   }
 }
 

@@ -27,7 +27,8 @@ bool Input::Fill() {
   start_ = 0;
   end_ = kept;
   // Doubling keeps the search for a long record's end linear.
-  const size_t wanted = kept + std::max(kBlockBytes, std::min(kept, static_cast<size_t>(limits_.record_bytes) + 1 - kept));
+  const size_t wanted =
+      kept + std::max(kBlockBytes, std::min(kept, static_cast<size_t>(limits_.record_bytes) + 1 - kept));
   if (buffer_.size() < wanted + kPadding) buffer_.resize(wanted + kPadding);
 
   while (end_ < wanted && !ended_) {

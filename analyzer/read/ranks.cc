@@ -11,11 +11,14 @@ namespace tracegraph {
 absl::Status AssignRanks(Run& run) {
   std::map<int64_t, const Provenance*> by_rank;
   int64_t world_size = 0;
-  const auto both = [](const Provenance& a, const Provenance& b) { return schema::Printable(a.file + " and " + b.file); };
+  const auto both = [](const Provenance& a, const Provenance& b) {
+    return schema::Printable(a.file + " and " + b.file);
+  };
   for (const Trace& trace : run.ranks) {
     const Provenance& provenance = trace.provenance;
     if (const Provenance& first = run.ranks.front().provenance; provenance.job != first.job) {
-      return InputError("mixed_jobs", both(first, provenance) + " are from different jobs; name one, or give each job a folder");
+      return InputError("mixed_jobs",
+                        both(first, provenance) + " are from different jobs; name one, or give each job a folder");
     }
     world_size = std::max(world_size, provenance.world_size.value_or(0));
     if (!provenance.rank) continue;

@@ -66,7 +66,8 @@ bool ForEachMember(Value& value, Visit visit) {
   for (auto member : object) {
     simdjson::ondemand::field field;
     std::string_view key;
-    if (std::move(member).get(field) != simdjson::SUCCESS || field.unescaped_key().get(key) != simdjson::SUCCESS) return false;
+    if (std::move(member).get(field) != simdjson::SUCCESS || field.unescaped_key().get(key) != simdjson::SUCCESS)
+      return false;
     if (!visit(key, field.value())) return false;
   }
   return true;

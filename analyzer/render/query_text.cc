@@ -13,8 +13,8 @@ constexpr size_t kDeepestIndent = 20;
 // In tree order a name and its indent say as much as the path.
 Json Indented(Json rows) {
   for (Json& row : rows) {
-    row["path"] = std::string(2 * std::min(row["depth"].get<size_t>(), kDeepestIndent), ' ') + row["name"].get<std::string>() +
-                  (row["inferred"].get<bool>() ? " *" : "");
+    row["path"] = std::string(2 * std::min(row["depth"].get<size_t>(), kDeepestIndent), ' ') +
+                  row["name"].get<std::string>() + (row["inferred"].get<bool>() ? " *" : "");
   }
   return rows;
 }
@@ -37,9 +37,10 @@ std::string QueryText(const Json& query, std::span<const std::string> columns) {
   const auto total = query["total"].get<int64_t>();
   const auto first = query["update"].get<int64_t>();
   const auto count = query["update_count"].get<int64_t>();
-  lines.push_back(fmt::format("{} of {}: {}", CellText("", query["kind"]),
-                              count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1),
-                              Counted(total, "row")));
+  lines.push_back(fmt::format(
+      "{} of {}: {}", CellText("", query["kind"]),
+      count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1),
+      Counted(total, "row")));
   if (query["kind"] == "updates") lines.back() = Counted(total, "update");
   if (const std::string extra = ExtraLine(query); !extra.empty()) lines.push_back(extra);
 
@@ -53,7 +54,8 @@ std::string QueryText(const Json& query, std::span<const std::string> columns) {
   if (tree && std::ranges::any_of(rows, [](const Json& row) { return row["inferred"].get<bool>(); })) {
     notes.emplace_back("* on a helper thread, placed by inference");
   }
-  if (!query["next_offset"].is_null()) notes.push_back(fmt::format("more: add --offset {}", query["next_offset"].get<int64_t>()));
+  if (!query["next_offset"].is_null())
+    notes.push_back(fmt::format("more: add --offset {}", query["next_offset"].get<int64_t>()));
   for (const Json& gap : query["gaps"]) notes.push_back("gap: " + GapText(gap));
   return JoinLines(lines) + (notes.empty() ? "" : "\n" + JoinLines(notes));
 }

@@ -21,7 +21,8 @@ std::string Headline(const Json& summary) {
   const Json& updates = summary["updates"];
   const auto first = updates["selected"].get<int64_t>();
   const auto count = updates["selected_count"].get<int64_t>();
-  std::string line = count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1);
+  std::string line =
+      count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1);
   line = updates["mode"] == "whole" ? "whole run" : line + " of " + Field(updates, "count");
   line += ": " + Field(summary["totals"], "wall_ns");
 
@@ -31,8 +32,10 @@ std::string Headline(const Json& summary) {
     busy += device["busy_ns"].get<double>();
     idle += device["idle_ns"].get<double>();
   }
-  if (busy + idle > 0) line += fmt::format(", GPU{} busy {}", summary["devices"].size() > 1 ? "s" : "", FormatPercent(busy, busy + idle));
-  if (const Json& processes = summary["provenance"]["processes"]; processes != 1) line += ", " + CellText("", processes) + " ranks";
+  if (busy + idle > 0)
+    line += fmt::format(", GPU{} busy {}", summary["devices"].size() > 1 ? "s" : "", FormatPercent(busy, busy + idle));
+  if (const Json& processes = summary["provenance"]["processes"]; processes != 1)
+    line += ", " + CellText("", processes) + " ranks";
   return line;
 }
 
@@ -49,8 +52,9 @@ Lines Context(const Json& summary) {
   }
   if (const Json& sample = updates["sample"]; !sample.is_null()) {
     const bool host = sample["measure"] == "host";
-    std::string line = fmt::format("  {}: median {}{}, from {} to {}", Counted(sample["count"], host ? "undisturbed update" : "steady update"),
-                                   host ? "host time " : "", Field(sample, "median_ns"), Field(sample, "min_ns"), Field(sample, "max_ns"));
+    std::string line = fmt::format(
+        "  {}: median {}{}, from {} to {}", Counted(sample["count"], host ? "undisturbed update" : "steady update"),
+        host ? "host time " : "", Field(sample, "median_ns"), Field(sample, "min_ns"), Field(sample, "max_ns"));
     if (const Json& slowdown = updates["capture_slowdown_percent"]; !slowdown.is_null()) {
       line += fmt::format("; captured: {:+.1f}%", slowdown.get<double>());
     }
@@ -95,9 +99,11 @@ Lines Devices(const Json& summary) {
 Lines Closing(const Json& summary) {
   Lines lines = {""};
   const Json& gaps = summary["gaps"];
-  for (size_t i = 0; i < std::min(gaps.size(), kMostGaps); ++i) lines.push_back((i == 0 ? "gaps: " : "      ") + GapText(gaps[i]));
+  for (size_t i = 0; i < std::min(gaps.size(), kMostGaps); ++i)
+    lines.push_back((i == 0 ? "gaps: " : "      ") + GapText(gaps[i]));
   const size_t all = gaps.size() + summary["cut"].value("gaps", Json::object()).value("rows", size_t{0});
-  if (const size_t shown = lines.size() - 1; all > shown) lines.push_back(fmt::format("      ({} more, under any query)", all - shown));
+  if (const size_t shown = lines.size() - 1; all > shown)
+    lines.push_back(fmt::format("      ({} more, under any query)", all - shown));
   for (const Json& command : summary["next"]) lines.push_back("next: " + CellText("", command));
   return lines;
 }
@@ -117,7 +123,8 @@ std::string SummaryText(const Json& summary) {
   if (summary["totals"]["kernels"].is_null()) span_fields = {"self_ns", "total_ns", "count", "path"};
   return JoinLines(head) + JoinLines(Context(summary)) + JoinLines(Devices(summary)) +
          JoinLines(Section(summary, "spans", span_fields, SIZE_MAX)) +
-         JoinLines(Section(summary, "kernels", {"total_ns", "count", "short_name"}, SIZE_MAX)) + JoinLines(Closing(summary));
+         JoinLines(Section(summary, "kernels", {"total_ns", "count", "short_name"}, SIZE_MAX)) +
+         JoinLines(Closing(summary));
 }
 
 }  // namespace tracegraph

@@ -12,7 +12,9 @@ constexpr size_t kLineWidth = 120;
 constexpr size_t kNarrowestLabel = 40;
 constexpr size_t kWidestCell = 48;
 
-bool IsLabel(const std::string& field) { return field == "path" || field == "name" || field == "short_name" || field == "message"; }
+bool IsLabel(const std::string& field) {
+  return field == "path" || field == "name" || field == "short_name" || field == "message";
+}
 
 }  // namespace
 
@@ -20,7 +22,8 @@ std::string CellText(std::string_view field, const Json& value) {
   if (value.is_null()) return "-";
   if (value.is_string()) return schema::Printable(value.get_ref<const std::string&>());
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "";
-  if (value.is_number_float()) return fmt::format("{:.3g}{}", value.get<double>(), field.ends_with("percent") ? "%" : "");
+  if (value.is_number_float())
+    return fmt::format("{:.3g}{}", value.get<double>(), field.ends_with("percent") ? "%" : "");
   if (!value.is_number()) return schema::Printable(value.dump(-1, ' ', false, Json::error_handler_t::replace));
   const auto number = value.get<int64_t>();
   if (field.ends_with("_ns")) return FormatDuration(number);
@@ -56,7 +59,8 @@ std::vector<std::string> TableLines(std::span<const std::string> fields, const J
     std::vector<std::string> cells = cells_of(*field);
     size_t width = 0;
     for (std::string& cell : cells) width = std::max(width, CountCharacters(cell = Shorten(cell, kWidestCell)));
-    const bool text = std::ranges::any_of(rows, [&field](const Json& row) { return row.value(*field, Json()).is_string(); });
+    const bool text =
+        std::ranges::any_of(rows, [&field](const Json& row) { return row.value(*field, Json()).is_string(); });
     for (size_t i = 0; i < cells.size(); ++i) {
       const std::string padding(width - CountCharacters(cells[i]), ' ');
       lines[i] += "  " + (text ? cells[i] + padding : padding + cells[i]);

@@ -10,7 +10,8 @@ namespace {
 constexpr const char* kCodeKey = "tracegraph/code";
 constexpr const char* kLineKey = "tracegraph/line";
 
-absl::Status Make(absl::StatusCode kind, std::string_view code, const std::string& message, std::optional<int64_t> line) {
+absl::Status Make(absl::StatusCode kind, std::string_view code, const std::string& message,
+                  std::optional<int64_t> line) {
   absl::Status error(kind, message);
   error.SetPayload(kCodeKey, absl::Cord(std::string(code)));
   if (line) error.SetPayload(kLineKey, absl::Cord(std::to_string(*line)));

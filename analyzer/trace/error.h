@@ -24,16 +24,16 @@ std::optional<int64_t> LineOf(const absl::Status& error);
 
 }  // namespace tracegraph
 
-#define TG_RETURN_IF_ERROR(expression)                                      \
-  do {                                                                      \
+#define TG_RETURN_IF_ERROR(expression)                                            \
+  do {                                                                            \
     if (absl::Status tg_status = (expression); !tg_status.ok()) return tg_status; \
   } while (false)
 
 #define TG_JOIN_INNER(a, b) a##b
 #define TG_JOIN(a, b) TG_JOIN_INNER(a, b)
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` is a declaration.
-#define TG_ASSIGN_OR_RETURN(target, expression)                                     \
-  auto TG_JOIN(tg_result, __LINE__) = (expression);                                 \
+#define TG_ASSIGN_OR_RETURN(target, expression)                                         \
+  auto TG_JOIN(tg_result, __LINE__) = (expression);                                     \
   if (!TG_JOIN(tg_result, __LINE__).ok()) return TG_JOIN(tg_result, __LINE__).status(); \
   target = *std::move(TG_JOIN(tg_result, __LINE__))
 // NOLINTEND(bugprone-macro-parentheses)

@@ -56,7 +56,8 @@ inline constexpr GapKind kRankLacksUpdate{"rank_lacks_update", "choose an update
 
 // What the capture lost.
 inline constexpr GapKind kDroppedRanges{"dropped_ranges", "raise --max-memory, or capture fewer updates"};
-inline constexpr GapKind kDroppedDeviceRecords{"dropped_device_records", "raise --max-memory, or capture fewer updates"};
+inline constexpr GapKind kDroppedDeviceRecords{"dropped_device_records",
+                                               "raise --max-memory, or capture fewer updates"};
 inline constexpr GapKind kDroppedUpdateTimes{"dropped_update_times", "raise --max-memory"};
 inline constexpr GapKind kCuptiDropped{"cupti_dropped_records", "capture fewer updates"};
 inline constexpr GapKind kCuptiUnreadable{"cupti_unreadable_buffers", "try another CUPTI with --cupti"};
@@ -71,9 +72,11 @@ inline constexpr GapKind kNoSpans{"no_spans", "add NVTX ranges to see which code
 inline constexpr GapKind kPartialUpdate{"partial_update", "choose an earlier update, or use --range"};
 inline constexpr GapKind kSpansCut{"spans_cut", "their times are lower bounds; record more updates to see them whole"};
 inline constexpr GapKind kUntimedWork{"untimed_work", "raise --device-wait if they were still running"};
-inline constexpr GapKind kWorkWithoutLaunch{"work_without_launch", "start the recording earlier, with API calls traced"};
+inline constexpr GapKind kWorkWithoutLaunch{"work_without_launch",
+                                            "start the recording earlier, with API calls traced"};
 inline constexpr GapKind kLaunchWithoutWork{"launch_without_work", "record until the device has finished"};
-inline constexpr GapKind kDeviceClockSkew{"device_clock_skew", "attribution is unaffected; launch delays are uncertain"};
+inline constexpr GapKind kDeviceClockSkew{"device_clock_skew",
+                                          "attribution is unaffected; launch delays are uncertain"};
 inline constexpr GapKind kNoAllocations{"no_allocations", "a caching allocator hides tensors from the driver"};
 
 }  // namespace gap

@@ -53,16 +53,20 @@ std::string FormatPercent(double part, double whole) {
 
 std::string Counted(int64_t count, std::string_view noun, std::string_view plural) {
   if (count == 1) return fmt::format("1 {}", noun);
-  return plural.empty() ? fmt::format("{} {}s", FormatCount(count), noun) : fmt::format("{} {}", FormatCount(count), plural);
+  return plural.empty() ? fmt::format("{} {}s", FormatCount(count), noun)
+                        : fmt::format("{} {}", FormatCount(count), plural);
 }
 
-size_t CountCharacters(std::string_view text) { return static_cast<size_t>(std::ranges::count_if(text, StartsCharacter)); }
+size_t CountCharacters(std::string_view text) {
+  return static_cast<size_t>(std::ranges::count_if(text, StartsCharacter));
+}
 
 std::string Shorten(std::string_view text, size_t width) {
   const size_t length = CountCharacters(text);
   if (length <= width || width < 5) return std::string(text);
   const size_t head = (width - 3) / 2;
-  return fmt::format("{}...{}", text.substr(0, OffsetOf(text, head)), text.substr(OffsetOf(text, length - (width - 3 - head))));
+  return fmt::format("{}...{}", text.substr(0, OffsetOf(text, head)),
+                     text.substr(OffsetOf(text, length - (width - 3 - head))));
 }
 
 std::string Quote(std::string_view text) { return '"' + schema::Printable(Shorten(text, kQuotedWidth)) + '"'; }

@@ -41,8 +41,8 @@ class Clock {
   // Switches to whichever system clock `read_vendor_clock` reads. Returns false if it is none of them.
   template <typename Read>
   static bool Follow(Read read_vendor_clock) {
-    for (Source candidate : {kRealtime, Source{CLOCK_MONOTONIC_RAW, "monotonic_raw", 0},
-                             Source{CLOCK_MONOTONIC, "monotonic", 0}}) {
+    for (Source candidate :
+         {kRealtime, Source{CLOCK_MONOTONIC_RAW, "monotonic_raw", 0}, Source{CLOCK_MONOTONIC, "monotonic", 0}}) {
       const int64_t before = ReadClock(candidate.id);
       const int64_t vendor = read_vendor_clock();
       if (vendor < before || vendor > ReadClock(candidate.id)) continue;

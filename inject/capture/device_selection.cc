@@ -142,8 +142,11 @@ void KeepCapture(DeviceRecords& records, Interval capture, Interval plausible) {
   });
 
   // Buffers come back in any order. Sorted, the dump reads as a timeline and its reader has less to do.
-  std::ranges::sort(records.calls, {}, [](const CallRecord& call) { return std::tie(call.time.start, call.correlation); });
-  const auto launch_order = [](const auto& record) { return std::tie(record.work.correlation, record.work.time.start); };
+  std::ranges::sort(records.calls, {},
+                    [](const CallRecord& call) { return std::tie(call.time.start, call.correlation); });
+  const auto launch_order = [](const auto& record) {
+    return std::tie(record.work.correlation, record.work.time.start);
+  };
   std::ranges::sort(records.kernels, {}, launch_order);
   std::ranges::sort(records.copies, {}, launch_order);
   std::ranges::sort(records.fills, {}, launch_order);

@@ -129,7 +129,8 @@ class DumpFile {
   const std::filesystem::path& path() const { return path_; }
 
  private:
-  int WriteSegment(const std::filesystem::path& path, int flags, const Fill& fill, std::optional<schema::EndReason> end);
+  int WriteSegment(const std::filesystem::path& path, int flags, const Fill& fill,
+                   std::optional<schema::EndReason> end);
 
   std::filesystem::path folder_;
   std::string stem_;

@@ -69,7 +69,8 @@ std::string SuggestFromCensus(Mode mode, const std::vector<Census::Row>& seen, s
   if (repeating.empty()) {
     if (!seen.empty()) message += std::string("\n  ") + (kernels ? "kernels" : "ranges") + " seen: " + List(seen);
     if (seen.empty() && schema::UsesRanges(mode)) {
-      message += "\n  no NVTX range arrived; without ranges, select by --between-kernel TEXT, --profiler-api or --whole";
+      message +=
+          "\n  no NVTX range arrived; without ranges, select by --between-kernel TEXT, --profiler-api or --whole";
     }
     return "--whole";
   }

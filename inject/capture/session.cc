@@ -188,7 +188,8 @@ void Session::CollectDeviceRecords(DeviceTracer& tracer, Capture& capture) {
   const bool drained = started && drained_.WaitUntil(deadline + kVendorPatience);
   capture.tracer = tracer.info();
   capture.device = tracer.Take();
-  if (!drained) capture.device.problems.push_back({CaptureGap::kCuptiError, "CUPTI did not finish flushing its records"});
+  if (!drained)
+    capture.device.problems.push_back({CaptureGap::kCuptiError, "CUPTI did not finish flushing its records"});
 }
 
 void Session::AppendUpdates(std::optional<schema::EndReason> end) {

@@ -54,7 +54,8 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
       .Put(kDriverVersion, capture.driver.version)
       .Put(kCudaVersion, capture.driver.cuda_version)
       .Put(kDeviceTracing, capture.tracer.has_value());
-  if (capture.tracer) out.Put(kCuptiVersion, capture.tracer->library_version).Put(kCuptiPath, capture.tracer->library_path);
+  if (capture.tracer)
+    out.Put(kCuptiVersion, capture.tracer->library_version).Put(kCuptiPath, capture.tracer->library_path);
   out.PutJson(kTags, tags).Put(kCommand, CommandLine()).End();
 }
 
@@ -88,7 +89,8 @@ void CompleteThreadNames(Capture& capture) {
 
 void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
                   Capture& capture) {
-  const Interval plausible{capture.armed_at - kClockMarginNs, std::max(Clock::Now(), capture.host.end) + kClockMarginNs};
+  const Interval plausible{capture.armed_at - kClockMarginNs,
+                           std::max(Clock::Now(), capture.host.end) + kClockMarginNs};
   if (options.selection.mode == schema::Mode::kBetweenKernel) {
     SnapToLaunches(capture.device, capture.updates, capture.host);
   }

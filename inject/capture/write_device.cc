@@ -1,6 +1,5 @@
 #include "inject/capture/write_device.h"
 
-
 #include "inject/capture/device_selection.h"
 
 namespace tracegraph::inject {

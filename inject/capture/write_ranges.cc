@@ -100,7 +100,7 @@ class RangeWriter {
       } else {
         current_ = {.tid = tid_,
                     .domain = event.domain,
-                    .text = text(event.text),
+                    .text = type_ == EventType::kEnd ? "" : text(event.text),
                     .start = time_,
                     .cut_start = event.value == 0,
                     .attrs = {}};

@@ -46,7 +46,8 @@ void BufferPool::TakeBack(const uint8_t* buffer) {
 
 size_t BufferPool::OutSince(int64_t time) const {
   const std::scoped_lock lock(mutex_);
-  return static_cast<size_t>(std::ranges::count_if(out_, [time](const auto& loan) { return loan.second.time <= time; }));
+  return static_cast<size_t>(
+      std::ranges::count_if(out_, [time](const auto& loan) { return loan.second.time <= time; }));
 }
 
 void BufferPool::Close() {

@@ -22,7 +22,9 @@ const Record& As(const CUpti_Activity& record) {
   return reinterpret_cast<const Record&>(record);
 }
 
-int64_t TimeOf(uint64_t time) { return time == 0 ? 0 : static_cast<int64_t>(time + static_cast<uint64_t>(Clock::source().offset)); }
+int64_t TimeOf(uint64_t time) {
+  return time == 0 ? 0 : static_cast<int64_t>(time + static_cast<uint64_t>(Clock::source().offset));
+}
 
 template <typename Record>
 Interval TimesOf(const Record& record) {
@@ -194,8 +196,11 @@ void Collector::Convert(const CUpti_Activity& record) {
       break;
     case CUPTI_ACTIVITY_KIND_MEMORY_POOL: {
       const auto& pool = As<CUpti_ActivityMemoryPool2>(record);
-      Add(records_.pools, {TimeOf(pool.timestamp), pool.deviceId, pool.correlationId,
-                           PoolActionOf(pool.memoryPoolOperationType), {pool.address, pool.size, pool.utilizedSize}});
+      Add(records_.pools, {TimeOf(pool.timestamp),
+                           pool.deviceId,
+                           pool.correlationId,
+                           PoolActionOf(pool.memoryPoolOperationType),
+                           {pool.address, pool.size, pool.utilizedSize}});
       break;
     }
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
@@ -211,8 +216,9 @@ void Collector::Convert(const CUpti_Activity& record) {
     }
     case CUPTI_ACTIVITY_KIND_STREAM: {
       const auto& stream = As<CUpti_ActivityStream>(record);
-      Add(records_.streams,
-          {{kNoId, stream.contextId, stream.streamId}, static_cast<int32_t>(stream.priority), StreamTypeOf(stream.flag)});
+      Add(records_.streams, {{kNoId, stream.contextId, stream.streamId},
+                             static_cast<int32_t>(stream.priority),
+                             StreamTypeOf(stream.flag)});
       break;
     }
     default:  // Switched on by another user of CUPTI.

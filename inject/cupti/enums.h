@@ -15,7 +15,8 @@ inline schema::MemoryKind MemoryKindOf(uint32_t kind) {
 }
 
 inline schema::SyncType SyncTypeOf(uint32_t type) {
-  static_assert(static_cast<int>(schema::SyncType::kContext) == CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE);
+  static_assert(static_cast<int>(schema::SyncType::kContext) ==
+                CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE);
   return schema::FromNumber<schema::SyncType>(type);
 }
 
@@ -34,7 +35,8 @@ inline schema::OverheadType OverheadTypeOf(uint32_t kind) {
   static_assert(static_cast<int>(schema::OverheadType::kUnifiedMemoryInit) ==
                 (CUPTI_ACTIVITY_OVERHEAD_UVM_ACTIVITY_INIT >> 16) + 1);
   if (kind == CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER) return schema::OverheadType::kCompilation;
-  return kind < (1U << 16U) ? schema::OverheadType::kUnknown : schema::FromNumber<schema::OverheadType>((kind >> 16U) + 1);
+  return kind < (1U << 16U) ? schema::OverheadType::kUnknown
+                            : schema::FromNumber<schema::OverheadType>((kind >> 16U) + 1);
 }
 
 }  // namespace tracegraph::inject::cupti

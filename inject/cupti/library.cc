@@ -77,7 +77,8 @@ std::variant<Library, Problem> OpenLibrary(const std::string& wanted) {
   }
   const char* error = dlerror();
   if (wanted.empty()) return Problem{CaptureGap::kCuptiNotFound, "no libcupti.so.12 or libcupti.so.13 was found"};
-  return Problem{CaptureGap::kCuptiNotFound, "cannot load CUPTI: " + schema::Printable(error != nullptr ? error : wanted)};
+  return Problem{CaptureGap::kCuptiNotFound,
+                 "cannot load CUPTI: " + schema::Printable(error != nullptr ? error : wanted)};
 }
 
 }  // namespace tracegraph::inject::cupti

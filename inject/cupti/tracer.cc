@@ -120,8 +120,9 @@ std::optional<Problem> Tracer::Connect() {
     return Problem{CaptureGap::kCuptiBusy, "another profiler or debugger is using CUPTI in this process"};
   }
   if (subscribed != CUPTI_SUCCESS) {
-    return Problem{CaptureGap::kCuptiFailed, schema::Printable(library_.path) + " did not start: " +
-                                                 library_.Describe(subscribed) + "; the driver may be missing or too old"};
+    return Problem{CaptureGap::kCuptiFailed, schema::Printable(library_.path) +
+                                                 " did not start: " + library_.Describe(subscribed) +
+                                                 "; the driver may be missing or too old"};
   }
   instance = this;
   const bool same_clock = Clock::Follow([this] {
@@ -130,8 +131,9 @@ std::optional<Problem> Tracer::Connect() {
     return static_cast<int64_t>(now);
   });
   info_.system_thread_ids = library_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) == CUPTI_SUCCESS;
-  const CUptiResult registered =
-      same_clock && session_.records() ? library_.register_callbacks(&OnBufferRequested, &OnBufferCompleted) : CUPTI_SUCCESS;
+  const CUptiResult registered = same_clock && session_.records()
+                                     ? library_.register_callbacks(&OnBufferRequested, &OnBufferCompleted)
+                                     : CUPTI_SUCCESS;
   if (!same_clock || registered != CUPTI_SUCCESS) {
     library_.unsubscribe(subscriber_);
     if (!same_clock) return Problem{CaptureGap::kCuptiBusy, "another profiler has changed CUPTI's clock"};
@@ -186,8 +188,9 @@ void Tracer::Drain(Interval capture, Deadline deadline) {
   session_.budget().CountLoss(Loss::kUnreturnedBuffers, static_cast<int64_t>(pool_.OutSince(capture.end)));
   // A busy program can keep a buffer out until the deadline with later work. That alone loses nothing.
   if (const Progress progress = collector_.Measure(capture); !complete && progress.launches_waiting > 0) {
-    collector_.AddProblem({CaptureGap::kDeviceWaitTimeout, "the work of " + std::to_string(progress.launches_waiting) +
-                                                               " launches had not finished when the wait for it ended"});
+    collector_.AddProblem(
+        {CaptureGap::kDeviceWaitTimeout, "the work of " + std::to_string(progress.launches_waiting) +
+                                             " launches had not finished when the wait for it ended"});
   }
 }
 

@@ -273,15 +273,15 @@ void InstallExtensionHandlers(void* module_info) {
   const auto* module = static_cast<const nvtxExtModuleInfo_t*>(module_info);
   if (module == nullptr || module->moduleId != NVTX_EXT_PAYLOAD_MODULEID || module->segmentsCount == 0) return;
   const nvtxExtModuleSegment_t& segment = module->segments[0];
-  for (const Slot& slot : std::initializer_list<Slot>{
-           {NVTX3EXT_CBID_nvtxPayloadSchemaRegister, &RegisterSchemaIn},
-           {NVTX3EXT_CBID_nvtxPayloadEnumRegister, &RegisterEnumIn},
-           {NVTX3EXT_CBID_nvtxMarkPayload, &WithPayloads<DomainMark<Payloads>>},
-           {NVTX3EXT_CBID_nvtxRangePushPayload, &WithPayloads<DomainPush<Payloads>>},
-           {NVTX3EXT_CBID_nvtxRangePopPayload, &PopWithPayloads},
-           {NVTX3EXT_CBID_nvtxRangeStartPayload, &WithPayloads<DomainStart<Payloads>>},
-           {NVTX3EXT_CBID_nvtxRangeEndPayload, &EndWithPayloads},
-           {NVTX3EXT_CBID_nvtxDomainIsEnabled, &DomainIsEnabled}}) {
+  for (const Slot& slot :
+       std::initializer_list<Slot>{{NVTX3EXT_CBID_nvtxPayloadSchemaRegister, &RegisterSchemaIn},
+                                   {NVTX3EXT_CBID_nvtxPayloadEnumRegister, &RegisterEnumIn},
+                                   {NVTX3EXT_CBID_nvtxMarkPayload, &WithPayloads<DomainMark<Payloads>>},
+                                   {NVTX3EXT_CBID_nvtxRangePushPayload, &WithPayloads<DomainPush<Payloads>>},
+                                   {NVTX3EXT_CBID_nvtxRangePopPayload, &PopWithPayloads},
+                                   {NVTX3EXT_CBID_nvtxRangeStartPayload, &WithPayloads<DomainStart<Payloads>>},
+                                   {NVTX3EXT_CBID_nvtxRangeEndPayload, &EndWithPayloads},
+                                   {NVTX3EXT_CBID_nvtxDomainIsEnabled, &DomainIsEnabled}}) {
     if (slot.id < segment.slotCount) segment.functionSlots[slot.id] = reinterpret_cast<intptr_t>(slot.handler);
   }
 }

@@ -143,7 +143,8 @@ Layout LayOut(const Registered* domain, const nvtxPayloadSchemaAttr_t& attribute
   if (attributes.entries == nullptr) return layout;
   if (has(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE) && attributes.type >= NVTX_PAYLOAD_SCHEMA_TYPE_UNION) return layout;
   const bool counted = has(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES) && attributes.numEntries > 0;
-  const size_t pack = has(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ALIGNMENT) && attributes.packAlign > 0 ? attributes.packAlign : 8;
+  const size_t pack =
+      has(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ALIGNMENT) && attributes.packAlign > 0 ? attributes.packAlign : 8;
   const bool nccl = domain != nullptr && domain->text == "NCCL";
 
   // An entry without an offset follows the one before, so after one of unknown size it cannot be placed.
@@ -179,7 +180,8 @@ Layout LayOut(const Registered* domain, const nvtxPayloadSchemaAttr_t& attribute
 template <typename Value>
 Value Load(std::string_view bytes) {
   Value value{};
-  std::memcpy(static_cast<void*>(&value), bytes.data(), std::min(sizeof(value), bytes.size()));  // NOLINT(bugprone-sizeof-expression)
+  std::memcpy(static_cast<void*>(&value), bytes.data(),
+              std::min(sizeof(value), bytes.size()));  // NOLINT(bugprone-sizeof-expression)
   return value;
 }
 
@@ -213,7 +215,8 @@ Label TextIn(Form form, std::string_view bytes) {
 
 uint64_t RegisterSchema(const Registered* domain, const nvtxPayloadSchemaAttr_t* attributes) {
   if (attributes == nullptr) return 0;
-  const uint64_t id = ChooseId((attributes->fieldMask & NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_SCHEMA_ID) != 0, attributes->schemaId);
+  const uint64_t id =
+      ChooseId((attributes->fieldMask & NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_SCHEMA_ID) != 0, attributes->schemaId);
   Layout layout = LayOut(domain, *attributes);
   const std::scoped_lock lock(RegistryMutex());
   if (AllSchemas().layouts.size() < kMostSchemas) AllSchemas().layouts.emplace(KeyOf(domain, id), std::move(layout));
@@ -222,7 +225,8 @@ uint64_t RegisterSchema(const Registered* domain, const nvtxPayloadSchemaAttr_t*
 
 uint64_t RegisterEnum(const Registered* domain, const nvtxPayloadEnumAttr_t* attributes) {
   if (attributes == nullptr) return 0;
-  const uint64_t id = ChooseId((attributes->fieldMask & NVTX_PAYLOAD_ENUM_ATTR_FIELD_SCHEMA_ID) != 0, attributes->schemaId);
+  const uint64_t id =
+      ChooseId((attributes->fieldMask & NVTX_PAYLOAD_ENUM_ATTR_FIELD_SCHEMA_ID) != 0, attributes->schemaId);
   const size_t size = attributes->sizeOfEnum;
   const std::scoped_lock lock(RegistryMutex());
   if (size >= 1 && size <= sizeof(uint64_t) && AllSchemas().enum_sizes.size() < kMostSchemas) {

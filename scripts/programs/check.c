@@ -90,7 +90,8 @@ static int RunSteps(int on_gpu) {
     if (on_gpu) CALL(cuMemcpyHtoD_v2, on_device, values, sizeof(values));
     nvtxRangePop();
     nvtxRangePushA("compute");
-    for (int i = 0; on_gpu && i < 2; ++i) CALL(cuLaunchKernel, kernel, 1, 1, 1, kValues, 1, 1, 0, NULL, arguments, NULL);
+    for (int i = 0; on_gpu && i < 2; ++i)
+      CALL(cuLaunchKernel, kernel, 1, 1, 1, kValues, 1, 1, 0, NULL, arguments, NULL);
     nvtxRangePop();
     nvtxRangePushA("download");
     if (on_gpu) CALL(cuMemcpyDtoH_v2, values, on_device, sizeof(values));

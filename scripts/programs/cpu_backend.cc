@@ -6,7 +6,9 @@
 namespace demo {
 namespace {
 
-float& At(Matrix matrix, ptrdiff_t row, ptrdiff_t column) { return matrix.data[(row * matrix.row_stride) + (column * matrix.column_stride)]; }
+float& At(Matrix matrix, ptrdiff_t row, ptrdiff_t column) {
+  return matrix.data[(row * matrix.row_stride) + (column * matrix.column_stride)];
+}
 
 class CpuBackend final : public Backend {
  public:

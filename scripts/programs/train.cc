@@ -52,7 +52,8 @@ class Trainer {
     const std::vector<float> inputs = Noise(x_.size(), 1);
     std::vector<float> targets(static_cast<size_t>(target_.size()));
     for (size_t i = 0; i < targets.size(); ++i) {
-      for (size_t k = 0; k < kInputs; ++k) targets[i] += inputs[(i / kOutputs * kInputs) + k] * truth_[(k * kOutputs) + (i % kOutputs)];
+      for (size_t k = 0; k < kInputs; ++k)
+        targets[i] += inputs[(i / kOutputs * kInputs) + k] * truth_[(k * kOutputs) + (i % kOutputs)];
     }
     backend_.Upload(inputs, x_);
     backend_.Upload(targets, target_);

@@ -1,0 +1,9 @@
+find_package(benchmark REQUIRED)
+
+add_executable(bench_read read.cc)
+target_link_libraries(bench_read PRIVATE tracegraph_read benchmark::benchmark_main)
+
+if(TARGET tracegraph_inject)
+  add_executable(bench_ranges ranges.cc)
+  target_link_libraries(bench_ranges PRIVATE tracegraph_cuda_headers benchmark::benchmark_main ${CMAKE_DL_LIBS})
+endif()

@@ -1,0 +1,130 @@
+import json
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import tool
+from support.script import PLAIN
+
+FOREVER = "import nvtx, time\nprint('ready', flush=True)\nwhile True:\n  with nvtx.annotate('step'): time.sleep(0.002)"
+
+
+def run(folder, *words, **options):
+    return tool.tracegraph("run", "-o", folder, *words, **options)
+
+
+def test_the_program_keeps_standard_output_and_the_summary_goes_to_standard_error(tmp_path):
+    result = tool.tracegraph("run", "--tag", "note=a,b", "--tag", "lr=1", "--", tool.DEMO, 8, cwd=tmp_path)
+    assert result.stdout == tool.execute([tool.DEMO, 8]).stdout
+    assert "update 5 of 8" in result.stderr and "step/backward/hidden_layer" in result.stderr
+    (folder,) = tmp_path.iterdir()
+    assert tool.summary(folder)["provenance"]["tags"] == {"note": "a,b", "lr": "1"}
+
+
+def test_the_programs_words_arrive_untouched(tmp_path):
+    words = ["[a,b]", "--update", "", "-o", "--", "x y"]
+    result = run(
+        tmp_path, "--", sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))", *words, status=3
+    )
+    assert json.loads(result.stdout) == words
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "message"),
+    [
+        (f"{tool.DEMO} 7; exit 9", 9, "update 5 of 7"),
+        ("exit 0", 3, "made no NVTX call"),
+        ("exit 4", 4, "made no NVTX call"),
+        ("kill -SEGV $$", 139, "nothing was captured"),
+    ],
+)
+def test_exit_status(script, status, message, tmp_path):
+    assert message in run(tmp_path, "--", "sh", "-c", script, status=status).stderr
+
+
+def test_a_program_that_does_not_exist(tmp_path):
+    assert "No such file" in tool.tracegraph("run", "--", "no-such-program", status=127, cwd=tmp_path).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_suggested_command_works(tmp_path):
+    message = run(tmp_path / "first", "--range", "stpe", "--", tool.DEMO, 4, status=3).stderr
+    suggested = shlex.split(re.search("try: tracegraph (.*)", message)[1])
+    assert "update 3 of 4" in tool.tracegraph(*suggested, cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--range", "a", "--whole"],
+        ["--update", "0"],
+        ["--duration", "1"],
+        ["--tag", "bare"],
+        ["--update", "9", "--stop-after", "3"],
+        ["--bogus"],
+    ],
+)
+def test_wrong_usage_starts_nothing(flags, tmp_path):
+    run(tmp_path / "out", *flags, "--", "touch", tmp_path / "ran", status=2)
+    assert not list(tmp_path.iterdir())
+
+
+def test_another_jobs_dumps_are_replaced_only_by_force_and_only_by_a_capture(tmp_path):
+    run(tmp_path, "--", tool.DEMO, 6)
+    first = tool.dumps(tmp_path)
+    assert "--force" in run(tmp_path, "--", tool.DEMO, 6, status=2).stderr
+    run(tmp_path, "--force", "--", "true", status=3)
+    assert tool.dumps(tmp_path) == first
+    run(tmp_path, "--force", "--", tool.DEMO, 7)
+    assert tool.summary(tmp_path)["updates"]["count"] == 7
+
+
+def test_launchers_of_one_job_share_a_folder(tmp_path):
+    def launch(rank, **options):
+        env = {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_PROCID": rank, "SLURM_NTASKS": 3}
+        run(tmp_path, "--ranks", "0,2", "--", tool.DEMO, 6, env=env, **options)
+
+    for rank in range(3):
+        launch(rank)
+    launch(2, status=2)
+    assert {row["rank"] for row in tool.query(tmp_path, "updates")} == {0, 2}
+    assert "missing_ranks" in tool.gap_codes(tool.summary(tmp_path))
+    assert tool.summary(tmp_path, "--rank", 2)["provenance"]["rank"] == 2
+
+
+def test_stop_after_waits_for_every_rank_and_ends_the_whole_tree(tmp_path):
+    slow = FOREVER.replace("0.002", "0.05")
+    ranks = [
+        f"RANK={rank} WORLD_SIZE=2 {sys.executable} -c {shlex.quote(text)}"
+        for rank, text in enumerate(["import time; time.sleep(0.3)\n" + FOREVER, slow])
+    ]
+    run(tmp_path / "out", "--stop-after", 30, "--", "sh", "-c", f"{ranks[0]} & {ranks[1]}; touch {tmp_path}/went-on")
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    assert len(list((tmp_path / "out").iterdir())) == 2
+    for dump in tool.dumps(tmp_path / "out"):
+        summary = tool.summary(dump)
+        assert summary["updates"]["count"] == 30 and "no_clean_exit" not in tool.gap_codes(summary)
+        assert not Path(f"/proc/{summary['provenance']['pid']}").exists()
+
+
+def test_stop_after_works_without_run(tmp_path):
+    PLAIN.run([sys.executable, "-c", FOREVER], tmp_path, stop_after=3)
+    assert tool.records(tmp_path)[-1]["reason"] == "stop_after"
+    assert tool.summary(tmp_path)["updates"]["selected"] == 3
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
+def test_signals_are_forwarded(number, tmp_path):
+    program = f"import signal, sys\nsignal.signal({int(number)}, lambda *_: sys.exit(42))\n{FOREVER}"
+    command = [tool.COMMAND, "run", "-o", tmp_path, "--whole", "--", sys.executable, "-c", program]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=tool.environment()
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+        assert process.wait(timeout=60) == 42

@@ -1,0 +1,71 @@
+#include <gtest/gtest.h>
+
+#include "schema/api_names.h"
+#include "schema/kernel_names.h"
+#include "schema/range_names.h"
+#include "schema/text.h"
+
+namespace tracegraph::schema {
+namespace {
+
+TEST(RangeNames, ConventionalNamesIgnoreCaseSeparatorsCountersAndPrefixes) {
+  for (const char* text : {"ProfilerStep#12", "step", "Train Step 3", "training-step", "model/update-2", "ITER[4]",
+                           "Batch 7/100", "iteration_10", "step 3, op_id = 9"}) {
+    EXPECT_TRUE(ConventionalName(text)) << text;
+  }
+  for (const char* text :
+       {"optimizer_step", "Optimizer.step#SGD.step", "step/forward", "steps", "batch_norm", "7", ""}) {
+    EXPECT_FALSE(ConventionalName(text)) << text;
+  }
+}
+
+TEST(RangeNames, OperatorSuffixesAreReadFromTheRight) {
+  const OperatorText parts =
+      SplitOperatorText("a, b = c, seq = 7, op_id = 9, sizes = [[8, 2], []], input_op_ids = [(1,0), (0,-1)]");
+  EXPECT_EQ(parts.name, "a, b = c");
+  EXPECT_EQ(parts.seq, "7");
+  EXPECT_EQ(parts.op_id, "9");
+  EXPECT_EQ(parts.sizes, "[[8, 2], []]");
+  EXPECT_EQ(parts.input_op_ids, "[(1,0), (0,-1)]");
+  EXPECT_EQ(SplitOperatorText("x, seq = later").name, "x, seq = later");
+}
+
+TEST(RangeNames, ASelectionNamesWholeRanges) {
+  EXPECT_TRUE(RangeMatches("forward", "", "forward 3, seq = 1"));
+  EXPECT_TRUE(RangeMatches("NCCL:ncclAllReduce", "NCCL", "ncclAllReduce"));
+  EXPECT_TRUE(RangeMatches("layer_3", "", "layer_3"));
+  EXPECT_FALSE(RangeMatches("layer_3", "", "layer_31"));
+  EXPECT_FALSE(RangeMatches("forward", "", "forward_pass"));
+}
+
+TEST(ApiNames, RolesComeFromAnyVendorsSpelling) {
+  EXPECT_EQ(BaseApiName("cudaGetDeviceProperties_v2_v12000"), "cudaGetDeviceProperties");
+  EXPECT_EQ(RoleOfApi("cuLaunchKernelEx_ptsz"), ApiRole::kKernelLaunch);
+  EXPECT_EQ(RoleOfApi("hipGraphLaunch"), ApiRole::kGraphLaunch);
+  EXPECT_EQ(RoleOfApi("cuMemcpyHtoDAsync_v2"), ApiRole::kCopy);
+  EXPECT_EQ(RoleOfApi("cudaMemcpy_v3020"), ApiRole::kBlockingCopy);
+  EXPECT_EQ(RoleOfApi("cudaMallocAsync"), ApiRole::kOther);
+  EXPECT_EQ(RoleOfApi("cudaLaunchHostFunc"), ApiRole::kOther);
+}
+
+TEST(KernelNames, ShortNamesDropTypesScopesAndArguments) {
+  EXPECT_EQ(ShortKernelName("void at::native::(anonymous namespace)::softmax<float, 4>(float*, int)"), "softmax");
+  EXPECT_EQ(ShortKernelName("void cutlass::Kernel2<cutlass_80_sgemm_nt>(T1::Params)"), "cutlass_80_sgemm_nt");
+  EXPECT_EQ(ShortKernelName("std::enable_if<!(false), void>::type internal::gemvx::kernel<int, float>(P)"), "kernel");
+  EXPECT_EQ(ShortKernelName("ampere_sgemm_128x64_nn"), "ampere_sgemm_128x64_nn");
+  EXPECT_TRUE(IsCommunicationKernel("ncclDevKernel_AllReduce_Sum_f32_RING_LL(Args)"));
+  EXPECT_FALSE(IsCommunicationKernel("reduce_kernel<nccl::Op>"));
+}
+
+TEST(Text, StaysText) {
+  std::string json;
+  AppendJsonString(json, "a\"\\\n\xC3\xA9\xED\xA0\x80");
+  EXPECT_EQ(json, "\"a\\\"\\\\\\u000a\xC3\xA9\xEF\xBF\xBD\xEF\xBF\xBD\xEF\xBF\xBD\"");
+  EXPECT_EQ(Printable("\x1b[2J\xC2\x9B"), "\\x1b[2J\\xc2\\x9b");
+  EXPECT_EQ(ShellQuote("it's"), "'it'\\''s'");
+  EXPECT_EQ(Demangle("f"), "f");
+  EXPECT_EQ(Demangle("_Z3addPfi"), "add(float*, int)");
+}
+
+}  // namespace
+}  // namespace tracegraph::schema

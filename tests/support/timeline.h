@@ -1,0 +1,43 @@
+// A trace written as it would be drawn, one event a line, with times in nanoseconds:
+//
+//   thread main                     the lines below are on this thread
+//   0-100 step                      a span
+//   10-12 launch gemm 20-50         a launch call, and its kernel; add stream=N or device=N
+//   10-12 copy 20-50                a copy
+//   orphan gemm 20-50 id=0          a kernel whose launch was not recorded
+//
+// Calls get correlation ids 10, 20, 30, ... in the order written.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "analyzer/evidence/document.h"
+#include "analyzer/link/focus.h"
+#include "analyzer/trace/trace.h"
+
+namespace tracegraph::test {
+
+Trace Timeline(std::string_view text);
+
+// A linked run of one trace, and the questions that tests ask of it.
+class Analysis {
+ public:
+  explicit Analysis(Trace trace, const schema::Selection& selection = {.mode = schema::Mode::kWhole});
+  explicit Analysis(std::string_view timeline, const schema::Selection& selection = {.mode = schema::Mode::kWhole})
+      : Analysis(Timeline(timeline), selection) {}
+
+  Json Summary() const;
+
+  // One line a row: the fields' values, with spaces between.
+  std::string Rows(std::string_view kind, std::initializer_list<const char*> fields) const;
+
+ private:
+  std::unique_ptr<Run> run_;
+  Focus focus_;
+};
+
+}  // namespace tracegraph::test
