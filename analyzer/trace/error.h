@@ -26,7 +26,7 @@ std::optional<int64_t> LineOf(const absl::Status& error);
 
 #define TG_RETURN_IF_ERROR(expression)                                            \
   do {                                                                            \
-    if (absl::Status tg_status = (expression); !tg_status.ok()) return tg_status; \
+    if (const absl::Status& tg_status = (expression); !tg_status.ok()) return tg_status; \
   } while (false)
 
 #define TG_JOIN_INNER(a, b) a##b

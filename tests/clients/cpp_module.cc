@@ -12,6 +12,8 @@ struct Solve {
 
 }  // namespace
 
+extern "C" void StartCppModule() { nvtxInitialize(nullptr); }
+
 extern "C" void RunCppModule() {
   const nvtx3::scoped_range_in<Domain> solve(nvtx3::registered_string_in<Domain>::get<Solve>());
   for (int i = 0; i < 2; ++i) {

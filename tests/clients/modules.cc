@@ -5,9 +5,11 @@
 #include <thread>
 
 extern "C" void RunCModule();
+extern "C" void StartCppModule();
 extern "C" void RunCppModule();
 
 int main() {
+  StartCppModule();  // Before the threads: NVTX's own start-up races, to TSan's eyes.
   for (int step = 0; step < 10; ++step) {
     nvtxRangePushA("step");
     RunCModule();

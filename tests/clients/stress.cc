@@ -23,6 +23,7 @@ void Ranges(long count) {
 int main(int argc, char** argv) {
   const long steps = std::strtol(argv[1], nullptr, 10);
   const long ranges = std::strtol(argv[2], nullptr, 10);
+  nvtxInitialize(nullptr);  // NVTX's own start-up races, to TSan's eyes.
   const bool leaves_by_pthread_exit = argc > 3;
   for (int i = 0; i < 3 && !leaves_by_pthread_exit; ++i) {
     std::thread([] {

@@ -85,7 +85,13 @@ def test_python_nvtx(tmp_path):
 
 def test_nvtx_version_2(tmp_path):
     (library,) = tool.DEPS.glob("nvtx2/nvidia/nvtx/lib/libnvToolsExt.so.1")
-    program = f"import ctypes; n = ctypes.CDLL({str(library)!r}); [(n.nvtxRangePushA(b'step'), n.nvtxRangePop()) for _ in range(6)]"
+    program = f"""
+import ctypes
+nvtx = ctypes.CDLL({str(library)!r})
+for _ in range(6):
+    nvtx.nvtxRangePushA(b"step")
+    nvtx.nvtxRangePop()
+"""
     PLAIN.run([sys.executable, "-c", program], tmp_path)
     assert counts(tmp_path) == {"step": 1}
 

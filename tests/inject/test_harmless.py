@@ -1,4 +1,4 @@
-"""Whatever happens to the capture, the program goes on as it would have; and whatever happens to it, a dump is honest."""
+"""Whatever happens to the capture, the program goes on; whatever happens to the program, its dump is honest."""
 
 import os
 import resource

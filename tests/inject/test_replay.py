@@ -58,7 +58,7 @@ def test_kernels_copies_and_same_thread_shares_equal_nsights(name, tmp_path):
     theirs = [row for row in recordings.report(name, "nvtx_kern_sum") if row["NVTX Range"]]
     ours = tally(spans, lambda row: row["key"], "thread_kernels", "thread_kernel_ns")
     theirs = tally(theirs, lambda row: (row["NVTX Range"], row["PID"], row["TID"]), "Kern Inst", "Total Time (ns)")
-    # Under a range that is nested in itself, Nsight counts a kernel's time twice, as this sum does, but the kernel once.
+    # Under a range nested in itself, Nsight counts a kernel's time twice, as this sum does, but the kernel once.
     self_nested = {row["key"] for row in spans if row["path"].endswith(f"{row['name']}/{row['name']}")}
     assert {key: total for key, (_, total) in ours.items()} == {key: total for key, (_, total) in theirs.items()}
     assert {key for key in ours if ours[key] != theirs[key]} <= self_nested
@@ -88,7 +88,8 @@ def test_one_update_owns_exactly_the_work_launched_in_it(flavour, tmp_path):
         )
     ]
     launched = """SELECT count(*), sum(work.end - work.start) FROM CUPTI_ACTIVITY_KIND_{} work
-                  JOIN CUPTI_ACTIVITY_KIND_RUNTIME call USING (correlationId) WHERE call.start >= ? AND call.start < ?"""
+                  JOIN CUPTI_ACTIVITY_KIND_RUNTIME call USING (correlationId)
+                  WHERE call.start >= ? AND call.start < ?"""
     (folder,) = folders.values()
     summary = tool.summary(folder)
     totals = summary["totals"]

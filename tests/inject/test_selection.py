@@ -1,4 +1,4 @@
-"""Which updates are captured, and what is logged of the others. A plain step lasts 104 us: 4 in its range, 100 after."""
+"""Which updates are captured, and what is logged of the rest. A plain step lasts 104 us: 4 in its range, 100 after."""
 
 import pytest
 

@@ -35,6 +35,8 @@ class Flavour:
             "NVTX_INJECTION64_PATH": self.library,
             "TRACEGRAPH_OUTPUT": folder,
             "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0",
+            # GCC 12's leak checker crashes on the thread-local storage of a library that was opened at run time.
+            "ASAN_OPTIONS": "intercept_tls_get_addr=0",
         }
         result = tool.execute(command, env=variables | (env or {}), status=status)
         assert "Sanitizer" not in result.stderr and "internal error" not in result.stderr, result.stderr
