@@ -96,6 +96,10 @@ bool RangeMatches(std::string_view wanted, std::string_view domain, std::string_
          wanted[domain.size()] == ':' && TextMatches(wanted.substr(domain.size() + 1), text);
 }
 
+std::string WithDomain(std::string_view domain, std::string_view name) {
+  return domain.empty() ? std::string(name) : std::string(domain) + ":" + std::string(name);
+}
+
 bool IsLibraryRange(std::string_view domain, std::string_view text) {
   return std::ranges::find(kLibraryDomains, domain) != kLibraryDomains.end() ||
          std::ranges::any_of(kLibraryPrefixes, [text](std::string_view prefix) { return text.starts_with(prefix); }) ||

@@ -1,7 +1,8 @@
-// How a range's text is matched against a selection. These run on every NVTX push, so none allocates.
+// How a range's text is matched against a selection. These run on every NVTX push, so only WithDomain allocates.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace tracegraph::schema {
@@ -29,6 +30,9 @@ std::optional<int> ConventionalName(std::string_view text);
 
 // Whether `wanted` names this range: its text, with or without suffixes and counter, and with or without "domain:".
 bool RangeMatches(std::string_view wanted, std::string_view domain, std::string_view text);
+
+// "NCCL:ncclAllReduce", or the name alone in the default domain.
+std::string WithDomain(std::string_view domain, std::string_view name);
 
 // Whether a framework or a library wrote the range. Such a range is never suggested or chosen as the update.
 bool IsLibraryRange(std::string_view domain, std::string_view text);

@@ -21,7 +21,7 @@ void WorkTotals::Add(const DeviceOp& op) {
       break;
     case OpKind::kCopy:
       count(copies, copy_ns);
-      copy_bytes += std::max<int64_t>(op.bytes, 0);
+
       break;
     case OpKind::kFill:
       count(fills, fill_ns);
@@ -34,9 +34,16 @@ void WorkTotals::Add(const DeviceOp& op) {
 
 void WorkTotals::Add(const WorkTotals& other) {
   for (const auto field : {&WorkTotals::kernels, &WorkTotals::kernel_ns, &WorkTotals::copies, &WorkTotals::copy_ns,
-                           &WorkTotals::copy_bytes, &WorkTotals::fills, &WorkTotals::fill_ns, &WorkTotals::graphs,
-                           &WorkTotals::graph_ns}) {
+                           &WorkTotals::fills, &WorkTotals::fill_ns, &WorkTotals::graphs, &WorkTotals::graph_ns}) {
     this->*field += other.*field;
+  }
+}
+
+void WorkTotals::Add(const ReportedTotals& reported) {
+  for (const auto& [name, stats] : reported.kernels) Add(WorkTotals{.kernels = stats.count, .kernel_ns = stats.total});
+  for (const auto& [kind, stats] : reported.copies) {
+    Add(kind.first == OpKind::kFill ? WorkTotals{.fills = stats.count, .fill_ns = stats.total}
+                                    : WorkTotals{.copies = stats.count, .copy_ns = stats.total});
   }
 }
 
@@ -54,6 +61,7 @@ Column<PathNode, PathCost> CostsByPath(const Focus& focus) {
       cost.first_start = std::min(cost.first_start.value_or(span.time.start), span.time.start);
       cost.inferred |= place.inferred;
     }
+    for (const auto& [path, stats] : scope.reported_spans()) costs[path].host.Add(stats);
     for (const OpId id : scope.ops()) {
       const Place place = scope.PlaceOf(id);
       costs[place.path].own.Add(trace.ops[id]);

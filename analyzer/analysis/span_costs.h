@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "analyzer/analysis/stats.h"
 #include "analyzer/link/focus.h"
+#include "analyzer/trace/stats.h"
 
 namespace tracegraph {
 
@@ -15,7 +15,7 @@ struct WorkTotals {
   Nanos kernel_ns = 0;
   int64_t copies = 0;
   Nanos copy_ns = 0;
-  int64_t copy_bytes = 0;
+
   int64_t fills = 0;
   Nanos fill_ns = 0;
   int64_t graphs = 0;
@@ -23,17 +23,18 @@ struct WorkTotals {
 
   void Add(const DeviceOp& op);
   void Add(const WorkTotals& other);
+  void Add(const ReportedTotals& reported);
   Nanos device_ns() const { return kernel_ns + copy_ns + fill_ns + graph_ns; }
 };
 
 struct PathCost {
   Stats host;
   Nanos self_ns = 0;
-  std::optional<Nanos> first_start;
-  bool inferred = false;  // Its spans are a helper thread's.
-  WorkTotals own;         // Launched directly under it.
-  WorkTotals all;         // Children included.
-  WorkTotals grafted;     // The part of `all` that helper threads launched.
+  std::optional<Nanos> first_start;  // None if it has no span of its own, or only a reported total.
+  bool inferred = false;             // Its spans are a helper thread's.
+  WorkTotals own;                    // Launched directly under it.
+  WorkTotals all;                    // Children included.
+  WorkTotals grafted;                // The part of `all` that helper threads launched.
 };
 
 // Over all ranks. The root's `all` is the total.

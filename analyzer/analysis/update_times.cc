@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "analyzer/analysis/stats.h"
+#include "analyzer/trace/stats.h"
 
 namespace tracegraph {
 

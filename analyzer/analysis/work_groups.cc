@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analyzer/trace/wording.h"
+#include "schema/kernel_names.h"
 
 namespace tracegraph {
 namespace {
@@ -71,6 +72,11 @@ std::vector<KernelGroup> GroupKernels(const Focus& focus, const Selector& select
         group.communication = op.communication;
         AddTime(group, op);
       }
+      for (const auto& [name, stats] : scope.reported().kernels) {
+        if (keep(Place{}))
+          groups.try_emplace(name, KernelGroup{name, {}, schema::IsCommunicationKernel(name)})
+              .first->second.time.Add(stats);
+      }
     }
     return Values(groups);
   });
@@ -89,6 +95,10 @@ std::vector<CallGroup> GroupCalls(const Focus& focus, const Selector& selector) 
         group.time.Add(call.time.length());
         if (call.failed) ++group.failed;
       }
+      for (const auto& [name, stats] : scope.reported().calls) {
+        const schema::Api api = name.starts_with("cuda") ? schema::Api::kRuntime : schema::Api::kDriver;
+        if (keep(Place{})) groups.try_emplace(name, CallGroup{name, api}).first->second.time.Add(stats);
+      }
     }
     return Values(groups);
   });
@@ -106,7 +116,13 @@ std::vector<CopyGroup> GroupCopies(const Focus& focus, const Selector& selector)
             groups.try_emplace(name, CopyGroup{name, op.kind, op.direction, op.source, op.destination}).first->second;
         AddTime(group, op);
         if (op.timed && group.bytes)
-          group.bytes = op.bytes != kUnknown ? std::optional(*group.bytes + op.bytes) : std::nullopt;
+          group.bytes = op.bytes != kUnknown ? std::optional(SaturatingSum(*group.bytes, op.bytes)) : std::nullopt;
+      }
+      for (const auto& [kind, stats] : scope.reported().copies) {
+        const std::string name = OpName(scope.trace(), {.kind = kind.first, .direction = kind.second});
+        if (keep(Place{}))
+          groups[name] = {
+              .name = name, .kind = kind.first, .direction = kind.second, .time = stats, .bytes = std::nullopt};
       }
     }
     return Values(groups);

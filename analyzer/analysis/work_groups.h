@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "analyzer/analysis/selector.h"
-#include "analyzer/analysis/stats.h"
 #include "analyzer/link/focus.h"
+#include "analyzer/trace/stats.h"
 
 namespace tracegraph {
 

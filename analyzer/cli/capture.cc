@@ -4,6 +4,7 @@
 #include <random>
 
 #include "analyzer/cli/output.h"
+#include "analyzer/read/temporary_folder.h"
 #include "analyzer/trace/wording.h"
 #include "schema/job.h"
 #include "schema/options.h"

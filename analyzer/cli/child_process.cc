@@ -130,20 +130,6 @@ ChildResult RunChild(const ChildSpec& spec) {
   return result;
 }
 
-absl::StatusOr<TemporaryFolder> TemporaryFolder::Make() {
-  const std::string parent = schema::GetVariable("TMPDIR").value_or("/tmp");
-  std::error_code ignored;
-  std::string path = fs::absolute(parent, ignored) / "tracegraph-XXXXXX";
-  if (mkdtemp(path.data()) != nullptr) return TemporaryFolder(path);
-  return InputError("cannot_write", "cannot make a folder in " + parent + ": " +
-                                        std::generic_category().message(errno) + "; set TMPDIR");
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  if (!path_.empty()) fs::remove_all(path_, ignored);
-}
-
 std::optional<std::string> FindProgram(const std::string& name) {
   const std::vector<std::string> folders =
       absl::StrSplit(schema::GetVariable("PATH").value_or(""), ':', absl::SkipEmpty());

@@ -28,21 +28,6 @@ struct ChildResult {
 // Signals sent to us meanwhile are passed on, except those from the terminal, which it gets by itself.
 ChildResult RunChild(const ChildSpec& spec);
 
-// A private folder that is removed with all it holds.
-class TemporaryFolder {
- public:
-  static absl::StatusOr<TemporaryFolder> Make();
-  TemporaryFolder(TemporaryFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
-  TemporaryFolder& operator=(TemporaryFolder&&) = delete;
-  ~TemporaryFolder();
-
-  const std::string& path() const { return path_; }
-
- private:
-  explicit TemporaryFolder(std::string path) : path_(std::move(path)) {}
-  std::string path_;
-};
-
 // The path of an executable on PATH.
 std::optional<std::string> FindProgram(const std::string& name);
 

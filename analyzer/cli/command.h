@@ -64,6 +64,7 @@ struct Command {
 Command RunCommand();
 Command SummaryCommand();
 Command QueryCommand();
+Command ExportCommand();
 Command DoctorCommand();
 Command SchemaCommand();
 

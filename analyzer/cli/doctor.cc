@@ -10,6 +10,7 @@
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/evidence/gap_list.h"
+#include "analyzer/read/temporary_folder.h"
 #include "analyzer/trace/wording.h"
 #include "schema/cupti_search.h"
 #include "schema/job.h"

@@ -1,9 +1,11 @@
 #include "analyzer/cli/load.h"
 
+#include <filesystem>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
+#include "analyzer/cli/child_process.h"
 #include "analyzer/link/link.h"
 #include "analyzer/read/run_reader.h"
 #include "analyzer/trace/wording.h"
@@ -25,6 +27,23 @@ absl::StatusOr<Limits> LimitsFrom(const Args& args) {
   return limits;
 }
 
+absl::Status ExportReport(const std::string& report, const std::string& database) {
+  const std::optional<std::string> nsys = FindProgram("nsys");
+  if (!nsys) {
+    return InputError(
+        "nsys_not_found",
+        "only Nsight Systems reads this format, and nsys is not on PATH\n  try: nsys export --type sqlite " +
+            schema::Printable(schema::ShellQuote(report)) + ", then give tracegraph the .sqlite file");
+  }
+  const ChildSpec spec{
+      .command = {*nsys, "export", "--type", "sqlite", "--output", database, std::filesystem::absolute(report)},
+      .quiet = true,
+      .error_file = database + ".log"};
+  if (RunChild(spec).status == 0 && std::filesystem::exists(database)) return absl::OkStatus();
+  return InputError("nsys_failed",
+                    "nsys could not export it: " + schema::Printable(Shorten(ReadTextFile(spec.error_file), 400)));
+}
+
 std::string AsTyped(const Args& args) {
   std::vector<std::string> words = {args.Text("INPUT")};
   for (const Flag& flag : InputFlags().subspan(1)) {
@@ -42,7 +61,8 @@ std::span<const Flag> InputFlags() {
     std::vector<Flag> flags = {{"INPUT", "PATH", "A trace, a folder of one run's traces, or - for standard input"}};
     flags.insert(flags.end(), schema::kSelectionOptions.begin(), schema::kSelectionOptions.end());
     flags.insert(flags.end(),
-                 {{"rank", "N", "Analyse this rank alone"},
+                 {{"nsight-dir", "DIR", "Nsight Systems reports of the same run, matched to the trace by range name"},
+                  {"rank", "N", "Analyse this rank alone"},
                   {"salvage", "", "Analyse the sound part of an unsound input"},
                   {"max-depth", "N", "Refuse spans nested deeper (default 10000)"},
                   {"max-record", "SIZE", "Refuse a larger record (default 64M)"},
@@ -63,7 +83,8 @@ absl::StatusOr<Loaded> Load(const Args& args) {
   TG_ASSIGN_OR_RETURN(const Limits limits, LimitsFrom(args));
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> rank, args.Number("rank", 0));
 
-  TG_ASSIGN_OR_RETURN(Run read, ReadRun(args.Text("INPUT"), {.limits = limits}));
+  TG_ASSIGN_OR_RETURN(Run read, ReadRun(args.Text("INPUT"), {limits, args.Text("nsight-dir"), ExportReport,
+                                                             FindProgram("nsys").has_value()}));
   auto run = std::make_unique<Run>(std::move(read));
   for (Trace& trace : run->ranks) {
     if (trace.rank == rank.value_or(trace.rank))

@@ -14,7 +14,7 @@ namespace tracegraph::cli {
 namespace {
 
 std::vector<Command> Commands() {
-  return {RunCommand(), SummaryCommand(), QueryCommand(), DoctorCommand(), SchemaCommand()};
+  return {RunCommand(), SummaryCommand(), QueryCommand(), ExportCommand(), DoctorCommand(), SchemaCommand()};
 }
 
 void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "schema/range_names.h"
+
 namespace tracegraph {
 namespace {
 
@@ -31,8 +33,29 @@ bool IsSimulated(const Focus& focus) {
   return std::ranges::any_of(focus.scopes, [](const Scope& scope) { return scope.trace().provenance.simulated; });
 }
 
-bool HasDeviceData(const Focus& focus) {
-  return std::ranges::any_of(focus.scopes, [](const Scope& scope) { return scope.trace().device_tracing; });
+bool HasAttribution(const Focus& focus) {
+  return std::ranges::any_of(focus.scopes, [](const Scope& scope) {
+    const Trace& trace = scope.trace();
+    return trace.device_tracing && (trace.ops.empty() || !trace.calls.empty());
+  });
+}
+
+Json AttributesJson(const Trace& trace, const Span& span) {
+  Json attributes = Json::object();
+  const schema::OperatorText parts = schema::SplitOperatorText(trace.names[span.name]);
+  for (const auto& [key, text] : {std::pair("seq", parts.seq),
+                                  {"op_id", parts.op_id},
+                                  {"sizes", parts.sizes},
+                                  {"input_op_ids", parts.input_op_ids}}) {
+    if (!text.empty()) attributes[key] = text;
+  }
+  for (const Attribute& attribute : trace.AttributesOf(span.attributes)) {
+    Json& value = attributes[std::string(trace.names[attribute.key])];
+    if (const auto* integer = std::get_if<int64_t>(&attribute.value)) value = *integer;
+    if (const auto* real = std::get_if<double>(&attribute.value)) value = *real;
+    if (const auto* text = std::get_if<NameId>(&attribute.value)) value = trace.names[*text];
+  }
+  return attributes;
 }
 
 std::string ToJsonText(const Json& document) {

@@ -37,7 +37,12 @@ Json Word(Enum value) {
 inline Json NewDocument(std::string_view name) { return {{"schema", "tracegraph/" + std::string(name) + "/1"}}; }
 
 bool IsSimulated(const Focus& focus);
-bool HasDeviceData(const Focus& focus);
+
+// Whether it is known which span launched what. That takes both device work and the calls.
+bool HasAttribution(const Focus& focus);
+
+// Payloads, shapes and `emit_nvtx` suffixes.
+Json AttributesJson(const Trace& trace, const Span& span);
 
 // Two levels are indented, and what is deeper stays on one line: a row a line, for people and for grep.
 std::string ToJsonText(const Json& document);

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "analyzer/analysis/range_match.h"
 #include "analyzer/trace/wording.h"
 #include "schema/dump.h"
 
@@ -32,7 +33,18 @@ void AddDeviceGaps(const Scope& scope, Gaps& gaps) {
     ++early;
     earliest = std::max(earliest, op.launched_at - op.time.start);
   }
-  const auto lacking = std::ranges::count_if(scope.calls(), [&trace](CallId id) { return trace.calls[id].lacks_work; });
+  int64_t lacking = 0;
+  int64_t lacking_graphs = 0;
+  for (const CallId id : scope.calls()) {
+    const Call& call = trace.calls[id];
+    if (call.lacks_work) ++(call.role == schema::ApiRole::kGraphLaunch && !trace.capture ? lacking_graphs : lacking);
+  }
+  gaps.Count(gap::kGraphWorkMissing, lacking_graphs, "graph launch",
+             "without device work, so the GPU was busier than shown");
+  if (trace.calls.empty() && std::exchange(orphans, 0) > 0) {
+    gaps.Add(gap::kNoCalls,
+             "no launch was recorded, so device work belongs to no span, and to an update only by its time");
+  }
   gaps.Count(gap::kUntimedWork, untimed, "device operation", "without usable times, left out of all totals");
   gaps.Count(gap::kWorkWithoutLaunch, orphans, "device operation", "without a launch record, counted under no span");
   gaps.Count(gap::kLaunchWithoutWork, lacking, "launch", "without a device record");
@@ -40,15 +52,37 @@ void AddDeviceGaps(const Scope& scope, Gaps& gaps) {
              fmt::format("stamped up to {} before the launch", FormatDuration(earliest)));
 }
 
+Gaps UnmatchedRanges(const Focus& focus) {
+  constexpr int64_t kMostNamed = 6;
+  Gaps gaps;
+  int64_t count = 0;
+  std::string names;
+  for (const RangeMatch& match : MatchRanges(focus).value_or(std::vector<RangeMatch>())) {
+    if (match.in_trace && match.in_reports) continue;
+    if (++count <= kMostNamed)
+      names += fmt::format("{}{} ({} only)", count == 1 ? "" : ", ", Quote(Shorten(match.name, 32)),
+                           match.in_trace ? "trace" : "reports");
+  }
+  gaps.Count(gap::kUnmatchedRanges, count, "range name",
+             "on one side only: " + names + (count > kMostNamed ? ", ..." : ""));
+  return gaps;
+}
+
 Gaps GapsOf(const Scope& scope) {
   const Trace& trace = scope.trace();
   Gaps gaps = trace.gaps;
   if (trace.device_tracing) {
     AddDeviceGaps(scope, gaps);
-  } else if (std::ranges::none_of(gaps.all(), ExplainsNoDevice)) {
+  } else if (std::ranges::none_of(gaps.all(), ExplainsNoDevice) && trace.has_timeline && trace.unplaced_busy.empty() &&
+             scope.reported().kernels.empty()) {
     gaps.Add(gap::kNoDeviceData, "the trace has no device activity");
   }
-  if (scope.spans().empty()) gaps.Add(gap::kNoSpans, "the update has no spans");
+  if (!trace.has_timeline) {
+    gaps.Add(gap::kNoTimeline,
+             "summary reports hold totals and no events, so there is no update time and no idle time");
+  } else if (scope.spans().empty()) {
+    gaps.Add(gap::kNoSpans, "the update has no spans");
+  }
   const auto cut =
       std::ranges::count_if(scope.spans(), [&trace](SpanId id) { return trace.spans[id].cut != schema::Cut::kNone; });
   gaps.Count(gap::kSpansCut, cut, "span", "cut by the edge of the recording");
@@ -73,6 +107,8 @@ std::vector<Gap> ListGaps(const Focus& focus) {
   };
   std::vector<Gap> list = focus.run->gaps.all();
   list.insert(list.end(), focus.gaps.all().begin(), focus.gaps.all().end());
+  const Gaps unmatched = UnmatchedRanges(focus);
+  list.insert(list.end(), unmatched.all().begin(), unmatched.all().end());
   std::map<std::string, Shared> by_code;
   for (const Scope& scope : focus.scopes) {
     const int64_t rank = scope.trace().rank;

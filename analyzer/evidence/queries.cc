@@ -17,6 +17,11 @@ constexpr auto kKinds = std::to_array<QueryKind>({
     {"api", "a runtime or driver function", ApiTable},
     {"copies", "a kind of copy, or fills", CopiesTable},
     {"memory", "an allocation, with its life and its owner", MemoryTable},
+    {"ops", "a framework operation, by name, shape and type", OperationsTable},
+    {"tensors", "a tensor", TensorsTable},
+    {"gradients", "a parameter's gradient", GradientsTable},
+    {"frames", "a Python function", FramesTable},
+    {"nsight", "a range name, in the trace or in the reports of --nsight-dir", NsightTable},
     {"updates", "an update, with its state and times", UpdatesTable},
 });
 
@@ -51,7 +56,9 @@ absl::StatusOr<QueryResult> RunQuery(const Focus& focus, const QueryKind& kind, 
   result.document.update(table.extra);
   result.document["rows"] = std::move(page.rows);
   result.document["remainder"] = std::move(page.remainder);
-  result.document["gaps"] = GapsJson(ListGaps(focus));
+  std::vector<Gap> gaps = table.gaps.all();
+  std::ranges::move(ListGaps(focus), std::back_inserter(gaps));
+  result.document["gaps"] = GapsJson(gaps);
   for (const QueryTable::Column& column : table.columns) {
     const bool one_rank = column.name == "rank" && focus.scopes.size() == 1;
     if ((column.traits & kShown) != 0 && !one_rank) result.shown_columns.push_back(column.name);

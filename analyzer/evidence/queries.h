@@ -22,6 +22,11 @@ QueryTable KernelsTable(const Focus& focus, const Selector& selector);
 QueryTable ApiTable(const Focus& focus, const Selector& selector);
 QueryTable CopiesTable(const Focus& focus, const Selector& selector);
 QueryTable MemoryTable(const Focus& focus, const Selector& selector);
+QueryTable OperationsTable(const Focus& focus, const Selector& selector);
+QueryTable TensorsTable(const Focus& focus, const Selector& selector);
+QueryTable GradientsTable(const Focus& focus, const Selector& selector);
+QueryTable FramesTable(const Focus& focus, const Selector& selector);
+QueryTable NsightTable(const Focus& focus, const Selector& selector);
 QueryTable UpdatesTable(const Focus& focus, const Selector& selector);
 
 struct QueryKind {

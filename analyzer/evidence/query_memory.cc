@@ -42,6 +42,8 @@ Json MemoryFigures(std::span<const MemoryUse> ranks) {
     outliving += use.outliving_bytes;
     freed_older += use.freed_older_bytes;
   }
+  // A program on the CPU has its tensors there.
+  if (!device_peak && measure == MemoryMeasure::kTensor) device_peak = host_peak;
   return {{"measure", measure ? Word(*measure) : Json()}, {"peak_bytes", OrNull(device_peak)},
           {"host_peak_bytes", OrNull(host_peak)},         {"pool_peak_bytes", OrNull(pool_peak)},
           {"outliving_bytes", If(any, outliving)},        {"freed_older_bytes", If(any, freed_older)}};

@@ -5,7 +5,6 @@
 
 #include "analyzer/analysis/span_costs.h"
 #include "analyzer/evidence/queries.h"
-#include "schema/range_names.h"
 
 namespace tracegraph {
 namespace {
@@ -32,7 +31,7 @@ QueryTable PathTable(const Focus& focus, const Costs& costs, const Column<PathNo
   std::ranges::sort(rows, {}, [&order](const PathRow& row) { return order[row.path]; });
 
   const Paths& paths = focus.paths;
-  const bool device = HasDeviceData(focus);
+  const bool device = HasAttribution(focus);
   const auto work = [device](WorkTotals PathCost::* part, int64_t WorkTotals::* field) {
     return [=](const PathRow& row) { return If(device, row.*part.*field); };
   };
@@ -43,7 +42,8 @@ QueryTable PathTable(const Focus& focus, const Costs& costs, const Column<PathNo
       .Add("depth", kRising, [&paths](const PathRow& row) { return paths.nodes()[row.path].depth - 1; })
       .Add("count", kShownSum, [](const PathRow& row) { return row.host.count; })
       .Add("total_ns", kShown, [](const PathRow& row) { return row.host.total; })
-      .Add("self_ns", kShownSum, &PathRow::self_ns)
+      .Add("self_ns", kShownSum,
+           [](const PathRow& row) { return If(row.first_start || row.host.count == 0, row.self_ns); })
       .Add("min_ns", kPlain, [](const PathRow& row) { return OrNull(row.host.min); })
       .Add("max_ns", kPlain, [](const PathRow& row) { return OrNull(row.host.max); })
       .Add("avg_ns", kPlain, [](const PathRow& row) { return OrNull(row.host.mean()); })
@@ -68,24 +68,6 @@ struct SpanRow {
   const Trace& trace() const { return scope->trace(); }
   const Span& span() const { return trace().spans[id]; }
 };
-
-Json AttributesJson(const Trace& trace, const Span& span) {
-  Json attributes = Json::object();
-  const schema::OperatorText parts = schema::SplitOperatorText(trace.names[span.name]);
-  for (const auto& [key, text] : {std::pair("seq", parts.seq),
-                                  {"op_id", parts.op_id},
-                                  {"sizes", parts.sizes},
-                                  {"input_op_ids", parts.input_op_ids}}) {
-    if (!text.empty()) attributes[key] = text;
-  }
-  for (const Attribute& attribute : trace.AttributesOf(span.attributes)) {
-    Json& value = attributes[std::string(trace.names[attribute.key])];
-    if (const auto* integer = std::get_if<int64_t>(&attribute.value)) value = *integer;
-    if (const auto* real = std::get_if<double>(&attribute.value)) value = *real;
-    if (const auto* text = std::get_if<NameId>(&attribute.value)) value = trace.names[*text];
-  }
-  return attributes;
-}
 
 }  // namespace
 
@@ -123,10 +105,9 @@ QueryTable SlowestTable(const Focus& focus, const Selector& selector) {
                     [](const SpanRow& row) { return std::tuple(row.trace().rank, row.span().time.start, row.id); });
 
   const Paths& paths = focus.paths;
-  const auto projected = [projections](auto field) {  // The copy of `projections` keeps the rows' pointers alive.
-    return [projections, field](const SpanRow& row) {
-      return row.trace().device_tracing ? Json(field(*row.projection)) : Json();
-    };
+  const auto projected = [projections, known = HasAttribution(focus)](
+                             auto field) {  // The copy of `projections` keeps the rows' pointers alive.
+    return [projections, known, field](const SpanRow& row) { return known ? Json(field(*row.projection)) : Json(); };
   };
   return TableOf(std::move(rows))
       .Add("path", kShown, [&paths](const SpanRow& row) { return paths.Text(row.scope->PlaceOf(row.id).path); })

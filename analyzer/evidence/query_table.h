@@ -34,6 +34,7 @@ struct QueryTable {
   size_t rows = 0;  // Their given order breaks ties, so it must not depend on the order of the input.
   std::vector<Column> columns;
   std::string default_sort;     // Empty keeps the given order.
+  Gaps gaps;                    // Those that only this kind of query shows.
   Json extra = Json::object();  // Fields that go beside the rows.
 };
 

@@ -16,7 +16,7 @@ QueryTable UpdatesTable(const Focus& focus, const Selector& selector) {
   for (size_t i = 0; i < focus.scopes.size(); ++i) {
     const Scope& scope = focus.scopes[i];
     for (const Update& update : focus.lists[i].updates) {
-      if (!selector.PicksName(schema::NameOf(update.state))) continue;
+      if (!scope.trace().has_timeline || !selector.PicksName(schema::NameOf(update.state))) continue;
       rows.push_back(
           {update, scope.trace().rank, &scope.updates().front() <= &update && &update <= &scope.updates().back()});
     }

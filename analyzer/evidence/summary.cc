@@ -20,52 +20,67 @@ constexpr size_t kLargestSummary = size_t{16} << 10;
 // Tried in turn until the summary fits.
 constexpr auto kBounds = std::to_array<Bounds>({{8, 16, 200}, {6, 16, 120}, {4, 8, 80}, {2, 4, 40}, {1, 2, 20}});
 
+// A figure is known if its events were being recorded, or a report gives its total.
 Json TotalsJson(const Focus& focus, const Json& memory) {
   Nanos wall = 0;
   Nanos host = 0;
-  size_t spans = 0;
-  size_t calls = 0;
+  int64_t spans = 0;
+  int64_t calls = 0;
   WorkTotals work;
+  bool traced = false;
+  bool copies_reported = false;
   for (const Scope& scope : focus.scopes) {
     Nanos own_host = 0;
     for (const Update& update : scope.updates()) own_host += update.host.length();
     host = std::max(host, own_host);
     wall = std::max(wall, scope.windows().length());
-    spans += scope.spans().size();
-    calls += scope.calls().size();
+    spans += std::ssize(scope.spans());
+    calls += std::ssize(scope.calls());
     for (const OpId id : scope.ops()) work.Add(scope.trace().ops[id]);
+    for (const auto& [path, stats] : scope.reported_spans()) spans = SaturatingSum(spans, stats.count);
+    for (const auto& [name, stats] : scope.reported().calls) calls = SaturatingSum(calls, stats.count);
+    work.Add(scope.reported());
+    traced |= scope.trace().device_tracing;
+    copies_reported |= !scope.reported().copies.empty();
   }
-  const bool device = HasDeviceData(focus);
-  return {{"wall_ns", wall},
-          {"host_ns", host},
-          {"spans", spans},
-          {"calls", If(device, calls)},
-          {"kernels", If(device, work.kernels)},
-          {"kernel_ns", If(device, work.kernel_ns)},
-          {"copies", If(device, work.copies)},
-          {"copy_ns", If(device, work.copy_ns)},
-          {"fills", If(device, work.fills)},
-          {"fill_ns", If(device, work.fill_ns)},
-          {"graphs", If(device, work.graphs)},
-          {"graph_ns", If(device, work.graph_ns)},
+  const Trace& first = focus.scopes.front().trace();
+  const bool kernels = traced || work.kernels > 0;
+  const bool copies = traced || copies_reported;
+  const bool graphs = traced && first.provenance.format != "nsight_reports";
+  return {{"wall_ns", If(first.has_timeline, wall)},
+          {"host_ns", If(first.host_extent.has_value(), host)},
+          {"spans", If(first.has_timeline || spans > 0, spans)},
+          {"calls", If(HasAttribution(focus) || calls > 0, calls)},
+          {"kernels", If(kernels, work.kernels)},
+          {"kernel_ns", If(kernels, work.kernel_ns)},
+          {"copies", If(copies, work.copies)},
+          {"copy_ns", If(copies, work.copy_ns)},
+          {"fills", If(copies, work.fills)},
+          {"fill_ns", If(copies, work.fill_ns)},
+          {"graphs", If(graphs, work.graphs)},
+          {"graph_ns", If(graphs, work.graph_ns)},
           {"peak_bytes", memory["peak_bytes"]}};
 }
 
 Json DevicesJson(const Focus& focus, const std::vector<MemoryUse>& memory) {
   Json devices = Json::array();
   for (size_t i = 0; i < focus.scopes.size(); ++i) {
-    for (const DeviceBreakdown& row : BreakDown(focus.scopes[i])) {
+    const auto add = [&](const DeviceBreakdown& row, bool placed) {
       const auto peak = memory[i].device_peaks.find(row.device);
       devices.push_back({{"rank", row.rank},
                          {"device", IdOrNull(row.device)},
                          {"busy_ns", row.busy},
-                         {"compute_ns", row.compute},
-                         {"comm_ns", row.comm},
-                         {"exposed_comm_ns", row.exposed_comm},
-                         {"exposed_copy_ns", row.exposed_copy},
-                         {"idle_ns", row.idle},
+                         {"compute_ns", If(placed, row.compute)},
+                         {"comm_ns", If(placed, row.comm)},
+                         {"exposed_comm_ns", If(placed, row.exposed_comm)},
+                         {"exposed_copy_ns", If(placed, row.exposed_copy)},
+                         {"idle_ns", If(placed, row.idle)},
                          {"peak_bytes", peak != memory[i].device_peaks.end() ? Json(peak->second) : Json()}});
-    }
+    };
+    const Trace& trace = focus.scopes[i].trace();
+    for (const DeviceBreakdown& row : BreakDown(focus.scopes[i])) add(row, /*placed=*/true);
+    for (const UnplacedBusyTime& row : trace.unplaced_busy)
+      add({trace.rank, row.device, row.busy_ns}, /*placed=*/false);
   }
   return devices;
 }
@@ -94,12 +109,15 @@ class SummaryBuilder {
     summary["devices"] = First("devices", devices_, "tracegraph summary " + input_ + " --rank N");
     summary["memory"] = memory;
     summary["findings"] = Json::array();
-    summary["spans"] =
-        Top("spans", spans_, "self_ns", {"path", "count", "total_ns", "self_ns", "kernels", "kernel_ns"});
+    const bool timeline = focus_.scopes.front().trace().has_timeline;
+    summary["spans"] = Top("spans", spans_, timeline ? "self_ns" : "total_ns",
+                           {"path", "count", "total_ns", "self_ns", "kernels", "kernel_ns"});
     summary["kernels"] = Top("kernels", kernels_, "total_ns", {"short_name", "count", "total_ns"});
     summary["gaps"] = First("gaps", gaps_, Query("updates"));
     summary["cut"] = cut_;
-    summary["next"] = Json::array({Query(spans_.rows > 0 ? "tree" : "kernels")});
+    summary["next"] = Json::array({Query(!summary["spans"].empty() && (HasAttribution(focus_) || kernels_.rows == 0)
+                                             ? "tree"
+                                             : (kernels_.rows > 0 ? "kernels" : "api"))});
     return summary;
   }
 

@@ -30,11 +30,16 @@ class DeclarationCheck {
         Reject(id, fault::kChildOutsideParent, "does not lie within its parent " + Quote(trace_.names[parent.name]));
       }
     }
+    for (const SpanId id : trace_.spans.ids()) {
+      if (trace_.nesting_is_declared && parent_[id])
+        trace_.declared_parents[trace_.spans[id].order] = trace_.spans[parent_[id]].order;
+    }
     size_t kept = 0;
     for (const SpanId id : trace_.spans.ids()) {
       if (!unsound_[id]) trace_.spans[SpanId(kept++)] = trace_.spans[id];
     }
     trace_.spans.resize(kept);
+
     trace_.declarations = {};
   }
 

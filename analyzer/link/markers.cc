@@ -30,10 +30,6 @@ bool IsUsers(const Trace& trace, const Span& span) {
   return !span.library && !schema::IsLibraryRange(trace.names[span.domain], trace.names[span.name]);
 }
 
-std::string WithDomain(std::string_view domain, std::string_view name) {
-  return domain.empty() ? std::string(name) : std::string(domain) + ":" + std::string(name);
-}
-
 }  // namespace
 
 std::vector<UpdateMarker> RangeMarkers(const Trace& trace, std::string_view name) {
@@ -122,7 +118,7 @@ std::vector<NamedMarkers> RepeatingRanges(const Trace& trace) {
   for (auto& [key, spans] : groups) {
     if (spans.size() < 2 || key.second.empty()) continue;
     std::vector<UpdateMarker> markers = Outermost(trace, std::move(spans));
-    if (markers.size() > 1) repeating.push_back({WithDomain(key.first, key.second), std::move(markers)});
+    if (markers.size() > 1) repeating.push_back({schema::WithDomain(key.first, key.second), std::move(markers)});
   }
   std::ranges::stable_sort(repeating, {}, [&trace](const NamedMarkers& range) {
     const Span& first = trace.spans[range.markers.front().span];

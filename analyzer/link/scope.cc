@@ -12,6 +12,16 @@
 
 namespace tracegraph {
 
+namespace {
+
+const ReportedTotals& ReportedFor(const Trace& trace, const UpdateList& list, const Update& update) {
+  static const auto* const kNone = new ReportedTotals;
+  const bool everything = list.mode == schema::Mode::kWhole && update.owns.Encloses(trace.extent);
+  return everything || trace.reported.beside ? trace.reported : *kNone;
+}
+
+}  // namespace
+
 class ScopeBuilder {
  public:
   ScopeBuilder(Scope& scope, const UpdateList& list, Paths& paths)
@@ -29,6 +39,9 @@ class ScopeBuilder {
       }
       PlaceLaunches();
     }
+    if (scope_.reported().beside) return;
+    for (const auto& [name, range] : scope_.reported().ranges)
+      scope_.reported_spans_.emplace_back(TopLevel(name), range.time);
   }
 
  private:
@@ -136,6 +149,7 @@ class ScopeBuilder {
 
 Scope::Scope(const Trace& trace, const UpdateList& list, std::span<const Update> updates, Paths& paths)
     : trace_(&trace),
+      reported_(&ReportedFor(trace, list, updates.front())),
       updates_(updates),
       span_places_(trace.spans.size()),
       call_places_(trace.calls.size()),
@@ -148,6 +162,7 @@ Scope::Scope(const Trace& trace, const UpdateList& list, std::span<const Update>
 
 Place Scope::PlaceOf(const MemoryEvent& event) const {
   if (event.call) return PlaceOf(event.call);
+  if (const PathId declared = event.declared_span ? PathOfDeclared(*event.declared_span) : PathId()) return {declared};
   if (!event.time || !Owns(*event.time)) return {};
   return {PathAt(event.thread, *event.time)};
 }
@@ -155,6 +170,11 @@ Place Scope::PlaceOf(const MemoryEvent& event) const {
 PathId Scope::PathAt(ThreadId thread, Nanos time) const {
   const SpanId span = InnermostSpan(*trace_, thread, {time, time + 1});
   return span && span_places_[span].path ? span_places_[span].path : Paths::kRoot;
+}
+
+PathId Scope::PathOfDeclared(int64_t span) const {
+  const SpanId id = trace_->DeclaredSpan(span);
+  return id ? span_places_[id].path : PathId();
 }
 
 bool Scope::Owns(Nanos time) const {

@@ -38,13 +38,22 @@ class Scope {
   // Of an instant on a thread, leaving aside the grafting of a helper that is in no span then.
   PathId PathAt(ThreadId thread, Nanos time) const;
 
+  PathId PathOfDeclared(int64_t span) const;
+
+  // Totals without events, where they stand for these updates: in a whole recording, or beside a trace. Else empty.
+  const ReportedTotals& reported() const { return *reported_; }
+
+  // Their ranges, where the trace has no spans of its own.
+  const std::vector<std::pair<PathId, Stats>>& reported_spans() const { return reported_spans_; }
+
   bool Owns(Nanos time) const;
-  bool IsHelper(ThreadId thread) const { return helpers_[thread]; }
 
  private:
   friend class ScopeBuilder;
 
   const Trace* trace_;
+  const ReportedTotals* reported_;
+  std::vector<std::pair<PathId, Stats>> reported_spans_;
   std::span<const Update> updates_;
   IntervalSet windows_;
   std::vector<SpanId> spans_;

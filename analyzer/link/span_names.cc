@@ -50,8 +50,7 @@ NameId SpanNames::Of(const Span& span) {
   std::string name = WithoutCounters(schema::SplitOperatorText(trace_.names[span.name]).name);
   DropAddresses(name);
   if (name.empty()) name = "(unnamed)";
-  const std::string_view domain = trace_.names[span.domain];
-  return cached = paths_.Intern(domain.empty() ? name : std::string(domain) + ":" + name);
+  return cached = paths_.Intern(schema::WithDomain(trace_.names[span.domain], name));
 }
 
 std::string SpanNames::WithoutCounters(std::string_view name) const {

@@ -16,6 +16,14 @@ SpanId Enclosing(const Trace& trace, SpanId from, Interval time) {
   return from;
 }
 
+// None if the parent was unsound, and has been removed.
+SpanId DeclaredParent(Trace& trace, SpanId id) {
+  const auto parent = trace.declared_parents.find(trace.spans[id].order);
+  const SpanId found = parent != trace.declared_parents.end() ? trace.DeclaredSpan(parent->second) : SpanId();
+  trace.span_by_declared_id[trace.spans[id].order] = id;
+  return found;
+}
+
 void SortSpans(Trace& trace) {
   // Every key comes from content, so the order of the input's records changes nothing.
   std::ranges::sort(trace.spans, [&trace](const Span& a, const Span& b) {
@@ -42,7 +50,7 @@ absl::Status NestSpans(Trace& trace, int64_t deepest) {
     thread.end_span = id.index() + 1;
     span.self_ns = span.time.length();
     covered_until[id] = span.time.start;
-    span.parent = Enclosing(trace, previous, span.time);
+    span.parent = trace.nesting_is_declared ? DeclaredParent(trace, id) : Enclosing(trace, previous, span.time);
     if (!span.detached) previous = id;
     if (!span.parent) continue;
 

@@ -21,7 +21,9 @@ constexpr Interval kAlways{kBeforeRecording, -kBeforeRecording};
 constexpr size_t kMostSuggested = 8;
 
 // Outside this, a dump holds only context.
-Interval Recorded(const Trace& trace) { return trace.capture ? trace.capture->recorded : kAlways; }
+Interval Recorded(const Trace& trace) {
+  return trace.capture && !trace.nesting_is_declared ? trace.capture->recorded : kAlways;
+}
 
 Interval Clamp(Interval time, Interval bounds) {
   const Nanos start = std::clamp(time.start, bounds.start, std::max(bounds.start, bounds.end));
@@ -53,6 +55,7 @@ ThreadId MainThread(const Trace& trace) {
 
 Update WholeUpdate(const Trace& trace, const schema::Selection& selection) {
   Interval owns = Recorded(trace);
+  if (!trace.has_timeline) return {.number = 1, .state = UpdateState::kCaptured, .owns = owns, .window = Interval{}};
   const Nanos first_event = std::max(trace.extent.start, owns.start);
   if (selection.after_ns > 0) owns.start = first_event + selection.after_ns;
   if (selection.duration_ns) owns.end = std::min(owns.end, first_event + selection.after_ns + *selection.duration_ns);
@@ -95,6 +98,7 @@ std::vector<Update> UpdatesFrom(const Trace& trace, std::vector<UpdateMarker> ma
 
 // The outermost span that starts exactly when a logged update does.
 SpanId MarkerOf(const Trace& trace, const LoggedUpdate& logged) {
+  if (logged.declared_span) return trace.DeclaredSpan(*logged.declared_span);
   if (!logged.thread) return {};
   const size_t row = FirstSpanFrom(trace, logged.thread, logged.host.start);
   const bool found =

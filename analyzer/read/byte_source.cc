@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "analyzer/trace/faults.h"
+#include "schema/text.h"
 
 namespace tracegraph {
 namespace {
@@ -152,7 +153,56 @@ class ZstdSource final : public Decompressor {
   std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 
+class Utf16Source final : public ByteSource {
+ public:
+  Utf16Source(std::string head, std::unique_ptr<ByteSource> rest)
+      : high_byte_(head.starts_with('\xFE') ? 0 : 1), wide_(std::move(head)), source_(std::move(rest)) {}
+
+  absl::StatusOr<size_t> Read(std::span<char> into) override {
+    while (narrow_.empty()) {
+      Convert();
+      if (!narrow_.empty()) break;
+      std::string block(kCompressedBlock, '\0');
+      TG_ASSIGN_OR_RETURN(const size_t got, source_->Read(block));
+      if (got == 0) return got;
+      wide_.append(block, 0, got);
+    }
+    const size_t count = narrow_.copy(into.data(), into.size());
+    narrow_.erase(0, count);
+    return count;
+  }
+
+ private:
+  char32_t UnitAt(size_t at) const {
+    return static_cast<char32_t>(static_cast<unsigned char>(wide_[at + high_byte_]) << 8U) |
+           static_cast<unsigned char>(wide_[at + 1 - high_byte_]);
+  }
+
+  void Convert() {
+    size_t at = 0;
+    for (; at + 2 <= wide_.size(); at += 2) {
+      char32_t character = UnitAt(at);
+      if ((character & 0xFC00U) == 0xD800) {
+        if (at + 4 > wide_.size()) break;
+        if ((UnitAt(at + 2) & 0xFC00U) == 0xDC00)
+          character = 0x10000 + ((character & 0x3FFU) << 10U) + (UnitAt(at += 2) & 0x3FFU);
+      }
+      schema::AppendUtf8(narrow_, character);
+    }
+    wide_.erase(0, at);
+  }
+
+  size_t high_byte_;
+  std::string wide_;
+  std::string narrow_;
+  std::unique_ptr<ByteSource> source_;
+};
+
 }  // namespace
+
+std::unique_ptr<ByteSource> FromUtf16(std::string head, std::unique_ptr<ByteSource> rest) {
+  return std::make_unique<Utf16Source>(std::move(head), std::move(rest));
+}
 
 absl::StatusOr<std::unique_ptr<ByteSource>> OpenBytes(const std::string& path) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);

@@ -24,6 +24,10 @@ class ByteSource {
 // "-" is standard input.
 absl::StatusOr<std::unique_ptr<ByteSource>> OpenBytes(const std::string& path);
 
+// UTF-8 from UTF-16, as PowerShell and spreadsheets write. `head` starts with the byte order mark, and `rest` follows
+// it.
+std::unique_ptr<ByteSource> FromUtf16(std::string head, std::unique_ptr<ByteSource> rest);
+
 // For text that is already in memory.
 std::unique_ptr<ByteSource> BytesOf(std::string text);
 

@@ -17,6 +17,13 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 Input::Input(std::unique_ptr<ByteSource> source, const Limits& limits) : source_(std::move(source)), limits_(limits) {
   Fill();
+  if (window().starts_with("\xFF\xFE") || window().starts_with("\xFE\xFF")) {
+    source_ = FromUtf16(std::string(window()), std::move(source_));
+    end_ = 0;
+    read_ = 0;
+    ended_ = false;
+    Fill();
+  }
   if (window().starts_with(kByteOrderMark)) Consume(kByteOrderMark.size());
 }
 
@@ -44,19 +51,23 @@ bool Input::Fill() {
     }
   }
   if (read_ > limits_.input_bytes) {
-    error_ = InputError("input_too_large", fmt::format("more than {} of input; raise --max-input to read it",
-                                                       FormatBytes(limits_.input_bytes)));
+    error_ = TooLarge();
     ended_ = true;
   }
   return end_ > kept && error_.ok();
 }
 
-std::optional<std::string_view> Input::NextLine() {
-  size_t length = window().find('\n');
+std::optional<std::string_view> Input::NextLine(bool also_at_return) {
+  const auto find_break = [&](size_t from) {
+    const size_t line_feed = window().find('\n', from);
+    const size_t lone = also_at_return ? window().substr(0, line_feed).find('\r', from) : line_feed;
+    return lone < std::min(line_feed, window().size()) - 1 ? lone : line_feed;
+  };
+  size_t length = find_break(0);
   while (length == std::string_view::npos) {
     const size_t searched = window().size();
     if (!Fill()) break;
-    length = window().find('\n', searched);
+    length = find_break(searched > 0 ? searched - 1 : 0);
   }
   std::string_view text = window().substr(0, length);
   if (window().empty() || !error_.ok() || !Admits(text.size())) return std::nullopt;
@@ -64,6 +75,13 @@ std::optional<std::string_view> Input::NextLine() {
   ++line_;
   if (text.ends_with('\r')) text.remove_suffix(1);
   return text;
+}
+
+std::string Input::CutMessage() const { return cut_.value_or(fmt::format("the file is cut off at byte {}", read_)); }
+
+absl::Status Input::TooLarge() const {
+  return InputError("input_too_large", fmt::format("more than {} of input; raise --max-input to read it",
+                                                   FormatBytes(limits_.input_bytes)));
 }
 
 bool Input::Admits(size_t record_bytes) {

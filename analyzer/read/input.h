@@ -16,11 +16,14 @@
 
 namespace tracegraph {
 
+// The code for a file that is none of ours. In a folder, such a file is passed over.
+inline constexpr std::string_view kUnknownFormat = "unknown_format";
+
 class Input {
  public:
   static constexpr size_t kPadding = 64;
 
-  // Reads the first block, and skips a UTF-8 byte order mark.
+  // Reads the first block, skips a byte order mark, and from then on converts UTF-16.
   Input(std::unique_ptr<ByteSource> source, const Limits& limits);
 
   // What has been read and not consumed. Valid until the next Fill or NextLine.
@@ -30,8 +33,8 @@ class Input {
   // Adds to the window. Returns false at the end of the input, or on an error.
   bool Fill();
 
-  // The next line without its line break, consumed.
-  std::optional<std::string_view> NextLine();
+  // The next line without its line break, consumed. Old spreadsheets end lines with a lone return.
+  std::optional<std::string_view> NextLine(bool also_at_return = false);
   int64_t line() const { return line_; }
 
   int64_t offset() const { return read_ - static_cast<int64_t>(end_ - start_); }  // Of the window's start.
@@ -43,6 +46,10 @@ class Input {
 
   // Set if a compressed stream broke off. What came before it has been delivered.
   const std::optional<std::string>& cut() const { return cut_; }
+
+  // Where the input ends, for a reader that wanted more.
+  std::string CutMessage() const;
+  absl::Status TooLarge() const;
 
   // Sets `error` if a record of this size is over the limit.
   bool Admits(size_t record_bytes);

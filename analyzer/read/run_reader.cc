@@ -2,13 +2,20 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "analyzer/read/candle/candle.h"
+#include "analyzer/read/chrome/chrome.h"
 #include "analyzer/read/dump.h"
 #include "analyzer/read/dump_header.h"
 #include "analyzer/read/input.h"
+#include "analyzer/read/nsight/report_traces.h"
+#include "analyzer/read/nsight/sqlite.h"
 #include "analyzer/read/ranks.h"
+#include "analyzer/read/temporary_folder.h"
 #include "analyzer/trace/wording.h"
 #include "schema/dump.h"
 #include "schema/text.h"
@@ -18,60 +25,209 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kUnknownFormat = "unknown_format";
+enum class Format : uint8_t { kUnknown, kDump, kCandle, kChrome, kSqlite, kNsysRep, kReport };
 
-absl::Status ReadFile(const std::string& path, const ReadOptions& options, Run& run) {
-  TG_ASSIGN_OR_RETURN(std::unique_ptr<ByteSource> source, OpenBytes(path));
-  Input input(std::move(source), options.limits);
-  TG_RETURN_IF_ERROR(input.error());
-  if (!LooksLikeDump(input.window())) return InputError(kUnknownFormat, "not a tracegraph dump");
-  TG_ASSIGN_OR_RETURN(Trace trace, ReadDump(input));
-  trace.provenance.file = path;
-  run.ranks.push_back(std::move(trace));
-  run.files.push_back(path);
-  return absl::OkStatus();
+Format Detect(std::string_view head) {
+  if (LooksLikeSqlite(head)) return Format::kSqlite;
+  if (LooksLikeNsysRep(head)) return Format::kNsysRep;
+  if (LooksLikeDump(head)) return Format::kDump;
+  if (LooksLikeCandle(head)) return Format::kCandle;
+  if (LooksLikeChrome(head)) return Format::kChrome;
+  return nsight::LooksLikeReport(head) ? Format::kReport : Format::kUnknown;
 }
 
-absl::Status ReadFolder(const fs::path& folder, const ReadOptions& options, bool may_hold_runs, Run& run) {
-  std::vector<fs::path> files;
-  std::vector<fs::path> folders;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    if (entry->path().filename().string().starts_with('.')) continue;
-    std::error_code ignored;
-    if (entry->is_directory(ignored)) folders.push_back(entry->path());
-    if (entry->is_regular_file(ignored)) files.push_back(entry->path());
+absl::Status Foreign(const Input& input) {
+  if (input.cut()) return InputError(fault::kTruncatedInput, input.CutMessage());
+  const auto known = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
+       {"\xFD"
+        "7zXZ",
+        "compressed with xz; unpack it, or use gzip or zstd"},
+       {"BZh", "compressed with bzip2; unpack it, or use gzip or zstd"},
+       {"\x80", "a Python pickle, such as a memory snapshot; use the profiler's Chrome trace"}});
+  for (const auto& [magic, what] : known) {
+    if (input.window().starts_with(magic)) return InputError(kUnknownFormat, std::string(what));
   }
-  if (error) return InputError("unreadable_input", schema::Printable(folder.string()) + ": " + error.message());
-  std::ranges::sort(files);
-  std::ranges::sort(folders);
+  return InputError(kUnknownFormat,
+                    "not a tracegraph dump, an Nsight Systems export or report, a Chrome trace or a candle-graph "
+                    "trace; it starts with " +
+                        Quote(input.window().substr(0, std::min<size_t>(input.window().find('\n'), 40))));
+}
 
-  for (const fs::path& file : files) {
-    const absl::Status status = ReadFile(file, options, run);
-    const bool foreign = CodeOf(status) == kUnknownFormat && !file.string().ends_with(schema::kDumpSuffix);
-    if (!status.ok() && !foreign) return At(schema::Printable(file.string()), status);
+std::string Shown(const std::string& path) { return path == "-" ? "standard input" : schema::Printable(path); }
+
+// What one file or folder holds.
+class Collector {
+ public:
+  explicit Collector(const ReadOptions& options) : options_(options) {}
+
+  absl::Status ReadPath(const std::string& path) {
+    std::error_code ignored;
+    if (path == "-" || !fs::is_directory(path, ignored)) return At(Shown(path), ReadFile(path));
+    TG_RETURN_IF_ERROR(ReadFolder(path, /*may_hold_runs=*/true));
+    return empty() ? InputError("no_traces", Shown(path) + ": the folder holds no trace") : absl::OkStatus();
   }
-  for (size_t i = 0; may_hold_runs && i < folders.size() && run.ranks.empty(); ++i) {
-    TG_RETURN_IF_ERROR(ReadFolder(folders[i], options, /*may_hold_runs=*/false, run));
-    if (run.ranks.empty() || folders.size() == 1) continue;
-    run.gaps.Add(gap::kSeveralRuns, fmt::format("the input holds {} folders; this is {}", folders.size(),
-                                                Quote(folders[i].filename().string())));
+
+  // Reports that share a folder with a trace go beside it; alone, they are the run.
+  Run Finish() && {
+    std::ranges::copy(reports_.files, std::back_inserter(run_.files));
+    if (run_.ranks.empty()) {
+      Add(reports_.files.front(), nsight::TracesOf(reports_));
+    } else if (!reports_.tables.empty()) {
+      nsight::AttachTotals(nsight::TracesOf(reports_), run_.ranks.front());
+    }
+    return std::move(run_);
   }
-  return absl::OkStatus();
+
+ private:
+  bool empty() const { return run_.ranks.empty() && reports_.files.empty(); }
+
+  void Add(const std::string& path, std::vector<Trace> traces) {
+    for (Trace& trace : traces) {
+      trace.provenance.file = Shown(path);
+      run_.ranks.push_back(std::move(trace));
+    }
+    run_.files.push_back(path);
+  }
+
+  absl::Status ReadFile(const std::string& path) {
+    TG_ASSIGN_OR_RETURN(std::unique_ptr<ByteSource> source, OpenBytes(path));
+    Input input(std::move(source), options_.limits);
+    TG_RETURN_IF_ERROR(input.error());
+    if (input.window().empty() && input.cut()) return Foreign(input);
+    if (input.window().empty() && (path.ends_with(".json") || path.ends_with(".jsonl") || path.ends_with(".sqlite"))) {
+      return InputError("empty_input", "the file is empty");
+    }
+    std::vector<Trace> traces;
+    switch (const Format format = Detect(input.window())) {
+      case Format::kDump:
+      case Format::kCandle: {
+        TG_ASSIGN_OR_RETURN(Trace trace, format == Format::kDump ? ReadDump(input) : ReadCandle(input));
+        traces.push_back(std::move(trace));
+        break;
+      }
+      case Format::kChrome: {
+        TG_ASSIGN_OR_RETURN(traces, ReadChrome(input));
+        break;
+      }
+      case Format::kSqlite:
+      case Format::kNsysRep: {
+        TG_ASSIGN_OR_RETURN(traces, ReadExport(path, input, format));
+        break;
+      }
+      case Format::kReport:
+        return nsight::ReadReports(input, path, reports_);
+      case Format::kUnknown:
+        return Foreign(input);
+    }
+    Add(path, std::move(traces));
+    return absl::OkStatus();
+  }
+
+  // SQLite and nsys both need a plain file.
+  absl::StatusOr<std::vector<Trace>> ReadExport(std::string path, Input& input, Format format) const {
+    std::error_code ignored;
+    const bool plain = path != "-" && !input.compressed() && fs::is_regular_file(path, ignored);
+    if (plain && fs::file_size(path, ignored) > static_cast<uint64_t>(options_.limits.input_bytes))
+      return input.TooLarge();
+    if (plain && format == Format::kSqlite) return ReadNsightSqlite(path);
+
+    TG_ASSIGN_OR_RETURN(const TemporaryFolder scratch, TemporaryFolder::Make());
+    const std::string database = scratch.path() + "/export.sqlite";
+    if (!plain || (format == Format::kNsysRep && !path.ends_with("rep"))) {
+      path = format == Format::kSqlite ? database : scratch.path() + "/report.nsys-rep";
+      std::ofstream copy(path, std::ios::binary);
+      for (bool more = true; more && copy; more = input.Fill()) {
+        copy << input.window();
+        input.Consume(input.window().size());
+      }
+      TG_RETURN_IF_ERROR(input.error());
+      if (!copy.flush())
+        return InputError("cannot_write", "no room to unpack it in " + scratch.path() + "; set TMPDIR");
+    }
+    if (format == Format::kNsysRep) TG_RETURN_IF_ERROR(options_.export_report(path, database));
+    TG_ASSIGN_OR_RETURN(std::vector<Trace> traces, ReadNsightSqlite(database));
+    if (input.cut()) traces.front().faults.Add(fault::kTruncatedInput, {}, input.CutMessage());
+    return traces;
+  }
+
+  Format FormatOf(const fs::path& file) const {
+    absl::StatusOr<std::unique_ptr<ByteSource>> source = OpenBytes(file);
+    if (!source.ok() || file.string().ends_with(schema::kDumpSuffix))
+      return Format::kDump;  // Reading it will say what is wrong.
+    const Input input(*std::move(source), options_.limits);
+    if (input.window().empty() && file.extension() != ".csv") return Format::kUnknown;
+    return input.error().ok() ? Detect(input.window()) : Format::kDump;
+  }
+
+  // A report, its export and its CSV files are one recording, so only the fullest that can be read is.
+  absl::Status ReadFiles(const std::vector<fs::path>& files) {
+    std::vector<Format> formats;
+    formats.reserve(files.size());
+    for (const fs::path& file : files) formats.push_back(FormatOf(file));
+    const auto has = [&formats](Format format) { return std::ranges::count(formats, format) > 0; };
+    const bool use_rep =
+        has(Format::kNsysRep) && !has(Format::kSqlite) && (options_.can_export || !has(Format::kReport));
+    for (size_t i = 0; i < files.size(); ++i) {
+      const bool repeats = (formats[i] == Format::kReport && (has(Format::kSqlite) || use_rep)) ||
+                           (formats[i] == Format::kNsysRep && !use_rep);
+      if (repeats) run_.files.push_back(files[i]);
+      if (repeats || formats[i] == Format::kUnknown) continue;
+      const absl::Status status = ReadFile(files[i]);
+      if (CodeOf(status) != kUnknownFormat || formats[i] == Format::kDump)
+        TG_RETURN_IF_ERROR(At(Shown(files[i]), status));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadFolder(const fs::path& folder, bool may_hold_runs) {  // NOLINT(misc-no-recursion): one level.
+    std::vector<fs::path> files;
+    std::vector<fs::path> folders;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+      if (entry->path().filename().string().starts_with('.')) continue;
+      std::error_code ignored;
+      if (entry->is_directory(ignored)) folders.push_back(entry->path());
+      if (entry->is_regular_file(ignored)) files.push_back(entry->path());
+    }
+    if (error) return InputError("unreadable_input", Shown(folder) + ": " + error.message());
+    std::ranges::sort(files);
+    std::ranges::sort(folders);
+
+    TG_RETURN_IF_ERROR(ReadFiles(files));
+    for (size_t i = 0; may_hold_runs && i < folders.size() && empty(); ++i) {
+      TG_RETURN_IF_ERROR(ReadFolder(folders[i], /*may_hold_runs=*/false));
+      if (empty() || folders.size() == 1) continue;
+      run_.gaps.Add(gap::kSeveralRuns, fmt::format("the input holds {} folders; this is {}", folders.size(),
+                                                   Quote(folders[i].filename().string())));
+    }
+    return absl::OkStatus();
+  }
+
+  const ReadOptions& options_;
+  Run run_;
+  nsight::Reports reports_;
+};
+
+absl::StatusOr<Run> Collect(const std::string& path, const ReadOptions& options) {
+  Collector collector(options);
+  TG_RETURN_IF_ERROR(collector.ReadPath(path));
+  return std::move(collector).Finish();
 }
 
 }  // namespace
 
 absl::StatusOr<Run> ReadRun(const std::string& path, const ReadOptions& options) {
-  Run run;
-  std::error_code ignored;
-  if (path != "-" && fs::is_directory(path, ignored)) {
-    TG_RETURN_IF_ERROR(ReadFolder(path, options, /*may_hold_runs=*/true, run));
-    if (run.ranks.empty()) return InputError("no_traces", schema::Printable(path) + ": the folder holds no trace");
-  } else {
-    TG_RETURN_IF_ERROR(At(path == "-" ? "standard input" : schema::Printable(path), ReadFile(path, options, run)));
-  }
+  TG_ASSIGN_OR_RETURN(Run run, Collect(path, options));
   TG_RETURN_IF_ERROR(AssignRanks(run));
+  if (options.nsight_dir.empty()) return run;
+  TG_ASSIGN_OR_RETURN(const Run beside, Collect(options.nsight_dir, options));
+  if (!beside.ranks.front().provenance.format.starts_with("nsight")) {
+    return InputError(kUnknownFormat,
+                      Shown(options.nsight_dir) + ": --nsight-dir takes Nsight Systems' reports or export");
+  }
+  nsight::AttachTotals(beside.ranks, run.ranks.front());
+  std::ranges::copy(beside.files, std::back_inserter(run.files));
   return run;
 }
 
@@ -80,7 +236,7 @@ absl::StatusOr<Provenance> ReadDumpProvenance(const std::string& path) {
   Input input(std::move(source), {});
   json::Parser parser;
   Trace trace;
-  TG_RETURN_IF_ERROR(ReadDumpHeader(parser, input.NextLine().value_or(input.window()), trace).status());
+  TG_RETURN_IF_ERROR(ReadDumpHeader(parser, input.NextLine().value_or(""), trace).status());
   return std::move(trace.provenance);
 }
 

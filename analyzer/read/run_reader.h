@@ -1,6 +1,7 @@
 // Reads INPUT: a file, "-", a folder (one run), or a folder of folders (several runs). Formats are told from content.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "analyzer/trace/error.h"
@@ -11,6 +12,10 @@ namespace tracegraph {
 
 struct ReadOptions {
   Limits limits;
+  std::string nsight_dir;  // Reports to put beside the trace, if not empty.
+  // Makes a SQLite export of a .nsys-rep, or explains how to.
+  std::function<absl::Status(const std::string& report, const std::string& database)> export_report;
+  bool can_export = false;
 };
 
 // Of several runs this reads the first, and says so in a gap. The traces are not yet linked.

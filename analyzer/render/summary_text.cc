@@ -24,11 +24,12 @@ std::string Headline(const Json& summary) {
   std::string line =
       count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1);
   line = updates["mode"] == "whole" ? "whole run" : line + " of " + Field(updates, "count");
-  line += ": " + Field(summary["totals"], "wall_ns");
+  line += summary["totals"]["wall_ns"].is_null() ? ": totals only" : ": " + Field(summary["totals"], "wall_ns");
 
   double busy = 0;
   double idle = 0;
   for (const Json& device : summary["devices"]) {
+    if (device["idle_ns"].is_null()) continue;
     busy += device["busy_ns"].get<double>();
     idle += device["idle_ns"].get<double>();
   }
@@ -44,7 +45,7 @@ Lines Context(const Json& summary) {
   Lines lines;
   const auto mode = schema::ParseEnum<schema::Mode>(updates["mode"].get<std::string>()).value_or(schema::Mode::kWhole);
   const std::string marker = updates["marker"].is_null() ? "" : updates["marker"].get<std::string>();
-  if (updates["basis"] == "nothing_repeats") {
+  if (updates["basis"] == "nothing_repeats" && !summary["totals"]["host_ns"].is_null()) {
     lines.emplace_back("  chosen as --whole, since no range of the program's repeats around its work");
   } else if (mode != schema::Mode::kWhole) {
     lines.push_back(fmt::format("  chosen as {}{}", schema::Printable(schema::SelectionFlags(mode, marker)),
@@ -62,18 +63,20 @@ Lines Context(const Json& summary) {
   }
 
   const Json& totals = summary["totals"];
-  std::string line = fmt::format("  host {}, {}", Field(totals, "host_ns"), Counted(totals["spans"], "span"));
-  const auto add_work = [&](const char* number, const char* time, std::string_view noun, std::string_view plural) {
+  std::string line = totals["host_ns"].is_null() ? "" : ", host " + Field(totals, "host_ns");
+  const auto add = [&](const char* number, const char* time, std::string_view noun, std::string_view plural) {
     if (totals[number].is_null() || totals[number] == 0) return;
-    line += fmt::format(", {} ({})", Counted(totals[number], noun, plural), Field(totals, time));
+    line += ", " + Counted(totals[number], noun, plural) + (time != nullptr ? " (" + Field(totals, time) + ")" : "");
   };
-  add_work("kernels", "kernel_ns", "kernel", "");
-  add_work("graphs", "graph_ns", "graph", "");
-  add_work("copies", "copy_ns", "copy", "copies");
+  add("spans", nullptr, "span", "");
+  add("calls", nullptr, "call", "");
+  add("kernels", "kernel_ns", "kernel", "");
+  add("graphs", "graph_ns", "graph", "");
+  add("copies", "copy_ns", "copy", "copies");
   if (!totals["peak_bytes"].is_null()) {
     line += fmt::format(", peak {} memory {}", Field(summary["memory"], "measure"), Field(totals, "peak_bytes"));
   }
-  lines.push_back(line);
+  if (!line.empty()) lines.push_back(" " + line.substr(1));
   return lines;
 }
 
@@ -120,7 +123,8 @@ std::string SummaryText(const Json& summary) {
   if (summary["provenance"]["simulated"].get<bool>()) head.emplace(head.begin(), kSimulatedStamp);
   if (!summary["health"]["valid"].get<bool>()) head.emplace_back("  salvaged from an unsound input; see the gaps");
   Lines span_fields = {"self_ns", "total_ns", "count", "kernels", "kernel_ns", "path"};
-  if (summary["totals"]["kernels"].is_null()) span_fields = {"self_ns", "total_ns", "count", "path"};
+  if (!summary["spans"].empty() && summary["spans"][0]["kernels"].is_null())
+    span_fields = {"self_ns", "total_ns", "count", "path"};
   return JoinLines(head) + JoinLines(Context(summary)) + JoinLines(Devices(summary)) +
          JoinLines(Section(summary, "spans", span_fields, SIZE_MAX)) +
          JoinLines(Section(summary, "kernels", {"total_ns", "count", "short_name"}, SIZE_MAX)) +

@@ -24,8 +24,8 @@ std::optional<int64_t> LineOf(const absl::Status& error);
 
 }  // namespace tracegraph
 
-#define TG_RETURN_IF_ERROR(expression)                                            \
-  do {                                                                            \
+#define TG_RETURN_IF_ERROR(expression)                                                   \
+  do {                                                                                   \
     if (const absl::Status& tg_status = (expression); !tg_status.ok()) return tg_status; \
   } while (false)
 

@@ -54,6 +54,31 @@ inline constexpr GapKind kSeveralRuns{"several_runs", "name one run's folder to 
 inline constexpr GapKind kMissingRanks{"missing_ranks", "put every rank's file in one folder"};
 inline constexpr GapKind kRankLacksUpdate{"rank_lacks_update", "choose an update that every rank has"};
 
+// Other tools' traces.
+inline constexpr GapKind kBadRows{"bad_rows", "the rest is read; export the file again for the whole"};
+inline constexpr GapKind kRepairedInput{"repaired_input", "names with invalid bytes may read differently"};
+inline constexpr GapKind kSkippedEvents{"skipped_events", "only complete and begin/end events become spans"};
+inline constexpr GapKind kImplausibleTimes{"implausible_times",
+                                           "bound the analysis with --range, or --whole --duration"};
+inline constexpr GapKind kPrecisionLost{"precision_lost", "export in nanoseconds, or use the SQLite export"};
+inline constexpr GapKind kRoundedSizes{"rounded_sizes", "export with -f csv:mem=B"};
+inline constexpr GapKind kNamesCut{"names_cut", "export with -f csv"};
+inline constexpr GapKind kEmptyReport{"empty_report",
+                                      "nsys writes an empty file when it recorded nothing of that kind"};
+inline constexpr GapKind kNoTimeline{"no_timeline", "add cuda_gpu_trace, cuda_api_trace and nvtx_pushpop_trace"};
+inline constexpr GapKind kRangesMissing{"ranges_missing", "add nvtx_pushpop_trace"};
+inline constexpr GapKind kUnknownProcess{"unknown_process", "use the SQLite export"};
+inline constexpr GapKind kNsightTotals{"nsight_totals", "analyse the Nsight recording itself to split it into updates"};
+inline constexpr GapKind kUnmatchedRanges{"unmatched_ranges", "query --kind nsight lists them"};
+inline constexpr GapKind kNoReports{"no_reports", "add --nsight-dir"};
+inline constexpr GapKind kCaptureFailed{"capture_failed", "what it recorded before failing is shown"};
+inline constexpr GapKind kDeviceClockSeparate{"device_clock_separate", "add --nsight-dir for kernels"};
+inline constexpr GapKind kNoFrames{"no_frames", "record with torch.profiler's with_stack=True"};
+inline constexpr GapKind kNoOperations{"no_operations", "candle-graph records them"};
+inline constexpr GapKind kNoTensors{"no_tensors", "candle-graph records them"};
+inline constexpr GapKind kNoGradients{"no_gradients", "candle-graph records them"};
+inline constexpr GapKind kNoMemory{"no_memory_events", "switch on the profiler's memory tracking"};
+
 // What the capture lost.
 inline constexpr GapKind kDroppedRanges{"dropped_ranges", "raise --max-memory, or capture fewer updates"};
 inline constexpr GapKind kDroppedDeviceRecords{"dropped_device_records",
@@ -73,8 +98,11 @@ inline constexpr GapKind kPartialUpdate{"partial_update", "choose an earlier upd
 inline constexpr GapKind kSpansCut{"spans_cut", "their times are lower bounds; record more updates to see them whole"};
 inline constexpr GapKind kUntimedWork{"untimed_work", "raise --device-wait if they were still running"};
 inline constexpr GapKind kWorkWithoutLaunch{"work_without_launch",
-                                            "start the recording earlier, with API calls traced"};
+                                            "it was queued before the recording began, or its call was lost"};
+inline constexpr GapKind kNoCalls{"no_calls", "add cuda_api_trace, or record with API calls traced"};
 inline constexpr GapKind kLaunchWithoutWork{"launch_without_work", "record until the device has finished"};
+inline constexpr GapKind kGraphWorkMissing{"graph_work_missing",
+                                           "use the SQLite export, or record with --cuda-graph-trace=node"};
 inline constexpr GapKind kDeviceClockSkew{"device_clock_skew",
                                           "attribution is unaffected; launch delays are uncertain"};
 inline constexpr GapKind kNoAllocations{"no_allocations", "a caching allocator hides tensors from the driver"};

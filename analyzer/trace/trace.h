@@ -19,8 +19,10 @@
 #include "analyzer/trace/gaps.h"
 #include "analyzer/trace/ids.h"
 #include "analyzer/trace/interval.h"
+#include "analyzer/trace/model.h"
 #include "analyzer/trace/name_pool.h"
 #include "analyzer/trace/provenance.h"
+#include "analyzer/trace/reported.h"
 #include "schema/api_names.h"
 #include "schema/selection.h"
 #include "schema/vocabulary.h"
@@ -75,6 +77,13 @@ struct Declaration {
   int64_t line = 0;
 };
 
+// A Python function's time on the stack.
+struct Frame {
+  Interval time;
+  NameId name;
+  ThreadId thread;
+};
+
 struct Mark {
   Nanos time = 0;
   NameId name;
@@ -105,9 +114,6 @@ struct Queue {
 
   auto operator<=>(const Queue&) const = default;
 };
-
-enum class OpKind : uint8_t { kKernel, kCopy, kFill, kGraph };
-constexpr auto EnumNames(OpKind /*tag*/) { return schema::Names("kernel", "copy", "fill", "graph"); }
 
 struct DeviceOp {
   Interval time;  // Meaningless unless `timed`.
@@ -154,8 +160,9 @@ struct MemoryEvent {
   int64_t bytes = 0;
   int64_t device = kUnknown;
   int64_t correlation = kUnknown;
-  std::optional<int64_t> total_bytes;  // In use after it, where the allocator says, older memory included.
-  ThreadId thread;                     // For formats that give a thread instead of a call.
+  std::optional<int64_t> total_bytes;    // In use after it, where the allocator says, older memory included.
+  ThreadId thread;                       // For formats that give a thread instead of a call.
+  std::optional<int64_t> declared_span;  // For formats that name its span.
   schema::MemoryKind memory{};
   MemoryMeasure measure = MemoryMeasure::kDriver;
   bool frees = false;
@@ -192,6 +199,7 @@ struct LoggedUpdate {
   schema::UpdateState state{};
   Interval host;
   ThreadId thread;
+  std::optional<int64_t> declared_span;  // Its marker, for formats that name it.
 };
 
 // For a format whose writer chose the updates: how it did, and the times of all that it saw.
@@ -207,12 +215,15 @@ struct Trace {
   int64_t rank = 0;             // The recorded rank, or the trace's place among its run's.
   bool device_tracing = false;  // Device work was being recorded, so none means none.
   bool memory_tracing = false;
+  bool has_timeline = true;          // False if it holds only `reported` totals.
+  bool nesting_is_declared = false;  // Parents come from `declarations`, not from times. A parent has the lower id.
 
   NamePool names;
   Table<Thread> threads;
   Table<Span> spans;                      // Linked: by thread, then by start, outer first.
   std::vector<Declaration> declarations;  // Empty, or one a span. Used up by linking.
   std::vector<Mark> marks;
+  std::vector<Frame> frames;
   std::vector<Attribute> attributes;
   Table<Call> calls;    // Linked: by start.
   Table<DeviceOp> ops;  // Linked: by `launched_at`.
@@ -223,12 +234,19 @@ struct Trace {
   std::vector<Overhead> overheads;
   std::map<int64_t, Device> devices;
   std::map<int64_t, Stream> streams;
+  std::vector<Operation> operations;
+  std::vector<Tensor> tensors;
+  std::vector<Gradient> gradients;
+  ReportedTotals reported;
+  std::vector<UnplacedBusyTime> unplaced_busy;
   std::optional<CaptureLog> capture;
   Gaps gaps;
   Faults faults;
 
   // Linked.
   absl::flat_hash_map<int64_t, CallId> call_by_correlation;
+  absl::flat_hash_map<int64_t, int64_t> declared_parents;  // These two only where nesting is declared.
+  absl::flat_hash_map<int64_t, SpanId> span_by_declared_id;
   Interval extent;  // From the first event to the last.
   std::optional<Interval> host_extent;
 
@@ -242,6 +260,11 @@ struct Trace {
   CallId CallWith(int64_t correlation) const {
     const auto found = call_by_correlation.find(correlation);
     return found != call_by_correlation.end() ? found->second : CallId();
+  }
+
+  SpanId DeclaredSpan(int64_t id) const {
+    const auto found = span_by_declared_id.find(id);
+    return found != span_by_declared_id.end() ? found->second : SpanId();
   }
 
   std::span<const Attribute> AttributesOf(AttributeRange range) const {

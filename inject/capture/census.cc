@@ -28,7 +28,7 @@ void Census::Count(std::string_view domain, std::string_view text, size_t depth)
       std::unique_ptr<Entry> fresh(new Entry{
           .hash = hash,
           .order = entries_++,
-          .row = {.name = (domain.empty() ? "" : std::string(domain) + ":") + std::string(stem),
+          .row = {.name = schema::WithDomain(domain, stem),
                   .depth = depth,
                   .library = schema::IsLibraryRange(domain, text)},
       });

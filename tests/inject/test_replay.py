@@ -1,7 +1,5 @@
 """Real recordings, played through the shipped library and judged by Nsight Systems' own reports of them."""
 
-from collections import Counter
-
 import pytest
 
 from support import recordings, tool
@@ -21,21 +19,13 @@ def replay(name, work, version="13.0", flavour=None, **options):
     return recording, folders
 
 
-def tally(rows, key, count, total):
-    counts, totals = Counter(), Counter()
-    for row in rows:
-        counts[key(row)] += int(row[count])
-        totals[key(row)] += int(row[total])
-    return {name: (counts[name], totals[name]) for name in counts if counts[name]}
-
-
 def check_kernels(name, recording, folders):
     nsight_name = {
         recording.kernel_name(row): recording.strings[row["demangledName"]] for row in recording.rows("KERNEL")
     }
     ours = [row for folder in folders.values() for row in tool.query(folder, "kernels")]
     theirs = recordings.report(name, "cuda_gpu_kern_sum")
-    assert tally(ours, lambda row: nsight_name[row["mangled_name"]], "count", "total_ns") == tally(
+    assert tool.tally(ours, lambda row: nsight_name[row["mangled_name"]], "count", "total_ns") == tool.tally(
         theirs, lambda row: row["Name"], "Instances", "Total Time (ns)"
     )
 
@@ -46,7 +36,7 @@ def test_kernels_copies_and_same_thread_shares_equal_nsights(name, tmp_path):
     check_kernels(name, recording, folders)
 
     copies = [row for folder in folders.values() for row in tool.query(folder, "copies")]
-    assert tally(copies, lambda row: "all", "count", "total_ns") == tally(
+    assert tool.tally(copies, lambda row: "all", "count", "total_ns") == tool.tally(
         recordings.report(name, "cuda_gpu_mem_time_sum"), lambda row: "all", "Count", "Total Time (ns)"
     )
 
@@ -56,8 +46,8 @@ def test_kernels_copies_and_same_thread_shares_equal_nsights(name, tmp_path):
         for row in tool.query(folder, "slowest"):
             spans.append(row | {"key": (f"{row['domain'] or ''}:{row['text']}", str(pid), recorded_tid[row["tid"]])})
     theirs = [row for row in recordings.report(name, "nvtx_kern_sum") if row["NVTX Range"]]
-    ours = tally(spans, lambda row: row["key"], "thread_kernels", "thread_kernel_ns")
-    theirs = tally(theirs, lambda row: (row["NVTX Range"], row["PID"], row["TID"]), "Kern Inst", "Total Time (ns)")
+    ours = tool.tally(spans, lambda row: row["key"], "thread_kernels", "thread_kernel_ns")
+    theirs = tool.tally(theirs, lambda row: (row["NVTX Range"], row["PID"], row["TID"]), "Kern Inst", "Total Time (ns)")
     # Under a range nested in itself, Nsight counts a kernel's time twice, as this sum does, but the kernel once.
     self_nested = {row["key"] for row in spans if row["path"].endswith(f"{row['name']}/{row['name']}")}
     assert {key: total for key, (_, total) in ours.items()} == {key: total for key, (_, total) in theirs.items()}

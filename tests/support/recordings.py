@@ -47,4 +47,8 @@ def database(name, work):
 def report(name, kind):
     """The rows of one of Nsight's own reports."""
     (file,) = path(f"nsight/{name}").glob(f"{name}_{kind}.csv*")
+    return rows(file)
+
+
+def rows(file):
     return list(csv.DictReader(io.StringIO(content(file).decode())))

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import jsonschema
@@ -90,6 +91,14 @@ def query(path, kind, *flags):
 
 def by(field, rows):
     return {row[field]: row for row in rows}
+
+
+def tally(rows, key, count, total):
+    counts, totals = Counter(), Counter()
+    for row in rows:
+        counts[key(row)] += int(row[count])
+        totals[key(row)] += int(row[total])
+    return {name: (counts[name], totals[name]) for name in counts if counts[name]}
 
 
 def error(*words, status=3, **options):

@@ -9,6 +9,9 @@
 
 namespace tracegraph {
 
+// Only absurd input comes near the bound, and it must not overflow either.
+inline int64_t SaturatingSum(int64_t a, int64_t b) { return std::min(a + b, 32 * kLargestTime); }
+
 struct Stats {
   int64_t count = 0;
   Nanos total = 0;
@@ -18,8 +21,8 @@ struct Stats {
   void Add(Nanos time) { Add({1, time, time, time}); }
 
   void Add(const Stats& other) {
-    count += other.count;
-    total += other.total;
+    count = SaturatingSum(count, other.count);
+    total = SaturatingSum(total, other.total);
     if (other.min) min = std::min(min.value_or(*other.min), *other.min);
     if (other.max) max = std::max(max.value_or(*other.max), *other.max);
   }

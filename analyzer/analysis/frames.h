@@ -1,0 +1,22 @@
+// Time by Python function. Frames nest among themselves and never with spans: an annotation opens inside one frame and
+// outlives it.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "analyzer/link/focus.h"
+#include "analyzer/trace/stats.h"
+
+namespace tracegraph {
+
+struct FrameGroup {
+  std::string_view name;
+  Stats time;
+  Nanos self_ns = 0;
+};
+
+// Of the frames that start in the chosen updates, by name.
+std::vector<FrameGroup> GroupFrames(const Focus& focus);
+
+}  // namespace tracegraph

@@ -1,0 +1,30 @@
+#include "analyzer/analysis/range_match.h"
+
+#include <map>
+
+#include "schema/range_names.h"
+
+namespace tracegraph {
+
+std::optional<std::vector<RangeMatch>> MatchRanges(const Focus& focus) {
+  const ReportedTotals& reported = focus.run->ranks.front().reported;
+  if (!reported.beside) return std::nullopt;
+  std::map<std::string, RangeMatch> by_name;
+  for (const auto& [name, range] : reported.ranges) by_name[name].in_reports = range;
+  for (const Scope& scope : focus.scopes) {
+    const Trace& trace = scope.trace();
+    for (const Span& span : trace.spans) {
+      const std::string_view name = schema::SplitOperatorText(trace.names[span.name]).name;
+      std::optional<Stats>& stats = by_name[schema::WithDomain(trace.names[span.domain], name)].in_trace;
+      (stats ? *stats : stats.emplace()).Add(span.time.length());
+    }
+  }
+  std::vector<RangeMatch> matches;
+  for (auto& [name, match] : by_name) {
+    match.name = name;
+    matches.push_back(std::move(match));
+  }
+  return matches;
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,194 @@
+#include "analyzer/read/chrome/chrome.h"
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "analyzer/read/chrome/json_scan.h"
+#include "analyzer/read/chrome/tables.h"
+#include "analyzer/read/decimal.h"
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr std::string_view kSpace = " \t\r\n";
+
+class ChromeReader {
+ public:
+  explicit ChromeReader(Input& input) : input_(input) {}
+
+  absl::StatusOr<std::vector<Trace>> Read() && {
+    const bool array_form = Peek() == '[';
+    const bool whole = (array_form ? ReadEvents(/*may_stay_open=*/true) : ReadMembers()) && !input_.cut();
+    TG_RETURN_IF_ERROR(input_.error());
+    if (array_form ? events_ == 0 && bad_events_ > 0 : !has_events_ && whole) {
+      return InputError(kUnknownFormat, keys_.contains("nodes")
+                                            ? "a PyTorch execution trace, which has no times; use the profiler's trace"
+                                            : "JSON, but not a trace: it has no `traceEvents`");
+    }
+    const bool more_follows = whole && Peek().has_value();
+    if (tables_.empty()) tables_[kUnknown];
+    std::vector<Trace> traces;
+    for (auto& [rank, tables] : tables_) traces.push_back(Complete(std::move(tables).Finish(), rank));
+
+    Trace& first = traces.front();
+    first.gaps.Count(gap::kRepairedInput, repaired_, "value", "that was not valid JSON, repaired");
+    first.gaps.Count(gap::kBadRows, bad_events_, "event", "unusable, and skipped");
+    if (more_follows) {
+      first.faults.Add(fault::kMalformedRecord, {},
+                       fmt::format("more text follows the trace, at byte {}", input_.offset()));
+    } else if (!whole && Peek() && !ran_out_) {
+      first.faults.Add(fault::kMalformedRecord, {}, fmt::format("the JSON is broken at byte {}", input_.offset()));
+    } else if (!whole) {
+      first.faults.Add(fault::kTruncatedInput, {}, input_.CutMessage());
+    }
+    return traces;
+  }
+
+ private:
+  // The next character that is not white space, left in the window.
+  std::optional<char> Peek() {
+    do {
+      input_.Consume(std::min(input_.window().find_first_not_of(kSpace), input_.window().size()));
+    } while (input_.window().empty() && input_.Fill());
+    return input_.window().empty() ? std::nullopt : std::optional(input_.window().front());
+  }
+
+  bool Take(char wanted) {
+    if (Peek() != wanted) return false;
+    input_.Consume(1);
+    return true;
+  }
+
+  // Consumes the next value, and gives `use` its text. If `use` returns false, it gets a repaired text next.
+  // Returns whether `use` took one, or nothing if the input ends first.
+  template <typename Use>
+  std::optional<bool> TakeValue(Use use) {
+    chrome::Scan scan = chrome::ScanValue(input_.window());
+    while (scan.result == chrome::Scan::kUnfinished && input_.Fill()) scan = chrome::ScanValue(input_.window());
+    if (scan.result == chrome::Scan::kWhole && input_.Admits(scan.length) &&
+        use(input_.window().substr(0, scan.length))) {
+      input_.Consume(scan.length);
+      return true;
+    }
+    std::optional<size_t> length = chrome::RepairValue(input_.window(), repaired_text_);
+    while (!length && input_.Fill()) length = chrome::RepairValue(input_.window(), repaired_text_);
+    ran_out_ = !length;
+    if (!length || !input_.error().ok()) return std::nullopt;
+    input_.Consume(*length);
+    const size_t size = repaired_text_.size();
+    repaired_text_.append(Input::kPadding, ' ');
+    const bool used = use(std::string_view(repaired_text_).substr(0, size));
+    repaired_ += used ? 1 : 0;
+    return used;
+  }
+
+  bool ReadMembers() {
+    Take('{');
+    while (!Take('}')) {
+      std::string key;
+      const auto read_key = [&key](std::string_view text) { return !key.assign(text).empty(); };
+      if (Peek() != '"' || !TakeValue(read_key) || !Take(':') || !Peek()) return false;
+      if (keys_.size() < 100) keys_.insert(key.substr(1, key.size() - 2));
+      if (key == R"("traceEvents")" && Peek() == '[') {
+        has_events_ = true;
+        if (!ReadEvents(/*may_stay_open=*/false)) return false;
+      } else if (!TakeValue([&](std::string_view text) { return ReadMember(key, text); })) {
+        return false;
+      }
+      Take(',');
+    }
+    return true;
+  }
+
+  // The array form may lack its closing bracket, so that a program can write it as it goes.
+  bool ReadEvents(bool may_stay_open) {
+    Take('[');
+    for (;;) {
+      while (Take(',')) {
+      }
+      if (!Peek()) return may_stay_open;
+      if (Take(']')) return true;
+      const std::optional<bool> parsed =
+          TakeValue([this](std::string_view text) { return chrome::ParseEvent(parser_, text, event_); });
+      if (!parsed) return false;
+      if (*parsed && !event_.phase.empty()) ++events_;
+      if (!*parsed || !TablesFor(event_).Add(event_) || (event_.phase.empty() && events_ == 0)) ++bad_events_;
+    }
+  }
+
+  // Our export says which rank each pid belongs to, before its events.
+  chrome::Tables& TablesFor(const chrome::Event& event) {
+    if (event.phase == "M" && event.rank != kUnknown) rank_by_pid_[std::string(event.pid)] = event.rank;
+    const auto rank = rank_by_pid_.find(event.pid);
+    return tables_[rank != rank_by_pid_.end() ? rank->second : kUnknown];
+  }
+
+  bool ReadMember(const std::string& key, std::string_view text) {
+    if (key == R"("baseTimeNanoseconds")") base_ns_ = ParseDecimal(text, 0).value_or(0);
+    if (key == R"("tracegraph_simulated")") simulated_ = text == "true";
+    if (key != R"("distributedInfo")" && key != R"("deviceProperties")") return true;
+    simdjson::dom::parser parser;
+    simdjson::dom::element value;
+    if (parser.parse(text.data(), text.size()).get(value) != simdjson::SUCCESS) return false;
+    if (int64_t rank = 0; value["rank"].get(rank) == simdjson::SUCCESS && rank >= 0) rank_ = rank;
+    if (int64_t size = 0; value["world_size"].get(size) == simdjson::SUCCESS) world_size_ = size;
+    if (simdjson::dom::array devices; value.get(devices) == simdjson::SUCCESS) {
+      for (const simdjson::dom::element device : devices) {
+        int64_t id = 0;
+        std::string_view name;
+        if (device["id"].get(id) == simdjson::SUCCESS && device["name"].get(name) == simdjson::SUCCESS)
+          devices_[id].name = name;
+      }
+    }
+    return true;
+  }
+
+  Trace Complete(Trace trace, int64_t exported_rank) const {
+    Provenance& provenance = trace.provenance;
+    if (provenance.format.empty() || exported_rank != kUnknown) provenance.format = "chrome";
+    if (provenance.base_ns && __builtin_add_overflow(*provenance.base_ns, base_ns_, &*provenance.base_ns))
+      provenance.base_ns.reset();
+    provenance.rank = exported_rank != kUnknown ? std::optional(exported_rank) : rank_;
+    provenance.world_size = world_size_;
+    provenance.simulated = simulated_;
+    if (trace.device_tracing) trace.devices = devices_;
+    return trace;
+  }
+
+  Input& input_;
+  json::Parser parser_;
+  chrome::Event event_;
+  std::string repaired_text_;
+  std::map<int64_t, chrome::Tables> tables_;  // By exported rank.
+  std::map<std::string, int64_t, std::less<>> rank_by_pid_;
+  std::set<std::string> keys_;
+  bool has_events_ = false;
+  bool ran_out_ = false;
+  int64_t events_ = 0;
+  int64_t bad_events_ = 0;
+  int64_t repaired_ = 0;
+
+  // These may come after the events.
+  int64_t base_ns_ = 0;
+  std::optional<int64_t> rank_;
+  std::optional<int64_t> world_size_;
+  bool simulated_ = false;
+  std::map<int64_t, Device> devices_;
+};
+
+}  // namespace
+
+bool LooksLikeChrome(std::string_view head) {
+  const size_t first = head.find_first_not_of(kSpace);
+  const size_t second = first == std::string_view::npos ? first : head.find_first_not_of(kSpace, first + 1);
+  if (second == std::string_view::npos) return false;
+  return (head[first] == '{' && (head[second] == '"' || head[second] == '}')) ||
+         (head[first] == '[' && (head[second] == '{' || head[second] == ']'));
+}
+
+absl::StatusOr<std::vector<Trace>> ReadChrome(Input& input) { return ChromeReader(input).Read(); }
+
+}  // namespace tracegraph

@@ -1,0 +1,20 @@
+// Reads a Chrome trace (PyTorch's profiler, JAX, our own export, or any other) in object or array form. It streams, so
+// the file's size is no limit.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "analyzer/read/input.h"
+#include "analyzer/trace/error.h"
+#include "analyzer/trace/trace.h"
+
+namespace tracegraph {
+
+// True of any JSON object or array of objects. Only reading shows whether it holds events.
+bool LooksLikeChrome(std::string_view head);
+
+// One trace, unless the file is our export of several ranks.
+absl::StatusOr<std::vector<Trace>> ReadChrome(Input& input);
+
+}  // namespace tracegraph

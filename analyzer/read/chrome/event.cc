@@ -1,0 +1,151 @@
+#include "analyzer/read/chrome/event.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include "analyzer/read/decimal.h"
+
+namespace tracegraph::chrome {
+namespace {
+
+constexpr int kMicrosecondDigits = 3;
+constexpr int64_t kNoId = 0xFFFFFFFF;
+
+// A string's text, or a number as it is written: writers mix the two freely.
+bool ReadText(json::Value& value, std::string_view& text) {
+  if (json::TypeOf(value) == json::Type::string) return value.get(text) == simdjson::SUCCESS;
+  if (json::TypeOf(value) == json::Type::number) text = json::Token(value);
+  return true;
+}
+
+std::optional<int64_t> Number(json::Value& value, int shift = 0) {
+  std::string_view text;
+  ReadText(value, text);
+  return ParseDecimal(text, shift);
+}
+
+int64_t IdOf(json::Value& value) {
+  const int64_t id = Number(value).value_or(kUnknown);
+  return id < 0 || id == kNoId ? kUnknown : id;
+}
+
+std::string_view ArrayText(json::Value& value) {
+  simdjson::ondemand::array array;
+  std::string_view text;
+  if (value.get(array) != simdjson::SUCCESS || array.raw_json().get(text) != simdjson::SUCCESS) return {};
+  return text.substr(0, text.rfind(']') + 1);
+}
+
+template <std::array<int32_t, 3> Event::* kField>
+void Triple(json::Value& value, Event& event) {
+  size_t count = 0;
+  json::ForEachElement(value, [&](json::Value& element) {
+    if (count < 3) (event.*kField)[count++] = static_cast<int32_t>(Number(element).value_or(0));
+    return true;
+  });
+}
+
+template <int64_t Event::* kField>
+void Id(json::Value& value, Event& event) {
+  event.*kField = IdOf(value);
+}
+
+template <int64_t Queue::* kField>
+void QueueId(json::Value& value, Event& event) {
+  event.queue.*kField = IdOf(value);
+}
+
+template <std::string_view Event::* kField>
+void Text(json::Value& value, Event& event) {
+  ReadText(value, event.*kField);
+}
+
+template <std::string_view Event::* kField>
+void List(json::Value& value, Event& event) {
+  event.*kField = ArrayText(value);
+}
+
+// JAX packs them as "kind:HtoD size:655360 dest:2", or with "kind_src:pageable" and "num_bytes:".
+template <OpKind kKind>
+void JaxDetails(json::Value& value, Event& event) {
+  event.jax_kind = kKind;
+  std::string_view text;
+  ReadText(value, text);
+  for (const std::string_view label : {"size:", "num_bytes:"}) {
+    const size_t at = text.find(label);
+    if (kKind == OpKind::kKernel || at == std::string_view::npos) continue;
+    const std::string_view rest = text.substr(at + label.size());
+    event.bytes = ParseDecimal(rest.substr(0, rest.find(' ')), 0).value_or(kUnknown);
+  }
+}
+
+using Reader = void (*)(json::Value&, Event&);
+
+Reader ArgumentReader(std::string_view key) {
+  static const auto* const kReaders =
+      new absl::flat_hash_map<std::string_view, Reader, std::hash<std::string_view>, std::equal_to<>>{
+          {"name", Text<&Event::label>},
+          {"correlation", Id<&Event::correlation>},
+          {"correlation_id", Id<&Event::correlation>},
+          {"External id", Id<&Event::order>},
+          {"device", QueueId<&Queue::device>},
+          {"Device Id", QueueId<&Queue::device>},
+          {"context", QueueId<&Queue::context>},
+          {"stream", QueueId<&Queue::stream>},
+          {"bytes", Id<&Event::bytes>},
+          {"size", Id<&Event::bytes>},
+          {"grid", Triple<&Event::grid>},
+          {"block", Triple<&Event::block>},
+          {"direction", Text<&Event::direction>},
+          {"kernel_details", JaxDetails<OpKind::kKernel>},
+          {"memcpy_details", JaxDetails<OpKind::kCopy>},
+          {"memset_details", JaxDetails<OpKind::kFill>},
+          {"Input Dims", List<&Event::sizes>},
+          {"Input dims", List<&Event::sizes>},
+          {"Input type", List<&Event::dtypes>},
+          {"Sequence number", Id<&Event::seq>},
+          {"cuda_sync_kind", Text<&Event::sync_kind>},
+          {"wait_on_stream", Id<&Event::awaited_stream>},
+          {"wait_on_cuda_event_id", Id<&Event::awaited_event>},
+          {"wait_on_cuda_event_record_corr_id", Id<&Event::awaited_record>},
+          {"Bytes", [](json::Value& value, Event& event) { event.memory_change = Number(value); }},
+          {"Addr", [](json::Value& value, Event& event) { event.address = Number(value).value_or(0); }},
+          {"Total Allocated", Id<&Event::total_allocated>},
+          {"Device Type", Id<&Event::device_type>},
+          {"tracegraph_rank", Id<&Event::rank>},
+          {"tracegraph_thread", Text<&Event::own_thread>},
+          {"tracegraph_domain", Text<&Event::domain>},
+          {"tracegraph_flags", Text<&Event::flags>},
+          {"tracegraph_mangled", Text<&Event::mangled>},
+      };
+  const auto found = kReaders->find(key);
+  return found != kReaders->end() ? found->second : nullptr;
+}
+
+bool ReadArguments(json::Value& value, Event& event) {
+  json::Object object;
+  if (value.get(object) != simdjson::SUCCESS) return true;
+  return json::ForEachRawMember(object, [&event](std::string_view key, json::Value& argument) {
+    if (const Reader read = ArgumentReader(key)) read(argument, event);
+    return true;
+  });
+}
+
+}  // namespace
+
+bool ParseEvent(json::Parser& parser, std::string_view text, Event& event) {
+  event = {};
+  return json::ParseObject(parser, text, [&event](std::string_view key, json::Value& value) {
+    if (key == "ph") return ReadText(value, event.phase);
+    if (key == "cat") return ReadText(value, event.category);
+    if (key == "name") return ReadText(value, event.name);
+    if (key == "pid") return ReadText(value, event.pid);
+    if (key == "tid") return ReadText(value, event.tid);
+    if (key == "s") return ReadText(value, event.scope);
+    if (key == "args") return ReadArguments(value, event);
+    if (key == "ts") event.time = Number(value, kMicrosecondDigits);
+    if (key == "dur") event.duration = Number(value, kMicrosecondDigits);
+    return true;
+  });
+}
+
+}  // namespace tracegraph::chrome

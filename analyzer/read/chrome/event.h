@@ -1,0 +1,59 @@
+// One event of a Chrome trace, with the arguments that PyTorch, JAX and our own export use.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "analyzer/read/simd_json.h"
+#include "analyzer/trace/trace.h"
+
+namespace tracegraph::chrome {
+
+// Texts are valid until the parser is used again. Ids are kept as text, since a file may write one id both ways.
+struct Event {
+  std::string_view phase;
+  std::string_view category;
+  std::string_view name;
+  std::string_view pid;
+  std::string_view tid;
+  std::string_view scope;
+  std::optional<Nanos> time;  // On the file's own clock.
+  std::optional<Nanos> duration;
+
+  std::string_view label;  // The `name` argument of a metadata event.
+  int64_t correlation = kUnknown;
+  int64_t order = 0;
+  Queue queue;
+  int64_t bytes = kUnknown;
+  std::array<int32_t, 3> grid{};
+  std::array<int32_t, 3> block{};
+  std::string_view direction;
+  std::optional<OpKind> jax_kind;
+
+  std::string_view sizes;
+  std::string_view dtypes;
+  int64_t seq = kUnknown;
+
+  std::string_view sync_kind;
+  int64_t awaited_stream = kUnknown;
+  int64_t awaited_event = kUnknown;
+  int64_t awaited_record = kUnknown;  // The correlation id of the call that recorded the event.
+
+  std::optional<int64_t> memory_change;
+  int64_t address = 0;
+  int64_t total_allocated = kUnknown;
+  int64_t device_type = kUnknown;
+
+  // Only in our export.
+  int64_t rank = kUnknown;
+  std::string_view own_thread;  // Where it belongs, if it was drawn on a track beside that.
+  std::string_view domain;
+  std::string_view flags;
+  std::string_view mangled;
+};
+
+bool ParseEvent(json::Parser& parser, std::string_view text, Event& event);
+
+}  // namespace tracegraph::chrome

@@ -1,0 +1,132 @@
+#include "analyzer/read/nsight/cells.h"
+
+#include <algorithm>
+
+#include "analyzer/read/decimal.h"
+#include "schema/enum_names.h"
+
+namespace tracegraph::nsight {
+namespace {
+
+constexpr size_t kMostGuesses = 10'000;
+constexpr size_t kNone = std::string_view::npos;
+
+bool EndsCell(std::string_view row, size_t at, char delimiter) { return at == row.size() || row[at] == delimiter; }
+
+size_t AfterBlanks(std::string_view row, size_t at) { return std::min(row.find_first_not_of(' ', at), row.size()); }
+
+}  // namespace
+
+std::string_view Trim(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(" \t") + 1);
+  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+}
+
+std::optional<Cells> SplitQuoted(std::string_view row, char delimiter) {
+  Cells cells;
+  for (size_t at = 0; at <= row.size(); ++at) {
+    std::string& cell = cells.emplace_back();
+    if (const size_t first = AfterBlanks(row, at); first == row.size() || row[first] != '"') {
+      const size_t end = std::min(row.find(delimiter, at), row.size());
+      cell = Trim(row.substr(at, end - at));
+      at = end;
+      continue;
+    }
+    for (at = row.find('"', at); at < row.size() && row[at] == '"';) {
+      const size_t close = row.find('"', at + 1);
+      if (close == kNone) return std::nullopt;
+      cell += row.substr(at + 1, close - at - 1);
+      at = close + 1;
+      if (at < row.size() && row[at] == '"') cell += '"';
+    }
+    at = AfterBlanks(row, at);
+    if (!EndsCell(row, at, delimiter)) return std::nullopt;
+  }
+  return cells;
+}
+
+// Tries each quote that could close a cell, nearest first. A cell that is not quoted holds no quote, which rules out
+// most wrong guesses at once.
+std::optional<Cells> SplitUndoubled(std::string_view row, char delimiter, size_t count) {
+  struct Extent {
+    size_t start;
+    size_t end;  // Where its delimiter is.
+  };
+  const auto next_close = [&](size_t from) {
+    size_t quote = row.find('"', from);
+    while (quote != kNone && !EndsCell(row, quote + 1, delimiter)) quote = row.find('"', quote + 1);
+    return quote == kNone ? kNone : quote + 1;
+  };
+  const auto quoted = [row](size_t start) { return row.substr(start).starts_with('"'); };
+  std::vector<Extent> extents;
+  for (size_t guess = 0; guess < kMostGuesses; ++guess) {
+    const size_t start = extents.empty() ? 0 : extents.back().end + 1;
+    if (start > row.size() && extents.size() == count) {
+      Cells cells;
+      for (const Extent cell : extents) {
+        const size_t margin = quoted(cell.start) ? 1 : 0;
+        cells.emplace_back(row.substr(cell.start + margin, cell.end - cell.start - (2 * margin)));
+      }
+      return cells;
+    }
+    if (start <= row.size() && extents.size() < count) {
+      const size_t end = quoted(start) ? next_close(start + 1) : std::min(row.find(delimiter, start), row.size());
+      if (end != kNone && (quoted(start) || row.substr(start, end - start).find('"') == kNone)) {
+        extents.push_back({start, end});
+        continue;
+      }
+    }
+    while (!extents.empty() &&
+           (!quoted(extents.back().start) || (extents.back().end = next_close(extents.back().end)) == kNone)) {
+      extents.pop_back();
+    }
+    if (extents.empty()) break;
+  }
+  return std::nullopt;
+}
+
+std::vector<size_t> ColumnStarts(std::string_view rule) {
+  std::vector<size_t> starts;
+  if (rule.find_first_not_of("- ") != kNone) return starts;
+  for (size_t at = rule.find('-'); at != kNone; at = rule.find('-', rule.find(' ', at))) starts.push_back(at);
+  return starts;
+}
+
+Cells SplitColumns(std::string_view row, const std::vector<size_t>& starts) {
+  Cells cells(starts.size());
+  size_t column = 0;
+  size_t characters = 0;
+  for (const char c : row) {
+    if ((static_cast<unsigned char>(c) & 0xC0U) != 0x80) {
+      if (column + 1 < starts.size() && characters == starts[column + 1]) ++column;
+      ++characters;
+    }
+    cells[column] += c;
+  }
+  for (std::string& cell : cells) cell = std::string(Trim(cell));
+  return cells;
+}
+
+std::optional<int64_t> ParseNumber(std::string_view cell, int shift) {
+  if (cell.find_first_not_of("0123456789") == kNone) return ParseDecimal(cell, shift);
+  std::string text(cell);
+  // What some locales group thousands with: a space, a no-break space, a narrow one, an apostrophe.
+  for (const std::string_view mark : schema::Names(" ", "\xC2\xA0", "\xE2\x80\xAF", "'", "\xE2\x80\x99", "\xA0")) {
+    for (size_t at = text.find(mark); at != kNone; at = text.find(mark, at)) text.erase(at, mark.size());
+  }
+  size_t point = text.find_last_of(".,");
+  if (point != kNone) {
+    const bool repeated = text.find(text[point]) != point;
+    const bool alone = text.find_first_of(".,") == point;
+    const bool three_digits = text.size() - point == 4 && text.find_first_not_of("0123456789", point + 1) == kNone;
+    if (repeated && !three_digits) return std::nullopt;
+    if (repeated || (alone && three_digits && shift == 0)) point = kNone;
+  }
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (i == point || (text[i] != '.' && text[i] != ',')) plain += i == point ? '.' : text[i];
+  }
+  return ParseDecimal(plain, shift);
+}
+
+}  // namespace tracegraph::nsight

@@ -1,0 +1,233 @@
+#include "analyzer/read/nsight/reports.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "analyzer/read/nsight/report_rows.h"
+#include "analyzer/trace/wording.h"
+#include "schema/text.h"
+
+namespace tracegraph::nsight {
+namespace {
+
+constexpr std::string_view kDelimiters = ",;\t|";
+constexpr size_t kMostLinesInARow = 32;
+
+struct Line {
+  std::string text;
+  int64_t number = 0;
+  bool unterminated = false;
+};
+
+// What nsys prints between tables.
+bool IsBanner(std::string_view line) {
+  line = Trim(line);
+  if (line.starts_with('"')) line.remove_prefix(1);
+  return std::ranges::any_of(schema::Names("Processing [", "Generating SQLite", "Exporting ", "Using ", "Running [",
+                                           "NOTICE:", "SKIPPED:", "WARNING:", "** "),
+                             [line](std::string_view start) { return line.starts_with(start); });
+}
+
+bool IsFiller(std::string_view line) {
+  return line.find_first_not_of(" \t,;|+-\"\x1A") == std::string_view::npos || line.starts_with('#');
+}
+
+// The table format draws a frame of "|" around each row.
+std::string_view Unframed(std::string_view line, char delimiter) {
+  const std::string_view text = Trim(line);
+  return delimiter == '|' && text.size() > 1 && text.starts_with('|') && text.ends_with('|')
+             ? text.substr(1, text.size() - 2)
+             : line;
+}
+
+struct Layout {
+  Header header;
+  char delimiter = ',';
+  std::vector<size_t> column_starts;  // Empty unless it is the column format.
+};
+
+std::optional<Layout> LayoutOf(std::string_view line, std::string_view next_line) {
+  if (std::vector<size_t> starts = ColumnStarts(next_line); starts.size() > 1) {
+    if (const std::optional<Header> header = ParseHeader(SplitColumns(line, starts)))
+      return Layout{*header, ' ', std::move(starts)};
+  }
+  for (const char delimiter : kDelimiters) {
+    const std::optional<Header> header =
+        ParseHeader(SplitQuoted(Unframed(line, delimiter), delimiter).value_or(Cells()));
+    if (header) return Layout{*header, delimiter};
+  }
+  return std::nullopt;
+}
+
+std::pair<int64_t, Nanos> Fingerprint(const std::vector<Row>& rows) {
+  std::pair<int64_t, Nanos> sums;
+  for (const Row& row : rows) {
+    sums.first = std::min(sums.first + std::max<int64_t>(row.stats.count, 1), kLargestTime);
+    sums.second = std::min(sums.second + row.stats.total + row.time.length(), kLargestTime);
+  }
+  return sums;
+}
+
+class FileReader {
+ public:
+  FileReader(Input& input, const std::string& file, Reports& reports) : input_(input), file_(file), reports_(reports) {}
+
+  absl::Status Read() {
+    const bool empty = input_.window().empty();
+    for (; Has(0) && error_.ok(); lines_.pop_front()) {
+      if (IsFiller(lines_[0].text) || (layout_ && ReadRow())) continue;
+      const std::string_view next = Has(1) ? std::string_view(lines_[1].text) : "";
+      if (std::optional<Layout> layout = LayoutOf(lines_[0].text, next)) {
+        Begin(std::move(*layout));
+      } else if (IsBanner(lines_[0].text)) {
+        EndTable();
+        banner_ = lines_[0].text;
+        skipped_ |= banner_.starts_with("SKIPPED:");
+      } else if (layout_ && layout_->header.report != Report::kOther) {
+        CountBadRow();
+      }
+    }
+    EndTable();
+    TG_RETURN_IF_ERROR(input_.error());
+    TG_RETURN_IF_ERROR(error_);
+    if (input_.cut()) NoteCut();
+    if (!found_ && !empty && !skipped_) {
+      return InputError(kUnknownFormat,
+                        "none of the Nsight Systems reports that tracegraph reads\n  try: nsys stats -f csv -o . "
+                        "-r cuda_gpu_trace,cuda_api_trace,nvtx_pushpop_trace FILE");
+    }
+    reports_.files.push_back(file_);
+    return absl::OkStatus();
+  }
+
+ private:
+  bool Has(size_t index) {
+    while (lines_.size() <= index) {
+      const int64_t before = input_.offset();
+      const std::optional<std::string_view> text = input_.NextLine(/*also_at_return=*/true);
+      if (!text) return false;
+      lines_.push_back({std::string(*text), input_.line(), input_.offset() - before == std::ssize(*text)});
+    }
+    return true;
+  }
+
+  void Begin(Layout layout) {
+    EndTable();
+    if (layout.header.report != Report::kOther && !layout.header.unknown_unit.empty()) {
+      error_ = InputError("unknown_unit",
+                          fmt::format("line {}: cannot read the unit of {}; use ns, us, ms or sec, and B or MB",
+                                      lines_[0].number, Quote(layout.header.unknown_unit)),
+                          lines_[0].number);
+    }
+    layout_ = std::move(layout);
+  }
+
+  static std::optional<Cells> Split(const Layout& layout, std::string_view text) {
+    if (!layout.column_starts.empty()) return SplitColumns(text, layout.column_starts);
+    text = Unframed(text, layout.delimiter);
+    const size_t count = layout.header.count;
+    std::optional<Cells> cells = SplitQuoted(text, layout.delimiter);
+    while (cells && cells->size() > count && cells->back().empty()) cells->pop_back();
+    return cells && cells->size() == count ? cells : SplitUndoubled(text, layout.delimiter, count);
+  }
+
+  // A name may hold line breaks, so a row that does not split takes in the lines after it, up to one that is a row
+  // itself.
+  bool ReadRow() {
+    if (!layout_ || layout_->header.report == Report::kOther) return false;
+    const Layout& layout = *layout_;
+    std::optional<Cells> cells = Split(layout, lines_[0].text);
+    size_t extra = 0;
+    if (!cells && lines_[0].text.find('"') != std::string::npos) {
+      for (std::string text = lines_[0].text;
+           !cells && ++extra < kMostLinesInARow && Has(extra) && !Split(layout, lines_[extra].text);) {
+        cells = Split(layout, text += '\n' + lines_[extra].text);
+      }
+    }
+    const std::optional<Row> row = cells ? ParseRow(layout.header, *cells, reports_) : std::nullopt;
+    if (!row) return false;
+    rows_.push_back(*row);
+    lines_.erase(lines_.begin(), lines_.begin() + static_cast<ptrdiff_t>(extra));
+    return true;
+  }
+
+  void CountBadRow() {
+    if (lines_[0].unterminated) {
+      NoteCut();
+    } else if (reports_.bad_rows++ == 0) {
+      reports_.first_bad_row = fmt::format("line {} of {}", lines_[0].number, schema::Printable(file_));
+    }
+  }
+
+  void NoteCut() {
+    if (!std::exchange(cut_, true))
+      reports_.faults.Add(fault::kTruncatedInput, input_.line(), schema::Printable(file_) + ": " + input_.CutMessage());
+  }
+
+  // The summaries of OS calls, OpenMP, Vulkan and others have the API summary's header.
+  bool IsAnotherApi() const {
+    return std::ranges::none_of(rows_, [this](const Row& row) { return reports_.names[row.name].starts_with("cu"); });
+  }
+
+  void EndTable() {
+    const Report report = layout_ ? layout_->header.report : Report::kOther;
+    const bool foreign =
+        report == Report::kOther || (report == Report::kApiSum && !rows_.empty() && IsAnotherApi()) ||
+        (report == Report::kRangeSum && banner_.starts_with(" **") && banner_.find("NVTX") == std::string::npos);
+    layout_.reset();
+    std::vector<Row> rows = std::exchange(rows_, {});
+    if (foreign) return;
+    found_ = true;
+    Reports::Table& table = reports_.tables[report];
+    if (table.rows.empty()) {
+      table = {file_, std::move(rows)};
+    } else if (!rows.empty() &&
+               Fingerprint(rows) != Fingerprint(table.rows)) {  // The same work again, cut another way, is harmless.
+      error_ = InputError(
+          "ambiguous_input",
+          fmt::format("its {} report differs from the one in {}; give each recording a folder, or name one file",
+                      schema::NameOf(report), schema::Printable(table.file)));
+    }
+  }
+
+  Input& input_;
+  const std::string& file_;
+  Reports& reports_;
+  std::deque<Line> lines_;  // The one at hand, and those that have been looked at after it.
+  std::optional<Layout> layout_;
+  std::vector<Row> rows_;
+  std::string banner_;
+  bool found_ = false;
+  bool skipped_ = false;
+  bool cut_ = false;
+  absl::Status error_;
+};
+
+}  // namespace
+
+const std::vector<Row>& Reports::operator[](Report report) const {
+  static const std::vector<Row> kNoRows;
+  const auto found = tables.find(report);
+  return found != tables.end() ? found->second.rows : kNoRows;
+}
+
+bool LooksLikeReport(std::string_view head) {
+  if (head.empty()) return true;
+  if (head.substr(0, 1024).find('\0') != std::string_view::npos) return false;
+  std::string_view previous;
+  for (size_t at = 0; at < head.size();) {
+    const std::string_view line = head.substr(at, head.find_first_of("\r\n", at) - at);
+    at += line.size() + 1;
+    if (line.empty()) continue;
+    if (line.starts_with("SKIPPED:") || LayoutOf(previous, line)) return true;
+    previous = line;
+  }
+  return LayoutOf(previous, "").has_value();
+}
+
+absl::Status ReadReports(Input& input, const std::string& file, Reports& reports) {
+  return FileReader(input, file, reports).Read();
+}
+
+}  // namespace tracegraph::nsight

@@ -1,0 +1,313 @@
+#include "analyzer/read/nsight/sqlite.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <filesystem>
+#include <map>
+#include <utility>
+
+#include "analyzer/read/input.h"
+#include "analyzer/read/nsight/sqlite_table.h"
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph {
+namespace {
+
+using nsight::SqliteTable;
+
+constexpr int64_t kIdMask = 0xFFFFFF;  // A global id has the thread in its low 24 bits, and the process in the next.
+constexpr int64_t kNotApplicable = 0xFFFFFFFF;
+enum NvtxEvent : uint8_t { kMark = 34, kThreadName = 39, kPushPop = 59, kStartEnd = 60, kDomainCreate = 75 };
+
+int64_t PidOf(int64_t global_id) { return (global_id >> 24) & kIdMask; }
+bool IsTime(std::optional<int64_t> time) { return time && *time >= -kLargestTime && *time <= kLargestTime; }
+
+// Nsight counts memory kinds from pageable, and CUPTI from unknown.
+schema::MemoryKind MemoryKindOf(std::optional<int64_t> kind) {
+  return schema::FromNumber<schema::MemoryKind>(std::min<int64_t>(kind.value_or(-1), 99) + 1);
+}
+
+// Its copy kinds are CUPTI's, and then unified memory's migrations.
+schema::CopyDirection DirectionOf(int64_t kind) {
+  using enum schema::CopyDirection;
+  constexpr std::array kMigrations = {kHostToDevice, kDeviceToHost, kDeviceToDevice};
+  return kind >= 11 && kind <= 13 ? kMigrations[static_cast<size_t>(kind - 11)] : schema::DirectionOfCopyKind(kind);
+}
+
+// As Nsight's own reports spell it: only a suffix of four digits goes.
+std::string_view ReportedApiName(std::string_view name) {
+  return name.size() > 6 && name.substr(name.size() - 6, 2) == "_v" ? name.substr(0, name.size() - 6) : name;
+}
+
+// The columns that all device-side tables share.
+class CommonColumns {
+ public:
+  explicit CommonColumns(const SqliteTable& table)
+      : table_(table),
+        start_(table.Column("start")),
+        end_(table.Column("end")),
+        device_(table.Column("deviceId")),
+        context_(table.Column("contextId")),
+        stream_(table.Column("streamId")),
+        correlation_(table.Column("correlationId")),
+        owner_(std::max(table.Column("globalPid"), table.Column("globalTid"))) {}
+
+  int64_t Id(int column) const {
+    const int64_t id = table_.Integer(column).value_or(kUnknown);
+    return id < 0 || id == kNotApplicable ? kUnknown : std::min(id, kLargestTime);
+  }
+  std::optional<Nanos> start() const { return IsTime(table_.Integer(start_)) ? table_.Integer(start_) : std::nullopt; }
+  std::optional<Interval> time() const {
+    const std::optional<Nanos> from = start();
+    const std::optional<int64_t> to = table_.Integer(end_);
+    return from && to && IsTime(to) && *to >= *from ? std::optional(Interval{*from, *to}) : std::nullopt;
+  }
+  Queue queue() const { return {Id(device_), Id(context_), Id(stream_)}; }
+  int64_t correlation() const { return Id(correlation_) == 0 ? kUnknown : Id(correlation_); }
+  int64_t owner() const { return table_.Integer(owner_).value_or(0); }
+
+ private:
+  const SqliteTable& table_;
+  int start_, end_, device_, context_, stream_, correlation_, owner_;
+};
+
+class ExportReader {
+ public:
+  ExportReader(sqlite3* database, std::string path) : database_(database), path_(std::move(path)) {}
+
+  absl::StatusOr<std::vector<Trace>> Read() && {
+    SqliteTable strings(database_, "StringIds");
+    for (const int id = strings.Column("id"), value = strings.Column("value"); strings.Next();) {
+      strings_[strings.Integer(id).value_or(kUnknown)] = strings.Text(value).value_or("");
+    }
+    damaged_ = strings.damaged() || sqlite3_errcode(database_) == SQLITE_CORRUPT;
+    ReadWork("KERNEL", OpKind::kKernel);
+    ReadWork("MEMCPY", OpKind::kCopy);
+    ReadWork("MEMSET", OpKind::kFill);
+    ReadWork("GRAPH_TRACE", OpKind::kGraph);
+    ReadCalls();
+    ReadRanges();
+    ReadOrdering();
+    ReadMemory();
+    ReadNames();
+    if (!missing_.empty() || (!strings.exists() && tables_ == 0 && !damaged_)) {
+      return InputError(
+          missing_.empty() ? kUnknownFormat : "unknown_layout",
+          (missing_.empty() ? "a SQLite file with none of Nsight Systems' tables" : "this export has no " + missing_) +
+              "\n  try its CSV reports: nsys stats -f csv -o . -r cuda_gpu_trace,cuda_api_trace,nvtx_pushpop_trace "
+              "FILE");
+    }
+    if (traces_.empty()) traces_[0];
+    std::vector<Trace> traces;
+    for (auto& [pid, trace] : traces_) {
+      trace.provenance.format = "nsight_sqlite";
+      trace.provenance.pid = pid;
+      traces.push_back(std::move(trace));
+    }
+    traces.front().gaps.Count(gap::kBadRows, bad_rows_, "row", "unusable, and skipped");
+    if (std::error_code ignored; damaged_) {
+      traces.front().faults.Add(
+          fault::kTruncatedInput, {},
+          fmt::format("the database is damaged, or cut off at byte {}", std::filesystem::file_size(path_, ignored)));
+    }
+    return traces;
+  }
+
+ private:
+  // `prepare(table)` looks up its columns, and returns the function that reads a row.
+  template <typename Prepare>
+  void ForEachRow(const std::string& name, std::initializer_list<const char*> required, Prepare prepare) {
+    SqliteTable table(database_, name);
+    if (!table.exists()) return;
+    ++tables_;
+    for (const char* column : required) {
+      if (table.Column(column) < 0) missing_ = fmt::format("column `{}` in {}", column, name);
+    }
+    const CommonColumns common(table);
+    auto read_row = prepare(table);
+    while (missing_.empty() && table.Next()) read_row(common);
+    damaged_ |= table.damaged();
+  }
+
+  std::string_view StringIn(const SqliteTable& table, int column) const {
+    if (const std::optional<std::string_view> text = table.Text(column)) return *text;
+    const auto found = strings_.find(table.Integer(column).value_or(kUnknown));
+    return found != strings_.end() ? found->second : std::string_view();
+  }
+
+  Trace* ExistingTrace(int64_t pid) {
+    const auto found = traces_.find(pid);
+    return found != traces_.end() ? &found->second : nullptr;
+  }
+
+  void ReadWork(const std::string& suffix, OpKind kind) {
+    const char* own_column = kind == OpKind::kKernel ? "demangledName" : "start";
+    ForEachRow("CUPTI_ACTIVITY_KIND_" + suffix, {"start", "end", "correlationId", own_column},
+               [this, kind](const SqliteTable& table) {
+                 const auto columns = [&table](auto... names) { return std::array{table.Column(names)...}; };
+                 return [this, kind, &table, name = columns("demangledName", "mangledName"),
+                         shape = columns("gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ"),
+                         copy = columns("bytes", "copyKind", "srcKind", kind == OpKind::kFill ? "memKind" : "dstKind")](
+                            const CommonColumns& row) {
+                   Trace& trace = traces_[PidOf(row.owner())];
+                   const std::optional<Interval> time = row.time();
+                   DeviceOp op{.time = time.value_or(Interval{}),
+                               .queue = row.queue(),
+                               .correlation = row.correlation(),
+                               .bytes = row.Id(copy[0]),
+                               .kind = kind,
+                               .timed = time && time->end != 0,
+                               .direction = DirectionOf(row.Id(copy[1])),
+                               .source = MemoryKindOf(table.Integer(copy[2])),
+                               .destination = MemoryKindOf(table.Integer(copy[3]))};
+                   if (kind == OpKind::kKernel) {
+                     op.name = trace.names.Intern(StringIn(table, name[0]));
+                     if (const std::string_view mangled = StringIn(table, name[1]); !mangled.empty())
+                       op.mangled = trace.names.Intern(mangled);
+                     for (size_t i = 0; i < shape.size(); ++i)
+                       (i < 3 ? op.grid : op.block)[i % 3] = static_cast<int32_t>(row.Id(shape[i]));
+                   }
+                   trace.ops.Add(op);
+                   trace.device_tracing = true;
+                 };
+               });
+  }
+
+  void ReadCalls() {
+    ForEachRow(
+        "CUPTI_ACTIVITY_KIND_RUNTIME", {"start", "end", "globalTid", "correlationId", "nameId"},
+        [this](const SqliteTable& table) {
+          return [this, &table, name = table.Column("nameId"),
+                  result = table.Column("returnValue")](const CommonColumns& row) {
+            const std::optional<Interval> time = row.time();
+            bad_rows_ += time ? 0 : 1;
+            if (!time) return;
+            Trace& trace = traces_[PidOf(row.owner())];
+            const std::string_view text = ReportedApiName(StringIn(table, name));
+            trace.calls.Add({*time, trace.names.Intern(text), trace.ThreadOf(row.owner() & kIdMask), row.correlation(),
+                             text.starts_with("cuda") ? schema::Api::kRuntime : schema::Api::kDriver,
+                             table.Integer(result).value_or(0) != 0});
+            trace.device_tracing = true;
+          };
+        });
+  }
+
+  void ReadRanges() {
+    std::map<std::pair<int64_t, int64_t>, NameId> domains;  // By pid and id. A name may come after its first use.
+    ForEachRow("NVTX_EVENTS", {"start", "end", "eventType", "globalTid"}, [&](const SqliteTable& table) {
+      return [&, type = table.Column("eventType"), text = table.Column("text"), text_id = table.Column("textId"),
+              domain_id = table.Column("domainId"), end_tid = table.Column("endGlobalTid")](const CommonColumns& row) {
+        const int64_t event = row.Id(type);
+        if (event != kPushPop && event != kStartEnd && event != kMark && event != kThreadName && event != kDomainCreate)
+          return;
+        const std::optional<Nanos> start = row.start();
+        bad_rows_ += start ? 0 : 1;
+        if (!start) return;
+        Trace& trace = traces_[PidOf(row.owner())];
+        const std::string_view name = table.Text(text).value_or(StringIn(table, text_id));
+        const ThreadId thread = trace.ThreadOf(row.owner() & kIdMask);
+        NameId& domain = domains[{PidOf(row.owner()), row.Id(domain_id)}];
+        if (!domain && row.Id(domain_id) > 0) domain = trace.names.Declare();
+        if (event == kDomainCreate && domain) trace.names.Define(domain, name);
+        if (event == kThreadName) trace.threads[thread].name = trace.names.Intern(name);
+        if (event == kMark) trace.marks.push_back({*start, trace.names.Intern(name), domain, thread, {}});
+        if (event != kPushPop && event != kStartEnd) return;
+        trace.spans.Add({.time = row.time().value_or(Interval{*start, *start}),
+                         .name = trace.names.Intern(name),
+                         .domain = domain,
+                         .thread = thread,
+                         .order = std::ssize(trace.spans),
+                         .cut = row.time() ? schema::Cut::kNone : schema::Cut::kEnd,
+                         .detached = table.Integer(end_tid).value_or(row.owner()) != row.owner()});
+      };
+    });
+    for (auto& [pid, trace] : traces_) {
+      Nanos last = -kLargestTime;
+      for (const Span& span : trace.spans) last = std::max(last, span.time.end);
+      for (const Call& call : trace.calls) last = std::max(last, call.time.end);
+      for (Span& span : trace.spans) span.time.end = span.cut == schema::Cut::kEnd ? last : span.time.end;
+    }
+  }
+
+  void ReadOrdering() {
+    for (const bool sync : {true, false}) {
+      ForEachRow(sync ? "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION" : "CUPTI_ACTIVITY_KIND_CUDA_EVENT", {},
+                 [this, sync](const SqliteTable& table) {
+                   return [this, sync, type = table.Column("syncType"), event = table.Column("eventId"),
+                           record = table.Column("eventSyncId")](const CommonColumns& row) {
+                     Trace* trace = ExistingTrace(PidOf(row.owner()));
+                     if (trace != nullptr && sync) {
+                       trace->syncs.push_back({schema::FromNumber<schema::SyncType>(row.Id(type)), row.queue(),
+                                               row.correlation(), row.Id(event), row.Id(record)});
+                     } else if (trace != nullptr) {
+                       trace->event_records.push_back({row.queue(), row.correlation(), row.Id(event), row.Id(record)});
+                     }
+                   };
+                 });
+    }
+  }
+
+  void ReadMemory() {
+    ForEachRow("CUDA_GPU_MEMORY_USAGE_EVENTS", {}, [this](const SqliteTable& table) {
+      return
+          [this, &table, address = table.Column("address"), bytes = table.Column("bytes"),
+           kind = table.Column("memKind"), operation = table.Column("memoryOperationType")](const CommonColumns& row) {
+            traces_[PidOf(row.owner())].memory.push_back(
+                {.time = row.start(),
+                 .address = static_cast<uint64_t>(table.Integer(address).value_or(0)),
+                 .bytes = std::max<int64_t>(row.Id(bytes), 0),
+                 .device = row.queue().device,
+                 .correlation = row.correlation(),
+                 .memory = MemoryKindOf(table.Integer(kind)),
+                 .frees = row.Id(operation) == 1});
+          };
+    });
+  }
+
+  void ReadNames() {
+    ForEachRow("ThreadNames", {}, [this](const SqliteTable& table) {
+      return [this, &table, name = table.Column("nameId")](const CommonColumns& row) {
+        Trace* trace = ExistingTrace(PidOf(row.owner()));
+        if (trace == nullptr || !trace->thread_by_tid.contains(row.owner() & kIdMask)) return;
+        NameId& own = trace->threads[trace->ThreadOf(row.owner() & kIdMask)].name;
+        if (!own) own = trace->names.Intern(StringIn(table, name));
+      };
+    });
+    ForEachRow("TARGET_INFO_GPU", {}, [this](const SqliteTable& table) {
+      return [this, &table, id = table.Column("id"), name = table.Column("name")](const CommonColumns& row) {
+        for (auto& [pid, trace] : traces_) trace.devices[row.Id(id)].name = StringIn(table, name);
+      };
+    });
+    ForEachRow("TARGET_INFO_CUDA_CONTEXT_INFO", {}, [this](const SqliteTable& table) {
+      return [this, pid = table.Column("processId"), stream = table.Column("nullStreamId")](const CommonColumns& row) {
+        if (Trace* trace = ExistingTrace(row.Id(pid))) trace->streams[row.Id(stream)].type = schema::StreamType::kNull;
+      };
+    });
+  }
+
+  sqlite3* database_;
+  std::string path_;
+  absl::flat_hash_map<int64_t, std::string> strings_;
+  std::map<int64_t, Trace> traces_;  // By pid.
+  int tables_ = 0;
+  int64_t bad_rows_ = 0;
+  bool damaged_ = false;
+  std::string missing_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<Trace>> ReadNsightSqlite(const std::string& path) {
+  sqlite3* opened = nullptr;
+  // An absolute path cannot be taken for a URI.
+  const int result = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened,
+                                     SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
+  const std::unique_ptr<sqlite3, int (*)(sqlite3*)> database(opened, sqlite3_close);
+  if (result != SQLITE_OK) return InputError("unreadable_input", sqlite3_errstr(result));
+  // A view could run for ever. The second lets SQLite read the pages of a file that is shorter than its header says.
+  sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+  sqlite3_db_config(opened, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
+  return ExportReader(opened, path).Read();
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,18 @@
+// The chosen updates in other tools' formats.
+#pragma once
+
+#include <ostream>
+
+#include "analyzer/link/focus.h"
+
+namespace tracegraph {
+
+// Chrome's trace format, laid out as PyTorch's profiler does, with an arrow from each launch to its work. Reading it
+// back gives the same spans, work and attribution.
+void WriteChrome(const Focus& focus, std::ostream& out);
+
+// One line a span path, "outer;inner NANOSECONDS". The weight is host self time or, with `device_time`, the time of
+// the device work launched there, which then forms the leaves.
+void WriteFolded(const Focus& focus, bool device_time, std::ostream& out);
+
+}  // namespace tracegraph
