@@ -2,6 +2,7 @@ find_package(benchmark REQUIRED)
 
 add_executable(bench_read read.cc)
 target_link_libraries(bench_read PRIVATE tracegraph_read benchmark::benchmark_main)
+target_compile_options(bench_read PRIVATE -O3)  # As the readers are.
 
 if(TARGET tracegraph_inject)
   add_executable(bench_ranges ranges.cc)

@@ -57,6 +57,9 @@ void DumpBareLoop(benchmark::State& state) {
   using simdjson::ondemand::json_type;
   const simdjson::padded_string text(Dump());
   simdjson::ondemand::parser parser;
+#ifdef SIMDJSON_THREADS_ENABLED
+  parser.threaded = false;  // One thread on both sides.
+#endif
   for ([[maybe_unused]] auto iteration : state) {
     size_t sum = 0;
     simdjson::ondemand::document_stream records = parser.iterate_many(text);
@@ -76,8 +79,8 @@ void DumpBareLoop(benchmark::State& state) {
   state.SetBytesProcessed(state.iterations() * std::ssize(Dump()));
 }
 
-BENCHMARK(DumpIntoTrace)->Repetitions(5)->MeasureProcessCPUTime();
-BENCHMARK(DumpBareLoop)->Repetitions(5)->MeasureProcessCPUTime();
+BENCHMARK(DumpIntoTrace)->Repetitions(9)->MeasureProcessCPUTime();
+BENCHMARK(DumpBareLoop)->Repetitions(9)->MeasureProcessCPUTime();
 
 }  // namespace
 }  // namespace tracegraph

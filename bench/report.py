@@ -11,7 +11,11 @@ from pathlib import Path
 
 def medians(program: Path, name: str, under: Sequence[str | Path] = ()) -> dict[str, dict[str, float]]:
     output = program.parent / f"{name}.json"
-    subprocess.run([*under, program, f"--benchmark_out={output}"], check=True, capture_output=True)
+    subprocess.run(
+        [*under, program, f"--benchmark_out={output}", "--benchmark_enable_random_interleaving=true"],
+        check=True,
+        capture_output=True,
+    )
     rows = json.loads(output.read_text())["benchmarks"]
     return {row["name"].split("/")[0]: row for row in rows if row.get("aggregate_name") == "median"}
 

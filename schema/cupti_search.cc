@@ -14,20 +14,19 @@ namespace fs = std::filesystem;
 // "12" for libcudart.so.12, libcudart.so.12.4.127 and a wheel's libcudart-d0da41ae.so.12.
 std::optional<std::string> CudaMajorOf(const std::string& file) {
   if (!file.starts_with("libcudart") && !file.starts_with("libcublas")) return std::nullopt;
-  for (const std::string major : {"12", "13"}) {
-    if (file.find(".so." + major) != std::string::npos) return major;
+  for (const char* major : {"12", "13"}) {
+    if (file.find(std::string(".so.") + major) != std::string::npos) return major;
   }
   return std::nullopt;
 }
 
 void AddInstalled(const std::string& soname, std::vector<std::string>& candidates) {
   candidates.push_back(soname);
-  for (const std::optional<std::string>& root :
-       {GetVariable("CUDA_HOME"), GetVariable("CUDA_PATH"), GetVariable("CONDA_PREFIX"),
-        std::optional<std::string>("/usr/local/cuda")}) {
-    if (!root) continue;
+  for (const std::string& root : {GetVariable("CUDA_HOME").value_or(""), GetVariable("CUDA_PATH").value_or(""),
+                                  GetVariable("CONDA_PREFIX").value_or(""), std::string("/usr/local/cuda")}) {
+    if (root.empty()) continue;
     for (const std::string_view folder : Names("extras/CUPTI/lib64", "lib64", "lib")) {
-      candidates.push_back(fs::path(*root) / folder / soname);
+      candidates.push_back(fs::path(root) / folder / soname);
     }
   }
 }

@@ -10,11 +10,12 @@ namespace {
 constexpr std::string_view kDigits = "0123456789";
 constexpr auto kConventionalNames =
     Names("profilerstep", "step", "train_step", "training_step", "update", "iteration", "iter", "batch");
-constexpr auto kLibraryDomains = Names("NCCL", "RCCL", "TensorRT", "TSL", "CCCL", "cuBLAS", "cuBLASLt", "cuDNN",
-                                       "cuSPARSE", "cuFFT", "cuSOLVER", "NVSHMEM", "DALI", "libcudf");
-constexpr auto kLibraryPrefixes = Names(
-    "aten::", "autograd::", "torch::", "c10d::", "prims::", "nccl", "gloo:", "hccl:", "Optimizer.", "enumerate(",
-    "DistributedDataParallel.", "FullyShardedDataParallel.", "FSDP::", "Torch-Compiled Region", "XlaModule:", "Thunk:");
+constexpr auto kLibraryDomains = Names("NCCL", "RCCL", "TensorRT", "myelin-exec", "TSL", "CCCL", "cuBLAS", "cuBLASLt",
+                                       "cuDNN", "cuSPARSE", "cuFFT", "cuSOLVER", "NVSHMEM", "DALI", "libcudf");
+constexpr auto kLibraryPrefixes =
+    Names("aten::", "autograd::", "torch::", "c10d::", "prims::", "nccl", "gloo:", "hccl:", "Optimizer.", "enumerate(",
+          "DistributedDataParallel.", "FullyShardedDataParallel.", "FSDP::", "Torch-Compiled Region",
+          "XlaModule:", "Thunk:", "myelin");
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 

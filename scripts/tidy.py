@@ -32,7 +32,8 @@ def check(entry: dict[str, str], salt: bytes) -> bool:
     passed = CACHE / fingerprint(entry, salt)
     if passed.exists():
         return True
-    flags = [*compile_flags(entry)[1:], "-Wno-unknown-warning-option"]
+    # libstdc++ 12 uses what it has itself deprecated, and clang says so.
+    flags = [*compile_flags(entry)[1:], "-Wno-unknown-warning-option", "-Wno-deprecated-declarations"]
     result = subprocess.run(["clang-tidy", "--quiet", entry["file"], "--", *flags], capture_output=True, text=True)
     if result.returncode == 0:
         passed.touch()

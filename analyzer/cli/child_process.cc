@@ -134,7 +134,7 @@ std::optional<std::string> FindProgram(const std::string& name) {
   const std::vector<std::string> folders =
       absl::StrSplit(schema::GetVariable("PATH").value_or(""), ':', absl::SkipEmpty());
   for (const std::string& folder : folders) {
-    const fs::path path = fs::path(folder) / name;
+    std::string path = fs::path(folder) / name;
     if (std::error_code ignored; fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;

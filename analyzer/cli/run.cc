@@ -53,7 +53,7 @@ absl::StatusOr<schema::CaptureOptions> OptionsFrom(const Environment& environmen
           },
       .spell =
           [&environment](std::string_view flag) {
-            const std::string variable = schema::VariableOf(flag);
+            std::string variable = schema::VariableOf(flag);
             if (!environment.contains(variable) && schema::GetVariable(variable)) return variable;
             return flag == schema::kTagsOption ? "--tag" : "--" + std::string(flag);
           }};

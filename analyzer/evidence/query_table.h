@@ -47,7 +47,7 @@ class TableOf {
 
   // `cell` is a function of the row, or a pointer to one of its members.
   template <typename Cell>
-  TableOf& Add(std::string name, ColumnTraits traits, Cell cell) {
+  TableOf& Add(std::string name, ColumnTraits traits, const Cell& cell) {
     table_.columns.push_back(
         {std::move(name), traits, [rows = rows_, cell](size_t row) { return Json(std::invoke(cell, (*rows)[row])); }});
     return *this;

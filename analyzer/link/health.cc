@@ -46,7 +46,7 @@ class DeclarationCheck {
  private:
   void Reject(SpanId id, std::string_view code, const std::string& complaint) {
     unsound_[id] = true;
-    trace_.faults.Add(code, trace_.declarations[id.index()].line,
+    trace_.faults.Add(code, trace_.declarations[id].line,
                       fmt::format("span {} {}", Quote(trace_.names[trace_.spans[id].name]), complaint));
   }
 
@@ -56,11 +56,11 @@ class DeclarationCheck {
     for (const SpanId id : trace_.spans.ids()) {
       if (const auto [first, added] = by_id.emplace(trace_.spans[id].order, id); !added) {
         Reject(id, fault::kDuplicateSpanId,
-               fmt::format("has the id of the span on line {}", trace_.declarations[first->second.index()].line));
+               fmt::format("has the id of the span on line {}", trace_.declarations[first->second].line));
       }
     }
     for (const SpanId id : trace_.spans.ids()) {
-      const std::optional<int64_t> declared = trace_.declarations[id.index()].parent;
+      const std::optional<int64_t> declared = trace_.declarations[id].parent;
       if (!declared) continue;
       if (const auto found = by_id.find(*declared); found != by_id.end()) {
         parent_[id] = found->second;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "analyzer/read/dump_header.h"
@@ -28,8 +29,11 @@ class DumpReader {
     TG_ASSIGN_OR_RETURN(unknown_fields_, ReadDumpHeader(parser_, line.value_or(""), trace_));
     trace_.provenance.format = "tracegraph";
     records_ = 1;
-    while ((line = input_.NextLine())) {
-      if (!IsBlank(*line)) ReadLine(*line);
+    const auto parse = [this](json::Object& object) { return record_.Parse(object); };
+    for (int64_t block_end = 0; true;) {
+      if (input_.offset() >= block_end) block_end = ReadBlock();
+      if (line = input_.NextLine(); !line) break;
+      if (!IsBlank(*line)) HandleRecord(json::WithObject(parser_, *line, parse));
     }
     TG_RETURN_IF_ERROR(input_.error());
     CheckEnding();
@@ -41,9 +45,32 @@ class DumpReader {
   }
 
  private:
-  void ReadLine(std::string_view line) {
+  // The quick way: the window's whole lines in one pass. It stops at the first that is not exactly one object, and
+  // leaves the rest to be read singly, where one bad line cannot spoil another. Returns the offset of their end.
+  int64_t ReadBlock() {
+    const std::string_view block = input_.window().substr(0, input_.window().rfind('\n') + 1);
+    const int64_t end = input_.offset() + std::ssize(block);
+    simdjson::ondemand::document_stream stream;
+    if (block.empty() ||
+        parser_.iterate_many(block.data(), block.size(), block.size() + 1).get(stream) != simdjson::SUCCESS)
+      return end;
+    for (auto next = stream.begin(); next != stream.end(); ++next) {
+      simdjson::ondemand::document_reference document;
+      json::Object object;
+      const char* after = block.end();
+      if ((*next).get(document) != simdjson::SUCCESS || document.get_object().get(object) != simdjson::SUCCESS ||
+          !record_.Parse(object))
+        break;
+      std::ignore = document.current_location().get(after);
+      if (!input_.ConsumeLineIfItEndsAt(after)) break;
+      HandleRecord(/*parsed=*/true);
+    }
+    return end;
+  }
+
+  void HandleRecord(bool parsed) {
     ++records_;
-    if (!record_.Parse(parser_, line) || !record_.Has(Field::kKind)) {
+    if (!parsed || !record_.Has(Field::kKind)) {
       segment_faults_.Add(fault::kMalformedRecord, input_.line(), "not a JSON object with a `kind`");
       return;
     }

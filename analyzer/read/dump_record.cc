@@ -1,5 +1,7 @@
 #include "analyzer/read/dump_record.h"
 
+#include <bit>
+#include <cstring>
 #include <initializer_list>
 
 namespace tracegraph {
@@ -28,88 +30,128 @@ constexpr auto kShapes = [] {
   return shapes;
 }();
 
-// An open-addressed table of the field names, so that a key costs one comparison.
-constexpr uint8_t kEmptySlot = 0xFF;
+// A key's first 16 bytes, with zeros from its closing quote on. Comparing these takes no loop and no branch.
+struct KeyWords {
+  uint64_t low = 0;
+  uint64_t high = 0;
 
-constexpr uint8_t HashOf(std::string_view key) {
-  return static_cast<uint8_t>((key.size() * 37) + (static_cast<size_t>(key.front()) * 11) +
-                              (static_cast<size_t>(key.back()) * 5));
+  bool operator==(const KeyWords&) const = default;
+  constexpr uint8_t Hash() const { return static_cast<uint8_t>(((low + (high * 31)) * 0x9E3779B97F4A7C15U) >> 56U); }
+};
+
+// Ones in the bytes before the first quote.
+uint64_t BeforeQuote(uint64_t word) {
+  constexpr uint64_t kOnes = 0x0101010101010101U;
+  const uint64_t zeroed = word ^ (kOnes * '"');
+  const uint64_t quotes = ((zeroed - kOnes) & ~zeroed & (kOnes << 7U)) >> 7U;
+  return (quotes & (0 - quotes)) - 1;
 }
 
+// Reads past a short key, into the rest of the line or the padding after it.
+KeyWords WordsAt(const char* key) {
+  static_assert(std::endian::native == std::endian::little);
+  std::array<uint64_t, 2> words{};
+  std::memcpy(words.data(), key, sizeof(words));
+  const uint64_t low_mask = BeforeQuote(words[0]);
+  return {words[0] & low_mask, words[1] & BeforeQuote(words[1]) & (0 - (low_mask >> 63U))};
+}
+
+struct Slot {
+  KeyWords words;
+  Field field{};
+  Shape shape{};
+  int64_t least = 0;
+};
+
+// Open-addressed, and empty where `low` is 0.
 constexpr auto kSlots = [] {
-  std::array<uint8_t, 256> slots{};
-  slots.fill(kEmptySlot);
+  std::array<Slot, 256> slots{};
   for (size_t field = 0; field < kNames.size(); ++field) {
-    uint8_t slot = HashOf(kNames[field]);
-    while (slots[slot] != kEmptySlot) ++slot;
-    slots[slot] = static_cast<uint8_t>(field);
+    KeyWords words;
+    for (size_t i = 0; i < std::min(kNames[field].size(), sizeof(words)); ++i) {
+      (i < 8 ? words.low : words.high) |= static_cast<uint64_t>(kNames[field][i]) << (8 * (i % 8));
+    }
+    uint8_t slot = words.Hash();
+    while (slots[slot].words.low != 0) ++slot;
+    slots[slot] = {words, static_cast<Field>(field), kShapes[field],
+                   kShapes[field] == Shape::kTime ? -kLargestTime : 0};
   }
   return slots;
 }();
 
-// Keys are a few bytes long, where a loop beats a call of memcmp.
-bool SameKey(std::string_view a, std::string_view b) {
-  if (a.size() != b.size()) return false;
-  for (size_t i = 0; i < a.size(); ++i) {
-    if (a[i] != b[i]) return false;
-  }
-  return true;
+// Nearly every field is a count or a time.
+bool ReadNumber(const Slot& slot, json::Value& value, int64_t& number) {
+  return value.get(number) == simdjson::SUCCESS && number >= slot.least && number <= kLargestTime;
 }
 
-std::optional<Field> FieldNamed(std::string_view key) {
-  if (key.empty()) return std::nullopt;
-  for (uint8_t slot = HashOf(key); kSlots[slot] != kEmptySlot; ++slot) {
-    if (SameKey(kNames[kSlots[slot]], key)) return static_cast<Field>(kSlots[slot]);
+// A short word with no escape, such as a record's kind, is used where it lies.
+bool ReadText(json::Value& value, std::string_view& text) {
+  const char* token = value.raw_json_token().data();
+  for (size_t end = 1; token[0] == '"' && end < sizeof(KeyWords) && token[end] != '\\'; ++end) {
+    if (token[end] != '"') continue;
+    text = {token + 1, end - 1};
+    return value.get_raw_json_string().error() == simdjson::SUCCESS;
   }
-  return std::nullopt;
+  return value.get(text) == simdjson::SUCCESS;
+}
+
+const Slot* FindField(json::RawKey key) {
+  const KeyWords words = WordsAt(key.start());
+  for (uint8_t at = words.Hash(); kSlots[at].words.low != 0; ++at) {
+    const Slot& slot = kSlots[at];
+    if (slot.words != words) continue;
+    const bool whole_key = (words.high >> 56U) == 0;
+    return whole_key || schema::NameOf(slot.field) == std::string_view(key) ? &slot : nullptr;
+  }
+  return nullptr;
 }
 
 }  // namespace
 
-bool DumpRecord::Parse(json::Parser& parser, std::string_view line) {
-  present_ = 0;
+// Flattened, so that simdjson's iterators stay in registers.
+[[gnu::flatten]] bool DumpRecord::Parse(json::Object& object) {
   unknown_fields_ = 0;
   bad_field_.reset();
   members_.clear();
-  return json::ParseObject(parser, line, [this](std::string_view key, json::Value& value) {
-    const std::optional<Field> field = FieldNamed(key);
-    if (!field) {
+  uint64_t present = 0;
+  const bool valid = json::ForEachRawMember(object, [&](json::RawKey key, json::Value& value) {
+    const Slot* slot = FindField(key);
+    if (slot == nullptr) {
       ++unknown_fields_;
-    } else if (ReadField(*field, value)) {
-      present_ |= uint64_t{1} << Index(*field);
+    } else if (slot->shape <= Shape::kTime ? ReadNumber(*slot, value, numbers_[Index(slot->field)])
+                                           : ReadField(slot->field, value)) {
+      present |= uint64_t{1} << Index(slot->field);
     } else if (json::Token(value) != "null") {
-      bad_field_ = field;
+      bad_field_ = slot->field;
     }
     return true;
   });
+  present_ = present;
+  return valid;
 }
 
-bool DumpRecord::ReadField(Field field, json::Value& value) {
+[[gnu::noinline]] bool DumpRecord::ReadField(Field field, json::Value& value) {
   int64_t& number = numbers_[Index(field)];
   switch (kShapes[Index(field)]) {
     case Shape::kCount:
-      return value.get(number) == simdjson::SUCCESS && number >= 0 && number <= kLargestTime;
     case Shape::kTime:
-      return value.get(number) == simdjson::SUCCESS && number >= -kLargestTime && number <= kLargestTime;
     case Shape::kInteger:
       if (value.get(number) != simdjson::SUCCESS) number = kUnknown;
       return true;
     case Shape::kText:
-      return value.get(texts_[Index(field)]) == simdjson::SUCCESS;
+      return ReadText(value, texts_[Index(field)]);
     case Shape::kFlag:
       number = json::As<bool>(value).value_or(false) ? 1 : 0;
       return true;
     case Shape::kTriple: {
       std::array<int32_t, 3>& triple = triples_[field == Field::kGrid ? 0 : 1];
       size_t count = 0;
-      return json::ForEachElement(value,
-                                  [&](json::Value& element) {
-                                    if (count == triple.size() || element.get(number) != simdjson::SUCCESS)
-                                      return false;
-                                    triple[count++] = static_cast<int32_t>(number);
-                                    return true;
-                                  }) &&
-             count == triple.size();
+      const bool numbers = json::ForEachElement(value, [&](json::Value& element) {
+        if (count == triple.size() || element.get(number) != simdjson::SUCCESS) return false;
+        triple[count++] = static_cast<int32_t>(number);
+        return true;
+      });
+      return numbers && count == triple.size();
     }
     case Shape::kMembers:
       return json::ForEachMember(value, [this](std::string_view key, json::Value& member) {

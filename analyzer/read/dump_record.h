@@ -20,8 +20,8 @@ class DumpRecord {
   using Field = schema::Field;
   using Member = std::pair<std::string_view, std::variant<int64_t, double, std::string_view>>;
 
-  // Returns false if `line` is not a JSON object. Texts are valid until the next call.
-  bool Parse(json::Parser& parser, std::string_view line);
+  // Returns false if the object is not valid JSON. Texts are valid until its parser moves on.
+  bool Parse(json::Object& object);
 
   bool Has(Field field) const { return ((present_ >> Index(field)) & 1U) != 0; }
   int64_t Number(Field field, int64_t otherwise = kUnknown) const {

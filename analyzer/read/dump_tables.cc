@@ -32,7 +32,7 @@ uint64_t AddressOf(const DumpRecord& record, Field field) {
 
 }  // namespace
 
-void DumpTables::Add(Kind kind, const DumpRecord& record, int64_t line) {
+[[gnu::flatten]] void DumpTables::Add(Kind kind, const DumpRecord& record, int64_t line) {
   kind_ = kind;
   line_ = line;
   const int64_t correlation = record.Number(Field::kCorrelation);
@@ -149,7 +149,11 @@ DumpTables::NameSlot& DumpTables::SlotOf(int64_t id) {
 }
 
 NameId DumpTables::NameOf(const DumpRecord& record, Field field) {
-  return record.Has(field) ? SlotOf(record.Number(field)).id : NameId();
+  if (!record.Has(field)) return {};
+  const int64_t id = record.Number(field);
+  auto& [cached_id, name] = recent_names_[static_cast<size_t>(id) % recent_names_.size()];
+  if (!name || cached_id != id) name = SlotOf(cached_id = id).id;
+  return name;
 }
 
 ThreadId DumpTables::ThreadOf(const DumpRecord& record) {
@@ -184,7 +188,7 @@ void DumpTables::AddSpan(const DumpRecord& record) {
                     .order = record.Number(Field::kId),
                     .cut = record.Word<schema::Cut>(Field::kCut),
                     .detached = record.Number(Field::kEndTid, tid) != tid});
-  trace_.declarations.push_back(
+  trace_.declarations.Add(
       {record.Has(Field::kParent) ? std::optional(record.Number(Field::kParent)) : std::nullopt, line_});
 }
 

@@ -3,6 +3,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <map>
@@ -54,6 +55,7 @@ class DumpTables {
   schema::Kind kind_{};  // Of the record at hand.
   int64_t line_ = 0;
   absl::flat_hash_map<int64_t, NameSlot> names_;
+  std::array<std::pair<int64_t, NameId>, 1024> recent_names_{};
   std::pair<int64_t, ThreadId> last_thread_{kUnknown, {}};
   std::map<int64_t, NameId> device_names_;
   std::map<int64_t, NameId> stream_names_;

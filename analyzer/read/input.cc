@@ -77,6 +77,16 @@ std::optional<std::string_view> Input::NextLine(bool also_at_return) {
   return text;
 }
 
+bool Input::ConsumeLineIfItEndsAt(const char* after_break) {
+  const size_t length = window().find('\n');
+  if (length == std::string_view::npos || window().data() + length + 1 != after_break ||
+      std::cmp_greater(length, limits_.record_bytes))
+    return false;
+  Consume(length + 1);
+  ++line_;
+  return true;
+}
+
 std::string Input::CutMessage() const { return cut_.value_or(fmt::format("the file is cut off at byte {}", read_)); }
 
 absl::Status Input::TooLarge() const {

@@ -35,6 +35,7 @@ class Input {
 
   // The next line without its line break, consumed. Old spreadsheets end lines with a lone return.
   std::optional<std::string_view> NextLine(bool also_at_return = false);
+  bool ConsumeLineIfItEndsAt(const char* after_break);
   int64_t line() const { return line_; }
 
   int64_t offset() const { return read_ - static_cast<int64_t>(end_ - start_); }  // Of the window's start.

@@ -43,17 +43,30 @@ inline std::string_view Token(Value& value) {
   return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
 }
 
-// Calls `visit(key, value)` for each member; it returns false to report a bad one. The key is as written, escapes and
-// all, which is quicker and right for fixed field names.
+// A key as it is written, escapes and all, which is quicker and right for fixed field names. It ends at its quote.
+class RawKey {
+ public:
+  explicit RawKey(const char* start) : start_(start) {}
+
+  const char* start() const { return start_; }
+
+  operator std::string_view() const {  // NOLINT(google-explicit-constructor)
+    size_t length = 0;
+    while (start_[length] != '"') length += start_[length] == '\\' ? 2 : 1;
+    return {start_, length};
+  }
+
+ private:
+  const char* start_;
+};
+
+// Calls `visit(key, value)` for each member; it returns false to report a bad one.
 template <typename Visit>
 bool ForEachRawMember(Object& object, Visit visit) {
   for (auto member : object) {
-    simdjson::ondemand::field field;
-    if (std::move(member).get(field) != simdjson::SUCCESS) return false;
-    const char* key = field.key().raw();
-    size_t length = 0;
-    while (key[length] != '"') length += key[length] == '\\' ? 2 : 1;
-    if (!visit(std::string_view(key, length), field.value())) return false;
+    if (member.error() != simdjson::SUCCESS) return false;
+    simdjson::ondemand::field& field = member.value_unsafe();
+    if (!visit(RawKey(field.key().raw()), field.value())) return false;
   }
   return true;
 }
@@ -84,15 +97,20 @@ bool ForEachElement(Value& value, Visit visit) {
   return true;
 }
 
-// Visits the members of `text`, which must be one object and lie in an Input's window or be padded like one.
-template <typename Visit>
-bool ParseObject(Parser& parser, std::string_view text, Visit visit) {
+// Calls `read(object)` on `text`, which must be one object and lie in an Input's window or be padded like one.
+template <typename Read>
+bool WithObject(Parser& parser, std::string_view text, Read read) {
   simdjson::ondemand::document document;
   Object object;
   const char* rest = nullptr;
   return parser.iterate(text.data(), text.size(), text.size() + Input::kPadding).get(document) == simdjson::SUCCESS &&
-         document.get_object().get(object) == simdjson::SUCCESS && ForEachRawMember(object, visit) &&
+         document.get_object().get(object) == simdjson::SUCCESS && read(object) &&
          document.current_location().get(rest) != simdjson::SUCCESS;  // Anything after the object is an error.
+}
+
+template <typename Visit>
+bool ParseObject(Parser& parser, std::string_view text, Visit visit) {
+  return WithObject(parser, text, [&visit](Object& object) { return ForEachRawMember(object, visit); });
 }
 
 }  // namespace tracegraph::json

@@ -1,12 +1,15 @@
 // Typed row numbers, and the flat tables that they index.
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <ranges>
 #include <utility>
 #include <vector>
+
+#include "analyzer/trace/table_allocator.h"
 
 namespace tracegraph {
 
@@ -33,8 +36,8 @@ class Id {
 
 // One `Value` for each `Row` of a table.
 template <typename Row, typename Value>
-class Column : public std::vector<Value> {
-  using Base = std::vector<Value>;
+class Column : public std::vector<Value, TableAllocator<Value>> {
+  using Base = std::vector<Value, TableAllocator<Value>>;
 
  public:
   using Base::Base;
@@ -42,7 +45,12 @@ class Column : public std::vector<Value> {
   decltype(auto) operator[](Id<Row> id) { return Base::operator[](id.index()); }
   decltype(auto) operator[](Id<Row> id) const { return Base::operator[](id.index()); }
 
+  // Growing copies every row onto fresh pages, which costs more than parsing them did. Room that is never used costs
+  // only address space, so a large table grows in long strides.
   Id<Row> Add(Value value) {
+    constexpr size_t kLongStridesUpTo = (size_t{32} << 20) / sizeof(Value);
+    if (Base::size() == Base::capacity() && Base::size() < kLongStridesUpTo)
+      Base::reserve(std::max<size_t>(16, 8 * Base::size()));
     Base::push_back(std::move(value));
     return Id<Row>(Base::size() - 1);
   }

@@ -16,8 +16,8 @@ using NameId = Id<struct Name>;
 class NamePool {
  public:
   NamePool() = default;
-  NamePool(NamePool&&) = default;
-  NamePool& operator=(NamePool&&) = default;
+  NamePool(NamePool&&) noexcept = default;
+  NamePool& operator=(NamePool&&) noexcept = default;
 
   NameId Intern(std::string_view text) {
     if (const auto found = by_text_.find(text); found != by_text_.end()) return found->second;

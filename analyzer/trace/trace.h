@@ -220,8 +220,8 @@ struct Trace {
 
   NamePool names;
   Table<Thread> threads;
-  Table<Span> spans;                      // Linked: by thread, then by start, outer first.
-  std::vector<Declaration> declarations;  // Empty, or one a span. Used up by linking.
+  Table<Span> spans;                       // Linked: by thread, then by start, outer first.
+  Column<Span, Declaration> declarations;  // Empty, or one a span. Used up by linking.
   std::vector<Mark> marks;
   std::vector<Frame> frames;
   std::vector<Attribute> attributes;

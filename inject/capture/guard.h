@@ -13,7 +13,7 @@ void ReportCurrentException() noexcept;
 
 // Runs `body`, keeps `errno`, and returns a zero value in place of an exception.
 template <typename Body>
-std::invoke_result_t<Body> Guarded(Body body) {
+std::invoke_result_t<Body> Guarded(const Body& body) {
   struct KeepErrno {
     int* place = &errno;
     int value = *place;

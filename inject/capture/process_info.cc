@@ -80,7 +80,7 @@ double UsableCores() {
   auto cores = static_cast<double>(has_mask ? CPU_COUNT(&mask) : sysconf(_SC_NPROCESSORS_ONLN));
   for (const std::string& line : Split(ReadSmallFile("/proc/self/cgroup"), '\n')) {
     const std::vector<std::string> parts = Split(line, ':');  // Number, controllers (none in version 2), path.
-    if (parts.size() != 3 || !(parts[1].empty() || parts[1].find("cpu") != std::string::npos)) continue;
+    if (parts.size() != 3 || (!parts[1].empty() && parts[1].find("cpu") == std::string::npos)) continue;
     const fs::path root = fs::path("/sys/fs/cgroup") / parts[1];
     for (fs::path group = fs::path(parts[2]).relative_path();; group = group.parent_path()) {
       cores = std::min(cores, QuotaOf(root / group).value_or(cores));

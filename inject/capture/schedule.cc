@@ -99,7 +99,8 @@ std::vector<UpdateTimes> Schedule::TakeUpdates() {
 
 void Schedule::Close(int64_t time, uint32_t correlation, bool partial, Steps& steps) {
   if (!open_) return;
-  UpdateTimes update = *std::exchange(open_, std::nullopt);
+  UpdateTimes update = *open_;
+  open_.reset();
   update.host.end = std::max(time, update.host.start);
   update.end_correlation = correlation;
   update.state = partial ? UpdateState::kPartial : StateOf(update);

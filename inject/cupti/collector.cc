@@ -91,7 +91,7 @@ void Collector::Read(std::span<uint8_t> buffer, Keep keep) {
         std::free(As<CUpti_ActivityOverhead3>(*record).overheadData);
       }
       if (keep == Keep::kCountOnly) budget_.CountLoss(Loss::kDeviceRecords);
-      if (keep != Keep::kAll && !(keep == Keep::kHardware && IsHardware(*record))) continue;
+      if (keep != Keep::kAll && (keep != Keep::kHardware || !IsHardware(*record))) continue;
       if (IsCall(*record)) NameOf(As<CUpti_ActivityAPI>(*record));  // The one call to CUPTI, made before the lock.
       batch[count++] = record;
     }

@@ -1,7 +1,6 @@
 """Nsight Systems' exports and reports, judged by Nsight's own reports of the same recordings."""
 
 import gzip
-
 import sqlite3
 from collections import Counter
 from pathlib import Path
@@ -202,7 +201,7 @@ def test_two_processes_with_the_same_correlation_ids_stay_apart(route, tmp_path)
     [
         ("mnist-before", "Batch", 59),
         ("mnist-after", "Batch", 59),
-        ("mlp-manual-nvtx", "forward_pass", 5),
+        ("mlp-manual-nvtx", None, 1),  # Uploading the model, before the first pass, is over a tenth of the device time.
         ("jacobi-2gpu", None, 1),
         ("torch-cudagraph", None, 1),
     ],

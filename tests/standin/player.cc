@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <bit>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
@@ -116,8 +117,7 @@ class Player {
     } else if (verb == "name_thread") {
       nvtxNameOsThreadA(static_cast<uint32_t>(gettid()), name.c_str());
     } else if (verb == "name_stream") {
-      nvtxNameCuStreamA(reinterpret_cast<CUstream>(line.Number("stream")),
-                        name.c_str());  // NOLINT(performance-no-int-to-ptr)
+      nvtxNameCuStreamA(std::bit_cast<CUstream>(line.Number("stream")), name.c_str());
     } else {
       return false;
     }

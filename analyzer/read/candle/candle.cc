@@ -99,7 +99,7 @@ class TraceBuilder {
                         .order = span.order,
                         .cut = span.ended ? schema::Cut::kNone : schema::Cut::kEnd,
                         .library = span.start->Text("span_kind") == "op"});
-      trace_.declarations.push_back(
+      trace_.declarations.Add(
           {span.parent != nullptr ? std::optional(span.parent->order) : std::nullopt, span.start->line});
     }
   }

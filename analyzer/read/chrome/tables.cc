@@ -21,7 +21,7 @@ std::optional<OpKind> WorkKind(const Event& event) {
   if (category == "gpu_memset" || category == "Memset") return OpKind::kFill;
   if (category == "gpu_graph") return OpKind::kGraph;
   if (category == "mtia_ccp_events") return event.name.starts_with("dma") ? OpKind::kCopy : OpKind::kKernel;
-  return event.jax_kind;
+  return event.jax_call ? std::nullopt : event.jax_kind;
 }
 
 bool IsCall(const Event& event) {
@@ -90,6 +90,7 @@ bool Tables::AddComplete(const Event& event) {
   const bool timed = event.duration && *event.duration >= 0 && *event.duration < kLargestTime;
   const Interval time{start, start + (timed ? *event.duration : 0)};
   std::optional<OpKind> kind = WorkKind(event);
+  if (event.category.empty() && !jax_devices_.empty() && !jax_devices_.contains(event.pid)) kind.reset();
   if (!kind && jax_devices_.contains(event.pid)) {
     // The device's other tracks draw the same work again, by module, step or operator.
     if (event.correlation == kUnknown) return true;

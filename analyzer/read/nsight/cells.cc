@@ -28,7 +28,9 @@ std::optional<Cells> SplitQuoted(std::string_view row, char delimiter) {
     std::string& cell = cells.emplace_back();
     if (const size_t first = AfterBlanks(row, at); first == row.size() || row[first] != '"') {
       const size_t end = std::min(row.find(delimiter, at), row.size());
-      cell = Trim(row.substr(at, end - at));
+      // Only a table pads its cells on the right. Elsewhere a space there is part of a name.
+      cell = delimiter == '|' ? Trim(row.substr(at, end - at))
+                              : row.substr(std::min(first, end), end - std::min(first, end));
       at = end;
       continue;
     }
