@@ -138,6 +138,7 @@ enum class HeaderField : uint8_t {
   kMode,
   kMarker,
   kWarmupUpdates,
+  kAfterNs,
   kStartNs,
   kEndNs
 };
@@ -145,7 +146,7 @@ constexpr auto EnumNames(HeaderField /*tag*/) {
   return Names("kind", "schema", "tracegraph_version", "base_ns", "clock", "time", "command", "tags", "host", "boot_id",
                "pid", "job", "rank", "local_rank", "world_size", "cores", "threads", "driver_version", "cuda_version",
                "cupti_version", "cupti_path", "device_tracing", "simulated", "mode", "marker", "warmup_updates",
-               "start_ns", "end_ns");
+               "after_ns", "start_ns", "end_ns");
 }
 
 // What a seal's `losses` counts.

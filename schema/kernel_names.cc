@@ -62,6 +62,21 @@ std::string_view ShortKernelName(std::string_view name) {
   return own.empty() ? name : own;
 }
 
+std::string_view KernelFunctor(std::string_view name) {
+  constexpr std::string_view kIdentifier = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  const std::string_view own = ShortKernelName(name);
+  std::string_view rest(own.end(), name.end());
+  for (size_t start = 0; (start = rest.find_first_of(kIdentifier)) != std::string_view::npos;) {
+    const std::string_view word = rest.substr(start, rest.find_first_not_of(kIdentifier, start) - start);
+    rest.remove_prefix(start + word.size());
+    const auto holds = [word](std::string_view part) { return word.find(part) != std::string_view::npos; };
+    const bool adapter = std::ranges::any_of(Names("UnaryFunctor", "BinaryFunctor", "gpu_kernel", "opmath_"), holds);
+    if (!adapter && std::ranges::any_of(Names("Functor", "_functor", "_kernel", "KernelImpl", "Ops"), holds))
+      return word;
+  }
+  return {};
+}
+
 bool IsCommunicationKernel(std::string_view name) {
   std::string lower(name.substr(0, name.find('<')));
   std::ranges::transform(lower, lower.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });

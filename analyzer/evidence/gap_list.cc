@@ -92,6 +92,8 @@ Gaps GapsOf(const Scope& scope) {
   }
   if (trace.memory_tracing && trace.memory.empty()) {
     gaps.Add(gap::kNoAllocations, "nothing was allocated or freed during the capture, so peak memory is unknown");
+  } else if (trace.device_tracing && trace.memory.empty()) {
+    gaps.Add(gap::kNoMemory, "no memory events recorded, so peak memory is unknown");
   }
   return gaps;
 }

@@ -46,6 +46,7 @@ absl::StatusOr<QueryResult> RunQuery(const Focus& focus, const QueryKind& kind, 
   QueryResult result{.document = NewDocument("query")};
   result.document.update({{"kind", kind.name},
                           {"simulated", IsSimulated(focus)},
+                          {"mode", Word(focus.lists.front().mode)},
                           {"update", updates.front().number},
                           {"update_count", updates.size()},
                           {"select", If(!select.empty(), select)},

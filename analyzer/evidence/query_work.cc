@@ -11,6 +11,11 @@ QueryTable KernelsTable(const Focus& focus, const Selector& selector) {
   TableOf table(GroupKernels(focus, selector));
   table.Add("name", kPlain, &KernelGroup::name)
       .Add("short_name", kShown, [](const KernelGroup& row) { return schema::ShortKernelName(row.name); })
+      .Add("functor", kPlain,
+           [](const KernelGroup& row) {
+             const std::string_view functor = schema::KernelFunctor(row.name);
+             return If(!functor.empty(), functor);
+           })
       .Add("mangled_name", kPlain, [](const KernelGroup& row) { return If(!row.mangled.empty(), row.mangled); });
   AddTimeColumns(table);
   return table.Add("untimed", kAdds, &KernelGroup::untimed)

@@ -112,7 +112,7 @@ class SummaryBuilder {
     const bool timeline = focus_.scopes.front().trace().has_timeline;
     summary["spans"] = Top("spans", spans_, timeline ? "self_ns" : "total_ns",
                            {"path", "count", "total_ns", "self_ns", "kernels", "kernel_ns"});
-    summary["kernels"] = Top("kernels", kernels_, "total_ns", {"short_name", "count", "total_ns"});
+    summary["kernels"] = Top("kernels", kernels_, "total_ns", {"short_name", "functor", "count", "total_ns"});
     summary["gaps"] = First("gaps", gaps_, Query("updates"));
     summary["cut"] = cut_;
     summary["next"] = Json::array({Query(!summary["spans"].empty() && (HasAttribution(focus_) || kernels_.rows == 0)

@@ -132,17 +132,39 @@ bool UsesTheLog(const CaptureLog& log, const schema::Selection& selection) {
   return selection.mode == Mode::kAuto || (selection.mode == log.mode && selection.marker == log.marker);
 }
 
-// Whether updates that begin at `start` would hold nine tenths of the device time or, with none, of the host's.
-bool HoldsTheWork(const Trace& trace, Nanos start) {
-  double all = 0;
+// The capture's own range, taken the other way (`--range` for `--between`), still has the numbers that it was given.
+void KeepCapturedNumbers(const Trace& trace, const schema::Selection& selection, std::vector<Update>& updates) {
+  if (!trace.capture || selection.marker != trace.capture->marker || selection.after_ns > 0 || updates.empty()) return;
+  const std::vector<LoggedUpdate>& logged = trace.capture->updates;
+  const auto same = std::ranges::find(logged, updates.front().host.start,
+                                      [](const LoggedUpdate& update) { return update.host.start; });
+  if (same == logged.end()) return;
+  for (Update& update : updates) update.number += same->number - 1;
+}
+
+// Whether these updates would hold nine tenths of the device time or, with none, of the host's. The last has no end,
+// so it is credited with no more than the largest of the others: a layer that repeats in the forward pass must not
+// qualify by the backward pass that follows it.
+bool HoldsTheWork(const Trace& trace, const std::vector<UpdateMarker>& markers) {
+  const auto device_time = [&trace](Interval launched) {
+    double time = 0;
+    for (const size_t row : OpsLaunchedIn(trace, launched))
+      time += static_cast<double>(trace.ops[OpId(row)].time.length());
+    return time;
+  };
+  const double all_device = device_time({kAlways.start + 1, kAlways.end});
+  const auto weight = [&](Interval time) {
+    return all_device > 0 ? device_time(time) : static_cast<double>(time.length());
+  };
   double held = 0;
-  for (const DeviceOp& op : trace.ops) {
-    if (op.launched_at == kBeforeRecording) continue;
-    all += static_cast<double>(op.time.length());
-    if (op.launched_at >= start) held += static_cast<double>(op.time.length());
+  double largest = 0;
+  for (size_t i = 0; i + 1 < markers.size(); ++i) {
+    const double own = weight({markers[i].time.start, markers[i + 1].time.start});
+    held += own;
+    largest = std::max(largest, own);
   }
-  if (all > 0) return held >= 0.9 * all;
-  return static_cast<double>(trace.extent.end - start) >= 0.9 * static_cast<double>(trace.extent.length());
+  held += std::min(largest, weight({markers.back().time.start, trace.extent.end + 1}));
+  return held >= 0.9 * (all_device > 0 ? all_device : static_cast<double>(trace.extent.length()));
 }
 
 UpdateList GuessUpdates(const Trace& trace, const schema::Selection& selection) {
@@ -156,7 +178,7 @@ UpdateList GuessUpdates(const Trace& trace, const schema::Selection& selection) 
     if (std::optional<NamedMarkers> range = ConventionalMarkers(trace))
       return list_of(*range, UpdateBasis::kConventionalName);
     for (NamedMarkers& range : RepeatingRanges(trace)) {
-      if (HoldsTheWork(trace, range.markers.front().time.start)) return list_of(range, UpdateBasis::kRepeatingRange);
+      if (HoldsTheWork(trace, range.markers)) return list_of(range, UpdateBasis::kRepeatingRange);
     }
   }
   return {Mode::kWhole,
@@ -227,7 +249,8 @@ int64_t TypicalNumber(std::vector<const Update*> candidates, int64_t count) {
 
 }  // namespace
 
-absl::StatusOr<UpdateList> FindUpdates(const Trace& trace, const schema::Selection& selection) {
+absl::StatusOr<UpdateList> FindUpdates(const Trace& trace, schema::Selection selection) {
+  if (trace.capture && selection.after_ns == trace.capture->after_ns) selection.after_ns = 0;
   UpdateList list{.mode = selection.mode, .marker = selection.marker};
   if (trace.capture && UsesTheLog(*trace.capture, selection)) {
     list = LoggedUpdates(trace, *trace.capture);
@@ -241,6 +264,7 @@ absl::StatusOr<UpdateList> FindUpdates(const Trace& trace, const schema::Selecti
     if (selection.mode == Mode::kProfilerApi) markers = ProfilerMarkers(trace);
     if (schema::UsesRanges(selection.mode)) markers = RangeMarkers(trace, selection.marker);
     list.updates = UpdatesFrom(trace, std::move(markers), selection.mode, selection.after_ns);
+    KeepCapturedNumbers(trace, selection, list.updates);
   }
   if (list.updates.empty() ||
       (list.mode == Mode::kWhole && list.updates.front().owns.start > trace.extent.end && selection.after_ns > 0)) {

@@ -39,7 +39,7 @@ struct UpdateList {
 };
 
 // Fails, with the names that would work, if nothing matches the selection.
-absl::StatusOr<UpdateList> FindUpdates(const Trace& trace, const schema::Selection& selection);
+absl::StatusOr<UpdateList> FindUpdates(const Trace& trace, schema::Selection selection);
 
 // `count` updates in a row from number `first` or, without one, around the update of lower-median length.
 absl::StatusOr<std::span<const Update>> ChooseUpdates(const UpdateList& list, std::optional<int64_t> first,

@@ -41,6 +41,8 @@ std::string QueryText(const Json& query, std::span<const std::string> columns) {
       "{} of {}: {}", CellText("", query["kind"]),
       count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1),
       Counted(total, "row")));
+  if (query["mode"] == "whole")
+    lines.back() = fmt::format("{} of the whole run: {}", CellText("", query["kind"]), Counted(total, "row"));
   if (query["kind"] == "updates") lines.back() = Counted(total, "update");
   if (const std::string extra = ExtraLine(query); !extra.empty()) lines.push_back(extra);
 

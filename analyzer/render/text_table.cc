@@ -49,7 +49,10 @@ std::vector<std::string> TableLines(std::span<const std::string> fields, const J
   std::vector<std::string> lines(1 + rows.size() + (remainder.is_null() ? 0 : 1));
   const auto cells_of = [&](const std::string& field) {
     std::vector<std::string> cells = {Heading(field)};
-    for (const Json& row : rows) cells.push_back(CellText(field, row.value(field, Json())));
+    for (const Json& row : rows) {
+      cells.push_back(CellText(field, row.value(field, Json())));
+      if (field == "short_name" && !row["functor"].is_null()) cells.back() += "<" + CellText("", row["functor"]) + ">";
+    }
     if (!remainder.is_null()) cells.push_back(remainder.contains(field) ? CellText(field, remainder[field]) : "");
     return cells;
   };

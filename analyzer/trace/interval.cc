@@ -1,7 +1,5 @@
 #include "analyzer/trace/interval.h"
 
-#include <limits>
-
 namespace tracegraph {
 
 IntervalSet::IntervalSet(std::vector<Interval> intervals) {
@@ -32,17 +30,6 @@ IntervalSet IntervalSet::Intersect(const IntervalSet& other) const {
     ++(mine->end < theirs->end ? mine : theirs);
   }
   return common;
-}
-
-IntervalSet IntervalSet::Subtract(const IntervalSet& other) const {
-  IntervalSet outside;
-  Nanos from = std::numeric_limits<Nanos>::min();
-  for (const Interval piece : other.pieces_) {
-    outside.pieces_.push_back({from, piece.start});
-    from = piece.end;
-  }
-  outside.pieces_.push_back({from, std::numeric_limits<Nanos>::max()});
-  return Intersect(outside);
 }
 
 Nanos IntervalSet::length() const {

@@ -31,7 +31,6 @@ class IntervalSet {
 
   IntervalSet Union(const IntervalSet& other) const;
   IntervalSet Intersect(const IntervalSet& other) const;
-  IntervalSet Subtract(const IntervalSet& other) const;
 
   Nanos length() const;
   const std::vector<Interval>& pieces() const { return pieces_; }

@@ -208,6 +208,7 @@ struct CaptureLog {
   std::string marker;
   Interval recorded;
   std::vector<LoggedUpdate> updates;
+  Nanos after_ns = 0;  // The `--after` that the capture has already waited out.
 };
 
 struct Trace {

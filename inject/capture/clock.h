@@ -28,7 +28,8 @@ class Clock {
   struct Source {
     clockid_t id;
     std::string_view name;
-    int64_t offset;  // Keeps times continuous across a switch of source.
+    int64_t offset;         // Keeps times continuous across a switch of source.
+    int64_t vendor_offset;  // From CUPTI's times to ours.
   };
 
   static int64_t Now() {
@@ -38,25 +39,28 @@ class Clock {
 
   static const Source& source() { return *current.load(std::memory_order_acquire); }
 
-  // Switches to whichever system clock `read_vendor_clock` reads. Returns false if it is none of them.
+  // Switches to whichever system clock `read_vendor_clock` reads. If it is none of them, the two are aligned as they
+  // stand now, and this returns false.
   template <typename Read>
   static bool Follow(Read read_vendor_clock) {
     for (Source candidate :
-         {kRealtime, Source{CLOCK_MONOTONIC_RAW, "monotonic_raw", 0}, Source{CLOCK_MONOTONIC, "monotonic", 0}}) {
+         {kRealtime, Source{CLOCK_MONOTONIC_RAW, "monotonic_raw", 0, 0}, Source{CLOCK_MONOTONIC, "monotonic", 0, 0}}) {
       const int64_t before = ReadClock(candidate.id);
       const int64_t vendor = read_vendor_clock();
       if (vendor < before || vendor > ReadClock(candidate.id)) continue;
       if (candidate.id == source().id) return true;
-      candidate.offset = Now() - ReadClock(candidate.id);
+      candidate.offset = candidate.vendor_offset = Now() - ReadClock(candidate.id);
       followed = candidate;
       current.store(&followed, std::memory_order_release);
       return true;
     }
+    followed.vendor_offset = Now() - read_vendor_clock();
+    current.store(&followed, std::memory_order_release);
     return false;
   }
 
  private:
-  static constexpr Source kRealtime{CLOCK_REALTIME, "realtime", 0};
+  static constexpr Source kRealtime{CLOCK_REALTIME, "realtime", 0, 0};
   static inline Source followed = kRealtime;
   static inline std::atomic<const Source*> current{&kRealtime};
 };

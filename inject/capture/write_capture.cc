@@ -42,6 +42,7 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
       .PutTime(kStartNs, capture.host.start)
       .PutTime(kEndNs, capture.host.end)
       .Put(kWarmupUpdates, capture.warmup_updates)
+      .PutIf(options.selection.after_ns > 0, kAfterNs, options.selection.after_ns)
       .Put(kHost, HostName())
       .Put(kBootId, BootId())
       .Put(kPid, getpid())

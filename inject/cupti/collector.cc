@@ -23,7 +23,7 @@ const Record& As(const CUpti_Activity& record) {
 }
 
 int64_t TimeOf(uint64_t time) {
-  return time == 0 ? 0 : static_cast<int64_t>(time + static_cast<uint64_t>(Clock::source().offset));
+  return time == 0 ? 0 : static_cast<int64_t>(time + static_cast<uint64_t>(Clock::source().vendor_offset));
 }
 
 template <typename Record>

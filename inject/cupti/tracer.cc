@@ -131,12 +131,14 @@ std::optional<Problem> Tracer::Connect() {
     return static_cast<int64_t>(now);
   });
   info_.system_thread_ids = library_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) == CUPTI_SUCCESS;
-  const CUptiResult registered = same_clock && session_.records()
-                                     ? library_.register_callbacks(&OnBufferRequested, &OnBufferCompleted)
-                                     : CUPTI_SUCCESS;
-  if (!same_clock || registered != CUPTI_SUCCESS) {
+  if (!same_clock) {
+    session_.AddProblem(
+        {CaptureGap::kCuptiError, "CUPTI's clock is none of the system's, so launches may drift out of their ranges"});
+  }
+  const CUptiResult registered =
+      session_.records() ? library_.register_callbacks(&OnBufferRequested, &OnBufferCompleted) : CUPTI_SUCCESS;
+  if (registered != CUPTI_SUCCESS) {
     library_.unsubscribe(subscriber_);
-    if (!same_clock) return Problem{CaptureGap::kCuptiBusy, "another profiler has changed CUPTI's clock"};
     return Problem{CaptureGap::kCuptiFailed, "CUPTI refused our buffers: " + library_.Describe(registered)};
   }
 

@@ -202,6 +202,7 @@ def test_two_processes_with_the_same_correlation_ids_stay_apart(route, tmp_path)
         ("mnist-before", "Batch", 59),
         ("mnist-after", "Batch", 59),
         ("mlp-manual-nvtx", None, 1),  # Uploading the model, before the first pass, is over a tenth of the device time.
+        ("gpt-emit-nvtx", None, 1),  # One step, in which only layers repeat.
         ("jacobi-2gpu", None, 1),
         ("torch-cudagraph", None, 1),
     ],
@@ -217,7 +218,10 @@ def test_no_operator_or_library_range_becomes_the_update(name):
     assert not any(part in marker for part in ("::", "nccl", "TensorRT", "myelin", "Backward"))
 
 
-CLEAN = 'Time (%),Total Time (ns),Instances,Avg (ns),Min (ns),Max (ns),Name\n60.0,1234567,1200,1028.8,9,2000,"f<a, b>"\n40.0,800,1,800.0,800,800,g\n'
+CLEAN = """Time (%),Total Time (ns),Instances,Avg (ns),Min (ns),Max (ns),Name
+60.0,1234567,1200,1028.8,9,2000,"f<a, b>"
+40.0,800,1,800.0,800,800,g
+"""
 KERNELS = {"f<a, b>": (1200, 1_234_567), "g": (1, 800)}
 
 
@@ -227,6 +231,7 @@ KERNELS = {"f<a, b>": (1200, 1_234_567), "g": (1, 800)}
         ("\ufeff" + CLEAN.replace("\n", "\r\n")).encode(),
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.rstrip().encode(),
+        f"```\n# A comment\n{CLEAN.replace('60.0', '#DIV/0!')}```\n".encode(),
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", ",,\n,,,,,,,,\n").encode(),
         b"Title,,,\nsep=,\n" + CLEAN.replace("1234567,1200", '"1,234,567","1,200"').encode(),
@@ -237,7 +242,7 @@ KERNELS = {"f<a, b>": (1200, 1_234_567), "g": (1, 800)}
         gzip.compress(CLEAN[:50].encode()) + gzip.compress(CLEAN[50:].encode()),
         zstandard.compress(CLEAN.encode()),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_files_as_people_have_them(content, tmp_path):
     (tmp_path / "report").write_bytes(content)

@@ -15,7 +15,9 @@ def test_every_gap_and_error_code_is_listed():
     sources = "".join(path.read_text() for path in (tool.ROOT / "analyzer").rglob("*.[ch]*"))
     codes = re.findall(r'(?:GapKind k\w+\{|InputError\(|UsageError\()\s*"(\w+)"', sources)
     codes += re.findall(r'= "(\w+)";', (tool.ROOT / "analyzer" / "trace" / "faults.h").read_text())
-    (gap,) = (case["then"] for case in tool.schema("dump")["allOf"] if case["if"]["properties"]["kind"]["const"] == "gap")
+    (gap,) = (
+        case["then"] for case in tool.schema("dump")["allOf"] if case["if"]["properties"]["kind"]["const"] == "gap"
+    )
     codes += gap["properties"]["code"]["examples"]
     assert len(codes) > 60 and not [code for code in codes if f"`{code}`" not in page("gaps")]
 

@@ -122,8 +122,9 @@ def test_a_copy_finds_its_call_by_the_runtime_id(flavour, tmp_path):
     assert tool.query(script.steps(6, body).play(tmp_path, flavour).folder, "spans")[0]["copies"] == 1
 
 
-def test_spans_follow_cupti_onto_another_clock(flavour, tmp_path):
-    (step,) = tool.query(Script(raw_clock=1).steps(6).play(tmp_path, flavour).folder, "spans")
+@pytest.mark.parametrize("clock", [{"raw_clock": 1}, {"clock_offset": 10**14}])
+def test_spans_and_launches_meet_whatever_clock_cupti_uses(clock, flavour, tmp_path):
+    (step,) = tool.query(Script(**clock).steps(6).play(tmp_path, flavour).folder, "spans")
     assert (step["total_ns"], step["kernel_ns"]) == (4 * US, 10 * US)
 
 

@@ -43,6 +43,10 @@ def test_after_starts_the_count_later(flavour, tmp_path):
     script = Script()
     played = script.steps(9, lambda number: script.launch(f"k{number}")).play(tmp_path, flavour, after=0.0003, update=2)
     assert [row["name"] for row in tool.query(played.folder, "kernels")] == ["k5"]  # Step 4 is the first after 300 us.
+    assert (
+        tool.summary(played.folder, "--after", 0.0003, "--update", 2)["totals"] == tool.summary(played.folder)["totals"]
+    )
+    assert tool.summary(played.folder, "--range", "step", "--update", 2)["totals"]["host_ns"] == 4 * US
 
 
 def test_between_kernel_needs_no_ranges(flavour, tmp_path):

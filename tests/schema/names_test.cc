@@ -53,6 +53,8 @@ TEST(KernelNames, ShortNamesDropTypesScopesAndArguments) {
   EXPECT_EQ(ShortKernelName("void cutlass::Kernel2<cutlass_80_sgemm_nt>(T1::Params)"), "cutlass_80_sgemm_nt");
   EXPECT_EQ(ShortKernelName("std::enable_if<!(false), void>::type internal::gemvx::kernel<int, float>(P)"), "kernel");
   EXPECT_EQ(ShortKernelName("ampere_sgemm_128x64_nn"), "ampere_sgemm_128x64_nn");
+  EXPECT_EQ(KernelFunctor("void elementwise_kernel<4, BinaryFunctor<float, MulFunctor<float>>>(int)"), "MulFunctor");
+  EXPECT_EQ(KernelFunctor("gemm_kernel<float>(int)"), "");
   EXPECT_TRUE(IsCommunicationKernel("ncclDevKernel_AllReduce_Sum_f32_RING_LL(Args)"));
   EXPECT_FALSE(IsCommunicationKernel("reduce_kernel<nccl::Op>"));
 }

@@ -74,7 +74,8 @@ void HangIf(bool asked, std::unique_lock<std::recursive_mutex>& lock) {
 uint64_t Now() {
   timespec now{};
   clock_gettime(Setting("raw_clock") != 0 ? CLOCK_MONOTONIC_RAW : CLOCK_REALTIME, &now);
-  return (static_cast<uint64_t>(now.tv_sec) * 1'000'000'000) + static_cast<uint64_t>(now.tv_nsec);
+  return (static_cast<uint64_t>(now.tv_sec) * 1'000'000'000) +
+         static_cast<uint64_t>(now.tv_nsec + Setting("clock_offset"));
 }
 
 uint32_t ThreadId() {

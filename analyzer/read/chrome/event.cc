@@ -97,6 +97,7 @@ Reader ArgumentReader(std::string_view key) {
           {"block", Triple<&Event::block>},
           {"direction", Text<&Event::direction>},
           {"device_id", [](json::Value& /*value*/, Event& event) { event.jax_call = true; }},
+          {"step_num", [](json::Value& /*value*/, Event& event) { event.jax_step = true; }},
           {"kernel_details", JaxDetails<OpKind::kKernel>},
           {"memcpy_details", JaxDetails<OpKind::kCopy>},
           {"memset_details", JaxDetails<OpKind::kFill>},

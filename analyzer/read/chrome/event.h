@@ -31,6 +31,7 @@ struct Event {
   std::array<int32_t, 3> block{};
   std::string_view direction;
   std::optional<OpKind> jax_kind;
+  bool jax_step = false;  // The user marked it as a step.
   bool jax_call = false;  // A copy's call carries the copy's details too.
 
   std::string_view sizes;

@@ -156,10 +156,11 @@ SpanId Tables::AddSpan(const Event& event, Interval time) {
     if (text.size() > 2) trace_.attributes.push_back({trace_.names.Intern(key), trace_.names.Intern(text)});
   }
   if (event.seq != kUnknown) trace_.attributes.push_back({trace_.names.Intern("seq"), event.seq});
-  // Older releases file the user's annotations, and ProfilerStep, under operators.
-  const bool is_operator =
-      (event.category == "cpu_op" || event.category == "Operator") && !schema::ConventionalName(event.name);
-  if (event.category == "cpu_op" || event.category == "Operator") trace_.provenance.format = "pytorch";
+  // Older PyTorch files ProfilerStep under operators, and JAX does not tell its own spans from the user's.
+  const bool pytorch_operator = event.category == "cpu_op" || event.category == "Operator";
+  const bool maybe_jaxs_own = !jax_devices_.empty() && !event.jax_step;
+  const bool is_operator = (pytorch_operator || maybe_jaxs_own) && !schema::ConventionalName(event.name);
+  if (pytorch_operator) trace_.provenance.format = "pytorch";
   return trace_.spans.Add({.time = time,
                            .name = trace_.names.Intern(event.name),
                            .domain = event.domain.empty() ? NameId() : trace_.names.Intern(event.domain),

@@ -21,8 +21,9 @@ constexpr Nanos kImplausiblePause = 60'000'000'000;
 constexpr Nanos kImplausibleFactor = 1000;
 
 OpKind KindOfWork(std::string_view name) {
-  if (name.starts_with("[CUDA memset")) return OpKind::kFill;
-  return name.starts_with("[CUDA ") && name.find("memcpy") != std::string_view::npos ? OpKind::kCopy : OpKind::kKernel;
+  if (!name.starts_with("[CUDA")) return OpKind::kKernel;
+  if (name.find("memset") != std::string_view::npos) return OpKind::kFill;
+  return name.find("memcpy") != std::string_view::npos ? OpKind::kCopy : OpKind::kKernel;
 }
 
 bool CanLaunch(ApiRole role, OpKind kind) {
@@ -72,16 +73,18 @@ class TraceBuilder {
   // Newer versions write "domain:text", with an empty domain by default. Older ones write the default domain's text
   // alone, and that may hold colons too.
   bool NamesHaveDomains(const std::vector<Row>& rows) const {
-    return std::ranges::all_of(rows, [this](const Row& row) {
+    const auto starts_with_colon = [this](const Row& row) { return Text(row.name).starts_with(':'); };
+    const auto could_have_domain = [this](const Row& row) {
       const std::string_view name = Text(row.name);
       const size_t colon = name.find(':');
-      return colon == 0 || (colon != std::string_view::npos && !name.substr(colon).starts_with("::"));
-    });
+      return colon != std::string_view::npos && !name.substr(colon).starts_with("::");
+    };
+    return std::ranges::any_of(rows, starts_with_colon) || std::ranges::all_of(rows, could_have_domain);
   }
 
   std::pair<std::string_view, std::string_view> SplitName(NameId name, bool has_domain) const {
     const std::string_view text = Text(name);
-    if (!has_domain) return {"", text};
+    if (!has_domain || text.find(':') == std::string_view::npos) return {"", text};
     return {text.substr(0, text.find(':')), text.substr(text.find(':') + 1)};
   }
 

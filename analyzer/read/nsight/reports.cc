@@ -30,7 +30,7 @@ bool IsBanner(std::string_view line) {
 }
 
 bool IsFiller(std::string_view line) {
-  return line.find_first_not_of(" \t,;|+-\"\x1A") == std::string_view::npos || line.starts_with('#');
+  return line.find_first_not_of(" \t,;|+-\"\x1A") == std::string_view::npos || line.starts_with("```");
 }
 
 // The table format draws a frame of "|" around each row.
@@ -84,7 +84,7 @@ class FileReader {
         EndTable();
         banner_ = lines_[0].text;
         skipped_ |= banner_.starts_with("SKIPPED:");
-      } else if (layout_ && layout_->header.report != Report::kOther) {
+      } else if (layout_ && layout_->header.report != Report::kOther && !lines_[0].text.starts_with("# ")) {
         CountBadRow();
       }
     }
@@ -93,9 +93,11 @@ class FileReader {
     TG_RETURN_IF_ERROR(error_);
     if (input_.cut()) NoteCut();
     if (!found_ && !empty && !skipped_) {
-      return InputError(kUnknownFormat,
-                        "none of the Nsight Systems reports that tracegraph reads\n  try: nsys stats -f csv -o . "
-                        "-r cuda_gpu_trace,cuda_api_trace,nvtx_pushpop_trace FILE");
+      return InputError(
+          kUnknownFormat,
+          "none of the Nsight Systems reports that tracegraph reads" +
+              (other_header_.empty() ? "" : " has the columns " + schema::Printable(Shorten(other_header_, 200))) +
+              "\n  try: nsys stats -f csv -o . -r cuda_gpu_trace,cuda_api_trace,nvtx_pushpop_trace FILE");
     }
     reports_.files.push_back(file_);
     return absl::OkStatus();
@@ -120,6 +122,7 @@ class FileReader {
                                       lines_[0].number, Quote(layout.header.unknown_unit)),
                           lines_[0].number);
     }
+    if (layout.header.report == Report::kOther && other_header_.empty()) other_header_ = lines_[0].text;
     layout_ = std::move(layout);
   }
 
@@ -198,6 +201,7 @@ class FileReader {
   std::optional<Layout> layout_;
   std::vector<Row> rows_;
   std::string banner_;
+  std::string other_header_;  // Of the first table that is none of ours.
   bool found_ = false;
   bool skipped_ = false;
   bool cut_ = false;
@@ -214,7 +218,7 @@ const std::vector<Row>& Reports::operator[](Report report) const {
 
 bool LooksLikeReport(std::string_view head) {
   if (head.empty()) return true;
-  if (head.substr(0, 1024).find('\0') != std::string_view::npos) return false;
+
   std::string_view previous;
   for (size_t at = 0; at < head.size();) {
     const std::string_view line = head.substr(at, head.find_first_of("\r\n", at) - at);
