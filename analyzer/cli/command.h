@@ -64,6 +64,7 @@ struct Command {
 Command RunCommand();
 Command SummaryCommand();
 Command QueryCommand();
+Command WhatIfCommand();
 Command ExportCommand();
 Command DoctorCommand();
 Command SchemaCommand();

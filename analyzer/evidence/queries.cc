@@ -13,6 +13,7 @@ constexpr auto kKinds = std::to_array<QueryKind>({
     {"spans", "a span path, with its host time and the kernels launched under it", SpansTable},
     {"tree", "the same, in tree order", TreeTable},
     {"slowest", "a single span, longest first", SlowestTable},
+    {"critical-path", "a cause of the update's length, or work off the path with its slack", CriticalPathTable},
     {"kernels", "a kernel name", KernelsTable},
     {"api", "a runtime or driver function", ApiTable},
     {"copies", "a kind of copy, or fills", CopiesTable},

@@ -18,6 +18,7 @@ namespace tracegraph {
 QueryTable SpansTable(const Focus& focus, const Selector& selector);
 QueryTable TreeTable(const Focus& focus, const Selector& selector);
 QueryTable SlowestTable(const Focus& focus, const Selector& selector);
+QueryTable CriticalPathTable(const Focus& focus, const Selector& selector);
 QueryTable KernelsTable(const Focus& focus, const Selector& selector);
 QueryTable ApiTable(const Focus& focus, const Selector& selector);
 QueryTable CopiesTable(const Focus& focus, const Selector& selector);

@@ -47,6 +47,7 @@ class Scope {
   const std::vector<std::pair<PathId, Stats>>& reported_spans() const { return reported_spans_; }
 
   bool Owns(Nanos time) const;
+  bool IsHelper(ThreadId thread) const { return helpers_[thread]; }
 
  private:
   friend class ScopeBuilder;

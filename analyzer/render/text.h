@@ -16,6 +16,8 @@ std::string SummaryText(const Json& summary);
 
 std::string QueryText(const Json& query, std::span<const std::string> columns);
 
+std::string WhatIfText(const Json& whatif);
+
 // "message (advice)", safe for a terminal.
 std::string GapText(const Json& gap);
 

@@ -13,7 +13,7 @@ constexpr size_t kNarrowestLabel = 40;
 constexpr size_t kWidestCell = 48;
 
 bool IsLabel(const std::string& field) {
-  return field == "path" || field == "name" || field == "short_name" || field == "key";
+  return field == "path" || field == "name" || field == "short_name" || field == "key" || field == "label";
 }
 
 }  // namespace

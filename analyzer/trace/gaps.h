@@ -91,6 +91,11 @@ inline constexpr GapKind kUnmatchedPops{"unmatched_pops", "give each pop a push 
 inline constexpr GapKind kOtherLoss{"other_loss", "a later tracegraph may explain it"};
 inline constexpr GapKind kClockJump{"clock_jump", "capture again"};
 
+// Replay.
+inline constexpr GapKind kCannotReplay{"cannot_replay", "record launches, device work and their times together"};
+inline constexpr GapKind kInferredWaits{"inferred_waits",
+                                        "a dump, a SQLite export, or PyTorch's cuda_sync events name them"};
+
 // The selected update.
 inline constexpr GapKind kNoDeviceData{"no_device_data", "record with GPU tracing on"};
 inline constexpr GapKind kNoSpans{"no_spans", "add NVTX ranges to see which code the time belongs to"};

@@ -12,12 +12,6 @@ import pytest
 from support import recordings, tool
 from support.script import Script
 
-TRACES = sorted(
-    str(path.relative_to(recordings.FOLDER))
-    for path in recordings.FOLDER.glob("kineto/**/*.json.gz")
-    if path.name != "add_et.json.gz"
-) or ["kineto"]
-
 
 def kineto(name):
     return recordings.path(f"kineto/{name}.json.gz")
@@ -76,7 +70,7 @@ def test_peak_tensor_memory(name, peak):
     assert tool.summary(kineto(name), "--whole")["totals"]["peak_bytes"] == peak
 
 
-@pytest.mark.parametrize("trace", TRACES)
+@pytest.mark.parametrize("trace", recordings.KINETO)
 def test_every_trace_is_read_whole_and_its_steps_are_found(trace):
     path = recordings.path(trace)
     events = [
@@ -212,7 +206,7 @@ def test_a_trace_past_four_gigabytes_is_streamed(tmp_path):
     assert tool.summary(path, preexec_fn=limit)["spans"][0]["path"] == "last"
 
 
-@pytest.mark.parametrize("source", [*TRACES, *(f"nsight/{name}/{name}.sqlite.zst" for name in recordings.NSIGHT)])
+@pytest.mark.parametrize("source", recordings.TIMELINES)
 def test_a_chrome_export_reads_back_with_the_same_spans_work_and_attribution(source, tmp_path):
     tool.tracegraph("export", recordings.path(source), "--to", "chrome", "--output", tmp_path / "out.json")
     for kind in ("spans", "kernels", "copies"):

@@ -28,8 +28,8 @@ def test_every_kind_is_listed(schema, name):
     assert not [kind for kind in kinds if f"`{kind}`" not in page(name)]
 
 
-@pytest.mark.parametrize("command", ["run", "query", "export"])
+@pytest.mark.parametrize("command", ["run", "query", "whatif", "export"])
 def test_every_flag_is_listed(command):
     flags = set(re.findall(r"--[a-z-]+", tool.tracegraph(command, "--help").stdout)) - {"--help"}
-    manual = page("capturing") + page("evidence") + page("importing")
+    manual = page("capturing") + page("evidence") + page("importing") + page("prediction")
     assert not [flag for flag in flags if flag not in manual]

@@ -99,9 +99,10 @@ def test_launchers_of_one_job_share_a_folder(tmp_path):
 
 def test_stop_after_waits_for_every_rank_and_ends_the_whole_tree(tmp_path):
     slow = FOREVER.replace("0.002", "0.05")
+    # Ranks of a real job start together. This one waits until the slow one has begun.
+    fast = f"import os, time\nwhile not os.listdir('{tmp_path}/out'): time.sleep(0.01)\n{FOREVER}"
     ranks = [
-        f"RANK={rank} WORLD_SIZE=2 {sys.executable} -c {shlex.quote(text)}"
-        for rank, text in enumerate(["import time; time.sleep(0.3)\n" + FOREVER, slow])
+        f"RANK={rank} WORLD_SIZE=2 {sys.executable} -c {shlex.quote(text)}" for rank, text in enumerate([fast, slow])
     ]
     run(tmp_path / "out", "--stop-after", 30, "--", "sh", "-c", f"{ranks[0]} & {ranks[1]}; touch {tmp_path}/went-on")
     assert [path.name for path in tmp_path.iterdir()] == ["out"]

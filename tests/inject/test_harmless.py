@@ -1,7 +1,6 @@
 """Whatever happens to the capture, the program goes on; whatever happens to the program, its dump is honest."""
 
 import os
-import resource
 import subprocess
 
 import pytest
@@ -61,19 +60,17 @@ def test_an_unwritable_folder_is_reported(flavour, tmp_path):
     assert "cannot write a dump" in flavour.run([flavour.program("modules")], tmp_path / "file" / "out").stderr
 
 
-def run_with(folder, **options):
-    variables = {"NVTX_INJECTION64_PATH": tool.LIBRARY, "TRACEGRAPH_OUTPUT": folder}
-    return tool.execute([PLAIN.program("stress"), 3000, 1], env=variables, **options)
-
-
 @pytest.mark.parametrize(("limit", "message"), [(200, "cannot write a dump"), (50_000, "cannot add update times")])
 def test_a_full_disk_is_reported_and_leaves_nothing_that_passes_for_whole(limit, message, tmp_path):
-    result = run_with(tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
-    assert message in result.stderr
-    if limit == 200:
-        assert not list(tmp_path.iterdir())
+    script = Script().add("limit_files", bytes=limit).steps(6)
+    if limit > 200:
+        script.add("await_dump").steps(2000, lambda _: None)
+    played = script.play(tmp_path, env={"STANDIN_LOG": None})
+    assert message in played.stderr
+    if limit > 200:
+        assert "torn_tail" in tool.gap_codes(tool.summary(played.folder))
     else:
-        assert "torn_tail" in tool.gap_codes(tool.summary(tmp_path))
+        assert not list(played.folder.iterdir())
 
 
 def test_a_closed_standard_error_does_not_kill_the_program(tmp_path):

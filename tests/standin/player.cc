@@ -5,6 +5,7 @@
 // recording. After `resume`, and at the end of the script, they run again.
 #include <nvtx3/nvToolsExt.h>
 #include <nvtx3/nvToolsExtCuda.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -143,6 +144,9 @@ class Player {
     } else if (verb == "exit") {
       if (frozen_at != 0) Resume(frozen_at);
       std::exit(static_cast<int>(line.Number("status")));
+    } else if (verb == "limit_files") {
+      const rlimit limit{static_cast<rlim_t>(line.Number("bytes")), RLIM_INFINITY};
+      setrlimit(RLIMIT_FSIZE, &limit);
     } else if (verb == "kill") {
       raise(static_cast<int>(line.Number("signal")));
     } else if (verb == "fork") {

@@ -23,6 +23,13 @@ NSIGHT = [
 ]
 
 
+# Without the recordings one entry is left, so that the tests show as skipped.
+KINETO = sorted(
+    str(file.relative_to(FOLDER)) for file in FOLDER.glob("kineto/**/*.json.gz") if file.name != "add_et.json.gz"
+) or ["kineto"]
+TIMELINES = [*KINETO, *(f"nsight/{name}/{name}.sqlite.zst" for name in NSIGHT)]
+
+
 def path(relative):
     tool.require(FOLDER.is_dir(), "the recordings: set TRACEGRAPH_RECORDINGS")
     return FOLDER / relative

@@ -70,8 +70,16 @@ Analysis::Analysis(Trace trace, const schema::Selection& selection) : run_(std::
 
 Json Analysis::Summary() const { return Summarize(focus_, "INPUT"); }
 
+Json Analysis::Query(std::string_view kind) const {
+  return RunQuery(focus_, *FindQueryKind(kind).value(), "", {.limit = SIZE_MAX}).value().document;
+}
+
+Nanos Analysis::Predict(const std::vector<Scale>& scales) const {
+  return WhatIf(focus_, scales).value()["predicted_ns"].get<Nanos>();
+}
+
 std::string Analysis::Rows(std::string_view kind, std::initializer_list<const char*> fields) const {
-  const Json document = RunQuery(focus_, *FindQueryKind(kind).value(), "", {}).value().document;
+  const Json document = Query(kind);
   std::string text;
   for (const Json& row : document["rows"]) {
     for (const char* field : fields)

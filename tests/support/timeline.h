@@ -16,6 +16,7 @@
 #include <string_view>
 
 #include "analyzer/evidence/document.h"
+#include "analyzer/evidence/whatif.h"
 #include "analyzer/link/focus.h"
 #include "analyzer/trace/trace.h"
 
@@ -31,6 +32,9 @@ class Analysis {
       : Analysis(Timeline(timeline), selection) {}
 
   Json Summary() const;
+
+  Json Query(std::string_view kind) const;
+  Nanos Predict(const std::vector<Scale>& scales) const;
 
   // One line a row: the fields' values, with spaces between.
   std::string Rows(std::string_view kind, std::initializer_list<const char*> fields) const;

@@ -1,0 +1,50 @@
+#include "analyzer/evidence/whatif.h"
+
+#include <absl/strings/numbers.h>
+
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/load.h"
+#include "analyzer/cli/output.h"
+#include "analyzer/render/text.h"
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph::cli {
+namespace {
+
+constexpr double kLargestFactor = 1e6;
+
+absl::StatusOr<Scale> ParseScale(const std::string& word) {
+  const size_t equals = word.rfind('=');
+  Scale scale{word.substr(0, equals)};
+  const bool parsed =
+      equals != std::string::npos && equals > 0 && absl::SimpleAtod(word.substr(equals + 1), &scale.factor);
+  if (parsed && scale.factor >= 0 && scale.factor <= kLargestFactor) return scale;
+  return UsageError("usage", "--scale takes TEXT=FACTOR, as in attention=0.5, not " + Quote(word));
+}
+
+absl::StatusOr<int> PrintWhatIf(const Args& args) {
+  std::vector<Scale> scales;
+  for (const std::string& word : args.All("scale")) {
+    TG_ASSIGN_OR_RETURN(Scale scale, ParseScale(word));
+    scales.push_back(std::move(scale));
+  }
+  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
+  TG_ASSIGN_OR_RETURN(const Json document, WhatIf(loaded.focus, scales));
+  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return WhatIfText(document); }, loaded.run->files));
+  return kDone;
+}
+
+}  // namespace
+
+Command WhatIfCommand() {
+  return Command{.name = "whatif",
+                 .help = "Predict the update's time with some spans or kernels made faster or slower",
+                 .footer = "Example:\n  tracegraph whatif run/ --scale 'Data loading=0' --scale gemm=0.5",
+                 .flags = {{"scale", "TEXT=FACTOR",
+                            "Multiply the host time of the spans, and the time of the kernels, that TEXT names", true}},
+                 .run = PrintWhatIf}
+      .With(InputFlags())
+      .With(OutputFlags());
+}
+
+}  // namespace tracegraph::cli

@@ -1,0 +1,72 @@
+#include "analyzer/link/edge_lags.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+namespace tracegraph {
+namespace {
+
+constexpr size_t kCauses = schema::kNamesOf<Cause>.size();
+using Latencies = std::array<Nanos, kCauses>;
+
+// Where a kind of edge was never the one waited for, its shortest lag is only a bound. No real latency is above this.
+constexpr Nanos kLongestGuess = 10'000;
+
+size_t Index(Cause cause) { return static_cast<size_t>(cause); }
+
+std::span<Edge> EdgesOf(Graph& graph, const Node& node) {
+  return std::span(graph.edges).subspan(node.first_edge, node.edges);
+}
+
+// Of the edges into a node, the one that would be ready last if each took its typical latency.
+Edge& Binding(std::span<Edge> edges, const Latencies& typical) {
+  const auto spare = [&typical](const Edge& edge) {
+    return std::pair(std::max<Nanos>(edge.lag - typical[Index(edge.cause)], 0), edge.lag);
+  };
+  return *std::ranges::min_element(
+      edges, {}, [&spare](const Edge& edge) { return std::pair(edge.cause == Cause::kOrder, spare(edge)); });
+}
+
+// The lower median over the edges that were waited for. Host code and work have no typical length.
+Latencies TypicalLatencies(Graph& graph) {
+  std::array<std::vector<Nanos>, kCauses> binding;
+  Latencies typical{};
+  typical.fill(kLongestGuess);
+  for (const Node& node : graph.nodes) {
+    const std::span<Edge> edges = EdgesOf(graph, node);
+    if (edges.empty()) continue;
+    for (const Edge& edge : edges) typical[Index(edge.cause)] = std::min(typical[Index(edge.cause)], edge.lag);
+    const Edge& last = Binding(edges, {});
+    if (last.cause != Cause::kCall || edges.size() > 1) binding[Index(last.cause)].push_back(last.lag);
+  }
+  for (size_t cause = 0; cause < kCauses; ++cause) {
+    std::vector<Nanos>& lags = binding[cause];
+    if (lags.empty()) continue;
+    const auto middle = lags.begin() + ((std::ssize(lags) - 1) / 2);
+    std::ranges::nth_element(lags, middle);
+    typical[cause] = *middle;
+  }
+  for (const Cause cause : {Cause::kHost, Cause::kWork, Cause::kUnrecorded, Cause::kOrder}) typical[Index(cause)] = 0;
+  return typical;
+}
+
+}  // namespace
+
+void SetLags(Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    for (Edge& edge : EdgesOf(graph, node)) edge.lag = node.time - graph.nodes[edge.from].time;
+  }
+  const Latencies typical = TypicalLatencies(graph);
+  for (const Node& node : graph.nodes) {
+    const std::span<Edge> edges = EdgesOf(graph, node);
+    if (edges.size() < 2) continue;
+    // A join of orders alone happens when the last of them does, so its binding lag is 0 as well.
+    const Edge* binding = &Binding(edges, typical);
+    for (Edge& edge : edges) {
+      if (&edge != binding) edge.lag = std::min(edge.lag, typical[Index(edge.cause)]);
+    }
+  }
+}
+
+}  // namespace tracegraph

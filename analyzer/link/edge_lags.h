@@ -1,0 +1,11 @@
+// Gives each edge of a graph the lag that a replay uses.
+#pragma once
+
+#include "analyzer/link/graph.h"
+
+namespace tracegraph {
+
+// Afterwards the graph, replayed with no change, gives exactly the measured times.
+void SetLags(Graph& graph);
+
+}  // namespace tracegraph

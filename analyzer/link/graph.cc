@@ -1,0 +1,271 @@
+#include "analyzer/link/graph.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "analyzer/link/edge_lags.h"
+#include "analyzer/link/span_tree.h"
+
+namespace tracegraph {
+namespace {
+
+using schema::ApiRole;
+using StreamKey = std::pair<int64_t, int64_t>;  // Device and stream.
+
+// A moment at which a thread enters or leaves a span or a call.
+struct Instant {
+  Nanos time;
+  ThreadId thread;
+  CallId call;
+  bool ends = false;
+};
+
+struct HostThread {
+  NodeId last;
+  CallId in_call;  // The outermost call that it is in.
+};
+
+struct StreamState {
+  NodeId last_start;
+  NodeId last_end;
+  NodeId frontier;  // All that is queued on it, and all that it has been told to wait for.
+};
+
+// Goes through the host's instants in order of time. A launch adds its work at once, and a wait can only name what was
+// launched before it, so nodes come out in topological order.
+class GraphBuilder {
+ public:
+  GraphBuilder(const Scope& scope, const Update& update)
+      : scope_(scope),
+        trace_(scope.trace()),
+        update_(update),
+        threads_(trace_.threads.size()),
+        ops_(OpsLaunchedIn(trace_, update.owns)) {
+    for (const Sync& sync : trace_.syncs) syncs_[sync.correlation] = &sync;
+    for (const EventRecord& record : trace_.event_records) records_[record.correlation] = &record;
+  }
+
+  Graph Build() && {
+    graph_.window = update_.window.value_or(update_.host);
+    graph_.host_start = update_.host.start;
+    start_ = AddNode(update_.host.start, {});
+    for (HostThread& thread : threads_) thread.last = start_;
+    AddEarlierWork();
+    next_op_ = *ops_.begin();
+    for (const Instant& instant : Instants()) Visit(instant);
+    AddWorkUpTo(update_.owns.end, start_, {});
+
+    graph_.host_end = update_.thread ? AddHostNode({update_.host.end, update_.thread, {}}, {}) : start_;
+    ends_.push_back({graph_.host_end});
+    AddNode(graph_.window.end, ends_);
+    SetLags(graph_);
+    return std::move(graph_);
+  }
+
+ private:
+  Nanos TimeOf(NodeId node) const { return graph_.nodes[node].time; }
+
+  NodeId AddNode(Nanos time, const std::vector<Edge>& edges) {
+    const auto first = static_cast<uint32_t>(graph_.edges.size());
+    for (const Edge& edge : edges) {
+      if (edge.from && TimeOf(edge.from) <= time) graph_.edges.push_back(edge);
+      if (edge.from && TimeOf(edge.from) > time) ++graph_.backward_edges;
+    }
+    // Whatever follows the start must hang on something, or no path could reach it.
+    if (graph_.edges.size() == first && start_ && time > graph_.window.start)
+      graph_.edges.push_back({start_, Cause::kUnrecorded});
+    return graph_.nodes.Add({time, first, static_cast<uint32_t>(graph_.edges.size()) - first});
+  }
+
+  NodeId Join(NodeId a, NodeId b) {
+    if (!a || !b || a == b) return a ? a : b;
+    return AddNode(std::max(TimeOf(a), TimeOf(b)), {{a}, {b}});
+  }
+
+  void AddEarlierWork() {
+    std::map<StreamKey, Nanos> ends;
+    for (size_t row = *ops_.begin(); row-- > 0;) {
+      const DeviceOp& op = trace_.ops[OpId(row)];
+      if (!op.timed || op.time.end <= update_.host.start) continue;
+      Nanos& end = ends.try_emplace({op.queue.device, op.queue.stream}, op.time.end).first->second;
+      end = std::max(end, op.time.end);
+    }
+    for (const auto& [key, end] : ends) streams_[key].last_end = streams_[key].frontier = AddNode(end, {});
+  }
+
+  std::vector<Instant> Instants() const {
+    std::vector<Instant> instants;
+    const Interval host = update_.host;
+    const auto add = [&](Interval time, ThreadId thread, CallId call) {
+      if (time.start > host.end) return;
+      if (time.start >= host.start) instants.push_back({time.start, thread, call});
+      if (time.end <= host.end || call) instants.push_back({std::min(time.end, host.end), thread, call, true});
+    };
+    for (const ThreadId thread : trace_.threads.ids()) {
+      const size_t end = FirstSpanFrom(trace_, thread, update_.owns.end);
+      for (size_t row = FirstSpanFrom(trace_, thread, update_.owns.start); row < end; ++row)
+        add(trace_.spans[SpanId(row)].time, thread, {});
+      for (SpanId open = InnermostSpan(trace_, thread, {host.start - 1, host.start}); open;
+           open = trace_.spans[open].parent) {
+        add(trace_.spans[open].time, thread, {});
+      }
+    }
+    const auto start_of = [](const Call& call) { return call.time.start; };
+    for (auto call = std::ranges::lower_bound(trace_.calls, update_.owns.start, {}, start_of);
+         call != trace_.calls.end() && call->time.start < update_.owns.end; ++call) {
+      add(call->time, call->thread, CallId(static_cast<size_t>(call - trace_.calls.begin())));
+    }
+    // Calls are numbered by start, so at one time those that end come before those that begin.
+    std::ranges::sort(instants, {}, [this](const Instant& instant) {
+      return std::tuple(instant.time, instant.call, instant.ends, trace_.threads[instant.thread].tid);
+    });
+    return instants;
+  }
+
+  // A helper with nothing open waits for the update's thread to hand it work, and that thread, if it does nothing
+  // meanwhile, waits for the helper. Neither is recorded, so both are inferred from the silence.
+  NodeId AddHostNode(const Instant& instant, std::vector<Edge> edges) {
+    HostThread& thread = threads_[instant.thread];
+    const Nanos before = instant.time - 1;
+    Edge own{thread.last, thread.in_call ? Cause::kCall : Cause::kHost, {}, thread.in_call};
+    own.path = thread.in_call ? scope_.PlaceOf(thread.in_call).path : scope_.PathAt(instant.thread, before);
+    NodeId handed_from;
+    if (!thread.in_call && instant.thread == update_.thread) {
+      for (const ThreadId other : active_helpers_) {
+        HostThread& helper = threads_[other];
+        const bool resting = !helper.in_call && scope_.PathAt(other, instant.time) == Paths::kRoot;
+        if (resting && TimeOf(helper.last) > TimeOf(handed_from ? handed_from : thread.last)) handed_from = helper.last;
+      }
+      active_helpers_.clear();
+    } else if (!thread.in_call && own.path == Paths::kRoot && update_.thread && scope_.IsHelper(instant.thread)) {
+      own.path = scope_.PathAt(update_.thread, before);
+      if (const NodeId main = threads_[update_.thread].last; TimeOf(main) > TimeOf(thread.last)) handed_from = main;
+    }
+    if (handed_from) edges.push_back({std::exchange(own.from, handed_from)});
+    edges.push_back(own);
+    if (scope_.IsHelper(instant.thread) && std::ranges::count(active_helpers_, instant.thread) == 0)
+      active_helpers_.push_back(instant.thread);
+    return thread.last = AddNode(instant.time, edges);
+  }
+
+  void Visit(const Instant& instant) {
+    HostThread& thread = threads_[instant.thread];
+    if (!instant.call) {
+      if (TimeOf(thread.last) != instant.time) AddHostNode(instant, {});
+      return;
+    }
+    if (instant.ends) {
+      const auto waits = waits_.extract(instant.call);
+      AddHostNode(instant, waits ? waits.mapped() : std::vector<Edge>());
+      if (thread.in_call == instant.call) thread.in_call = {};
+      return;
+    }
+    const NodeId node = AddHostNode(instant, {});
+    if (!thread.in_call) thread.in_call = instant.call;
+    AddWorkUpTo(instant.time, node, instant.call);
+    AddOrdering(instant.call);
+  }
+
+  // Operations are sorted by launch. This adds those of `call`, and any before them that have no launch record.
+  void AddWorkUpTo(Nanos time, NodeId launch, CallId call) {
+    NodeId graph_node_end;  // A graph's own dependencies are not recorded; a node is taken to wait for the latest to
+                            // end before it.
+    for (; next_op_ < *ops_.end(); ++next_op_) {
+      const OpId id(next_op_);
+      const DeviceOp& op = trace_.ops[id];
+      if (op.launched_at > time || (op.call && call && op.call > call)) break;
+      if (!op.timed) continue;
+      const PathId path = scope_.PlaceOf(id).path;
+      StreamState& stream = streams_[{op.queue.device, op.queue.stream}];
+      const auto after = [&](NodeId node) { return Edge{node, Cause::kStream, path, {}, id}; };
+      std::vector<Edge> edges;
+      if (op.call && op.call == call) edges.push_back({launch, Cause::kLaunch, path, call, id});
+      // Kernels of one stream may overlap by design.
+      const bool overlaps = stream.last_end && TimeOf(stream.last_end) > op.time.start;
+      edges.push_back(after(overlaps ? stream.last_start : stream.frontier));
+      if (graph_node_end && op.call && graph_node_end != stream.frontier && TimeOf(graph_node_end) <= op.time.start)
+        edges.push_back(after(graph_node_end));
+      const NodeId earlier_end = overlaps ? stream.frontier : NodeId();
+      stream.last_start = AddNode(op.time.start, edges);
+      stream.last_end = AddNode(op.time.end, {{stream.last_start, Cause::kWork, path, {}, id}});
+      stream.frontier = Join(earlier_end, stream.last_end);
+      ends_.push_back({stream.last_end});
+      if (op.call) graph_node_end = stream.last_end;
+      if (op.call && op.call == call && Blocks(trace_.calls[call], op)) Wait(call, stream.last_end);
+    }
+  }
+
+  // An asynchronous copy to or from pageable memory blocks too, which shows in its ending before its call does.
+  static bool Blocks(const Call& call, const DeviceOp& op) {
+    const bool pageable = op.source == schema::MemoryKind::kPageable || op.destination == schema::MemoryKind::kPageable;
+    return op.kind == OpKind::kCopy && op.time.end <= call.time.end &&
+           (call.role == ApiRole::kBlockingCopy || pageable);
+  }
+
+  void Wait(CallId call, NodeId on) { waits_[call].push_back({on, Cause::kSync, scope_.PlaceOf(call).path, call}); }
+
+  // Records of waits name a stream and often no device. Stream ids do not repeat across a process's devices.
+  StreamState* StreamWithId(const Queue& queue) {
+    if (queue.stream == kUnknown) return nullptr;
+    for (auto& [key, stream] : streams_) {
+      if (key.second == queue.stream && (queue.device == kUnknown || key.first == queue.device)) return &stream;
+    }
+    const auto op =
+        std::ranges::find_if(ops_, [&](size_t row) { return trace_.ops[OpId(row)].queue.stream == queue.stream; });
+    return &streams_[{queue.device == kUnknown && op != ops_.end() ? trace_.ops[OpId(*op)].queue.device : queue.device,
+                      queue.stream}];
+  }
+
+  void AddOrdering(CallId id) {
+    const Call& call = trace_.calls[id];
+    const auto event_key = [](const auto& record) { return std::pair(record.event, record.event_sync); };
+    if (const auto record = records_.find(call.correlation); record != records_.end()) {
+      const StreamState* stream = StreamWithId(record->second->queue);
+      events_[event_key(*record->second)] = stream != nullptr ? stream->frontier : NodeId();
+    }
+    const auto found = syncs_.find(call.correlation);
+    const Sync* sync = found != syncs_.end() ? found->second : nullptr;
+    StreamState* stream = sync != nullptr ? StreamWithId(sync->queue) : nullptr;
+    const auto event = sync != nullptr ? events_.find(event_key(*sync)) : events_.end();
+    if (call.role == ApiRole::kStreamWaitEvent) {
+      if (stream != nullptr && event != events_.end()) stream->frontier = Join(stream->frontier, event->second);
+      graph_.inferred_waits += sync == nullptr ? 1 : 0;
+    } else if (call.role == ApiRole::kStreamSync && stream != nullptr) {
+      Wait(id, stream->frontier);
+    } else if (call.role == ApiRole::kEventSync && event != events_.end()) {
+      Wait(id, event->second);
+    } else if (call.role == ApiRole::kDeviceSync || call.role == ApiRole::kStreamSync ||
+               call.role == ApiRole::kEventSync) {
+      graph_.inferred_waits += call.role == ApiRole::kDeviceSync ? 0 : 1;
+      for (const auto& [key, each] : streams_) {
+        if (each.frontier && TimeOf(each.frontier) <= call.time.end) Wait(id, each.frontier);
+      }
+    }
+  }
+
+  const Scope& scope_;
+  const Trace& trace_;
+  const Update& update_;
+  Graph graph_;
+  NodeId start_;
+  Column<Thread, HostThread> threads_;
+  std::vector<ThreadId> active_helpers_;  // Those with a node since the update's thread last had one.
+  std::ranges::iota_view<size_t, size_t> ops_;
+  size_t next_op_ = 0;
+  std::map<StreamKey, StreamState> streams_;
+  std::vector<Edge> ends_;
+  absl::flat_hash_map<int64_t, const Sync*> syncs_;  // These two by correlation id.
+  absl::flat_hash_map<int64_t, const EventRecord*> records_;
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, NodeId> events_;  // What each event stood for when last recorded.
+  absl::flat_hash_map<CallId, std::vector<Edge>> waits_;             // Of the calls in progress.
+};
+
+}  // namespace
+
+Graph BuildGraph(const Scope& scope, const Update& update) { return GraphBuilder(scope, update).Build(); }
+
+}  // namespace tracegraph

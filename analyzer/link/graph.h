@@ -1,0 +1,64 @@
+// The dependency graph of one update. Nodes are instants; an edge says that one cannot come before another plus a lag.
+// Nodes are numbered in topological order, so every pass over the graph is one loop.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "analyzer/link/scope.h"
+
+namespace tracegraph {
+
+enum class Cause : uint8_t {
+  kHost,        // Host code, in the span of `path`.
+  kCall,        // A runtime or driver call, less any waiting in it.
+  kWork,        // A device operation runs.
+  kLaunch,      // From the start of a launch to the start of its work.
+  kStream,      // From the end of one operation to the start of one that waited for it.
+  kSync,        // From the end of device work to the return of the call that waited for it.
+  kUnrecorded,  // Time before work whose launch was not recorded.
+  kOrder,       // Takes no time.
+};
+constexpr auto EnumNames(Cause /*tag*/) {
+  return schema::Names("host", "call", "device", "launch_latency", "stream_gap", "sync_latency", "unrecorded", "order");
+}
+
+using NodeId = Id<struct Node>;
+
+struct Edge {
+  NodeId from;
+  Cause cause = Cause::kOrder;
+  PathId path;
+  CallId call;
+  OpId op;
+  // The edge that its node waited for last keeps the measured lag. Any other was not the reason for the wait, and gets
+  // no more than the typical latency of its kind.
+  Nanos lag = 0;
+};
+
+struct Node {
+  Nanos time = 0;  // As measured. A node without edges stays there in any replay.
+  uint32_t first_edge = 0;
+  uint32_t edges = 0;
+};
+
+struct Graph {
+  std::span<const Edge> EdgesInto(NodeId node) const {
+    return std::span(edges).subspan(nodes[node].first_edge, nodes[node].edges);
+  }
+  NodeId end() const { return NodeId(nodes.size() - 1); }
+
+  Table<Node> nodes;
+  std::vector<Edge> edges;  // Grouped by the node that they lead to.
+  Interval window;
+  Nanos host_start = 0;
+  NodeId host_end;
+  int64_t backward_edges = 0;  // Dropped, since they ran against time.
+  int64_t inferred_waits = 0;  // Calls that wait for something that the trace does not name.
+};
+
+// Linear in the update's events, but for one sort, and a visit of every stream for each device-wide wait.
+Graph BuildGraph(const Scope& scope, const Update& update);
+
+}  // namespace tracegraph

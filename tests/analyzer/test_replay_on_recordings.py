@@ -1,0 +1,60 @@
+"""The critical path and whatif on real traces."""
+
+import pytest
+
+from support import recordings, tool
+
+EAGER = "kineto/rtx5080_pair/baseline_eager.json.gz"
+
+
+def whatif(source, *scales, **options):
+    return tool.document("whatif", recordings.path(source), *(f"--scale={scale}" for scale in scales), **options)
+
+
+@pytest.mark.parametrize("flags", [[], ["--whole"]])
+@pytest.mark.parametrize("source", recordings.TIMELINES)
+def test_the_critical_path_tiles_the_window(source, flags):
+    path = recordings.path(source)
+    output = tool.document("query", path, "--kind", "critical-path", "--limit", 0, *flags)
+    if "cannot_replay" not in tool.gap_codes(output) or "hta_diff_tiny" not in source:
+        assert output["remainder"]["critical_ns"] == tool.summary(path, *flags)["totals"]["wall_ns"]
+
+
+def test_removing_a_data_loader_that_starves_the_gpu_gains_its_time():
+    assert whatif("nsight/mnist-before", "Data loading=0")["gain_ns"] == pytest.approx(145e6, rel=0.02)
+
+
+def test_a_loader_that_the_backlog_partly_hides_still_outweighs_the_convolutions():
+    resnet = "kineto/v100_resnet50_old_categories.json.gz"
+    convolutions = [f"{name}=0.5" for name in ("dgrad", "wgrad", "scudnn")]
+    assert whatif(resnet, "DataLoader=0")["gain_ns"] > whatif(resnet, *convolutions)["gain_ns"] > 0
+
+
+@pytest.mark.parametrize("update", [4, 6])
+def test_without_host_time_an_eager_step_takes_what_its_cuda_graph_did(update):
+    # In the other updates the GPU pauses for 0.15 ms or more with work queued, and the replay keeps those pauses.
+    output = tool.document("whatif", recordings.path(EAGER), "--update", update, "--scale", "ProfilerStep=0")
+    assert output["predicted_ns"] == pytest.approx(900_000, rel=0.1)
+
+
+def test_a_busy_gpu_gains_nothing_from_a_faster_host():
+    output = whatif("kineto/v100_train_ns.json.gz", "ProfilerStep=0")
+    assert output["gain_ns"] < 0.02 * output["baseline_ns"] and output["bottlenecks"][0]["cause"] == "device"
+
+
+def test_thin_evidence_gives_a_gap_and_no_number():
+    output = whatif("nsight/wild/l20__cuda_gpu_trace_cuda_gpu_trace.csv", "gemm=0.5")
+    assert output["predicted_ns"] is None and "cannot_replay" in tool.gap_codes(output)
+
+
+@pytest.mark.parametrize(
+    ("scale", "code"),
+    [("absent=0.5", "nothing_selected"), ("aten", "usage"), ("aten=-1", "usage"), ("aten=nan", "usage")],
+)
+def test_wrong_scales(scale, code):
+    assert whatif(EAGER, scale, status=2)["error"]["code"] == code
+
+
+def test_text():
+    text = tool.tracegraph("whatif", recordings.path("nsight/mnist-before"), "--scale", "Data loading=0").stdout
+    assert "153 ms would become" in text and "not modelled" in text
