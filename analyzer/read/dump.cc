@@ -54,12 +54,12 @@ class DumpReader {
     if (block.empty() ||
         parser_.iterate_many(block.data(), block.size(), block.size() + 1).get(stream) != simdjson::SUCCESS)
       return end;
-    for (auto next = stream.begin(); next != stream.end(); ++next) {
+    for (auto next : stream) {
       simdjson::ondemand::document_reference document;
       json::Object object;
       const char* after = block.end();
-      if ((*next).get(document) != simdjson::SUCCESS || document.get_object().get(object) != simdjson::SUCCESS ||
-          !record_.Parse(object))
+      if (std::move(next).get(document) != simdjson::SUCCESS ||
+          document.get_object().get(object) != simdjson::SUCCESS || !record_.Parse(object))
         break;
       std::ignore = document.current_location().get(after);
       if (!input_.ConsumeLineIfItEndsAt(after)) break;

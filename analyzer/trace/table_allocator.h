@@ -31,7 +31,7 @@ struct TableAllocator {
     if (count * sizeof(T) < kHugePage) {
       std::allocator<T>().deallocate(rows, count);
     } else {
-      ::operator delete(rows, std::align_val_t{kHugePage});
+      ::operator delete(static_cast<void*>(rows), std::align_val_t{kHugePage});
     }
   }
 };

@@ -33,7 +33,7 @@ const std::map<std::string, std::string>& Requirements() {
 std::optional<std::string> MissingField(const Record& record, const std::string& requirements) {
   for (const auto& part : absl::StrSplit(requirements, ' ', absl::SkipEmpty())) {
     const std::string rule(part);
-    const std::string key = rule.substr(0, rule.find_first_of("#="));
+    std::string key = rule.substr(0, rule.find_first_of("#="));
     const std::optional<std::string> text = record.Get<std::string>(key);
     bool met = rule.ends_with('#') ? record.Get<int64_t>(key).has_value() : text.has_value();
     if (met && rule.find('=') != std::string::npos)

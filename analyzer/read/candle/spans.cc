@@ -106,6 +106,7 @@ SpanTree BuildSpanTree(File& file) {
 
   OrderParentsFirst(tree);
   std::vector<SpanRecord*> spans;
+  spans.reserve(tree.by_id.size());
   for (auto& [id, span] : tree.by_id) spans.push_back(&span);
   std::ranges::sort(spans, {}, &SpanRecord::order);
   for (SpanRecord* span : spans) {

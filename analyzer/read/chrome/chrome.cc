@@ -31,6 +31,7 @@ class ChromeReader {
     const bool more_follows = whole && Peek().has_value();
     if (tables_.empty()) tables_[kUnknown];
     std::vector<Trace> traces;
+    traces.reserve(tables_.size());
     for (auto& [rank, tables] : tables_) traces.push_back(Complete(std::move(tables).Finish(), rank));
 
     Trace& first = traces.front();

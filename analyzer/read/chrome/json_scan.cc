@@ -107,7 +107,8 @@ Scan ScanValue(std::string_view text) {
     } else if (c == '"') {
       while ((at = SkipTo(kStopsInString, text, at)) < text.size() && text[at] == '\\') at += 2;
       if (at + 1 >= text.size()) break;
-      if (text[at++] != '"' || !kMayFollowString[static_cast<unsigned char>(text[at])]) return {Scan::kSuspect};
+      if (text[at] != '"' || !kMayFollowString[static_cast<unsigned char>(text[at + 1])]) return {Scan::kSuspect};
+      ++at;
     } else if (c != 'a' || text[at - 2] != 'f') {  // NaN, Infinity, inf or nan, and not false.
       return {Scan::kSuspect};
     }

@@ -143,8 +143,9 @@ class FileReader {
     std::optional<Cells> cells = Split(layout, lines_[0].text);
     size_t extra = 0;
     if (!cells && lines_[0].text.find('"') != std::string::npos) {
-      for (std::string text = lines_[0].text;
-           !cells && ++extra < kMostLinesInARow && Has(extra) && !Split(layout, lines_[extra].text);) {
+      for (std::string text = lines_[0].text; !cells;) {
+        ++extra;
+        if (extra == kMostLinesInARow || !Has(extra) || Split(layout, lines_[extra].text)) break;
         cells = Split(layout, text += '\n' + lines_[extra].text);
       }
     }

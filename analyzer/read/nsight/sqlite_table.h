@@ -24,9 +24,8 @@ class SqliteTable {
 
   // -1 if there is none; its cells then read as null.
   int Column(const char* name) const {
-    int column = sqlite3_column_count(statement_.get());
-    while (column-- > 0 && sqlite3_stricmp(sqlite3_column_name(statement_.get(), column), name) != 0) {
-    }
+    int column = sqlite3_column_count(statement_.get()) - 1;
+    while (column >= 0 && sqlite3_stricmp(sqlite3_column_name(statement_.get(), column), name) != 0) --column;
     return column;
   }
 
