@@ -41,12 +41,24 @@ const std::string& Dump() {
   return kDump;
 }
 
+// Delivers the text block by block, as a file in the page cache would be.
+class ViewSource final : public ByteSource {
+ public:
+  explicit ViewSource(std::string_view text) : text_(text) {}
+
+  absl::StatusOr<size_t> Read(std::span<char> into) override {
+    const size_t size = text_.copy(into.data(), into.size());
+    text_.remove_prefix(size);
+    return size;
+  }
+
+ private:
+  std::string_view text_;
+};
+
 void DumpIntoTrace(benchmark::State& state) {
   for ([[maybe_unused]] auto iteration : state) {
-    state.PauseTiming();
-    std::unique_ptr<ByteSource> source = BytesOf(Dump());
-    state.ResumeTiming();
-    Input input(std::move(source), {});
+    Input input(std::make_unique<ViewSource>(Dump()), {});
     const absl::StatusOr<Trace> trace = ReadDump(input);
     if (!trace.ok() || !trace->faults.empty()) state.SkipWithError("the dump was not read");
   }

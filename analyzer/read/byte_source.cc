@@ -50,7 +50,7 @@ class PrefixedSource final : public ByteSource {
   PrefixedSource(std::string head, std::unique_ptr<ByteSource> rest) : head_(std::move(head)), rest_(std::move(rest)) {}
 
   absl::StatusOr<size_t> Read(std::span<char> into) override {
-    if (given_ == head_.size()) return rest_ ? rest_->Read(into) : size_t{0};
+    if (given_ == head_.size()) return rest_->Read(into);
     const size_t count = head_.copy(into.data(), into.size(), given_);
     given_ += count;
     return count;
@@ -220,10 +220,6 @@ absl::StatusOr<std::unique_ptr<ByteSource>> OpenBytes(const std::string& path) {
   if (magic == kZstdMagic || magic.ends_with(kZstdSkippableMagic))
     return std::make_unique<ZstdSource>(std::move(source));
   return source;
-}
-
-std::unique_ptr<ByteSource> BytesOf(std::string text) {
-  return std::make_unique<PrefixedSource>(std::move(text), nullptr);
 }
 
 }  // namespace tracegraph

@@ -28,7 +28,4 @@ absl::StatusOr<std::unique_ptr<ByteSource>> OpenBytes(const std::string& path);
 // it.
 std::unique_ptr<ByteSource> FromUtf16(std::string head, std::unique_ptr<ByteSource> rest);
 
-// For text that is already in memory.
-std::unique_ptr<ByteSource> BytesOf(std::string text);
-
 }  // namespace tracegraph
