@@ -54,13 +54,10 @@ class DumpReader {
     if (block.empty() ||
         parser_.iterate_many(block.data(), block.size(), block.size() + 1).get(stream) != simdjson::SUCCESS)
       return end;
-    for (auto next : stream) {
-      simdjson::ondemand::document_reference document;
+    for (auto document : stream) {
       json::Object object;
       const char* after = block.end();
-      if (std::move(next).get(document) != simdjson::SUCCESS ||
-          document.get_object().get(object) != simdjson::SUCCESS || !record_.Parse(object))
-        break;
+      if (document.get_object().get(object) != simdjson::SUCCESS || !record_.Parse(object)) break;
       std::ignore = document.current_location().get(after);
       if (!input_.ConsumeLineIfItEndsAt(after)) break;
       HandleRecord(/*parsed=*/true);
