@@ -24,10 +24,11 @@ def test_removing_a_data_loader_that_starves_the_gpu_gains_its_time():
     assert whatif("nsight/mnist-before", "Data loading=0")["gain_ns"] == pytest.approx(145e6, rel=0.02)
 
 
-def test_a_loader_that_the_backlog_partly_hides_still_outweighs_the_convolutions():
+def test_a_host_bound_step_gains_from_its_loader_and_not_from_its_convolutions():
     resnet = "kineto/v100_resnet50_old_categories.json.gz"
     convolutions = [f"{name}=0.5" for name in ("dgrad", "wgrad", "scudnn")]
-    assert whatif(resnet, "DataLoader=0")["gain_ns"] > whatif(resnet, *convolutions)["gain_ns"] > 0
+    host_waits_ns = 2_700_000  # The file's copy and sync calls sum to less than this in every step.
+    assert whatif(resnet, *convolutions)["gain_ns"] <= host_waits_ns < whatif(resnet, "DataLoader=0")["gain_ns"]
 
 
 @pytest.mark.parametrize("update", [4, 6])
