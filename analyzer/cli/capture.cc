@@ -1,5 +1,6 @@
 #include "analyzer/cli/capture.h"
 
+#include <array>
 #include <filesystem>
 #include <random>
 
@@ -14,6 +15,8 @@ namespace tracegraph::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::array kInjectionVariables = {schema::kCudaInjectionVariable, schema::kNvtxInjectionVariable};
 
 std::vector<std::string> Notes(const std::string& folder, std::string_view kind) {
   std::vector<std::string> notes;
@@ -45,16 +48,21 @@ absl::StatusOr<std::string> FindInstalled(const std::string& name) {
                     schema::Printable(path.string()) + " is missing; this tracegraph was built without capture");
 }
 
+std::map<std::string, std::string> OtherInjectedTools() {
+  std::map<std::string, std::string> tools;
+  for (const char* variable : kInjectionVariables) {
+    const std::optional<std::string> library = schema::GetVariable(variable);
+    if (library && !library->ends_with(kLibraryName)) tools[variable] = *library;
+  }
+  return tools;
+}
+
 absl::StatusOr<Captured> Capture(ChildSpec spec, const std::string& folder, bool stops) {
   TG_ASSIGN_OR_RETURN(const std::string library, FindInstalled(kLibraryName));
   TG_ASSIGN_OR_RETURN(const TemporaryFolder notes, TemporaryFolder::Make());
-  for (const char* variable : {schema::kCudaInjectionVariable, schema::kNvtxInjectionVariable}) {
-    if (const std::optional<std::string> other = schema::GetVariable(variable);
-        other && !other->ends_with(kLibraryName)) {
-      Note(fmt::format("{} named {}, which will not be loaded", variable, schema::Printable(*other)));
-    }
-    spec.environment[variable] = library;
-  }
+  for (const auto& [variable, other] : OtherInjectedTools())
+    Note(fmt::format("{} named {}, which will not be loaded", variable, schema::Printable(other)));
+  for (const char* variable : kInjectionVariables) spec.environment[variable] = library;
   std::random_device random;
   spec.environment[schema::kRunIdVariable] = fmt::format("run-{:08x}{:08x}", random(), random());
   spec.environment[schema::kNotesVariable] = notes.path();

@@ -13,6 +13,9 @@ namespace tracegraph::cli {
 
 // A file in the `lib` folder beside our `bin`.
 absl::StatusOr<std::string> FindInstalled(const std::string& name);
+
+// The injection variables that name a library other than ours, and what they name.
+std::map<std::string, std::string> OtherInjectedTools();
 inline constexpr const char* kLibraryName = "libtracegraph_inject.so";
 
 struct Captured {

@@ -44,13 +44,10 @@ Check CheckCupti() {
 }
 
 Check CheckEnvironment() {
-  for (const char* variable : {schema::kCudaInjectionVariable, schema::kNvtxInjectionVariable}) {
-    if (const std::optional<std::string> other = schema::GetVariable(variable);
-        other && !other->ends_with(kLibraryName)) {
-      return {"environment", State::kMissing, fmt::format("{} names another tool, {}", variable, *other)};
-    }
-  }
-  return {"environment", State::kOk, "no other tool is injected"};
+  const auto others = OtherInjectedTools();
+  if (others.empty()) return {"environment", State::kOk, "no other tool is injected"};
+  const auto& [variable, other] = *others.begin();
+  return {"environment", State::kMissing, fmt::format("{} names another tool, {}", variable, other)};
 }
 
 std::string FirstLine(const std::string& text) { return text.substr(0, text.find('\n')); }

@@ -44,7 +44,7 @@ class FileSource final : public ByteSource {
   int descriptor_;
 };
 
-// Gives `head`, and then `rest` if there is one.
+// Gives `head`, and then `rest`.
 class PrefixedSource final : public ByteSource {
  public:
   PrefixedSource(std::string head, std::unique_ptr<ByteSource> rest) : head_(std::move(head)), rest_(std::move(rest)) {}
