@@ -129,6 +129,7 @@ enum class HeaderField : uint8_t {
   kWorldSize,
   kCores,
   kThreads,
+  kBusyThreads,
   kDriverVersion,
   kCudaVersion,
   kCuptiVersion,
@@ -144,9 +145,9 @@ enum class HeaderField : uint8_t {
 };
 constexpr auto EnumNames(HeaderField /*tag*/) {
   return Names("kind", "schema", "tracegraph_version", "base_ns", "clock", "time", "command", "tags", "host", "boot_id",
-               "pid", "job", "rank", "local_rank", "world_size", "cores", "threads", "driver_version", "cuda_version",
-               "cupti_version", "cupti_path", "device_tracing", "simulated", "mode", "marker", "warmup_updates",
-               "after_ns", "start_ns", "end_ns");
+               "pid", "job", "rank", "local_rank", "world_size", "cores", "threads", "busy_threads", "driver_version",
+               "cuda_version", "cupti_version", "cupti_path", "device_tracing", "simulated", "mode", "marker",
+               "warmup_updates", "after_ns", "start_ns", "end_ns");
 }
 
 // What a seal's `losses` counts.

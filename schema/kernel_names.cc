@@ -41,6 +41,12 @@ size_t ClosingAngle(std::string_view name, size_t at) {
   return at;
 }
 
+std::string Lower(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+  return lower;
+}
+
 }  // namespace
 
 std::string_view ShortKernelName(std::string_view name) {
@@ -56,7 +62,13 @@ std::string_view ShortKernelName(std::string_view name) {
   const bool wrapper = own == "Kernel" || own == "Kernel2" || own == "device_kernel" || own == "kernel";
   if (wrapper && end < rest.size() && rest[end] == '<') {
     const std::string_view inner = LeadingName(rest.substr(end + 1)).first;
-    if (inner.size() > own.size()) own = inner;
+    if (inner.size() > own.size() && !inner.ends_with("traits")) own = inner;
+    // cuDNN's are all `kernel<Kernel_traits<...>>`, and only their namespace tells them apart.
+    const size_t space = rest.substr(0, end).rfind("::");
+    if (inner.ends_with("traits") && space != std::string_view::npos && space > 0) {
+      const size_t outer = rest.substr(0, space).rfind("::");
+      own = rest.substr(0, end).substr(outer == std::string_view::npos ? 0 : outer + 2);
+    }
   }
   while (own.ends_with(' ')) own.remove_suffix(1);
   return own.empty() ? name : own;
@@ -77,9 +89,16 @@ std::string_view KernelFunctor(std::string_view name) {
   return {};
 }
 
+bool IsElementwiseKernel(std::string_view name) {
+  const std::string lower = Lower(ShortKernelName(name));
+  return std::ranges::any_of(
+      Names("elementwise", "pointwise", "eltwise", "triton_poi_", "loop_"), [&lower](std::string_view word) {
+        return word.ends_with('_') ? lower.starts_with(word) : lower.find(word) != std::string::npos;
+      });
+}
+
 bool IsCommunicationKernel(std::string_view name) {
-  std::string lower(name.substr(0, name.find('<')));
-  std::ranges::transform(lower, lower.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+  const std::string lower = Lower(name.substr(0, name.find('<')));
   return std::ranges::any_of(Names("nccl", "rccl", "hccl", "msccl", "nvshmem", "deep_ep::", "cross_device_reduce"),
                              [&lower](std::string_view word) { return lower.find(word) != std::string::npos; });
 }

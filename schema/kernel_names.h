@@ -13,6 +13,9 @@ std::string_view ShortKernelName(std::string_view name);
 // `vectorized_elementwise_kernel`s. Empty if they do not.
 std::string_view KernelFunctor(std::string_view name);
 
+// Whether its name says that it maps each element on its own, as those of PyTorch, Inductor and XLA do.
+bool IsElementwiseKernel(std::string_view name);
+
 // Whether the kernel moves data between devices: NCCL, RCCL, HCCL, MSCCL, NVSHMEM, DeepEP or vLLM's all-reduce.
 bool IsCommunicationKernel(std::string_view name);
 

@@ -1,42 +1,49 @@
-// The chosen updates' critical path by cause, as measured or after an edit. Ranks are replayed apart, and the slowest
-// stands for the run.
+// The chosen updates' critical path, by cause.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
-#include "analyzer/analysis/selector.h"
-#include "analyzer/link/focus.h"
-#include "analyzer/link/graph.h"
+#include "analyzer/analysis/time_model.h"
 
 namespace tracegraph {
-
-// Multiplies the host time within the spans that `selector` picks, and the time of the kernels whose name it picks.
-struct Edit {
-  Selector selector;
-  double factor = 1;
-};
 
 struct PathShare {
   Cause cause{};
   PathId path;
   std::string name;  // Of the kernel or the call, if it is one.
   int64_t pieces = 0;
-  Nanos time = 0;              // On the path.
-  std::optional<Nanos> slack;  // The least of any of its pieces; only without edits.
+  Nanos time = 0;
+  Nanos longest = 0;
+  std::optional<Nanos> slack;  // The least of any of its pieces.
 };
 
-struct CriticalPath {
-  int64_t rank = 0;
-  Nanos wall_ns = 0;
-  std::vector<PathShare> shares;  // Their times sum to `wall_ns`. Without edits, work off the path is listed too.
-  std::vector<bool> edit_applies;
-  Gaps gaps;
+// Adds up pieces of one trace's edges by cause, path and name. A latency goes by its span alone: which kernel it came
+// before says little.
+class ShareTally {
+ public:
+  explicit ShareTally(const Trace& trace) : trace_(&trace) {}
+
+  PathShare& operator[](const Edge& edge);
+  PathShare& Add(const Edge& edge, Nanos length);
+
+  // Longest first.
+  std::vector<PathShare> Sorted(const Column<PathNode, uint32_t>& path_order) &&;
+
+ private:
+  const Trace* trace_;
+  std::map<std::tuple<Cause, PathId, std::string>, PathShare> shares_;
+  absl::flat_hash_map<std::tuple<Cause, PathId, NameId>, PathShare*> known_;
 };
 
-// Nothing, and a gap in `why_not`, where the evidence is too thin to replay.
-std::optional<CriticalPath> FindCriticalPath(const Focus& focus, const std::vector<Edit>& edits, Gaps& why_not);
+// The times sum to the outcome's.
+std::vector<PathShare> PathOf(const Outcome& outcome, const Paths& paths);
+
+// As measured, on the slowest rank. Work that is off the path is listed too, with its slack.
+std::vector<PathShare> PathWithSlack(const TimeModel& model, const Paths& paths);
 
 }  // namespace tracegraph

@@ -13,19 +13,16 @@ struct Schedule {
 };
 
 // Nodes without edges are the update's start and the ends of earlier work. None is taken to be later than `fixed_by`.
-Schedule Propagate(const Graph& graph, const Scaling& scaling, Nanos fixed_by) {
+Schedule Propagate(const Graph& graph, const Lags& lags, Nanos fixed_by) {
   Schedule schedule{Column<Node, Nanos>(graph.nodes.size()), Column<Node, const Edge*>(graph.nodes.size(), nullptr)};
   auto& [times, waited_for] = schedule;
   for (const NodeId id : graph.nodes.ids()) {
     times[id] = std::min(graph.nodes[id].time, fixed_by);
     for (const Edge& edge : graph.EdgesInto(id)) {
-      const double factor = scaling ? scaling(edge) : 1;
-      const Nanos lag =
-          factor == 1
-              ? edge.lag
-              : std::llround(std::min(static_cast<double>(edge.lag) * factor, static_cast<double>(kLargestTime)));
+      const Nanos lag = lags[static_cast<size_t>(&edge - graph.edges.data())];
+      if (lag == kRemoved) continue;
       const Nanos ready = std::min(times[edge.from] + lag, 16 * kLargestTime);
-      if (waited_for[id] != nullptr && ready <= times[id]) continue;
+      if (waited_for[id] != nullptr && (ready < times[id] || (ready == times[id] && !edge.binding))) continue;
       times[id] = ready;
       waited_for[id] = &edge;
     }
@@ -33,11 +30,27 @@ Schedule Propagate(const Graph& graph, const Scaling& scaling, Nanos fixed_by) {
   return schedule;
 }
 
+bool HasBacklog(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes,
+                             [&graph](const Node& node) { return node.edges == 0 && node.time > graph.host_start; });
+}
+
 }  // namespace
 
-Replay ReplayGraph(const Graph& graph, const Scaling& scaling) {
-  const Schedule behind_backlog = Propagate(graph, scaling, graph.window.end);
-  const Schedule without_backlog = Propagate(graph, scaling, graph.host_start);
+Lags MeasuredLags(const Graph& graph) {
+  Lags lags(graph.edges.size());
+  std::ranges::transform(graph.edges, lags.begin(), &Edge::lag);
+  return lags;
+}
+
+void Scale(Nanos& lag, double factor) {
+  if (lag > 0) lag = std::llround(std::min(static_cast<double>(lag) * factor, static_cast<double>(kLargestTime)));
+}
+
+Replay ReplayGraph(const Graph& graph, const Lags& lags) {
+  const Schedule behind_backlog = Propagate(graph, lags, graph.window.end);
+  const Schedule alone = HasBacklog(graph) ? Propagate(graph, lags, graph.host_start) : Schedule();
+  const Schedule& without_backlog = alone.times.empty() ? behind_backlog : alone;
   const Nanos window = std::max<Nanos>(behind_backlog.times[graph.end()] - graph.window.start, 0);
   const Nanos host = std::min(without_backlog.times[graph.host_end] - graph.host_start, graph.window.length());
 

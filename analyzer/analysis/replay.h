@@ -1,15 +1,22 @@
-// Plays an update's dependency graph again with some of its lags scaled, and finds the critical path of the result.
+// Plays an update's dependency graph again with other lags, and finds the critical path of the result.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "analyzer/link/graph.h"
 
 namespace tracegraph {
 
-// What to multiply an edge's lag by.
-using Scaling = std::function<double(const Edge&)>;
+// One for each of a graph's edges, in their order.
+using Lags = std::vector<Nanos>;
+
+// As a lag: nothing waits on this edge any more. Only a wait may be removed, since its node has its thread's edge too.
+inline constexpr Nanos kRemoved = -1;
+
+Lags MeasuredLags(const Graph& graph);
+
+// A removed edge stays so.
+void Scale(Nanos& lag, double factor);
 
 struct PathPiece {
   const Edge* edge;
@@ -23,8 +30,7 @@ struct Replay {
   std::vector<PathPiece> critical_path;  // From the end backwards. The lengths sum to `wall_ns`.
 };
 
-// With no scaling it gives the measured times.
-Replay ReplayGraph(const Graph& graph, const Scaling& scaling = {});
+Replay ReplayGraph(const Graph& graph, const Lags& lags);
 
 // For each node, how much later it could come without delaying the end.
 Column<Node, Nanos> SlackOf(const Graph& graph);

@@ -7,20 +7,37 @@
 
 namespace tracegraph {
 
+bool IsSteady(const UpdateList& list, const Update& update) {
+  return update.state ==
+         (list.basis == UpdateBasis::kCapture ? schema::UpdateState::kClean : schema::UpdateState::kCaptured);
+}
+
+Nanos ComparableTime(const UpdateList& list, const Update& update) {
+  return (list.basis == UpdateBasis::kCapture ? update.host : update.window.value_or(update.host)).length();
+}
+
+Nanos LowerMedian(std::vector<Nanos> times) {
+  const auto middle = times.begin() + ((std::ssize(times) - 1) / 2);
+  std::ranges::nth_element(times, middle);
+  return *middle;
+}
+
 std::optional<UpdateSample> SampleUpdates(const UpdateList& list) {
   const bool host_only = list.basis == UpdateBasis::kCapture;
-  const schema::UpdateState wanted = host_only ? schema::UpdateState::kClean : schema::UpdateState::kCaptured;
   std::vector<Nanos> times;
   Stats stats;
   for (const Update& update : list.updates) {
-    if (update.state != wanted) continue;
-    times.push_back((host_only ? update.host : update.window.value_or(update.host)).length());
-    stats.Add(times.back());
+    if (IsSteady(list, update)) stats.Add(times.emplace_back(ComparableTime(list, update)));
   }
   if (times.empty() || list.mode == schema::Mode::kWhole) return std::nullopt;
   std::ranges::sort(times);
-  return UpdateSample{stats.count, host_only, times.front(), times[(times.size() - 1) / 2], stats.mean().value_or(0),
-                      times.back()};
+  return UpdateSample{stats.count,
+                      host_only,
+                      times.front(),
+                      times[(times.size() - 1) / 2],
+                      stats.mean().value_or(0),
+                      times.back(),
+                      times[times.size() * 9 / 10]};
 }
 
 }  // namespace tracegraph

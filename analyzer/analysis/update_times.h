@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "analyzer/link/updates.h"
 
@@ -17,7 +18,15 @@ struct UpdateSample {
   Nanos median = 0;  // The lower one.
   Nanos mean = 0;
   Nanos max = 0;
+  Nanos upper_decile = 0;
 };
+
+bool IsSteady(const UpdateList& list, const Update& update);
+
+// Its time in the measure that all updates of the list have.
+Nanos ComparableTime(const UpdateList& list, const Update& update);
+
+Nanos LowerMedian(std::vector<Nanos> times);
 
 std::optional<UpdateSample> SampleUpdates(const UpdateList& list);
 

@@ -65,6 +65,7 @@ Command RunCommand();
 Command SummaryCommand();
 Command QueryCommand();
 Command WhatIfCommand();
+Command ReportCommand();
 Command ExportCommand();
 Command DoctorCommand();
 Command SchemaCommand();

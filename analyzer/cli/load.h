@@ -6,7 +6,7 @@
 #include <string>
 
 #include "analyzer/cli/command.h"
-#include "analyzer/link/focus.h"
+#include "analyzer/evidence/inquiry.h"
 
 namespace tracegraph::cli {
 
@@ -14,6 +14,8 @@ namespace tracegraph::cli {
 std::span<const Flag> InputFlags();
 
 struct Loaded {
+  Inquiry Ask() const { return {focus, input}; }
+
   std::unique_ptr<Run> run;
   Focus focus;
   std::string input;  // INPUT and the flags that lead to this focus, as they would be typed.

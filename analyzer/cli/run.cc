@@ -82,7 +82,7 @@ void PrintSummary(const Args& args, const std::string& input) {
     ReportError(loaded.status(), /*json=*/false);
     return;
   }
-  const Json summary = Summarize(loaded->focus, loaded->input);
+  const Json summary = Summarize(loaded->Ask());
   std::cerr << (args.Text("format") == "json" ? ToJsonText(summary) : SummaryText(summary));
 }
 

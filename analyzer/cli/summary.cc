@@ -10,7 +10,7 @@ namespace {
 
 absl::StatusOr<int> PrintSummary(const Args& args) {
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  const Json summary = Summarize(loaded.focus, loaded.input);
+  const Json summary = Summarize(loaded.Ask());
   TG_RETURN_IF_ERROR(Emit(args, summary, [&summary] { return SummaryText(summary); }, loaded.run->files));
   return kDone;
 }

@@ -13,9 +13,9 @@ namespace {
 
 constexpr double kLargestFactor = 1e6;
 
-absl::StatusOr<Scale> ParseScale(const std::string& word) {
+absl::StatusOr<Scaling> ParseScale(const std::string& word) {
   const size_t equals = word.rfind('=');
-  Scale scale{word.substr(0, equals)};
+  Scaling scale{word.substr(0, equals)};
   const bool parsed =
       equals != std::string::npos && equals > 0 && absl::SimpleAtod(word.substr(equals + 1), &scale.factor);
   if (parsed && scale.factor >= 0 && scale.factor <= kLargestFactor) return scale;
@@ -23,13 +23,13 @@ absl::StatusOr<Scale> ParseScale(const std::string& word) {
 }
 
 absl::StatusOr<int> PrintWhatIf(const Args& args) {
-  std::vector<Scale> scales;
+  std::vector<Scaling> scales;
   for (const std::string& word : args.All("scale")) {
-    TG_ASSIGN_OR_RETURN(Scale scale, ParseScale(word));
+    TG_ASSIGN_OR_RETURN(Scaling scale, ParseScale(word));
     scales.push_back(std::move(scale));
   }
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  TG_ASSIGN_OR_RETURN(const Json document, WhatIf(loaded.focus, scales));
+  TG_ASSIGN_OR_RETURN(const Json document, WhatIf(loaded.Ask(), scales, args.All("fix")));
   TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return WhatIfText(document); }, loaded.run->files));
   return kDone;
 }
@@ -38,10 +38,11 @@ absl::StatusOr<int> PrintWhatIf(const Args& args) {
 
 Command WhatIfCommand() {
   return Command{.name = "whatif",
-                 .help = "Predict the update's time with some spans or kernels made faster or slower",
+                 .help = "Predict the update's time with some spans or kernels scaled, or with findings fixed",
                  .footer = "Example:\n  tracegraph whatif run/ --scale 'Data loading=0' --scale gemm=0.5",
                  .flags = {{"scale", "TEXT=FACTOR",
-                            "Multiply the host time of the spans, and the time of the kernels, that TEXT names", true}},
+                            "Multiply the host time of the spans, and the time of the kernels, that TEXT names", true},
+                           {"fix", "FINDING_ID", "Apply the fix of this finding, or of all with this code", true}},
                  .run = PrintWhatIf}
       .With(InputFlags())
       .With(OutputFlags());

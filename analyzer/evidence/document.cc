@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/trace/wording.h"
 #include "schema/range_names.h"
 
 namespace tracegraph {
@@ -56,6 +57,17 @@ Json AttributesJson(const Trace& trace, const Span& span) {
     if (const auto* text = std::get_if<NameId>(&attribute.value)) value = trace.names[*text];
   }
   return attributes;
+}
+
+Json GapsJson(const std::vector<Gap>& gaps) {
+  Json list = Json::array();
+  for (const Gap& gap : gaps) {
+    list.push_back({{"code", Shorten(gap.code, 64)},
+                    {"message", gap.message},
+                    {"advice", gap.advice},
+                    {"count", OrNull(gap.count)}});
+  }
+  return list;
 }
 
 std::string ToJsonText(const Json& document) {

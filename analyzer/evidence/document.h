@@ -44,6 +44,8 @@ bool HasAttribution(const Focus& focus);
 // Payloads, shapes and `emit_nvtx` suffixes.
 Json AttributesJson(const Trace& trace, const Span& span);
 
+Json GapsJson(const std::vector<Gap>& gaps);
+
 // Two levels are indented, and what is deeper stays on one line: a row a line, for people and for grep.
 std::string ToJsonText(const Json& document);
 

@@ -138,15 +138,11 @@ std::vector<Gap> ListGaps(const Focus& focus) {
   return list;
 }
 
-Json GapsJson(const std::vector<Gap>& gaps) {
-  Json list = Json::array();
-  for (const Gap& gap : gaps) {
-    list.push_back({{"code", Shorten(gap.code, 64)},
-                    {"message", gap.message},
-                    {"advice", gap.advice},
-                    {"count", OrNull(gap.count)}});
-  }
-  return list;
+std::vector<Gap> AllGaps(const Inquiry& inquiry) {
+  std::vector<Gap> gaps = ListGaps(inquiry.focus());
+  if (!inquiry.focus().scopes.front().trace().has_timeline) return gaps;  // That gap says it all.
+  std::ranges::copy(inquiry.model_gaps().all(), std::back_inserter(gaps));
+  return gaps;
 }
 
 }  // namespace tracegraph

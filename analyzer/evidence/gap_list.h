@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "analyzer/evidence/document.h"
-#include "analyzer/link/focus.h"
+#include "analyzer/evidence/inquiry.h"
 #include "analyzer/trace/gaps.h"
 
 namespace tracegraph {
@@ -12,6 +11,7 @@ namespace tracegraph {
 // The readers' gaps, and those that show in the chosen updates. A code that several ranks share gives one gap.
 std::vector<Gap> ListGaps(const Focus& focus);
 
-Json GapsJson(const std::vector<Gap>& gaps);
+// Those, and the replay's.
+std::vector<Gap> AllGaps(const Inquiry& inquiry);
 
 }  // namespace tracegraph

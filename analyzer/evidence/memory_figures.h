@@ -10,9 +10,6 @@
 
 namespace tracegraph {
 
-// One for each scope.
-std::vector<MemoryUse> MemoryOf(const Focus& focus);
-
 // Peaks are those of the fullest device or rank, since that is the one that runs out.
 Json MemoryFigures(std::span<const MemoryUse> ranks);
 

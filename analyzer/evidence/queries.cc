@@ -10,10 +10,15 @@ namespace tracegraph {
 namespace {
 
 constexpr auto kKinds = std::to_array<QueryKind>({
+    {"findings", "a finding, in the order of rank", FindingsTable},
     {"spans", "a span path, with its host time and the kernels launched under it", SpansTable},
     {"tree", "the same, in tree order", TreeTable},
     {"slowest", "a single span, longest first", SlowestTable},
     {"critical-path", "a cause of the update's length, or work off the path with its slack", CriticalPathTable},
+    {"idle", "what a device was waiting for while it was idle", IdleTable},
+    {"syncs", "a call that waits for the device, under one span path", SyncsTable},
+    {"launches", "a span path that launches work, and how often the device was waiting for it", LaunchesTable},
+    {"edges", "a span name and one that it calls", EdgesTable},
     {"kernels", "a kernel name", KernelsTable},
     {"api", "a runtime or driver function", ApiTable},
     {"copies", "a kind of copy, or fills", CopiesTable},
@@ -24,6 +29,7 @@ constexpr auto kKinds = std::to_array<QueryKind>({
     {"frames", "a Python function", FramesTable},
     {"nsight", "a range name, in the trace or in the reports of --nsight-dir", NsightTable},
     {"updates", "an update, with its state and times", UpdatesTable},
+    {"coverage", "a kind of evidence, and how much of it there is", CoverageTable},
 });
 
 }  // namespace
@@ -37,9 +43,10 @@ absl::StatusOr<const QueryKind*> FindQueryKind(std::string_view name) {
   return UsageError("unknown_kind", fmt::format("no query kind {}; the kinds are {}", Quote(name), names));
 }
 
-absl::StatusOr<QueryResult> RunQuery(const Focus& focus, const QueryKind& kind, const std::string& select,
+absl::StatusOr<QueryResult> RunQuery(const Inquiry& inquiry, const QueryKind& kind, const std::string& select,
                                      const Paging& paging) {
-  const QueryTable table = kind.build(focus, Selector(focus.paths, select));
+  const Focus& focus = inquiry.focus();
+  const QueryTable table = kind.build(inquiry, Selector(focus.paths, select));
   TG_ASSIGN_OR_RETURN(Page page, PageOf(table, paging));
   const size_t end = std::min(paging.offset, table.rows) + page.rows.size();
   const std::span<const Update> updates = focus.scopes.front().updates();

@@ -8,32 +8,38 @@
 
 #include "analyzer/analysis/selector.h"
 #include "analyzer/evidence/document.h"
+#include "analyzer/evidence/inquiry.h"
 #include "analyzer/evidence/query_table.h"
-#include "analyzer/link/focus.h"
 #include "analyzer/trace/error.h"
 
 namespace tracegraph {
 
-// A table may point into `focus`.
-QueryTable SpansTable(const Focus& focus, const Selector& selector);
-QueryTable TreeTable(const Focus& focus, const Selector& selector);
-QueryTable SlowestTable(const Focus& focus, const Selector& selector);
-QueryTable CriticalPathTable(const Focus& focus, const Selector& selector);
-QueryTable KernelsTable(const Focus& focus, const Selector& selector);
-QueryTable ApiTable(const Focus& focus, const Selector& selector);
-QueryTable CopiesTable(const Focus& focus, const Selector& selector);
-QueryTable MemoryTable(const Focus& focus, const Selector& selector);
-QueryTable OperationsTable(const Focus& focus, const Selector& selector);
-QueryTable TensorsTable(const Focus& focus, const Selector& selector);
-QueryTable GradientsTable(const Focus& focus, const Selector& selector);
-QueryTable FramesTable(const Focus& focus, const Selector& selector);
-QueryTable NsightTable(const Focus& focus, const Selector& selector);
-QueryTable UpdatesTable(const Focus& focus, const Selector& selector);
+// A table may point into `inquiry`.
+QueryTable SpansTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable TreeTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable SlowestTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable CriticalPathTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable IdleTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable SyncsTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable LaunchesTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable EdgesTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable FindingsTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable CoverageTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable KernelsTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable ApiTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable CopiesTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable MemoryTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable OperationsTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable TensorsTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable GradientsTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable FramesTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable NsightTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable UpdatesTable(const Inquiry& inquiry, const Selector& selector);
 
 struct QueryKind {
   std::string_view name;
   std::string_view rows;  // What one row is.
-  QueryTable (*build)(const Focus&, const Selector&);
+  QueryTable (*build)(const Inquiry&, const Selector&);
 };
 
 std::span<const QueryKind> QueryKinds();
@@ -44,7 +50,7 @@ struct QueryResult {
   std::vector<std::string> shown_columns;
 };
 
-absl::StatusOr<QueryResult> RunQuery(const Focus& focus, const QueryKind& kind, const std::string& select,
+absl::StatusOr<QueryResult> RunQuery(const Inquiry& inquiry, const QueryKind& kind, const std::string& select,
                                      const Paging& paging);
 
 }  // namespace tracegraph

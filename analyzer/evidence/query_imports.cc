@@ -5,7 +5,8 @@
 
 namespace tracegraph {
 
-QueryTable FramesTable(const Focus& focus, const Selector& selector) {
+QueryTable FramesTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
   std::vector<FrameGroup> rows = GroupFrames(focus);
   const bool none = rows.empty();
   std::erase_if(rows, [&selector](const FrameGroup& row) { return !selector.PicksName(row.name); });
@@ -19,7 +20,8 @@ QueryTable FramesTable(const Focus& focus, const Selector& selector) {
   return table;
 }
 
-QueryTable NsightTable(const Focus& focus, const Selector& selector) {
+QueryTable NsightTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
   const std::optional<std::vector<RangeMatch>> matches = MatchRanges(focus);
   std::vector<RangeMatch> rows = matches.value_or(std::vector<RangeMatch>());
   std::erase_if(rows, [&selector](const RangeMatch& row) { return !selector.PicksName(row.name); });

@@ -17,13 +17,6 @@ Json Lifetime(const Allocation& row) {
 
 }  // namespace
 
-std::vector<MemoryUse> MemoryOf(const Focus& focus) {
-  std::vector<MemoryUse> ranks;
-  ranks.reserve(focus.scopes.size());
-  for (const Scope& scope : focus.scopes) ranks.push_back(FollowAllocations(scope));
-  return ranks;
-}
-
 Json MemoryFigures(std::span<const MemoryUse> ranks) {
   std::optional<MemoryMeasure> measure;
   std::optional<int64_t> device_peak;
@@ -49,8 +42,9 @@ Json MemoryFigures(std::span<const MemoryUse> ranks) {
           {"outliving_bytes", If(any, outliving)},        {"freed_older_bytes", If(any, freed_older)}};
 }
 
-QueryTable MemoryTable(const Focus& focus, const Selector& selector) {
-  const std::vector<MemoryUse> ranks = MemoryOf(focus);
+QueryTable MemoryTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
+  const std::vector<MemoryUse>& ranks = inquiry.memory();
   std::vector<Allocation> rows;
   for (const MemoryUse& use : ranks) {
     std::ranges::copy_if(use.allocations, std::back_inserter(rows),

@@ -36,7 +36,8 @@ QueryTable NotingAbsence(QueryTable table, const Focus& focus, List Trace::* lis
 
 }  // namespace
 
-QueryTable OperationsTable(const Focus& focus, const Selector& selector) {
+QueryTable OperationsTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
   std::map<std::tuple<std::string_view, std::vector<int64_t>, std::string_view>, OperationRow> groups;
   for (const Scope& scope : focus.scopes) {
     for (const Operation& operation : scope.trace().operations) {
@@ -59,7 +60,8 @@ QueryTable OperationsTable(const Focus& focus, const Selector& selector) {
                        "no operations recorded");
 }
 
-QueryTable TensorsTable(const Focus& focus, const Selector& selector) {
+QueryTable TensorsTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
   std::vector<TensorRow> rows;
   for (const Scope& scope : focus.scopes) {
     for (const Tensor& tensor : scope.trace().tensors) {
@@ -84,7 +86,8 @@ QueryTable TensorsTable(const Focus& focus, const Selector& selector) {
   return NotingAbsence(std::move(table), focus, &Trace::tensors, gap::kNoTensors, "no tensors recorded");
 }
 
-QueryTable GradientsTable(const Focus& focus, const Selector& selector) {
+QueryTable GradientsTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
   std::vector<GradientRow> rows;
   for (const Scope& scope : focus.scopes) {
     for (const Gradient& gradient : scope.trace().gradients) {

@@ -71,14 +71,16 @@ struct SpanRow {
 
 }  // namespace
 
-QueryTable SpansTable(const Focus& focus, const Selector& selector) {
-  const Costs costs = CostsByPath(focus);
+QueryTable SpansTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
+  const Costs& costs = inquiry.costs();
   const auto wanted = [&](PathId id) { return HasOwnContent(costs[id]) && selector.PicksPath(id); };
   return PathTable(focus, costs, focus.paths.AlphabeticalOrder(), wanted, "total_ns");
 }
 
-QueryTable TreeTable(const Focus& focus, const Selector& selector) {
-  const Costs costs = CostsByPath(focus);
+QueryTable TreeTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
+  const Costs& costs = inquiry.costs();
   const Paths& paths = focus.paths;
   Column<PathNode, bool> shown(costs.size(), false);  // What is picked, and the way down to it.
   for (size_t row = costs.size(); row-- > 1;) {
@@ -92,7 +94,8 @@ QueryTable TreeTable(const Focus& focus, const Selector& selector) {
       [&shown](PathId id) -> bool { return shown[id]; }, "");
 }
 
-QueryTable SlowestTable(const Focus& focus, const Selector& selector) {
+QueryTable SlowestTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
   auto projections = std::make_shared<std::vector<Column<Span, Projection>>>();
   std::vector<SpanRow> rows;
   for (const Scope& scope : focus.scopes) {

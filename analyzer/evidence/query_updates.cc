@@ -11,7 +11,8 @@ struct UpdateRow : Update {
 
 }  // namespace
 
-QueryTable UpdatesTable(const Focus& focus, const Selector& selector) {
+QueryTable UpdatesTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
   std::vector<UpdateRow> rows;
   for (size_t i = 0; i < focus.scopes.size(); ++i) {
     const Scope& scope = focus.scopes[i];

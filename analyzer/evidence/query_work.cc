@@ -7,7 +7,8 @@
 
 namespace tracegraph {
 
-QueryTable KernelsTable(const Focus& focus, const Selector& selector) {
+QueryTable KernelsTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
   TableOf table(GroupKernels(focus, selector));
   table.Add("name", kPlain, &KernelGroup::name)
       .Add("short_name", kShown, [](const KernelGroup& row) { return schema::ShortKernelName(row.name); })
@@ -23,14 +24,16 @@ QueryTable KernelsTable(const Focus& focus, const Selector& selector) {
       .SortedBy("total_ns");
 }
 
-QueryTable ApiTable(const Focus& focus, const Selector& selector) {
+QueryTable ApiTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
   TableOf table(GroupCalls(focus, selector));
   table.Add("name", kShown, &CallGroup::name).Add("api", kPlain, [](const CallGroup& row) { return Word(row.api); });
   AddTimeColumns(table);
   return table.Add("failed", kAdds, &CallGroup::failed).SortedBy("total_ns");
 }
 
-QueryTable CopiesTable(const Focus& focus, const Selector& selector) {
+QueryTable CopiesTable(const Inquiry& inquiry, const Selector& selector) {
+  const Focus& focus = inquiry.focus();
   const auto known = [](auto CopyGroup::* field) {
     return [field](const CopyGroup& row) { return If(static_cast<int>(row.*field) != 0, Word(row.*field)); };
   };

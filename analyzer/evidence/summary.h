@@ -1,14 +1,15 @@
-// The answer for the chosen updates, in at most 16 KiB of JSON whatever the input.
+// The answer for the chosen updates, of bounded size whatever the input.
 #pragma once
 
-#include <string>
-
 #include "analyzer/evidence/document.h"
-#include "analyzer/link/focus.h"
+#include "analyzer/evidence/inquiry.h"
 
 namespace tracegraph {
 
-// `input` is the input and the selection flags as the user typed them, for the commands that the summary suggests.
-Json Summarize(const Focus& focus, const std::string& input);
+// At most 16 KiB of JSON.
+Json Summarize(const Inquiry& inquiry);
+
+// The summary with longer lists and more of them, in at most 256 KiB. `extra` are further fields, themselves bounded.
+Json BuildPacket(const Inquiry& inquiry, const Json& extra = Json::object());
 
 }  // namespace tracegraph

@@ -41,7 +41,8 @@ Json ProvenanceJson(const Focus& focus, const Bounds& bounds) {
                      {"cupti_version", OrNull(first.cupti_version)},
                      {"warmup_updates", OrNull(first.warmup_updates)},
                      {"cores", OrNull(first.cores)},
-                     {"threads", OrNull(first.threads)}};
+                     {"threads", OrNull(first.threads)},
+                     {"busy_threads", OrNull(first.busy_threads)}};
   ShortenTexts(provenance, 2 * bounds.text);
   return provenance;
 }

@@ -1,14 +1,11 @@
-// `whatif`, and the query kind `critical-path`, whose rows it shares.
 #include "analyzer/evidence/whatif.h"
 
 #include <algorithm>
 
-#include "analyzer/analysis/critical_path.h"
+#include "analyzer/evidence/findings/findings.h"
 #include "analyzer/evidence/gap_list.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/query_timing.h"
 #include "analyzer/evidence/summary_parts.h"
-#include "analyzer/trace/wording.h"
-#include "schema/kernel_names.h"
 
 namespace tracegraph {
 namespace {
@@ -16,83 +13,104 @@ namespace {
 constexpr size_t kBottlenecks = 5;
 constexpr size_t kLongestText = 300;
 
-std::string LabelOf(const Paths& paths, const PathShare& share) {
-  const std::string_view name = share.cause == Cause::kWork ? schema::ShortKernelName(share.name) : share.name;
-  const std::string path = share.path ? paths.Text(share.path) : "";
-  return name.empty() || path.empty() ? path + std::string(name) : fmt::format("{} in {}", name, path);
+bool Picks(const Selector& selector, const Trace& trace, const Edge& edge) {
+  if (edge.OnHost()) return selector.PicksWithin(edge.path);
+  return edge.cause == Cause::kWork && trace.ops[edge.op].kind == OpKind::kKernel &&
+         selector.PicksName(trace.names[trace.ops[edge.op].name]);
 }
 
-QueryTable SharesTable(const Paths& paths, std::vector<PathShare> shares) {
-  return TableOf(std::move(shares))
-      .Add("label", kShown, [&paths](const PathShare& row) { return LabelOf(paths, row); })
-      .Add("critical_ns", kShownSum, &PathShare::time)
-      .Add("pieces", kShownSum, &PathShare::pieces)
-      .Add("path_slack_ns", kShownRising, [](const PathShare& row) { return OrNull(row.slack); })
-      .Add("cause", kShown, [](const PathShare& row) { return Word(row.cause); })
-      .Add("path", kPlain, [&paths](const PathShare& row) { return PathOrNull(paths, row.path); })
-      .Add("name", kPlain, [](const PathShare& row) { return If(!row.name.empty(), row.name); })
-      .SortedBy("critical_ns");
+absl::StatusOr<Edit> EditFor(const Inquiry& inquiry, const Scaling& scaling) {
+  const Selector selector(inquiry.paths(), scaling.text);
+  for (const std::vector<UpdateGraph>& updates : inquiry.model()->ranks()) {
+    for (const UpdateGraph& each : updates) {
+      if (std::ranges::none_of(each.graph.edges, [&](const Edge& edge) { return Picks(selector, each.trace(), edge); }))
+        continue;
+      return [selector, factor = scaling.factor](const UpdateGraph& update, Lags& lags) {
+        ForEachLag(update, lags, [&](const Edge& edge, Nanos& lag) {
+          if (Picks(selector, update.trace(), edge)) Scale(lag, factor);
+        });
+      };
+    }
+  }
+  return UsageError("nothing_selected",
+                    fmt::format("no span or kernel of the update matches {}; query --kind tree lists the spans",
+                                Quote(scaling.text)));
 }
 
-Json NotModelled(const Focus& focus) {
+absl::StatusOr<Findings> FindingsFor(const Inquiry& inquiry, const std::vector<std::string>& fixes) {
+  Findings findings = fixes.empty() ? Findings() : Diagnose(inquiry).findings;
+  std::erase_if(findings, [](const Finding& finding) { return !finding.gain_ns; });
+  const auto names = [](const std::string& fix, const Finding& finding) {
+    return fix == finding.id || fix == finding.code;
+  };
+  for (const std::string& fix : fixes) {
+    if (std::ranges::any_of(findings, [&](const Finding& finding) { return names(fix, finding); })) continue;
+    std::string ids;
+    for (const Finding& finding : findings) ids += (ids.empty() ? "" : ", ") + finding.id;
+    return UsageError("unknown_finding", fmt::format("the update has no finding {} with a gain to replay; it has {}",
+                                                     Quote(fix), ids.empty() ? "none" : ids));
+  }
+  std::erase_if(findings, [&](const Finding& finding) {
+    return std::ranges::none_of(fixes, [&](const std::string& fix) { return names(fix, finding); });
+  });
+  return findings;
+}
+
+Json NotModelled(const Focus& focus, const Findings& fixed) {
   Json list = {"contention between kernels that overlap", "changes in clock speed",
-               "waits that the trace does not show, such as locks"};
+               "waits that the trace does not show, such as locks", "overlap with the next update"};
   if (focus.scopes.size() > 1 || focus.scopes.front().trace().provenance.world_size > 1)
     list.push_back("waiting for other ranks");
+  if (std::ranges::count(fixed, "sync_drain", &Finding::code) > 0)
+    list.push_back("host code that needs the values behind a removed wait");
   return list;
 }
 
 }  // namespace
 
-QueryTable CriticalPathTable(const Focus& focus, const Selector& selector) {
-  Gaps why_not;
-  const std::optional<CriticalPath> path = FindCriticalPath(focus, {}, why_not);
-  std::vector<PathShare> shares = path ? path->shares : std::vector<PathShare>();
-  std::erase_if(shares, [&selector](const PathShare& row) {
-    return !selector.PicksWithin(row.path) && !selector.PicksName(row.name);
-  });
-  QueryTable table = SharesTable(focus.paths, std::move(shares));
-  table.extra = {{"rank", path ? Json(path->rank) : Json()}, {"wall_ns", path ? Json(path->wall_ns) : Json()}};
-  table.gaps = path ? path->gaps : why_not;
-  return table;
-}
-
-absl::StatusOr<Json> WhatIf(const Focus& focus, const std::vector<Scale>& scales) {
-  std::vector<Edit> edits;
-  Json scales_json = Json::array();
-  for (const Scale& scale : scales) {
-    edits.push_back({Selector(focus.paths, scale.text), scale.factor});
-    scales_json.push_back({{"text", scale.text}, {"factor", scale.factor}});
-  }
-  Gaps why_not;
-  std::optional<CriticalPath> after = FindCriticalPath(focus, edits, why_not);
-  for (size_t i = 0; after && i < scales.size(); ++i) {
-    if (after->edit_applies[i]) continue;
-    return UsageError("nothing_selected",
-                      fmt::format("no span or kernel of the update matches {}; query --kind tree lists the spans",
-                                  Quote(scales[i].text)));
-  }
-
+absl::StatusOr<Json> WhatIf(const Inquiry& inquiry, const std::vector<Scaling>& scalings,
+                            const std::vector<std::string>& fixes) {
+  const Focus& focus = inquiry.focus();
+  const TimeModel* model = inquiry.model();
   Nanos baseline = 0;
   for (const Scope& scope : focus.scopes) baseline = std::max(baseline, scope.windows().length());
-  std::vector<Gap> gaps = (after ? after->gaps : why_not).all();
-  std::ranges::move(ListGaps(focus), std::back_inserter(gaps));
+  std::vector<Edit> edits;
+  Json scalings_json = Json::array();
+  for (const Scaling& scaling : scalings) {
+    scalings_json.push_back({{"text", scaling.text}, {"factor", scaling.factor}});
+    if (model == nullptr) continue;
+    TG_ASSIGN_OR_RETURN(edits.emplace_back(), EditFor(inquiry, scaling));
+  }
+  TG_ASSIGN_OR_RETURN(const Findings fixed, model != nullptr ? FindingsFor(inquiry, fixes) : Findings());
+  Json fixes_json = Json::array();
+  for (const Finding& finding : fixed) {
+    fixes_json.push_back({{"id", finding.id}, {"assumes", finding.assumes}, {"gain_ns", OrNull(finding.gain_ns)}});
+    if (finding.fix) edits.push_back(finding.fix);
+    baseline += finding.outside_ns;
+  }
+
+  std::optional<Nanos> predicted;
   Json bottlenecks = Json::array();
-  if (after) bottlenecks = PageOf(SharesTable(focus.paths, after->shares), {.limit = kBottlenecks}).value().rows;
-  ShortenTexts(bottlenecks, kLongestText);
+  if (model != nullptr) {
+    const Outcome after = model->After(edits, fixed.empty() ? NewOverlap::kFree : NewOverlap::kNone);
+    predicted = after.wall_ns;
+    bottlenecks = PageOf(SharesTable(focus.paths, PathOf(after, focus.paths)), {.limit = kBottlenecks}).value().rows;
+    ShortenTexts(bottlenecks, kLongestText);
+  }
 
   const std::span<const Update> updates = focus.scopes.front().updates();
   Json document = NewDocument("whatif");
   document.update({{"simulated", IsSimulated(focus)},
                    {"update", updates.front().number},
                    {"update_count", updates.size()},
-                   {"scales", scales_json},
+                   {"scales", scalings_json},
+                   {"fixes", fixes_json},
                    {"baseline_ns", If(focus.scopes.front().trace().has_timeline, baseline)},
-                   {"predicted_ns", after ? Json(after->wall_ns) : Json()},
-                   {"gain_ns", after ? Json(baseline - after->wall_ns) : Json()},
+                   {"predicted_ns", OrNull(predicted)},
+                   {"gain_ns", If(predicted.has_value(), baseline - predicted.value_or(0))},
                    {"bottlenecks", bottlenecks},
-                   {"not_modelled", NotModelled(focus)},
-                   {"gaps", GapsJson(gaps)}});
+                   {"not_modelled", NotModelled(focus, fixed)},
+                   {"gaps", GapsJson(AllGaps(inquiry))}});
   return document;
 }
 

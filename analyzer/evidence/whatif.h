@@ -1,21 +1,24 @@
-// What the chosen updates would take with some spans or kernels scaled.
+// What the chosen updates would take with some spans or kernels scaled, or some findings fixed.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "analyzer/evidence/document.h"
-#include "analyzer/link/focus.h"
+#include "analyzer/evidence/inquiry.h"
 #include "analyzer/trace/error.h"
 
 namespace tracegraph {
 
-struct Scale {
+// Multiplies the host time within the spans that `text` picks, and the time of the kernels whose name it picks.
+struct Scaling {
   std::string text;
   double factor = 1;
 };
 
-// Fails if a scale picks nothing. Where the evidence is too thin, the document has a gap and no prediction.
-absl::StatusOr<Json> WhatIf(const Focus& focus, const std::vector<Scale>& scales);
+// A fix is a finding's id, or a code for all findings that have it. Fails if a scaling or a fix picks nothing. Where
+// the evidence is too thin, the document has a gap and no prediction.
+absl::StatusOr<Json> WhatIf(const Inquiry& inquiry, const std::vector<Scaling>& scalings,
+                            const std::vector<std::string>& fixes);
 
 }  // namespace tracegraph

@@ -8,10 +8,10 @@ namespace tracegraph {
 namespace {
 
 constexpr size_t kCauses = schema::kNamesOf<Cause>.size();
-using Latencies = std::array<Nanos, kCauses>;
 
 // Where a kind of edge was never the one waited for, its shortest lag is only a bound. No real latency is above this.
 constexpr Nanos kLongestGuess = 10'000;
+constexpr Nanos kStreamGapGuess = 1500;  // Queued kernels follow each other by 1 to 3 us, from V100 to H100.
 
 size_t Index(Cause cause) { return static_cast<size_t>(cause); }
 
@@ -33,6 +33,7 @@ Latencies TypicalLatencies(Graph& graph) {
   std::array<std::vector<Nanos>, kCauses> binding;
   Latencies typical{};
   typical.fill(kLongestGuess);
+  typical[Index(Cause::kStream)] = kStreamGapGuess;
   for (const Node& node : graph.nodes) {
     const std::span<Edge> edges = EdgesOf(graph, node);
     if (edges.empty()) continue;
@@ -54,17 +55,15 @@ Latencies TypicalLatencies(Graph& graph) {
 }  // namespace
 
 void SetLags(Graph& graph) {
-  for (const Node& node : graph.nodes) {
-    for (Edge& edge : EdgesOf(graph, node)) edge.lag = node.time - graph.nodes[edge.from].time;
-  }
-  const Latencies typical = TypicalLatencies(graph);
+  for (Edge& edge : graph.edges) edge.lag = graph.TimeOf(edge).length();
+  graph.typical = TypicalLatencies(graph);
   for (const Node& node : graph.nodes) {
     const std::span<Edge> edges = EdgesOf(graph, node);
-    if (edges.size() < 2) continue;
+    if (edges.empty()) continue;
     // A join of orders alone happens when the last of them does, so its binding lag is 0 as well.
-    const Edge* binding = &Binding(edges, typical);
+    Binding(edges, graph.typical).binding = true;
     for (Edge& edge : edges) {
-      if (&edge != binding) edge.lag = std::min(edge.lag, typical[Index(edge.cause)]);
+      if (!edge.binding) edge.lag = std::min(edge.lag, graph.Typical(edge.cause));
     }
   }
 }

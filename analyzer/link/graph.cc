@@ -16,6 +16,12 @@ namespace {
 using schema::ApiRole;
 using StreamKey = std::pair<int64_t, int64_t>;  // Device and stream.
 
+// Longer than any latency of an idle device. Work that starts this much after it was ready has waited for something.
+constexpr Nanos kUnexplainedDelay = 20'000;
+
+// The driver's queue holds up to about a thousand launches, and fewer with large parameters.
+constexpr size_t kDeepQueue = 128;
+
 // A moment at which a thread enters or leaves a span or a call.
 struct Instant {
   Nanos time;
@@ -32,7 +38,8 @@ struct HostThread {
 struct StreamState {
   NodeId last_start;
   NodeId last_end;
-  NodeId frontier;  // All that is queued on it, and all that it has been told to wait for.
+  NodeId frontier;           // All that is queued on it, and all that it has been told to wait for.
+  std::vector<NodeId> ends;  // Of its operations, rising in time.
 };
 
 // Goes through the host's instants in order of time. A launch adds its work at once, and a wait can only name what was
@@ -78,6 +85,7 @@ class GraphBuilder {
     // Whatever follows the start must hang on something, or no path could reach it.
     if (graph_.edges.size() == first && start_ && time > graph_.window.start)
       graph_.edges.push_back({start_, Cause::kUnrecorded});
+    for (Edge& edge : std::span(graph_.edges).subspan(first)) edge.to = NodeId(graph_.nodes.size());
     return graph_.nodes.Add({time, first, static_cast<uint32_t>(graph_.edges.size()) - first});
   }
 
@@ -93,8 +101,13 @@ class GraphBuilder {
       if (!op.timed || op.time.end <= update_.host.start) continue;
       Nanos& end = ends.try_emplace({op.queue.device, op.queue.stream}, op.time.end).first->second;
       end = std::max(end, op.time.end);
+      earlier_ends_.push_back(op.time.end);
     }
-    for (const auto& [key, end] : ends) streams_[key].last_end = streams_[key].frontier = AddNode(end, {});
+    std::ranges::sort(earlier_ends_);
+    for (const auto& [key, end] : ends) {
+      StreamState& stream = streams_[key];
+      stream.last_end = stream.frontier = stream.ends.emplace_back(AddNode(end, {}));
+    }
   }
 
   std::vector<Instant> Instants() const {
@@ -166,6 +179,7 @@ class GraphBuilder {
     }
     const NodeId node = AddHostNode(instant, {});
     if (!thread.in_call) thread.in_call = instant.call;
+    WaitForRoom(instant.call);
     AddWorkUpTo(instant.time, node, instant.call);
     AddOrdering(instant.call);
   }
@@ -189,14 +203,49 @@ class GraphBuilder {
       edges.push_back(after(overlaps ? stream.last_start : stream.frontier));
       if (graph_node_end && op.call && graph_node_end != stream.frontier && TimeOf(graph_node_end) <= op.time.start)
         edges.push_back(after(graph_node_end));
+      edges.push_back(after(UnnamedWait(op, edges)));
       const NodeId earlier_end = overlaps ? stream.frontier : NodeId();
       stream.last_start = AddNode(op.time.start, edges);
       stream.last_end = AddNode(op.time.end, {{stream.last_start, Cause::kWork, path, {}, id}});
       stream.frontier = Join(earlier_end, stream.last_end);
+      if (stream.ends.empty() || TimeOf(stream.ends.back()) <= op.time.end) stream.ends.push_back(stream.last_end);
       ends_.push_back({stream.last_end});
       if (op.call) graph_node_end = stream.last_end;
       if (op.call && op.call == call && Blocks(trace_.calls[call], op)) Wait(call, stream.last_end);
     }
+  }
+
+  // Many traces do not say which stream an event wait holds up, and none shows the default stream's implicit waits.
+  // Work that starts late, and just as earlier work on another stream ends, is taken to have waited for that.
+  NodeId UnnamedWait(const DeviceOp& op, const std::vector<Edge>& known) const {
+    Nanos ready = TimeOf(start_);
+    for (const Edge& edge : known) ready = edge.from ? std::max(ready, TimeOf(edge.from)) : ready;
+    const Nanos delay = op.time.start - ready;
+    if (delay <= kUnexplainedDelay) return {};
+    const NodeId latest = LastEndBy(op.time.start);
+    return latest && op.time.start - TimeOf(latest) <= std::max(kUnexplainedDelay, delay / 10) ? latest : NodeId();
+  }
+
+  NodeId LastEndBy(Nanos time) const {
+    NodeId latest;
+    for (const auto& [key, stream] : streams_) {
+      const auto after = std::ranges::upper_bound(stream.ends, time, {}, [this](NodeId end) { return TimeOf(end); });
+      if (after != stream.ends.begin() && (!latest || TimeOf(after[-1]) > TimeOf(latest))) latest = after[-1];
+    }
+    return latest;
+  }
+
+  // A slow launch behind a deep queue was not working. It waited for the work that left the queue before it returned.
+  void WaitForRoom(CallId id) {
+    const Call& call = trace_.calls[id];
+    if (!call.has_work || call.time.length() <= kUnexplainedDelay || next_op_ < kDeepQueue) return;
+    const DeviceOp& ahead = trace_.ops[OpId(next_op_ - kDeepQueue)];
+    if (!ahead.timed || ahead.time.end <= call.time.end) return;
+    NodeId left = LastEndBy(call.time.end);
+    const auto after = std::ranges::upper_bound(earlier_ends_, call.time.end);
+    if (after != earlier_ends_.begin() && (!left || after[-1] > TimeOf(left))) left = AddNode(after[-1], {});
+    if (left && TimeOf(left) > call.time.start)
+      waits_[id].push_back({left, Cause::kQueueFull, scope_.PlaceOf(id).path, id});
   }
 
   // An asynchronous copy to or from pageable memory blocks too, which shows in its ending before its call does.
@@ -244,6 +293,10 @@ class GraphBuilder {
       for (const auto& [key, each] : streams_) {
         if (each.frontier && TimeOf(each.frontier) <= call.time.end) Wait(id, each.frontier);
       }
+    } else if (call.role == ApiRole::kFree) {  // It waits for the device, unless it frees nothing.
+      for (const auto& [key, each] : streams_) {
+        if (each.frontier && call.time.Contains(TimeOf(each.frontier))) Wait(id, each.frontier);
+      }
     }
   }
 
@@ -257,6 +310,7 @@ class GraphBuilder {
   std::ranges::iota_view<size_t, size_t> ops_;
   size_t next_op_ = 0;
   std::map<StreamKey, StreamState> streams_;
+  std::vector<Nanos> earlier_ends_;  // Of earlier updates' work, rising.
   std::vector<Edge> ends_;
   absl::flat_hash_map<int64_t, const Sync*> syncs_;  // These two by correlation id.
   absl::flat_hash_map<int64_t, const EventRecord*> records_;

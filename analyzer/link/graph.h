@@ -2,6 +2,7 @@
 // Nodes are numbered in topological order, so every pass over the graph is one loop.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -17,16 +18,20 @@ enum class Cause : uint8_t {
   kLaunch,      // From the start of a launch to the start of its work.
   kStream,      // From the end of one operation to the start of one that waited for it.
   kSync,        // From the end of device work to the return of the call that waited for it.
+  kQueueFull,   // From the end of device work to the return of a launch that waited for room in the queue.
   kUnrecorded,  // Time before work whose launch was not recorded.
   kOrder,       // Takes no time.
 };
 constexpr auto EnumNames(Cause /*tag*/) {
-  return schema::Names("host", "call", "device", "launch_latency", "stream_gap", "sync_latency", "unrecorded", "order");
+  return schema::Names("host", "call", "device", "launch_latency", "stream_gap", "sync_latency", "queue_full",
+                       "unrecorded", "order");
 }
 
 using NodeId = Id<struct Node>;
 
 struct Edge {
+  bool OnHost() const { return cause == Cause::kHost || cause == Cause::kCall; }
+
   NodeId from;
   Cause cause = Cause::kOrder;
   PathId path;
@@ -35,7 +40,11 @@ struct Edge {
   // The edge that its node waited for last keeps the measured lag. Any other was not the reason for the wait, and gets
   // no more than the typical latency of its kind.
   Nanos lag = 0;
+  NodeId to;
+  bool binding = false;  // It is that one.
 };
+
+using Latencies = std::array<Nanos, schema::kNamesOf<Cause>.size()>;
 
 struct Node {
   Nanos time = 0;  // As measured. A node without edges stays there in any replay.
@@ -48,9 +57,19 @@ struct Graph {
     return std::span(edges).subspan(nodes[node].first_edge, nodes[node].edges);
   }
   NodeId end() const { return NodeId(nodes.size() - 1); }
+  Interval TimeOf(const Edge& edge) const { return {nodes[edge.from].time, nodes[edge.to].time}; }
+  Nanos Typical(Cause cause) const { return typical[static_cast<size_t>(cause)]; }
+
+  // Null for a node without edges.
+  const Edge* BindingEdge(NodeId node) const {
+    const std::span<const Edge> into = EdgesInto(node);
+    const auto found = std::ranges::find_if(into, &Edge::binding);
+    return found != into.end() ? &*found : nullptr;
+  }
 
   Table<Node> nodes;
   std::vector<Edge> edges;  // Grouped by the node that they lead to.
+  Latencies typical{};
   Interval window;
   Nanos host_start = 0;
   NodeId host_end;
@@ -58,7 +77,7 @@ struct Graph {
   int64_t inferred_waits = 0;  // Calls that wait for something that the trace does not name.
 };
 
-// Linear in the update's events, but for one sort, and a visit of every stream for each device-wide wait.
+// Linear in the update's events, but for one sort, and a visit of every stream for each wait that names none.
 Graph BuildGraph(const Scope& scope, const Update& update);
 
 }  // namespace tracegraph

@@ -33,6 +33,7 @@ void ReadProvenance(HeaderField field, json::Value& value, Provenance& provenanc
     if (field == wanted) *number = json::As<int64_t>(value);
   }
   if (field == kCores) provenance.cores = json::As<double>(value);
+  if (field == kBusyThreads) provenance.busy_threads = json::As<double>(value);
   if (field == kSimulated) provenance.simulated = json::As<bool>(value).value_or(false);
   if (field == kBaseNs) provenance.base_ns = schema::ParseInteger(json::AsString(value).value_or(""));
   if (field == kCommand) {

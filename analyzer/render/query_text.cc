@@ -48,7 +48,12 @@ std::string QueryText(const Json& query, std::span<const std::string> columns) {
 
   const Json& rows = query["rows"];
   const bool tree = query["kind"] == "tree" && query["sort"].is_null();
-  if (total > 0) {
+  if (query["kind"] == "findings") {
+    for (const Json& finding : rows) {
+      lines.emplace_back();
+      std::ranges::move(FindingLines(finding), std::back_inserter(lines));
+    }
+  } else if (total > 0) {
     lines.emplace_back();
     std::ranges::move(TableLines(columns, tree ? Indented(rows) : rows, query["remainder"]), std::back_inserter(lines));
   }

@@ -1,3 +1,5 @@
+#include "analyzer/render/summary_text.h"
+
 #include <algorithm>
 #include <vector>
 
@@ -12,10 +14,13 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-constexpr size_t kMostDevices = 8;
-constexpr size_t kMostGaps = 6;
+constexpr size_t kMostLines = 60;
+constexpr size_t kMostRows = 8;
+constexpr size_t kMostGaps = 5;
 
 std::string Field(const Json& object, const char* name) { return CellText(name, object[name]); }
+
+}  // namespace
 
 std::string Headline(const Json& summary) {
   const Json& updates = summary["updates"];
@@ -46,15 +51,15 @@ Lines Context(const Json& summary) {
   const auto mode = schema::ParseEnum<schema::Mode>(updates["mode"].get<std::string>()).value_or(schema::Mode::kWhole);
   const std::string marker = updates["marker"].is_null() ? "" : updates["marker"].get<std::string>();
   if (updates["basis"] == "nothing_repeats" && !summary["totals"]["host_ns"].is_null()) {
-    lines.emplace_back("  chosen as --whole, since no range of the program's repeats around its work");
+    lines.emplace_back("chosen as --whole, since no range of the program's repeats around its work");
   } else if (mode != schema::Mode::kWhole) {
-    lines.push_back(fmt::format("  chosen as {}{}", schema::Printable(schema::SelectionFlags(mode, marker)),
+    lines.push_back(fmt::format("chosen as {}{}", schema::Printable(schema::SelectionFlags(mode, marker)),
                                 updates["typical"].get<bool>() ? ", the update of median length" : ""));
   }
   if (const Json& sample = updates["sample"]; !sample.is_null()) {
     const bool host = sample["measure"] == "host";
     std::string line = fmt::format(
-        "  {}: median {}{}, from {} to {}", Counted(sample["count"], host ? "undisturbed update" : "steady update"),
+        "{}: median {}{}, from {} to {}", Counted(sample["count"], host ? "undisturbed update" : "steady update"),
         host ? "host time " : "", Field(sample, "median_ns"), Field(sample, "min_ns"), Field(sample, "max_ns"));
     if (const Json& slowdown = updates["capture_slowdown_percent"]; !slowdown.is_null()) {
       line += fmt::format("; captured: {:+.1f}%", slowdown.get<double>());
@@ -76,7 +81,31 @@ Lines Context(const Json& summary) {
   if (!totals["peak_bytes"].is_null()) {
     line += fmt::format(", peak {} memory {}", Field(summary["memory"], "measure"), Field(totals, "peak_bytes"));
   }
-  if (!line.empty()) lines.push_back(" " + line.substr(1));
+  if (!line.empty()) lines.push_back(line.substr(2));
+  return lines;
+}
+
+namespace {
+
+// The first finding has its advice with it.
+Lines FindingList(const Json& summary) {
+  const Json& findings = summary["findings"];
+  if (findings.empty()) return {};
+  Lines lines = {"", "     gain  finding"};
+  bool any_doubles = false;
+  for (const Json& finding : findings) {
+    std::string message = Field(finding, "message");
+    const bool doubles = !finding["ceiling_ns"].is_null();
+    any_doubles |= doubles;
+    if (finding["coverage"] != "complete") message += " [partial evidence]";
+    std::ranges::move(Wrap(fmt::format("  {:>7}{} ", GainText(finding), doubles ? '*' : ' '), message),
+                      std::back_inserter(lines));
+    if (&finding == &findings.front())
+      std::ranges::move(Wrap(std::string(11, ' ') + "try: ", Field(finding, "advice")), std::back_inserter(lines));
+  }
+  if (const Json cut = summary["cut"].value("findings", Json()); !cut.is_null())
+    lines.push_back(fmt::format("           ({} more: query --kind findings)", Field(cut, "rows")));
+  if (any_doubles) lines[1] += " (* the gain of running it twice as fast)";
   return lines;
 }
 
@@ -85,7 +114,16 @@ Lines Section(const Json& summary, const char* name, const Lines& fields, size_t
   if (rows.empty()) return {};
   Json remainder = summary["cut"].value(name, Json());
   if (rows.size() > most) {
-    remainder = {{"rows", rows.size() - most + (remainder.is_null() ? 0 : remainder["rows"].get<size_t>())}};
+    if (remainder.is_null()) remainder = {{"rows", 0}};
+    const bool adds = std::string_view(name) != "devices" && (remainder["rows"] == 0 || remainder.contains("count"));
+    for (size_t i = most; i < rows.size(); ++i) {
+      remainder["rows"] = remainder["rows"].get<int64_t>() + 1;
+      for (const char* field : {"count", rows[i].contains("self_ns") ? "self_ns" : "total_ns"}) {
+        if (!adds || !rows[i][field].is_number()) continue;
+        remainder[field] =
+            (remainder[field].is_number() ? remainder[field].get<int64_t>() : 0) + rows[i][field].get<int64_t>();
+      }
+    }
     rows.erase(rows.begin() + static_cast<ptrdiff_t>(most), rows.end());
   }
   Lines lines = TableLines(fields, rows, remainder);
@@ -93,10 +131,10 @@ Lines Section(const Json& summary, const char* name, const Lines& fields, size_t
   return lines;
 }
 
-Lines Devices(const Json& summary) {
+Lines Devices(const Json& summary, size_t most) {
   Lines fields = {"device", "busy_ns", "compute_ns", "exposed_comm_ns", "exposed_copy_ns", "idle_ns"};
   if (summary["provenance"]["processes"] != 1) fields.insert(fields.begin(), "rank");
-  return Section(summary, "devices", fields, kMostDevices);
+  return Section(summary, "devices", fields, most);
 }
 
 Lines Closing(const Json& summary) {
@@ -125,10 +163,17 @@ std::string SummaryText(const Json& summary) {
   Lines span_fields = {"self_ns", "total_ns", "count", "kernels", "kernel_ns", "path"};
   if (!summary["spans"].empty() && summary["spans"][0]["kernels"].is_null())
     span_fields = {"self_ns", "total_ns", "count", "path"};
-  return JoinLines(head) + JoinLines(Context(summary)) + JoinLines(Devices(summary)) +
-         JoinLines(Section(summary, "spans", span_fields, SIZE_MAX)) +
-         JoinLines(Section(summary, "kernels", {"total_ns", "count", "short_name"}, SIZE_MAX)) +
-         JoinLines(Closing(summary));
+  for (const std::string& line : Context(summary)) head.push_back("  " + line);
+  // The tables give way to the findings and the gaps.
+  std::string text;
+  for (size_t rows = kMostRows; rows > 0; --rows) {
+    text = JoinLines(head) + JoinLines(FindingList(summary)) + JoinLines(Devices(summary, rows)) +
+           JoinLines(Section(summary, "spans", span_fields, rows)) +
+           JoinLines(Section(summary, "kernels", {"total_ns", "count", "short_name"}, rows)) +
+           JoinLines(Closing(summary));
+    if (static_cast<size_t>(std::ranges::count(text, '\n')) <= kMostLines) return text;
+  }
+  return JoinLines(head) + JoinLines(FindingList(summary)) + JoinLines(Closing(summary));
 }
 
 }  // namespace tracegraph

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analyzer/evidence/document.h"
 
@@ -17,6 +18,18 @@ std::string SummaryText(const Json& summary);
 std::string QueryText(const Json& query, std::span<const std::string> columns);
 
 std::string WhatIfText(const Json& whatif);
+
+// For a pull request. Users' text stays text.
+std::string PacketMarkdown(const Json& packet);
+
+// What a finding would gain, or else its category.
+std::string GainText(const Json& finding);
+
+// What its gain assumes, and what limits its evidence, as sentences.
+std::string BasisText(const Json& finding);
+
+// One finding in full, over several lines.
+std::vector<std::string> FindingLines(const Json& finding);
 
 // "message (advice)", safe for a terminal.
 std::string GapText(const Json& gap);

@@ -13,7 +13,8 @@ constexpr size_t kNarrowestLabel = 40;
 constexpr size_t kWidestCell = 48;
 
 bool IsLabel(const std::string& field) {
-  return field == "path" || field == "name" || field == "short_name" || field == "key" || field == "label";
+  return field == "path" || field == "name" || field == "short_name" || field == "key" || field == "label" ||
+         field == "message" || field == "reason";
 }
 
 }  // namespace
@@ -30,6 +31,11 @@ std::string CellText(std::string_view field, const Json& value) {
   if (field.ends_with("bytes")) return FormatBytes(number);
   if (field == "bytes_per_second") return FormatBytes(number) + "/s";
   return field == "tid" || field == "stream" ? std::to_string(number) : FormatCount(number);
+}
+
+std::string RowCellText(const std::string& field, const Json& row) {
+  const std::string text = CellText(field, row.value(field, Json()));
+  return field == "short_name" && !row["functor"].is_null() ? text + "<" + CellText("", row["functor"]) + ">" : text;
 }
 
 std::string Heading(std::string_view field) {
@@ -49,10 +55,7 @@ std::vector<std::string> TableLines(std::span<const std::string> fields, const J
   std::vector<std::string> lines(1 + rows.size() + (remainder.is_null() ? 0 : 1));
   const auto cells_of = [&](const std::string& field) {
     std::vector<std::string> cells = {Heading(field)};
-    for (const Json& row : rows) {
-      cells.push_back(CellText(field, row.value(field, Json())));
-      if (field == "short_name" && !row["functor"].is_null()) cells.back() += "<" + CellText("", row["functor"]) + ">";
-    }
+    for (const Json& row : rows) cells.push_back(RowCellText(field, row));
     if (!remainder.is_null()) cells.push_back(remainder.contains(field) ? CellText(field, remainder[field]) : "");
     return cells;
   };
@@ -76,6 +79,22 @@ std::vector<std::string> TableLines(std::span<const std::string> fields, const J
   for (size_t i = 0; i < lines.size(); ++i) {
     lines[i] += "  " + Shorten(labels[i], room);
     lines[i].erase(lines[i].find_last_not_of(' ') + 1);
+  }
+  return lines;
+}
+
+std::vector<std::string> Wrap(const std::string& lead, std::string_view text) {
+  const size_t indent = CountCharacters(lead);
+  std::vector<std::string> lines = {lead};
+  for (bool fresh = true; !text.empty(); fresh = false) {
+    const std::string_view word = text.substr(0, text.find(' '));
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+    if (!fresh && CountCharacters(lines.back()) + 1 + CountCharacters(word) > kLineWidth) {
+      lines.emplace_back(indent, ' ');
+    } else if (!fresh) {
+      lines.back() += ' ';
+    }
+    lines.back() += word;
   }
   return lines;
 }

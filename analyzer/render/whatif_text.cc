@@ -19,6 +19,10 @@ std::string WhatIfText(const Json& whatif) {
         fmt::format("{} would become {}: {} {} ({})", time("baseline_ns"), time("predicted_ns"),
                     FormatDuration(std::abs(gain)), gain < 0 ? "more" : "less",
                     FormatPercent(static_cast<double>(std::abs(gain)), whatif["baseline_ns"].get<double>())));
+    for (const Json& fix : whatif["fixes"]) {
+      lines.push_back(fmt::format("  {} ({} alone): {}", CellText("", fix["id"]), CellText("gain_ns", fix["gain_ns"]),
+                                  CellText("", fix["assumes"])));
+    }
     lines.insert(lines.end(), {"", "the critical path would then be mostly:"});
     const std::vector<std::string> fields = {"critical_ns", "cause", "label"};
     std::ranges::move(TableLines(fields, whatif["bottlenecks"], Json()), std::back_inserter(lines));

@@ -93,6 +93,8 @@ inline constexpr GapKind kClockJump{"clock_jump", "capture again"};
 
 // Replay.
 inline constexpr GapKind kCannotReplay{"cannot_replay", "record launches, device work and their times together"};
+inline constexpr GapKind kUnexplainedTime{"unexplained_time",
+                                          "kernels may be missing, or another process may share the GPU"};
 inline constexpr GapKind kInferredWaits{"inferred_waits",
                                         "a dump, a SQLite export, or PyTorch's cuda_sync events name them"};
 

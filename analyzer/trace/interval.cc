@@ -32,6 +32,25 @@ IntervalSet IntervalSet::Intersect(const IntervalSet& other) const {
   return common;
 }
 
+IntervalSet IntervalSet::HolesWithin(Interval interval) const {
+  std::vector<Interval> holes;
+  for (const Interval piece : pieces_) {
+    holes.push_back({interval.start, std::min(piece.start, interval.end)});
+    interval.start = std::max(interval.start, piece.end);
+  }
+  holes.push_back(interval);
+  return IntervalSet(std::move(holes));
+}
+
+Nanos IntervalSet::LengthWithin(Interval interval) const {
+  Nanos total = 0;
+  for (auto piece = std::ranges::upper_bound(pieces_, interval.start, {}, &Interval::end);
+       piece != pieces_.end() && piece->start < interval.end; ++piece) {
+    total += piece->Overlap(interval);
+  }
+  return total;
+}
+
 Nanos IntervalSet::length() const {
   Nanos total = 0;
   for (const Interval piece : pieces_) total += piece.length();

@@ -20,6 +20,9 @@ struct Interval {
   bool Contains(Nanos time) const { return start <= time && time < end; }
   bool Encloses(Interval other) const { return start <= other.start && other.end <= end; }
   Interval Hull(Interval other) const { return {std::min(start, other.start), std::max(end, other.end)}; }
+  Nanos Overlap(Interval other) const {
+    return std::max<Nanos>(std::min(end, other.end) - std::max(start, other.start), 0);
+  }
   bool operator==(const Interval&) const = default;
 };
 
@@ -31,8 +34,10 @@ class IntervalSet {
 
   IntervalSet Union(const IntervalSet& other) const;
   IntervalSet Intersect(const IntervalSet& other) const;
+  IntervalSet HolesWithin(Interval interval) const;
 
   Nanos length() const;
+  Nanos LengthWithin(Interval interval) const;
   const std::vector<Interval>& pieces() const { return pieces_; }
 
  private:

@@ -29,6 +29,7 @@ struct Provenance {
   std::optional<int64_t> warmup_updates;
   std::optional<double> cores;
   std::optional<int64_t> threads;
+  std::optional<double> busy_threads;  // Running or ready to, on average, around the capture.
 };
 
 }  // namespace tracegraph

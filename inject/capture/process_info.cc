@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <filesystem>
 #include <string_view>
 
@@ -90,13 +91,31 @@ double UsableCores() {
   return cores;
 }
 
-int64_t ThreadCount() {
-  int64_t count = 0;
+ThreadTimes ThreadTimes::Now() {
+  ThreadTimes times{std::chrono::steady_clock::now()};
   std::error_code error;
   for (fs::directory_iterator task("/proc/self/task", error), end; !error && task != end; task.increment(error)) {
-    if (FirstLine(task->path() / "comm") != "tracegraph") ++count;
+    if (FirstLine(task->path() / "comm") == "tracegraph") continue;
+    std::optional<int64_t>& busy = times.busy_ns[task->path().filename()];
+    const std::vector<std::string> words = Split(FirstLine(task->path() / "schedstat"), ' ');
+    if (words.size() >= 2)
+      busy = schema::ParseInteger(words[0]).value_or(0) + schema::ParseInteger(words[1]).value_or(0);
   }
-  return count;
+  return times;
+}
+
+std::optional<double> ThreadTimes::BusySince(const ThreadTimes& earlier) const {
+  // The kernel adds to these counts only at a tick or a switch.
+  constexpr std::chrono::milliseconds kShortestSpan{20};
+  if (earlier.busy_ns.empty() || taken - earlier.taken < kShortestSpan) return std::nullopt;
+  int64_t total = 0;
+  for (const auto& [tid, busy] : busy_ns) {
+    const auto before = earlier.busy_ns.find(tid);
+    total +=
+        std::max<int64_t>(busy.value_or(0) - (before != earlier.busy_ns.end() ? before->second.value_or(0) : 0), 0);
+  }
+  if (total == 0) return std::nullopt;
+  return std::round(100 * static_cast<double>(total) / static_cast<double>((taken - earlier.taken).count())) / 100;
 }
 
 std::string ThreadName(uint32_t tid) { return FirstLine("/proc/self/task/" + std::to_string(tid) + "/comm"); }

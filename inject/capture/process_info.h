@@ -1,7 +1,9 @@
 // Facts about this process and its machine, for a dump's provenance. The environment is never among them.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,8 +17,16 @@ std::string BootId();
 // The smaller of the affinity mask and the container's quota, which may be a fraction.
 double UsableCores();
 
-// Without our own.
-int64_t ThreadCount();
+// How long each of the program's threads has run, or been ready to, by some moment.
+struct ThreadTimes {
+  static ThreadTimes Now();
+
+  // The mean number of such threads since `earlier`. Nothing where the kernel does not say.
+  std::optional<double> BusySince(const ThreadTimes& earlier) const;
+
+  std::chrono::steady_clock::time_point taken;
+  std::map<std::string, std::optional<int64_t>> busy_ns;  // By thread id.
+};
 
 // Empty if the thread has ended.
 std::string ThreadName(uint32_t tid);

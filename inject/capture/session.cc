@@ -77,6 +77,7 @@ bool Session::Advance(const std::function<Steps()>& change) {
       taking_census_ = false;
       if (options_.stop_after && records_) worker_.Post([this] { barrier_.Hold(); });
     }
+    if (steps.arm) worker_.Post([this] { threads_when_armed_ = ThreadTimes::Now(); });
     if (steps.write) worker_.Post([this] { WriteDump(); });
     if (steps.stop) {
       worker_.Post([this] { Stop(); });
@@ -129,6 +130,8 @@ void Session::NameStream(void* handle, std::string_view name) {
 void Session::WriteDump() {
   Capture capture;
   capture.base_ns = base_ns_;
+  capture.threads_when_armed = threads_when_armed_;
+  capture.threads = ThreadTimes::Now();
   {
     const std::scoped_lock lock(mutex_);
     capture.host = schedule_.capture();

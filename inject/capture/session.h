@@ -82,7 +82,8 @@ class Session {
   Budget budget_;
   Census census_;
   Worker worker_;
-  DumpFile file_;  // Used on the worker only.
+  DumpFile file_;                   // Used on the worker only.
+  ThreadTimes threads_when_armed_;  // Likewise.
   StopBarrier barrier_;
   std::atomic<bool> taking_census_{true};
   std::atomic<bool> cuda_initialized_{false};

@@ -51,7 +51,8 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
       .Put(kLocalRank, placement.local_rank)
       .Put(kWorldSize, placement.world_size)
       .Put(kCores, UsableCores())
-      .Put(kThreads, ThreadCount())
+      .Put(kThreads, std::ssize(capture.threads.busy_ns))
+      .Put(kBusyThreads, capture.threads.BusySince(capture.threads_when_armed))
       .Put(kDriverVersion, capture.driver.version)
       .Put(kCudaVersion, capture.driver.cuda_version)
       .Put(kDeviceTracing, capture.tracer.has_value());

@@ -37,6 +37,8 @@ struct Capture {
   std::vector<const ThreadLog*> logs;
   GivenNames names;
   DriverInfo driver;
+  ThreadTimes threads_when_armed;
+  ThreadTimes threads;
   std::optional<TracerInfo> tracer;
   DeviceRecords device;
 };

@@ -1,3 +1,4 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -33,6 +34,48 @@ TEST(CriticalPath, FollowsTheLaunchWhileTheDeviceIsStarvedAndTheStreamAfter) {
             "host step 0 270\n");
 }
 
+constexpr const char* kStarvedThenDrained = R"(
+    0-400 step
+    0-100 load
+    100-104 launch first 110-200
+    104-108 launch second 202-250
+    110-260 read
+    110-255 cudaDeviceSynchronize
+    300-304 launch third 310-380)";
+
+TEST(Idle, EveryStretchHasAnOwner) {
+  EXPECT_EQ(Analysis(kStarvedThenDrained).Rows("idle", {"cause", "label", "idle_ns"}),
+            "host step/load 100\n"
+            "host step 60\n"
+            "launch_latency step 20\n"
+            "host step/read 5\n"
+            "sync_latency cudaDeviceSynchronize in step/read 5\n"
+            "stream_gap step 2\n");
+}
+
+TEST(Idle, WaitingForAnotherDeviceIsADependency) {
+  const Analysis analysis("0-9 step\n0-2 launch a 3-100000\n2-4 launch b 100005-100100 device=1 stream=9");
+  EXPECT_THAT(analysis.Rows("idle", {"device", "cause", "label", "idle_ns"}),
+              testing::StartsWith("1 dependency a in step 99997\n"));
+}
+
+TEST(Syncs, CountTheWaitAndTheIdleTimeAfterIt) {
+  EXPECT_EQ(Analysis(kStarvedThenDrained).Rows("syncs", {"path", "count", "total_ns", "waited_ns", "idle_after_ns"}),
+            "step/read 1 145 140 60\n");
+}
+
+TEST(Launches, AreStarvedWhenNothingElseHeldTheirWorkUp) {
+  EXPECT_EQ(Analysis(kStarvedThenDrained)
+                .Rows("launches", {"path", "count", "starved", "call_ns", "device_ns", "max_queued_ns"}),
+            "step 3 2 12 208 94\n");
+}
+
+TEST(Edges, JoinCallsOfOneNameFromOneNameWhereverTheyAre) {
+  const Analysis analysis("0-100 a\n0-30 layer\n0-10 mm\n50-100 b\n50-90 layer\n50-80 mm");
+  EXPECT_EQ(analysis.Rows("edges", {"caller", "callee", "count", "min_ns", "avg_ns", "max_ns"}),
+            "null a 1 100 100 100\na b 1 50 50 50\nb layer 1 40 40 40\nlayer mm 2 10 20 30\na layer 1 30 30 30\n");
+}
+
 TEST(WhatIf, GainsDoNotAdd) {
   const Analysis analysis("0-10 step\n0-1 launch left 5-105\n1-2 launch right 6-96 stream=8");
   EXPECT_EQ(analysis.Predict({{"left", 0.5}}), 96);
@@ -53,8 +96,8 @@ TEST(WhatIf, PredictsWhatTheSimulatorDoesAfterARealChange) {
   std::vector<double> errors;
   for (uint32_t seed = 0; seed < kPrograms; ++seed) {
     const Program program = RandomProgram(seed);
-    const Scale scale{(seed % 2 == 0 ? "block_" : "kernel_") + std::to_string(seed % 3),
-                      kFactors[seed / 2 % kFactors.size()]};
+    const Scaling scale{(seed % 2 == 0 ? "block_" : "kernel_") + std::to_string(seed % 3),
+                        kFactors[seed / 2 % kFactors.size()]};
     Simulated before = Simulate(program);
     const Simulated after = Simulate(program, {{scale.text, scale.factor}});
     // Under a backlog one step's window can be shorter than its host time, which a run of such steps cannot be.
@@ -67,6 +110,48 @@ TEST(WhatIf, PredictsWhatTheSimulatorDoesAfterARealChange) {
             << "%\n";
   EXPECT_LT(errors[errors.size() / 2], 0.01);
   EXPECT_LT(errors.back(), 0.05);
+}
+
+TEST(WhatIf, ALaunchThatWaitsForRoomInTheQueueIsNotHostWork) {
+  Program program{.blocks = {{"work", false, std::vector(600, Statement{Statement::kLaunch, "gemm", 100'000})}},
+                  .queue_room = 200};
+  EXPECT_NEAR(StepOf(Simulate(program).trace).Predict({{"gemm", 0.5}}), Simulate(program, {{"gemm", 0.5}}).wall_ns,
+              100'000);
+}
+
+TEST(WhatIf, AWaitThatTheTraceDoesNotNameIsInferredFromItsTimes) {
+  using enum Statement::Kind;
+  const Program program{.blocks = {{"work",
+                                    false,
+                                    {{kLaunch, "first", 900'000, 1},
+                                     {.kind = kRecord, .stream = 1},
+                                     {kStreamWait},
+                                     {kLaunch, "second", 100'000}}}},
+                        .names_waits = false};
+  EXPECT_NEAR(StepOf(Simulate(program).trace).Predict({{"first", 0.5}}), Simulate(program, {{"first", 0.5}}).wall_ns,
+              1000);
+}
+
+TEST(Properties, IdleTimeIsAllOwnedAndNoFixSlowsOrGainsMoreThanItsCeiling) {
+  for (uint32_t seed = 0; seed < 60; ++seed) {
+    const Analysis analysis = StepOf(Simulate(RandomProgram(seed)).trace);
+    const Json summary = analysis.Summary();
+    const Json idle = analysis.Query("idle");
+    Nanos total = 0;
+    for (const Json& row : idle["rows"]) total += row["idle_ns"].get<Nanos>();
+    EXPECT_EQ(total, summary["devices"][0]["idle_ns"]) << seed;
+
+    std::vector<std::string> fixes;
+    Nanos together = 0;
+    for (const Json& finding : summary["findings"]) {
+      const auto gain = finding["gain_ns"].get<Nanos>();
+      EXPECT_GE(100 * (gain + 1), summary["totals"]["wall_ns"].get<Nanos>()) << seed;
+      EXPECT_TRUE(finding["ceiling_ns"].is_null() || finding["ceiling_ns"] >= gain) << seed;
+      fixes.push_back(finding["id"]);
+      const Nanos more = analysis.Replay({}, fixes)["gain_ns"].get<Nanos>();
+      EXPECT_GE(more, std::max(std::exchange(together, more), gain)) << seed;
+    }
+  }
 }
 
 TEST(Properties, ThePathTilesTheWindowNoSpeedUpSlowsAndOrderDoesNotMatter) {
@@ -88,7 +173,7 @@ TEST(Properties, ThePathTilesTheWindowNoSpeedUpSlowsAndOrderDoesNotMatter) {
     std::ranges::shuffle(shuffled.ops, random);
     std::ranges::shuffle(shuffled.syncs, random);
     std::ranges::shuffle(shuffled.event_records, random);
-    EXPECT_EQ(StepOf(std::move(shuffled)).Query("critical-path"), path) << seed;
+    EXPECT_EQ(StepOf(std::move(shuffled)).Packet(), analysis.Packet()) << seed;
   }
 }
 

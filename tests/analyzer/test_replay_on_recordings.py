@@ -31,11 +31,19 @@ def test_a_host_bound_step_gains_from_its_loader_and_not_from_its_convolutions()
     assert whatif(resnet, *convolutions)["gain_ns"] <= host_waits_ns < whatif(resnet, "DataLoader=0")["gain_ns"]
 
 
-@pytest.mark.parametrize("update", [4, 6])
-def test_without_host_time_an_eager_step_takes_what_its_cuda_graph_did(update):
-    # In the other updates the GPU pauses for 0.15 ms or more with work queued, and the replay keeps those pauses.
-    output = tool.document("whatif", recordings.path(EAGER), "--update", update, "--scale", "ProfilerStep=0")
-    assert output["predicted_ns"] == pytest.approx(900_000, rel=0.1)
+@pytest.mark.parametrize("source", recordings.TIMELINES)
+def test_all_idle_time_has_an_owner(source):
+    path = recordings.path(source)
+    output = tool.document("query", path, "--kind", "idle", "--limit", 0)
+    if "cannot_replay" not in tool.gap_codes(output):
+        idle = sum(device["idle_ns"] for device in tool.summary(path)["devices"])
+        assert (output["remainder"] or {"idle_ns": 0})["idle_ns"] == idle
+
+
+def test_a_host_that_is_held_up_by_a_full_queue_gains_from_faster_kernels():
+    source = "kineto/v100_train_ns.json.gz"
+    kernel_ns = sum(row["total_ns"] for row in tool.query(recordings.path(source), "kernels", "--select", "bn_bw"))
+    assert whatif(source, "bn_bw=0.5")["gain_ns"] == pytest.approx(kernel_ns / 2, rel=0.05)
 
 
 def test_a_busy_gpu_gains_nothing_from_a_faster_host():

@@ -28,8 +28,14 @@ def test_every_kind_is_listed(schema, name):
     assert not [kind for kind in kinds if f"`{kind}`" not in page(name)]
 
 
-@pytest.mark.parametrize("command", ["run", "query", "whatif", "export"])
+def test_every_finding_is_listed():
+    sources = "".join(path.read_text() for path in (tool.ROOT / "analyzer" / "evidence" / "findings").glob("*.cc"))
+    codes = re.findall(r'\.code = "(\w+)"', sources)
+    assert len(codes) > 12 and not [code for code in codes if f"`{code}`" not in page("findings")]
+
+
+@pytest.mark.parametrize("command", ["run", "query", "whatif", "report", "export"])
 def test_every_flag_is_listed(command):
     flags = set(re.findall(r"--[a-z-]+", tool.tracegraph(command, "--help").stdout)) - {"--help"}
-    manual = page("capturing") + page("evidence") + page("importing") + page("prediction")
+    manual = "".join(path.read_text() for path in (tool.ROOT / "docs").glob("*.md"))
     assert not [flag for flag in flags if flag not in manual]

@@ -22,23 +22,58 @@ class Machine {
   Simulated Run(const Program& program) && {
     trace_.provenance.simulated = trace_.device_tracing = true;
     if (program.backlog > 0) AddWork("earlier", 0, {-1000, program.backlog}, 0);
+    queue_room_ = program.queue_room;
+    for (int step = 0; step < program.steps; ++step) {
+      if (step > 0) now_ += program.pause;
+      RunStep(program);
+    }
+    if (!program.names_waits) trace_.syncs.clear();
+    return {std::move(trace_), std::max(now_, std::ranges::max(free_at_)) - program.backlog, now_};
+  }
+
+ private:
+  void RunStep(const Program& program) {
+    const Nanos step_start = now_;
     for (const Block& block : program.blocks) {
       host_factor_ = FactorOf(block.name);
       const Nanos start = now_;
       thread_ = block.on_helper ? trace_.ThreadOf(2) : main_;
       Spend(block.on_helper ? kHandOff : 500);
       const Nanos helper_start = now_;
-      for (const Statement& statement : block.statements) Execute(statement);
+      if (block.as_graph) LaunchGraph(block);
+      for (const Statement& statement : block.statements) {
+        if (!block.as_graph) Execute(statement);
+      }
       if (block.on_helper)
         trace_.spans.Add({.time = {helper_start, now_}, .name = trace_.names.Intern("task"), .thread = thread_});
       Spend(block.on_helper ? kHandOff : 500);
       trace_.spans.Add({.time = {start, now_}, .name = trace_.names.Intern(block.name), .thread = main_, .order = 1});
     }
-    trace_.spans.Add({.time = {0, now_}, .name = trace_.names.Intern("step"), .thread = main_});
-    return {std::move(trace_), std::max(now_, std::ranges::max(free_at_)) - program.backlog, now_};
+    trace_.spans.Add({.time = {step_start, now_}, .name = trace_.names.Intern("step"), .thread = main_});
   }
 
- private:
+  void LaunchGraph(const Block& block) {
+    const int64_t id = std::ssize(trace_.calls) + 1;
+    for (const Statement& statement : block.statements) {
+      if (statement.kind == Statement::kLaunch) Enqueue(statement, id);
+    }
+    trace_.calls.Add({{now_, now_ + kCall}, trace_.names.Intern("cudaGraphLaunch"), thread_, id});
+    now_ += kCall;
+  }
+
+  void Enqueue(const Statement& statement, int64_t correlation) {
+    const Nanos begins = std::max(now_ + Times(kLaunchLatency, statement.jitter),
+                                  free_at_[statement.stream] + Times(kStreamGap, statement.jitter));
+    AddWork(statement.kernel, statement.stream,
+            {begins, begins + Times(statement.duration, FactorOf(statement.kernel))}, correlation);
+    if (statement.kind != Statement::kPageableCopy && statement.kind != Statement::kPinnedCopy) return;
+    DeviceOp& copy = trace_.ops.back();
+    copy.direction = schema::CopyDirection::kHostToDevice;
+    copy.source =
+        statement.kind == Statement::kPinnedCopy ? schema::MemoryKind::kPinned : schema::MemoryKind::kPageable;
+    copy.bytes = 1 << 20;
+  }
+
   double FactorOf(const std::string& name) const { return factors_.contains(name) ? factors_.at(name) : 1; }
   static Nanos Times(Nanos time, double factor) { return std::llround(static_cast<double>(time) * factor); }
   void Spend(Nanos time) { now_ += Times(time, host_factor_); }
@@ -65,18 +100,24 @@ class Machine {
                                    "cudaStreamWaitEvent",
                                    "cudaEventSynchronize",
                                    "cudaStreamSynchronize",
-                                   "cudaDeviceSynchronize"};
+                                   "cudaDeviceSynchronize",
+                                   "cudaMemcpyAsync",
+                                   "cudaMemcpyAsync",
+                                   "cudaMalloc",
+                                   "cudaFree",
+                                   "cuModuleLoadData"};
     const int64_t id = std::ssize(trace_.calls) + 1;
     const Queue queue{kUnknown, 1, statement.stream};
     const Nanos start = now_;
     Nanos& stream = free_at_[statement.stream];
     Nanos awaited = -kLargestTime;
-    if (statement.kind == kLaunch || statement.kind == kBlockingCopy) {
-      const Nanos begins =
-          std::max(start + Times(kLaunchLatency, statement.jitter), stream + Times(kStreamGap, statement.jitter));
-      AddWork(statement.kernel, statement.stream,
-              {begins, begins + Times(statement.duration, FactorOf(statement.kernel))}, id);
-      if (statement.kind == kBlockingCopy) awaited = stream;
+    if (statement.kind == kLaunch || statement.kind == kBlockingCopy || statement.kind == kPageableCopy ||
+        statement.kind == kPinnedCopy) {
+      if (trace_.ops.size() >= queue_room_) awaited = trace_.ops[OpId(trace_.ops.size() - queue_room_)].time.end;
+      Enqueue(statement, id);
+      if (statement.kind == kBlockingCopy || statement.kind == kPageableCopy) awaited = stream;
+    } else if (statement.kind == kMalloc || statement.kind == kModuleLoad) {
+      Spend(statement.duration);
     } else if (statement.kind == kRecord) {
       events_[statement.event] = stream;
       trace_.event_records.push_back({queue, id, statement.event});
@@ -99,6 +140,7 @@ class Machine {
   Trace trace_;
   ThreadId main_ = trace_.ThreadOf(1);
   ThreadId thread_;
+  size_t queue_room_ = 0;
   double host_factor_ = 1;
   Nanos now_ = 0;
   std::array<Nanos, kStreams> free_at_{-kLargestTime, -kLargestTime, -kLargestTime};

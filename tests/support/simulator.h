@@ -12,7 +12,21 @@
 namespace tracegraph::test {
 
 struct Statement {
-  enum Kind : uint8_t { kCompute, kLaunch, kBlockingCopy, kRecord, kStreamWait, kEventSync, kStreamSync, kDeviceSync };
+  enum Kind : uint8_t {
+    kCompute,
+    kLaunch,
+    kBlockingCopy,
+    kRecord,
+    kStreamWait,
+    kEventSync,
+    kStreamSync,
+    kDeviceSync,
+    kPageableCopy,
+    kPinnedCopy,
+    kMalloc,
+    kFree,
+    kModuleLoad
+  };
   Kind kind;
   std::string kernel;
   Nanos duration = 0;
@@ -26,18 +40,23 @@ struct Block {
   std::string name;
   bool on_helper = false;
   std::vector<Statement> statements;
+  bool as_graph = false;  // Its launches are one graph's, and nothing else in it happens.
 };
 
 struct Program {
   Nanos backlog = 0;  // Work of an earlier step that is still on stream 0 when this one starts.
   std::vector<Block> blocks;
+  int steps = 1;
+  Nanos pause = 0;           // Between steps.
+  size_t queue_room = 1024;  // A launch blocks while this many have not finished.
+  bool names_waits = true;   // Whether the trace says which stream or event each wait is for.
 };
 
 Program RandomProgram(uint32_t seed);
 
 struct Simulated {
-  Trace trace;  // With one range named "step".
-  Nanos wall_ns = 0;
+  Trace trace;        // With a range named "step" for each.
+  Nanos wall_ns = 0;  // Of all steps.
   Nanos host_ns = 0;
 };
 

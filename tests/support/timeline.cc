@@ -52,6 +52,8 @@ Trace Timeline(std::string_view text) {
       trace.calls.Add({TimesOf(first), trace.names.Intern(verb == "copy" ? "cudaMemcpyAsync" : "cudaLaunchKernel"),
                        thread, correlation});
       AddOp(trace, verb == "copy" ? OpKind::kCopy : OpKind::kKernel, words, correlation);
+    } else if (verb.starts_with("cuda")) {
+      trace.calls.Add({TimesOf(first), trace.names.Intern(verb), thread, 10 * (std::ssize(trace.calls) + 1)});
     } else {
       trace.spans.Add({.time = TimesOf(first),
                        .name = trace.names.Intern(rest),
@@ -68,14 +70,24 @@ Analysis::Analysis(Trace trace, const schema::Selection& selection) : run_(std::
   focus_ = FocusOn(*run_, selection, std::nullopt).value();
 }
 
-Json Analysis::Summary() const { return Summarize(focus_, "INPUT"); }
+Json Analysis::Summary() const { return Summarize({focus_, "INPUT"}); }
 
-Json Analysis::Query(std::string_view kind) const {
-  return RunQuery(focus_, *FindQueryKind(kind).value(), "", {.limit = SIZE_MAX}).value().document;
+Json Analysis::Packet() const { return BuildPacket({focus_, "INPUT"}); }
+
+Json Analysis::Finding(std::string_view code) const {
+  const Json findings = Query("findings");
+  for (const Json& finding : findings["rows"]) {
+    if (finding["code"] == code) return finding;
+  }
+  return {};
 }
 
-Nanos Analysis::Predict(const std::vector<Scale>& scales) const {
-  return WhatIf(focus_, scales).value()["predicted_ns"].get<Nanos>();
+Json Analysis::Query(std::string_view kind) const {
+  return RunQuery({focus_, "INPUT"}, *FindQueryKind(kind).value(), "", {.limit = SIZE_MAX}).value().document;
+}
+
+Json Analysis::Replay(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const {
+  return WhatIf({focus_, "INPUT"}, scalings, fixes).value();
 }
 
 std::string Analysis::Rows(std::string_view kind, std::initializer_list<const char*> fields) const {

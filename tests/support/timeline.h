@@ -4,6 +4,7 @@
 //   0-100 step                      a span
 //   10-12 launch gemm 20-50         a launch call, and its kernel; add stream=N or device=N
 //   10-12 copy 20-50                a copy
+//   10-52 cudaDeviceSynchronize     any other call
 //   orphan gemm 20-50 id=0          a kernel whose launch was not recorded
 //
 // Calls get correlation ids 10, 20, 30, ... in the order written.
@@ -34,7 +35,14 @@ class Analysis {
   Json Summary() const;
 
   Json Query(std::string_view kind) const;
-  Nanos Predict(const std::vector<Scale>& scales) const;
+  Json Packet() const;
+  Json Replay(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const;
+  Nanos Predict(const std::vector<Scaling>& scalings) const {
+    return Replay(scalings, {})["predicted_ns"].get<Nanos>();
+  }
+
+  // The first with this code, or null.
+  Json Finding(std::string_view code) const;
 
   // One line a row: the fields' values, with spaces between.
   std::string Rows(std::string_view kind, std::initializer_list<const char*> fields) const;

@@ -54,7 +54,7 @@ def tracegraph(*words, **options):
 
 @functools.cache
 def schema(name):
-    return json.loads((ROOT / "schema" / "json" / f"{name}.json").read_text())
+    return json.loads(tracegraph("schema", name).stdout)
 
 
 def closed(node):

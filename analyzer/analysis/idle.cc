@@ -1,0 +1,60 @@
+#include "analyzer/analysis/idle.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace tracegraph {
+namespace {
+
+// Follows what `node` waited for back through `hole`, and returns where it stopped.
+NodeId OwnHole(const Graph& graph, NodeId node, int64_t device, Interval hole, std::vector<IdlePiece>& pieces) {
+  static constexpr Edge kNoOwner{.cause = Cause::kUnrecorded};
+  while (hole.length() > 0) {
+    const Edge* edge = graph.BindingEdge(node);
+    const Nanos from = edge != nullptr ? std::max(graph.nodes[edge->from].time, hole.start) : hole.start;
+    if (from < hole.end) pieces.push_back({device, {from, std::exchange(hole.end, from)}, edge ? edge : &kNoOwner});
+    if (hole.length() > 0) node = edge->from;
+  }
+  return node;
+}
+
+}  // namespace
+
+std::map<int64_t, IntervalSet> BusyTimes(const UpdateGraph& update) {
+  std::map<int64_t, std::vector<Interval>> work;
+  for (const DeviceOp& op : update.trace().ops) {
+    std::vector<Interval>& times = work[op.queue.device];
+    if (op.timed && op.time.Overlap(update.graph.window) > 0) times.push_back(op.time);
+  }
+  std::map<int64_t, IntervalSet> busy;
+  for (auto& [device, times] : work) busy.emplace(device, IntervalSet(std::move(times)));
+  return busy;
+}
+
+std::vector<IdlePiece> OwnIdleTime(const UpdateGraph& update) {
+  const Graph& graph = update.graph;
+  const auto time_of = [&graph](NodeId node) { return graph.nodes[node].time; };
+  std::map<int64_t, std::vector<NodeId>> starts;
+  for (const Edge& edge : graph.edges) {
+    if (edge.cause == Cause::kWork) starts[update.trace().ops[edge.op].queue.device].push_back(edge.from);
+  }
+
+  std::vector<IdlePiece> pieces;
+  for (const auto& [device, busy] : BusyTimes(update)) {
+    std::vector<NodeId>& own = starts[device];
+    std::ranges::stable_sort(own, {}, time_of);
+    const IntervalSet holes = busy.HolesWithin(graph.window);
+    // Holes that other updates' work ends share the next work of this one, and one walk serves them all.
+    NodeId awaited;
+    NodeId reached;
+    for (const Interval hole : std::views::reverse(holes.pieces())) {
+      const auto next = std::ranges::lower_bound(own, hole.end, {}, time_of);
+      const NodeId node = next != own.end() ? *next : graph.end();
+      reached = OwnHole(graph, std::exchange(awaited, node) == node ? reached : node, device, hole, pieces);
+    }
+  }
+  return pieces;
+}
+
+}  // namespace tracegraph

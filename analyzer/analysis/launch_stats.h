@@ -1,0 +1,34 @@
+// The calls that give the device work, and whether it was waiting for them. A graph's launch counts once.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "analyzer/analysis/time_model.h"
+
+namespace tracegraph {
+
+// From this many on, what each launch costs is a cause of its own.
+inline constexpr int64_t kManyLaunches = 10;
+
+struct Launch {
+  CallId call;
+  PathId path;
+  int64_t operations = 0;
+  Nanos device_ns = 0;
+  Nanos queued_ns = 0;   // From the call's return to the start of its first work; 0 if that began earlier.
+  bool starved = false;  // That work waited for nothing but this call.
+};
+
+std::vector<Launch> FindLaunches(const UpdateGraph& update);
+
+struct SequenceRepeats {
+  int64_t same = 0;
+  int64_t compared = 0;
+};
+
+// How many of the other recorded updates launch what `update` does: the same work, in the same order and sizes.
+SequenceRepeats CompareLaunchSequences(const Trace& trace, const UpdateList& list, const Update& update);
+
+}  // namespace tracegraph

@@ -1,0 +1,120 @@
+#include "analyzer/analysis/time_model.h"
+
+#include <utility>
+
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph {
+namespace {
+
+// Past this share of the work or the launches, what is missing could be the critical path.
+constexpr size_t kToleratedOneIn = 20;
+
+bool Computes(const Trace& trace, const Edge& edge) {
+  return edge.cause == Cause::kWork && trace.ops[edge.op].kind != OpKind::kCopy && !trace.ops[edge.op].communication;
+}
+
+std::map<int64_t, Nanos> ComputeTimes(const Trace& trace, const Graph& graph) {
+  std::map<int64_t, std::vector<Interval>> work;
+  for (const Edge& edge : graph.edges) {
+    if (Computes(trace, edge)) work[trace.ops[edge.op].queue.device].push_back(graph.TimeOf(edge));
+  }
+  std::map<int64_t, Nanos> times;
+  for (auto& [device, intervals] : work) times[device] = IntervalSet(std::move(intervals)).LengthWithin(graph.window);
+  return times;
+}
+
+// The busiest device's compute time, less all that the edits took from its kernels.
+Nanos ComputeLeft(const UpdateGraph& update, Lags& lags) {
+  std::map<int64_t, Nanos> left = update.compute_ns;
+  ForEachLag(update, lags, [&](const Edge& edge, Nanos lag) {
+    if (lag >= edge.lag || !Computes(update.trace(), edge)) return;
+    Nanos& time = left[update.trace().ops[edge.op].queue.device];
+    time -= std::min(time, edge.lag - lag);
+  });
+  Nanos most = 0;
+  for (const auto& [device, time] : left) most = std::max(most, time);
+  return most;
+}
+
+}  // namespace
+
+std::optional<std::string> WhyNoReplay(const Scope& scope) {
+  const Trace& trace = scope.trace();
+  if (!trace.has_timeline) return "the input has totals and no events";
+  if (!trace.ops.empty() && trace.calls.empty()) return "no launch was recorded";
+  if (!trace.unplaced_busy.empty()) return "device work is on a clock of its own";
+  size_t missing = 0;
+  for (const OpId id : scope.ops()) missing += trace.ops[id].timed ? 0 : 1;
+  for (const CallId id : scope.calls()) missing += trace.calls[id].lacks_work ? 1 : 0;
+  if (missing * kToleratedOneIn <= scope.ops().size()) return std::nullopt;
+  return Counted(static_cast<int64_t>(missing), "launch has", "launches have") + " no timed work";
+}
+
+std::optional<TimeModel> TimeModel::Of(const Focus& focus, Gaps& why_not) {
+  for (const Scope& scope : focus.scopes) {
+    if (const std::optional<std::string> reason = WhyNoReplay(scope)) {
+      why_not.Add(gap::kCannotReplay, "the update cannot be replayed: " + *reason);
+      return std::nullopt;
+    }
+  }
+  TimeModel model;
+  for (const Scope& scope : focus.scopes) {
+    std::vector<UpdateGraph>& graphs = model.ranks_.emplace_back();
+    graphs.reserve(scope.updates().size());
+    Nanos wall = 0;
+    for (const Update& update : scope.updates()) {
+      UpdateGraph& added = graphs.emplace_back(UpdateGraph{&scope, BuildGraph(scope, update)});
+      added.measured = ReplayGraph(added.graph, MeasuredLags(added.graph));
+      added.compute_ns = ComputeTimes(scope.trace(), added.graph);
+      wall += added.measured.wall_ns;
+    }
+    if (wall <= model.wall_ns_) continue;
+    model.wall_ns_ = wall;
+    model.slowest_ = model.ranks_.size() - 1;
+  }
+  return model;
+}
+
+Outcome TimeModel::After(std::span<const Edit> edits, NewOverlap overlap) const {
+  Outcome slowest;
+  for (const std::vector<UpdateGraph>& updates : ranks_) {
+    Outcome outcome{updates};
+    for (const UpdateGraph& update : updates) {
+      Lags lags = MeasuredLags(update.graph);
+      for (const Edit& edit : edits) edit(update, lags);
+      const Nanos replayed = outcome.replays.emplace_back(ReplayGraph(update.graph, lags)).wall_ns;
+      outcome.wall_ns += overlap == NewOverlap::kFree ? replayed : std::max(replayed, ComputeLeft(update, lags));
+    }
+    if (slowest.updates.empty() || outcome.wall_ns > slowest.wall_ns) slowest = std::move(outcome);
+  }
+  return slowest;
+}
+
+Gaps TimeModel::gaps() const {
+  int64_t inferred = 0;
+  Nanos unexplained = 0;
+  for (const UpdateGraph& update : slowest()) {
+    inferred += update.graph.inferred_waits;
+    for (const auto& [edge, length] : update.measured.critical_path) {
+      const bool latency =
+          edge->cause == Cause::kLaunch || edge->cause == Cause::kStream || edge->cause == Cause::kSync;
+      const bool in_call = edge->cause == Cause::kLaunch &&
+                           update.graph.TimeOf(*edge).end < update.trace().calls[edge->call].time.end + kLongestLatency;
+      if (edge->cause == Cause::kUnrecorded || (latency && !in_call && length >= kLongestLatency))
+        unexplained += length;
+    }
+  }
+  Gaps gaps;
+  if (unexplained > wall_ns_ / static_cast<Nanos>(kToleratedOneIn)) {
+    gaps.Add(gap::kUnexplainedTime,
+             fmt::format("for {} of the critical path ({}), work waits for nothing that the trace shows",
+                         FormatPercent(static_cast<double>(unexplained), static_cast<double>(wall_ns_)),
+                         FormatDuration(unexplained)));
+  }
+  gaps.Count(gap::kInferredWaits, inferred, "wait",
+             "for something that the trace does not name, inferred from times or left out");
+  return gaps;
+}
+
+}  // namespace tracegraph

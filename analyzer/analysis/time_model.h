@@ -1,0 +1,77 @@
+// The dependency graphs of the chosen updates, and what they would take after some edits. Ranks are replayed apart, and
+// the slowest stands for the run.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "analyzer/analysis/replay.h"
+#include "analyzer/link/focus.h"
+
+namespace tracegraph {
+
+struct UpdateGraph {
+  const Trace& trace() const { return scope->trace(); }
+
+  const Scope* scope;
+  Graph graph;
+  Replay measured;
+  std::map<int64_t, Nanos> compute_ns;  // For each device, the union of the update's kernels within the window.
+};
+
+// A change to the program, as what it does to an update's lags. It must suit any rank's graph, since all get it.
+using Edit = std::function<void(const UpdateGraph&, Lags&)>;
+
+// Calls `change(edge, lag)` for every edge.
+template <typename Change>
+void ForEachLag(const UpdateGraph& update, Lags& lags, Change change) {
+  for (size_t i = 0; i < lags.size(); ++i) change(update.graph.edges[i], lags[i]);
+}
+
+// One rank's updates, replayed.
+struct Outcome {
+  std::span<const UpdateGraph> updates;
+  std::vector<Replay> replays;
+  Nanos wall_ns = 0;
+};
+
+// Whether kernels that ran one after another may be made to overlap. The replay would let them do so at no cost.
+enum class NewOverlap : uint8_t { kFree, kNone };
+
+// From this length on, a wait of launched work for nothing that the trace shows is no latency.
+inline constexpr Nanos kLongestLatency = 1'000'000;
+
+class TimeModel {
+ public:
+  // Nothing, and a gap in `why_not`, where the evidence is too thin to replay.
+  static std::optional<TimeModel> Of(const Focus& focus, Gaps& why_not);
+
+  TimeModel(TimeModel&&) = default;  // A copy's replays would point into the original.
+  TimeModel& operator=(TimeModel&&) = default;
+
+  const std::vector<std::vector<UpdateGraph>>& ranks() const { return ranks_; }
+  std::span<const UpdateGraph> slowest() const { return ranks_[slowest_]; }
+  Nanos wall_ns() const { return wall_ns_; }
+
+  // Of the rank that is slowest after the edits.
+  Outcome After(std::span<const Edit> edits, NewOverlap overlap) const;
+  Nanos GainOf(const Edit& edit) const { return wall_ns_ - After({&edit, 1}, NewOverlap::kNone).wall_ns; }
+
+  // What had to be inferred, and what is left unexplained.
+  Gaps gaps() const;
+
+ private:
+  TimeModel() = default;
+
+  std::vector<std::vector<UpdateGraph>> ranks_;
+  size_t slowest_ = 0;
+  Nanos wall_ns_ = 0;
+};
+
+// Why the updates cannot be replayed, if so.
+std::optional<std::string> WhyNoReplay(const Scope& scope);
+
+}  // namespace tracegraph

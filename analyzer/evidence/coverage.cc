@@ -1,0 +1,121 @@
+#include "analyzer/evidence/coverage.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "analyzer/analysis/update_times.h"
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph {
+namespace {
+
+class Judge {
+ public:
+  Judge(const Focus& focus, const std::vector<Gap>& gaps) : focus_(focus), gaps_(gaps) {}
+
+  template <typename Count>
+  int64_t Sum(Count count) const {
+    int64_t sum = 0;
+    for (const Scope& scope : focus_.scopes) sum += static_cast<int64_t>(count(scope));
+    return sum;
+  }
+
+  // There is some of it. It is whole unless one of these gaps is there.
+  Covered Present(Evidence evidence, std::string what, std::initializer_list<GapKind> spoilers) const {
+    for (const GapKind& kind : spoilers) {
+      const auto gap = std::ranges::find(gaps_, kind.code, &Gap::code);
+      if (gap != gaps_.end()) return {evidence, Extent::kPartial, gap->message};
+    }
+    if (Sum([](const Scope& scope) { return !scope.trace().faults.empty(); }) > 0)
+      return {evidence, Extent::kPartial, "salvaged from an unsound input"};
+    return {evidence, Extent::kComplete, std::move(what)};
+  }
+
+  template <typename Count>
+  Covered Counting(Evidence evidence, std::string_view noun, std::initializer_list<GapKind> spoilers,
+                   Count count) const {
+    const int64_t sum = Sum(count);
+    return sum > 0 ? Present(evidence, Counted(sum, noun), spoilers)
+                   : Absent(evidence, fmt::format("no {} was recorded", noun));
+  }
+
+  static Covered Absent(Evidence evidence, std::string why) { return {evidence, Extent::kUnavailable, std::move(why)}; }
+
+ private:
+  const Focus& focus_;
+  const std::vector<Gap>& gaps_;
+};
+
+Covered CopyMemory(const Judge& judge) {
+  const auto copies = [&judge](bool unknown_only) {
+    return judge.Sum([unknown_only](const Scope& scope) {
+      return std::ranges::count_if(scope.ops(), [&](OpId id) {
+        using enum schema::CopyDirection;
+        const DeviceOp& op = scope.trace().ops[id];
+        if (op.kind != OpKind::kCopy || op.direction == kDeviceToDevice || op.direction == kPeerToPeer) return false;
+        return !unknown_only ||
+               (op.direction == kHostToDevice ? op.source : op.destination) == schema::MemoryKind::kUnknown;
+      });
+    });
+  };
+  const int64_t all = copies(false);
+  const int64_t unknown = copies(true);
+  const std::string counted = Counted(unknown > 0 ? unknown : all, "copy", "copies") + " to or from the host";
+  if (unknown == 0) return {Evidence::kCopyMemory, Extent::kComplete, counted};
+  return {Evidence::kCopyMemory, unknown == all ? Extent::kUnavailable : Extent::kPartial,
+          counted + " without a word on whether its memory is pinned"};
+}
+
+Covered UpdateTimes(const Judge& judge, const UpdateList& list) {
+  const std::optional<UpdateSample> sample = SampleUpdates(list);
+  if (!sample || (sample->count < 2 && !sample->host_only))
+    return Judge::Absent(Evidence::kUpdateTimes, "there is no other steady update to compare with");
+  if (sample->host_only && judge.Sum([](const Scope& scope) { return scope.ops().size(); }) > 0)
+    return {Evidence::kUpdateTimes, Extent::kPartial, "the other updates have host times only"};
+  return judge.Present(Evidence::kUpdateTimes, Counted(sample->count, "steady update"),
+                       {gap::kDroppedUpdateTimes, gap::kTornTail});
+}
+
+}  // namespace
+
+Coverage CoverageOf(const Inquiry& inquiry, const std::vector<Gap>& gaps) {
+  using enum Evidence;
+  using namespace gap;
+  const Focus& focus = inquiry.focus();
+  const Judge judge(focus, gaps);
+  const auto spans = [](const Scope& scope) { return scope.spans().size() + scope.reported_spans().size(); };
+  const auto calls = [](const Scope& scope) { return scope.calls().size(); };
+  const auto work = [](const Scope& scope) {
+    return scope.ops().size() + scope.reported().kernels.size() + scope.trace().unplaced_busy.size();
+  };
+  const Covered launches =
+      judge.Counting(kLaunches, "API call",
+                     {kWorkWithoutLaunch, kDroppedDeviceRecords, kCuptiDropped, kDeviceClockSkew, kBadRows}, calls);
+  const Covered device_work =
+      judge.Counting(kDeviceWork, "device operation",
+                     {kNoTimeline, kDeviceClockSeparate, kNsightTotals, kUntimedWork, kLaunchWithoutWork,
+                      kGraphWorkMissing, kDroppedDeviceRecords, kCuptiDropped, kCuptiUnreadable, kCuptiConflict,
+                      kBadRows, kPrecisionLost, kUnexplainedTime},
+                     work);
+  const bool traced = judge.Sum([](const Scope& scope) { return scope.ops().size(); }) > 0;
+  return {
+      judge.Counting(kSpans, "span", {kNoTimeline, kDroppedRanges, kSpansCut, kUnmatchedPops, kSkippedEvents, kBadRows},
+                     spans),
+      launches,
+      device_work,
+      traced && launches.extent != Extent::kUnavailable
+          ? judge.Present(kWaits, "every wait names what it waits for", {kCannotReplay, kInferredWaits})
+          : Judge::Absent(kWaits, "it takes both API calls and device work"),
+      traced ? CopyMemory(judge) : Judge::Absent(kCopyMemory, "no device operation was recorded"),
+      UpdateTimes(judge, focus.lists.front()),
+      judge.Counting(kRanks, "rank", {kMissingRanks, kRankLacksUpdate}, [](const Scope& /*scope*/) { return 1; }),
+      judge.Counting(kMemory, "memory event", {kDroppedDeviceRecords, kDroppedRanges, kRoundedSizes},
+                     [](const Scope& scope) { return scope.trace().memory.size(); }),
+      judge.Counting(kTensors, "tensor", {kDroppedRanges},
+                     [](const Scope& scope) { return scope.trace().tensors.size(); }),
+      judge.Counting(kGradients, "gradient", {kDroppedRanges},
+                     [](const Scope& scope) { return scope.trace().gradients.size(); }),
+  };
+}
+
+}  // namespace tracegraph

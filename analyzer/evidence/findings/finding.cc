@@ -1,0 +1,68 @@
+#include "analyzer/evidence/findings/finding.h"
+
+#include <algorithm>
+
+namespace tracegraph {
+namespace {
+
+constexpr size_t kLongestSelect = 160;
+
+std::vector<bool> Claimed(const std::vector<Edit>& claims, const UpdateGraph& update) {
+  Lags lags = MeasuredLags(update.graph);
+  for (const Edit& claim : claims) claim(update, lags);
+  std::vector<bool> claimed(lags.size());
+  for (size_t i = 0; i < lags.size(); ++i) claimed[i] = lags[i] != update.graph.edges[i].lag;
+  return claimed;
+}
+
+}  // namespace
+
+void Case::ForEachUnclaimedPiece(const std::function<void(const UpdateGraph&, const Edge&, Nanos)>& visit) const {
+  for (const UpdateGraph& update : model().slowest()) {
+    const std::vector<bool> claimed = Claimed(claims, update);
+    for (const PathPiece& piece : update.measured.critical_path) {
+      const bool in_graph = static_cast<bool>(piece.edge->to);
+      if (in_graph && !claimed[static_cast<size_t>(piece.edge - update.graph.edges.data())])
+        visit(update, *piece.edge, piece.length);
+    }
+  }
+}
+
+Edit Case::OnUnclaimed(Edit edit) const {
+  if (claims.empty()) return edit;
+  return [claims = claims, edit = std::move(edit)](const UpdateGraph& update, Lags& lags) {
+    const std::vector<bool> claimed = Claimed(claims, update);
+    Lags edited = lags;
+    edit(update, edited);
+    for (size_t i = 0; i < lags.size(); ++i) lags[i] = claimed[i] ? lags[i] : edited[i];
+  };
+}
+
+std::string NameOf(const Paths& paths, PathId path) {
+  return !path || path == Paths::kRoot || paths.Name(path) == kNoSpanName ? "code in no span" : Quote(paths.Name(path));
+}
+
+std::string Where(const Paths& paths, PathId path) {
+  const std::string name = NameOf(paths, path);
+  return name.starts_with('"') ? "in " + name : "outside any span";
+}
+
+std::string SelectText(const Paths& paths, PathId path) {
+  if (!path || path == Paths::kRoot) return "";
+  std::string text = paths.Text(path);
+  if (text.size() > kLongestSelect) text = paths.Name(path);
+  return text.size() > kLongestSelect ? "" : text;
+}
+
+PathId PathTally::Heaviest(const Paths& paths) const {
+  PathId best;
+  Nanos most = -1;
+  for (const auto& [path, time] : times_) {
+    if (!path || time < most || (time == most && paths.Text(best) < paths.Text(path))) continue;
+    best = path;
+    most = time;
+  }
+  return best;
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,18 @@
+// Runs every rule whose evidence is there.
+#pragma once
+
+#include <vector>
+
+#include "analyzer/evidence/findings/finding.h"
+
+namespace tracegraph {
+
+struct Diagnosis {
+  std::vector<Gap> gaps;
+  Coverage coverage;
+  Findings findings;  // Faults, then gains in time from the largest down, then memory, then warnings.
+};
+
+Diagnosis Diagnose(const Inquiry& inquiry);
+
+}  // namespace tracegraph

@@ -1,0 +1,131 @@
+// Warnings that the chosen update may not stand for the program.
+#include <cmath>
+
+#include "analyzer/analysis/update_times.h"
+#include "analyzer/evidence/findings/finding.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr int64_t kFewestToCompare = 3;
+
+double Ratio(Nanos time, Nanos reference) {
+  return static_cast<double>(time) / static_cast<double>(std::max<Nanos>(reference, 1));
+}
+
+struct Chosen {
+  const UpdateList& list;
+  std::span<const Update> updates;
+
+  Nanos MeanTime() const {
+    Stats stats;
+    for (const Update& update : updates) stats.Add(ComparableTime(list, update));
+    return stats.mean().value_or(0);
+  }
+};
+
+Chosen ChosenOf(const Case& c) { return {c.inquiry.focus().lists.front(), c.inquiry.focus().scopes.front().updates()}; }
+
+// The time that the updates settle at, if every one up to the chosen is clearly slower than all of the later half.
+std::optional<Nanos> SettlesAt(const Chosen& chosen) {
+  std::vector<Nanos> later;
+  Nanos fastest_so_far = kLargestTime;
+  for (const Update& update : chosen.list.updates) {
+    const Nanos time = ComparableTime(chosen.list, update);
+    if (update.number <= chosen.updates.front().number) fastest_so_far = std::min(fastest_so_far, time);
+    if (update.number > chosen.updates.back().number && IsSteady(chosen.list, update)) later.push_back(time);
+  }
+  if (std::ssize(later) < kFewestToCompare) return std::nullopt;
+  later.erase(later.begin(), later.end() - std::max(std::ssize(later) / 2, kFewestToCompare));
+  const Nanos settled = LowerMedian(later);
+  const auto slower = std::ranges::count_if(later, [&](Nanos time) { return time >= fastest_so_far; });
+  return Ratio(fastest_so_far, settled) > 1.2 && 10 * slower < std::ssize(later) ? std::optional(settled)
+                                                                                 : std::nullopt;
+}
+
+}  // namespace
+
+Findings FindWarmUp(const Case& c) {
+  const Chosen chosen = ChosenOf(c);
+  if (chosen.list.mode == schema::Mode::kWhole) return {};
+  const int64_t number = chosen.updates.front().number;
+  Finding finding{.code = "warm_up",
+                  .advice = "Choose a later one with --update or --after",
+                  .query = c.inquiry.QueryCommand("updates")};
+  if (const std::optional<Nanos> settled = SettlesAt(chosen)) {
+    finding.message = fmt::format("Update {} is still in warm-up: it takes {}, and later ones settle at {}", number,
+                                  FormatDuration(chosen.MeanTime()), FormatDuration(*settled));
+    finding.evidence = {{"update_ns", chosen.MeanTime()}, {"settled_ns", *settled}};
+    return {finding};
+  }
+  // With later updates to compare with, the rule above has decided.
+  const bool first = c.inquiry.focus().scopes.front().trace().provenance.warmup_updates == 0 && number == 1;
+  if (!first || chosen.list.basis != UpdateBasis::kCapture || std::ssize(chosen.list.updates) > 2 * kFewestToCompare)
+    return {};
+  finding.message = "This is the program's first update, which usually includes one-time work";
+  return {finding};
+}
+
+Findings FindUnrepresentativeUpdate(const Case& c) {
+  const Chosen chosen = ChosenOf(c);
+  const std::optional<UpdateSample> sample = SampleUpdates(chosen.list);
+  if (!sample || sample->count < kFewestToCompare || SettlesAt(chosen)) return {};
+  // Our capture slows an update, so being slower than the clean ones is distortion, which has its own warning.
+  const Nanos time = sample->host_only ? std::min(chosen.MeanTime(), sample->median) : chosen.MeanTime();
+  if (std::abs(Ratio(time, sample->mean) - 1) <= 0.15) return {};
+  return {{.code = "unrepresentative_update",
+           .message = fmt::format("The update takes {}, but updates average {} (from {} to {})",
+                                  FormatDuration(chosen.MeanTime()), FormatDuration(sample->mean),
+                                  FormatDuration(sample->min), FormatDuration(sample->max)),
+           .advice = "The mean sets throughput: look at a run of them with --updates, or at a slow one with --update",
+           .query = c.inquiry.QueryCommand("updates"),
+           .evidence = {{"update_ns", chosen.MeanTime()}, {"mean_ns", sample->mean}, {"median_ns", sample->median}}}};
+}
+
+Findings FindCaptureDistortion(const Case& c) {
+  using enum schema::OverheadType;
+  const Chosen chosen = ChosenOf(c);
+  Finding finding{.code = "capture_distortion",
+                  .advice =
+                      "Host times and the gains of host findings are too high; device times are not affected. "
+                      "Fewer ranges cost less",
+                  .query = c.inquiry.QueryCommand("updates")};
+  const std::optional<UpdateSample> sample = SampleUpdates(chosen.list);
+  if (sample && sample->host_only && sample->count >= 2 &&
+      chosen.updates.back().state != schema::UpdateState::kPartial && Ratio(chosen.MeanTime(), sample->median) > 1.1 &&
+      chosen.MeanTime() > sample->upper_decile && !SettlesAt(chosen)) {
+    finding.message = fmt::format("The captured update took {} on the host, against {} for undisturbed ones",
+                                  FormatDuration(chosen.MeanTime()), FormatDuration(sample->median));
+    finding.evidence = {{"update_ns", chosen.MeanTime()}, {"median_ns", sample->median}};
+    return {finding};
+  }
+  const Scope& scope = c.inquiry.focus().scopes.front();
+  std::vector<Interval> times;
+  for (const Overhead& record : scope.trace().overheads) {
+    if (record.type == kBufferFlush || record.type == kInstrumentation || record.type == kResource ||
+        record.type == kBufferRequest)
+      times.push_back(record.time);
+  }
+  const Nanos overhead = IntervalSet(std::move(times)).Intersect(scope.windows()).length();
+  if (Ratio(overhead, scope.windows().length()) <= 0.05) return {};
+  finding.message = fmt::format("The profiler itself worked for {} of the update", FormatDuration(overhead));
+  finding.evidence = {{"overhead_ns", overhead}};
+  return {finding};
+}
+
+Findings FindOversubscription(const Case& c) {
+  for (const Scope& scope : c.inquiry.focus().scopes) {
+    const Provenance& process = scope.trace().provenance;
+    if (!process.cores || !process.busy_threads || *process.busy_threads <= 1.2 * *process.cores) continue;
+    return {{.code = "oversubscribed",
+             .message = fmt::format("{:.1f} threads were running or ready to, on {:.3g} usable {}",
+                                    *process.busy_threads, *process.cores, *process.cores == 1 ? "core" : "cores"),
+             .advice = "Host times include waiting for a core. Libraries size their pools by the machine, not the "
+                       "container: set OMP_NUM_THREADS, use fewer workers, or ask for more cores",
+             .query = c.inquiry.QueryCommand("slowest"),
+             .evidence = {{"busy_threads", *process.busy_threads}, {"cores", *process.cores}}}};
+  }
+  return {};
+}
+
+}  // namespace tracegraph

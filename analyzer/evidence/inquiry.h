@@ -1,0 +1,44 @@
+// What one command asks about: the chosen updates, and the costly analyses of them, each made once and on demand.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/analysis/allocations.h"
+#include "analyzer/analysis/span_costs.h"
+#include "analyzer/analysis/time_model.h"
+#include "analyzer/link/focus.h"
+
+namespace tracegraph {
+
+class Inquiry {
+ public:
+  // `input` is the input and its flags as the user typed them, for the commands that outputs suggest.
+  Inquiry(const Focus& focus, std::string input) : focus_(&focus), input_(std::move(input)) {}
+
+  const Focus& focus() const { return *focus_; }
+  const Paths& paths() const { return focus_->paths; }
+  const std::string& input() const { return input_; }
+
+  // "tracegraph query INPUT --kind KIND", with `--select` unless that is empty.
+  std::string QueryCommand(std::string_view kind, std::string_view select = {}) const;
+
+  // Null where the updates cannot be replayed. Its gaps say why, or what it had to infer.
+  const TimeModel* model() const;
+  const Gaps& model_gaps() const;
+
+  const Column<PathNode, PathCost>& costs() const;
+  const std::vector<MemoryUse>& memory() const;  // One for each scope.
+
+ private:
+  const Focus* focus_;
+  std::string input_;
+  mutable std::optional<TimeModel> model_;
+  mutable std::optional<Gaps> model_gaps_;
+  mutable Column<PathNode, PathCost> costs_;
+  mutable std::vector<MemoryUse> memory_;
+};
+
+}  // namespace tracegraph
