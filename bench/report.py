@@ -43,13 +43,30 @@ def report_ranges(build: Path, with_peers: bool) -> None:
     print(line)
 
 
+def report_torch(build: Path) -> None:
+    python, updates = build / "deps" / "torch" / "bin" / "python", "600"
+    if not python.exists():
+        print("--torch: PyTorch was not found")
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        run: list[str | Path] = [build / "bin" / "tracegraph", "run", "--torch", "--updates", updates, "-o", scratch]
+        command = [*run, "--", "env", "OMP_NUM_THREADS=1", python, Path(__file__).with_name("torch_hooks.py"), updates]
+        printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    (build / "bench" / "torch.json").write_text(printed)
+    step, ours, theirs, dormant = map(json.loads(printed).get, ("step_ns", "ours", "profiler", "dormant_ns"))
+    print(f"--torch, dormant: {dormant / 1e3:.1f} us of a {step / 1e6:.1f} ms step, {dormant / step:.3%}")
+    print(f"--torch, selected update: {ours:+.1%}; under torch.profiler: {theirs:+.1%}; ratio {ours / theirs:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("--no-peers", action="store_true", help="do not run nsys")
+    parser.add_argument("--no-peers", action="store_true", help="do not run nsys or torch.profiler")
     arguments = parser.parse_args()
     report_reading(arguments.build)
     report_ranges(arguments.build, not arguments.no_peers)
+    if not arguments.no_peers:
+        report_torch(arguments.build)
 
 
 if __name__ == "__main__":

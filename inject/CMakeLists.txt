@@ -21,3 +21,13 @@ tracegraph_add_inject(tracegraph_inject)
 target_link_libraries(tracegraph_inject PRIVATE tracegraph_schema)
 target_link_options(tracegraph_inject PRIVATE -static-libstdc++ -static-libgcc LINKER:--no-undefined LINKER:--as-needed)
 set_target_properties(tracegraph_inject PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# `run --torch` finds the Python package beside the library.
+file(GLOB_RECURSE python_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} python/*.py python/*.typed)
+foreach(file IN LISTS python_files)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/lib/${file} COPYONLY)
+endforeach()
+
+add_library(tracegraph_probe INTERFACE)
+target_include_directories(tracegraph_probe INTERFACE include)
+target_link_libraries(tracegraph_probe INTERFACE tracegraph_cuda_headers ${CMAKE_DL_LIBS})

@@ -35,12 +35,13 @@ enum class Kind : uint8_t {
   kGap,
   kHeader,
   kSeal,
-  kEnd
+  kEnd,
+  kProbe
 };
 constexpr auto EnumNames(Kind /*tag*/) {
   return Names("span", "name", "call", "kernel", "copy", "fill", "sync", "event_record", "mark", "alloc", "free",
                "pool", "overhead", "update", "thread", "device", "context", "stream", "clock", "gap", "header", "seal",
-               "end");
+               "end", "probe");
 }
 
 // Fields of every record but the header. The reader keeps one presence bit for each, so there are at most 64.
@@ -159,11 +160,12 @@ enum class Loss : uint8_t {
   kUnreadableBuffers,
   kUnreturnedBuffers,
   kForeignBuffers,
-  kUpdateTimes
+  kUpdateTimes,
+  kProbes
 };
 constexpr auto EnumNames(Loss /*tag*/) {
   return Names("ranges", "unmatched_pops", "device_records", "cupti_records", "unreadable_buffers",
-               "unreturned_buffers", "foreign_buffers", "update_times");
+               "unreturned_buffers", "foreign_buffers", "update_times", "probes");
 }
 
 // Codes of the `gap` records that the library writes.

@@ -112,7 +112,8 @@ int64_t DefaultUpdate(const CaptureOptions& options) {
   const Selection& selection = options.selection;
   if (selection.mode == Mode::kWhole || selection.mode == Mode::kProfilerApi) return 1;
   if (!options.stop_after) return kDefaultUpdate;
-  return std::clamp<int64_t>(*options.stop_after - selection.updates + 1, 1, kDefaultUpdate);
+  const int64_t probed = options.torch ? 1 : 0;  // Its gradients come from the update after.
+  return std::clamp<int64_t>(*options.stop_after - selection.updates + 1 - probed, 1, kDefaultUpdate);
 }
 
 }  // namespace
@@ -172,6 +173,8 @@ CaptureOptions ParseCaptureOptions(const OptionSource& source) {
   options.device_wait_ns = values.Nanoseconds("device-wait").value_or(options.device_wait_ns);
   options.cupti = values.Text("cupti");
   options.finalize = values.Switch("finalize");
+  options.torch = values.Switch("torch");
+  if (!options.torch && !values.Text("module").empty()) values.Fail("module", "needs", "torch");
   options.job = values.Text("job");
   if (const std::string text = values.Text("max-memory"); !text.empty()) {
     options.max_memory_bytes = ParseSize(text).value_or(0);

@@ -37,6 +37,8 @@ inline constexpr auto kSelectionOptions = std::to_array<OptionSpec>({
 });
 
 inline constexpr auto kCaptureOptions = std::to_array<OptionSpec>({
+    {"torch", "", "Hook PyTorch: find updates, and record modules, tensors and gradients"},
+    {"module", "NAME", "With --torch, an update is a call of this module, by class or qualified name"},
     {"ranks", "LIST", "Capture only these ranks, as in 0,4-7"},
     {"stop-after", "N", "End the program after N updates, once the dumps are safe"},
     {"max-memory", "SIZE", "Memory that the capture may take, as in 256M (default 1G)"},
@@ -71,6 +73,7 @@ struct CaptureOptions {
   int64_t device_wait_ns = 10'000'000'000;
   std::string cupti;
   bool finalize = false;
+  bool torch = false;
   std::string job;
 
   int64_t first_update() const { return selection.update.value_or(1); }

@@ -15,6 +15,13 @@ int64_t SpaceOf(const MemoryEvent& event) {
   return on_host ? kHost : event.device;
 }
 
+// When the events of a measure that stand for the chosen updates happened.
+Interval TimeOf(const Scope& scope, MemoryMeasure measure) {
+  const std::optional<ProbedUpdate>& probed = scope.trace().probed;
+  if (probed && measure == MemoryMeasure::kTensor) return probed->time;
+  return scope.updates().front().owns.Hull(scope.updates().back().owns);
+}
+
 // The bytes in use in one space, and the event at which they were highest during the chosen updates.
 struct Level {
   int64_t bytes = 0;
@@ -61,9 +68,10 @@ std::map<int64_t, Level> FindPeaks(const Scope& scope, const std::vector<Allocat
   bool entered = false;
   for (size_t i = 0; i < events.size(); ++i) {
     const MemoryEvent& event = events[i];
-    const bool owned = static_cast<bool>(scope.PlaceOf(event).path);
+    const bool owned = event.existing ? static_cast<bool>(scope.PathOf(event.origin))
+                                      : event.measure == measure && scope.PlaceOf(event).path;
     // What is in use on entry counts, even in a space that the updates never touch.
-    if (!entered && (owned || event.time >= scope.updates().front().owns.start)) {
+    if (!entered && (owned || event.time >= TimeOf(scope, measure).start)) {
       entered = true;
       for (auto& [space, level] : levels) level.Observe(level.bytes, &event - 1);
     }
@@ -91,10 +99,43 @@ std::optional<int64_t> PoolPeak(const Scope& scope) {
   return peak;
 }
 
+std::optional<AllocatorSample> LargestReserve(const Scope& scope) {
+  std::optional<AllocatorSample> largest;
+  for (const AllocatorSample& sample : scope.trace().allocator_samples) {
+    if ((!largest || sample.reserved_bytes > largest->reserved_bytes) && scope.PathOf(sample.origin)) largest = sample;
+  }
+  return largest;
+}
+
 }  // namespace
 
+std::optional<Retained> FindRetained(const Scope& scope, const UpdateList& list, MemoryMeasure measure) {
+  const std::optional<ProbedUpdate>& probed = scope.trace().probed;
+  Interval first = scope.updates().front().owns;
+  std::optional<Nanos> until;
+  if (probed && measure == MemoryMeasure::kTensor) {
+    first = probed->time;
+    until = probed->watched_until;
+  } else if (const Update* next = &scope.updates().front() + 1; next != list.updates.data() + list.updates.size()) {
+    if (next[-1].state == schema::UpdateState::kCaptured && next->state == schema::UpdateState::kCaptured)
+      until = next->owns.end;
+  }
+  if (!until) return std::nullopt;
+  Retained retained;
+  for (const Allocation& allocation : PairEvents(scope)) {
+    if (allocation.event().measure != measure) continue;
+    const bool older = allocation.is_older() || allocation.made->time < first.start;
+    const Nanos freed = allocation.freed != nullptr ? allocation.freed->origin.time : kLargestTime;
+    if (older && Interval{first.end, *until}.Contains(freed)) retained.growth_bytes -= allocation.event().bytes;
+    if (older || allocation.made->time >= first.end || freed < *until) continue;
+    retained.survivors.push_back(allocation);
+    retained.growth_bytes += allocation.event().bytes;
+  }
+  return retained;
+}
+
 MemoryUse FollowAllocations(const Scope& scope) {
-  MemoryUse use{.allocations = PairEvents(scope), .pool_peak = PoolPeak(scope)};
+  MemoryUse use{.allocations = PairEvents(scope), .pool_peak = PoolPeak(scope), .reserve = LargestReserve(scope)};
   if (use.allocations.empty()) return use;
   const bool tensors = std::ranges::any_of(use.allocations, [](const Allocation& allocation) {
     return allocation.event().measure == MemoryMeasure::kTensor;
@@ -108,8 +149,12 @@ MemoryUse FollowAllocations(const Scope& scope) {
     if (space != kHost) use.device_peaks[space] = level.peak.value_or(0);
   }
 
-  const Interval chosen = scope.updates().front().owns.Hull(scope.updates().back().owns);
-  std::erase_if(use.allocations, [chosen](const Allocation& allocation) {
+  for (const auto& [space, level] : tensors ? FindPeaks(scope, use.allocations, MemoryMeasure::kDriver) : levels) {
+    if (space != kHost && level.peak > 0) use.driver_peak = std::max(use.driver_peak, level.peak);
+  }
+
+  std::erase_if(use.allocations, [&scope](const Allocation& allocation) {
+    const Interval chosen = TimeOf(scope, allocation.event().measure);
     if (allocation.path || allocation.freed_path) return false;
     return allocation.made == nullptr || allocation.made->time >= chosen.end ||
            (allocation.freed != nullptr && allocation.freed->time < chosen.start);
@@ -117,7 +162,7 @@ MemoryUse FollowAllocations(const Scope& scope) {
   for (Allocation& allocation : use.allocations) {
     const MemoryEvent& event = allocation.event();
     if (event.measure != measure) continue;
-    if (allocation.made == nullptr) use.freed_older_bytes += event.bytes;
+    if (allocation.is_older() && allocation.freed_path) use.freed_older_bytes += event.bytes;
     if (allocation.path && !allocation.freed_path) use.outliving_bytes += event.bytes;
     const auto level = levels.find(SpaceOf(event));
     if (level == levels.end() || level->second.peak_at == nullptr) continue;

@@ -19,6 +19,7 @@ struct Allocation {
   PathId freed_path;
   bool live_at_peak = false;
 
+  bool is_older() const { return made == nullptr || made->existing; }
   const MemoryEvent& event() const { return made != nullptr ? *made : *freed; }
 };
 
@@ -29,10 +30,21 @@ struct MemoryUse {
   std::map<int64_t, int64_t> device_peaks;  // By device.
   std::optional<int64_t> host_peak;         // Pinned memory, or tensors on the CPU.
   std::optional<int64_t> pool_peak;         // What the stream-ordered allocator's pools held.
+  std::optional<int64_t> driver_peak;       // Of the fullest device, whatever the measure.
+  std::optional<AllocatorSample> reserve;   // The largest that a caching allocator reported.
   int64_t outliving_bytes = 0;              // Made in the chosen updates and not freed in them.
   int64_t freed_older_bytes = 0;
 };
 
 MemoryUse FollowAllocations(const Scope& scope);
+
+// What one update allocates and the next does not free. Memory that each update replaces is not among it.
+struct Retained {
+  std::vector<Allocation> survivors;
+  int64_t growth_bytes = 0;  // Theirs, less what the next update freed of still older memory.
+};
+
+// Nothing without a whole next update. `list` has the scope's updates.
+std::optional<Retained> FindRetained(const Scope& scope, const UpdateList& list, MemoryMeasure measure);
 
 }  // namespace tracegraph

@@ -14,6 +14,7 @@ class Selector {
   Selector(const Paths& paths, std::string text);
 
   bool picks_all() const { return text_.empty(); }
+  bool Is(std::string_view word) const { return text_ == word; }
   bool PicksName(std::string_view name) const { return name.find(text_) != std::string_view::npos; }
   bool PicksPath(PathId path) const { return picks_all() || (path && picked_[path]); }
   bool PicksWithin(PathId path) const {

@@ -16,6 +16,18 @@ Nanos ComparableTime(const UpdateList& list, const Update& update) {
   return (list.basis == UpdateBasis::kCapture ? update.host : update.window.value_or(update.host)).length();
 }
 
+std::optional<int64_t> ProbedNumber(const Trace& trace) {
+  if (!trace.probed || !trace.capture) return std::nullopt;
+  // A program that is killed may leave the update itself unrecorded, though not the one before it.
+  std::optional<int64_t> number;
+  const Nanos end = trace.probed->time.end;
+  for (const LoggedUpdate& update : trace.capture->updates) {
+    if (update.host.start <= end)
+      number = std::max(number.value_or(0), update.number + (update.host.end < trace.probed->time.start ? 1 : 0));
+  }
+  return number;
+}
+
 Nanos LowerMedian(std::vector<Nanos> times) {
   const auto middle = times.begin() + ((std::ssize(times) - 1) / 2);
   std::ranges::nth_element(times, middle);

@@ -26,6 +26,9 @@ bool IsSteady(const UpdateList& list, const Update& update);
 // Its time in the measure that all updates of the list have.
 Nanos ComparableTime(const UpdateList& list, const Update& update);
 
+// The number of the trace's probed update, if it has one.
+std::optional<int64_t> ProbedNumber(const Trace& trace);
+
 Nanos LowerMedian(std::vector<Nanos> times);
 
 std::optional<UpdateSample> SampleUpdates(const UpdateList& list);

@@ -9,11 +9,25 @@
 namespace tracegraph::cli {
 namespace {
 
+absl::StatusOr<int> ExportDataflow(const Args& args, const Loaded& loaded) {
+  const Inquiry inquiry = loaded.Ask();
+  if (inquiry.dataflow().steps.empty())
+    return InputError(gap::kNoDataflow.code,
+                      fmt::format("the update has no operations to draw; {}", gap::kNoDataflow.advice));
+  if (!inquiry.dataflow().has_inputs)
+    Note(fmt::format("the trace does not say which operation fed which; {}", gap::kNoDataflow.advice));
+  TG_RETURN_IF_ERROR(WriteOutput(args.Text("output"), loaded.run->files, [&](std::ostream& out) {
+    WriteDot(inquiry, Selector(inquiry.paths(), args.Text("select")), out);
+  }));
+  return kDone;
+}
+
 absl::StatusOr<int> Export(Args args) {
   const std::string format = args.Text("to");
   const std::string weight = args.Text("weight");
-  if (format != "chrome" && format != "folded")
-    return UsageError("usage", "--to takes chrome or folded, not " + Quote(format));
+  if (format != "chrome" && format != "folded" && format != "dot")
+    return UsageError("usage", "--to takes chrome, folded or dot, not " + Quote(format));
+  if (args.Has("select") && format != "dot") return UsageError("usage", "--select goes with --to dot");
   if (!weight.empty() && (format != "folded" || (weight != "host" && weight != "device"))) {
     return UsageError("usage", "--weight goes with --to folded, and takes host or device");
   }
@@ -25,6 +39,7 @@ absl::StatusOr<int> Export(Args args) {
   }
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
   const Focus& focus = loaded.focus;
+  if (format == "dot") return ExportDataflow(args, loaded);
   const bool has_spans = std::ranges::any_of(focus.scopes, [](const Scope& scope) { return !scope.spans().empty(); });
   if (!focus.scopes.front().trace().has_timeline &&
       (format == "chrome" || focus.scopes.front().reported().kernels.empty())) {
@@ -43,11 +58,12 @@ absl::StatusOr<int> Export(Args args) {
 Command ExportCommand() {
   return Command{
       .name = "export",
-      .help = "Write a trace for Perfetto, or stacks for a flame graph",
+      .help = "Write a trace for Perfetto, stacks for a flame graph, or the dataflow for Graphviz",
       .footer =
-          "With no selection flag, chrome holds the whole trace and folded the usual update.\n\n"
+          "With no selection flag, chrome holds the whole trace and the others the usual update.\n\n"
           "Example:\n  tracegraph export run/ --to chrome --output run.json",
-      .flags = {{"to", "chrome|folded", "The format"},
+      .flags = {{"to", "chrome|folded|dot", "The format"},
+                {"select", "TEXT", "With dot, only this phase, or the operations that TEXT names"},
                 {"weight", "host|device", "What folded stacks measure (default host, where there are spans)"},
                 {"output", "FILE", "Where to write it (default standard output)"},
                 {"format", "text|json", "How to print an error (default text)"}},

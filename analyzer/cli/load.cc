@@ -8,6 +8,7 @@
 #include "analyzer/cli/child_process.h"
 #include "analyzer/link/link.h"
 #include "analyzer/read/run_reader.h"
+#include "analyzer/read/safetensors.h"
 #include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
@@ -62,6 +63,7 @@ std::span<const Flag> InputFlags() {
     flags.insert(flags.end(), schema::kSelectionOptions.begin(), schema::kSelectionOptions.end());
     flags.insert(flags.end(),
                  {{"nsight-dir", "DIR", "Nsight Systems reports of the same run, matched to the trace by range name"},
+                  {"checkpoint", "FILE", "A safetensors file, or a folder of shards, to match the parameters against"},
                   {"rank", "N", "Analyse this rank alone"},
                   {"salvage", "", "Analyse the sound part of an unsound input"},
                   {"max-depth", "N", "Refuse spans nested deeper (default 10000)"},
@@ -86,6 +88,7 @@ absl::StatusOr<Loaded> Load(const Args& args) {
   TG_ASSIGN_OR_RETURN(Run read, ReadRun(args.Text("INPUT"), {limits, args.Text("nsight-dir"), ExportReport,
                                                              FindProgram("nsys").has_value()}));
   auto run = std::make_unique<Run>(std::move(read));
+  if (args.Has("checkpoint")) TG_RETURN_IF_ERROR(ReadCheckpoint(args.Text("checkpoint"), *run));
   for (Trace& trace : run->ranks) {
     if (trace.rank == rank.value_or(trace.rank))
       TG_RETURN_IF_ERROR(Link(trace, {.salvage = args.Has("salvage"), .limits = limits}));

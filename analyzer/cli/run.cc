@@ -67,6 +67,11 @@ absl::StatusOr<schema::CaptureOptions> OptionsFrom(const Environment& environmen
 std::string WhyNothingWasCaptured(const Captured& captured, const std::string& program,
                                   const schema::CaptureOptions& options) {
   if (!captured.miss.empty()) return captured.miss + " -- " + program;
+  if (!captured.loaded && options.torch) {
+    return "nothing was captured: " + program +
+           " made no PyTorch optimizer and called no model outside compiled code"
+           "\n  check the name given to --module, if any; python -I and -S keep the hooks out";
+  }
   if (!captured.loaded) {
     return "nothing was captured: " + program +
            " made no NVTX call and did not start CUDA\n  tracegraph doctor checks this machine";
@@ -88,9 +93,14 @@ void PrintSummary(const Args& args, const std::string& input) {
 
 absl::StatusOr<int> RunProgram(const Args& args) {
   if (!args.Has("COMMAND")) return UsageError("usage", "name the program, as in: tracegraph run -- python train.py");
-  const ChildSpec spec{.command = args.All("COMMAND"), .environment = EnvironmentFor(args)};
+  ChildSpec spec{.command = args.All("COMMAND"), .environment = EnvironmentFor(args)};
   TG_ASSIGN_OR_RETURN(const schema::CaptureOptions options, OptionsFrom(spec.environment));
   TG_RETURN_IF_ERROR(FindInstalled(kLibraryName).status());
+  if (options.torch) {
+    TG_ASSIGN_OR_RETURN(const std::string boot, FindInstalled("python/tracegraph/_boot"));
+    const std::optional<std::string> path = schema::GetVariable("PYTHONPATH");
+    spec.environment["PYTHONPATH"] = boot + (path ? ":" + *path : "");
+  }
   schema::Placement placement = schema::PlacementFromEnvironment();
   if (!options.job.empty()) placement.job = options.job;
   const std::string wanted_folder = args.Get("output").value_or(options.output);

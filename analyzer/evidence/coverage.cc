@@ -109,11 +109,11 @@ Coverage CoverageOf(const Inquiry& inquiry, const std::vector<Gap>& gaps) {
       traced ? CopyMemory(judge) : Judge::Absent(kCopyMemory, "no device operation was recorded"),
       UpdateTimes(judge, focus.lists.front()),
       judge.Counting(kRanks, "rank", {kMissingRanks, kRankLacksUpdate}, [](const Scope& /*scope*/) { return 1; }),
-      judge.Counting(kMemory, "memory event", {kDroppedDeviceRecords, kDroppedRanges, kRoundedSizes},
+      judge.Counting(kMemory, "memory event", {kDroppedDeviceRecords, kDroppedProbes, kHookFailed, kRoundedSizes},
                      [](const Scope& scope) { return scope.trace().memory.size(); }),
-      judge.Counting(kTensors, "tensor", {kDroppedRanges},
+      judge.Counting(kTensors, "tensor", {kDroppedProbes, kUnreadableProbes, kHookFailed},
                      [](const Scope& scope) { return scope.trace().tensors.size(); }),
-      judge.Counting(kGradients, "gradient", {kDroppedRanges},
+      judge.Counting(kGradients, "gradient", {kDroppedProbes, kUnreadableProbes, kHookFailed},
                      [](const Scope& scope) { return scope.trace().gradients.size(); }),
   };
 }

@@ -1,5 +1,7 @@
 #include "analyzer/evidence/inquiry.h"
 
+#include "analyzer/analysis/phases.h"
+#include "analyzer/analysis/update_times.h"
 #include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
@@ -26,6 +28,23 @@ const TimeModel* Inquiry::model() const {
 const Column<PathNode, PathCost>& Inquiry::costs() const {
   if (costs_.empty()) costs_ = CostsByPath(*focus_);
   return costs_;
+}
+
+const Column<PathNode, Phase>& Inquiry::phases() const {
+  if (phases_.empty()) phases_ = PhasesOf(*focus_);
+  return phases_;
+}
+
+const Dataflow& Inquiry::dataflow() const {
+  return dataflow_ ? *dataflow_ : dataflow_.emplace(FindDataflow(focus_->scopes.front(), phases()));
+}
+
+std::optional<int64_t> Inquiry::probed_update() const { return ProbedNumber(focus_->scopes.front().trace()); }
+
+std::string_view Inquiry::CategoryOf(const Trace& trace, const Allocation& allocation) const {
+  constexpr auto kByPhase = schema::Names("other", "activation", "gradient", "temporary", "input");
+  if (allocation.event().category) return trace.names[allocation.event().category];
+  return kByPhase[allocation.path ? static_cast<size_t>(phases()[allocation.path]) : 0];
 }
 
 const std::vector<MemoryUse>& Inquiry::memory() const {

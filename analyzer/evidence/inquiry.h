@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analyzer/analysis/allocations.h"
+#include "analyzer/analysis/dataflow.h"
 #include "analyzer/analysis/span_costs.h"
 #include "analyzer/analysis/time_model.h"
 #include "analyzer/link/focus.h"
@@ -30,7 +31,15 @@ class Inquiry {
   const Gaps& model_gaps() const;
 
   const Column<PathNode, PathCost>& costs() const;
+  const Column<PathNode, Phase>& phases() const;
   const std::vector<MemoryUse>& memory() const;  // One for each scope.
+  const Dataflow& dataflow() const;              // Of the first scope.
+
+  // The number of the update that gradients, tensors and operations come from, if that is not the chosen one.
+  std::optional<int64_t> probed_update() const;
+
+  // What an allocation is for: as a probe says, or else by the phase that made it.
+  std::string_view CategoryOf(const Trace& trace, const Allocation& allocation) const;
 
  private:
   const Focus* focus_;
@@ -38,7 +47,9 @@ class Inquiry {
   mutable std::optional<TimeModel> model_;
   mutable std::optional<Gaps> model_gaps_;
   mutable Column<PathNode, PathCost> costs_;
+  mutable Column<PathNode, Phase> phases_;
   mutable std::vector<MemoryUse> memory_;
+  mutable std::optional<Dataflow> dataflow_;
 };
 
 }  // namespace tracegraph

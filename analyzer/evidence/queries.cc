@@ -24,8 +24,13 @@ constexpr auto kKinds = std::to_array<QueryKind>({
     {"copies", "a kind of copy, or fills", CopiesTable},
     {"memory", "an allocation, with its life and its owner", MemoryTable},
     {"ops", "a framework operation, by name, shape and type", OperationsTable},
+    {"dataflow", "an operation, with those that fed it", DataflowTable},
     {"tensors", "a tensor", TensorsTable},
+    {"heaviest", "a storage, which views share", HeaviestTable},
+    {"modules", "a module, with its parameters, time and memory", ModulesTable},
+    {"parameters", "a parameter, matched against --checkpoint if that is given", ParametersTable},
     {"gradients", "a parameter's gradient", GradientsTable},
+    {"collectives", "a collective, with its group, sequence number and bytes", CollectivesTable},
     {"frames", "a Python function", FramesTable},
     {"nsight", "a range name, in the trace or in the reports of --nsight-dir", NsightTable},
     {"updates", "an update, with its state and times", UpdatesTable},
@@ -33,6 +38,12 @@ constexpr auto kKinds = std::to_array<QueryKind>({
 });
 
 }  // namespace
+
+QueryTable FromProbes(QueryTable table, const Inquiry& inquiry, bool none, const GapKind& kind, const char* message) {
+  table.extra["probed_update"] = OrNull(inquiry.probed_update());
+  if (none && std::ranges::count(ListGaps(inquiry.focus()), kind.code, &Gap::code) == 0) table.gaps.Add(kind, message);
+  return table;
+}
 
 std::span<const QueryKind> QueryKinds() { return kKinds; }
 

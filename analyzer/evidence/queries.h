@@ -31,10 +31,18 @@ QueryTable CopiesTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable MemoryTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable OperationsTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable TensorsTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable HeaviestTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable DataflowTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable ModulesTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable ParametersTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable CollectivesTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable GradientsTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable FramesTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable NsightTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable UpdatesTable(const Inquiry& inquiry, const Selector& selector);
+
+// For a table of what probes record. It says which update that came from and, if there is `none`, adds the gap.
+QueryTable FromProbes(QueryTable table, const Inquiry& inquiry, bool none, const GapKind& kind, const char* message);
 
 struct QueryKind {
   std::string_view name;

@@ -22,8 +22,9 @@ bool HasOwnContent(const PathCost& cost) {
 }
 
 template <typename Wanted>
-QueryTable PathTable(const Focus& focus, const Costs& costs, const Column<PathNode, uint32_t>& order, Wanted wanted,
-                     std::string sort) {
+QueryTable PathTable(const Inquiry& inquiry, const Column<PathNode, uint32_t>& order, Wanted wanted, std::string sort) {
+  const Focus& focus = inquiry.focus();
+  const Costs& costs = inquiry.costs();
   std::vector<PathRow> rows;
   for (const PathId id : costs.ids()) {
     if (id != Paths::kRoot && wanted(id)) rows.push_back({costs[id], id});
@@ -57,6 +58,10 @@ QueryTable PathTable(const Focus& focus, const Costs& costs, const Column<PathNo
       .Add("copy_ns", kPlain, work(&PathCost::all, &WorkTotals::copy_ns))
       .Add("device_ns", kPlain, [device](const PathRow& row) { return If(device, row.all.device_ns()); })
       .Add("inferred", kPlain, &PathRow::inferred)
+      .Add("phase", kPlain,
+           [&phases = inquiry.phases()](const PathRow& row) {
+             return If(phases[row.path] != Phase::kUnknown, Word(phases[row.path]));
+           })
       .SortedBy(std::move(sort));
 }
 
@@ -75,7 +80,7 @@ QueryTable SpansTable(const Inquiry& inquiry, const Selector& selector) {
   const Focus& focus = inquiry.focus();
   const Costs& costs = inquiry.costs();
   const auto wanted = [&](PathId id) { return HasOwnContent(costs[id]) && selector.PicksPath(id); };
-  return PathTable(focus, costs, focus.paths.AlphabeticalOrder(), wanted, "total_ns");
+  return PathTable(inquiry, focus.paths.AlphabeticalOrder(), wanted, "total_ns");
 }
 
 QueryTable TreeTable(const Inquiry& inquiry, const Selector& selector) {
@@ -90,7 +95,7 @@ QueryTable TreeTable(const Inquiry& inquiry, const Selector& selector) {
   }
   const auto key = [&](PathId id) { return std::pair(costs[id].first_start.value_or(kLargestTime), paths.Name(id)); };
   return PathTable(
-      focus, costs, paths.TreeOrder([&key](PathId a, PathId b) { return key(a) < key(b); }),
+      inquiry, paths.TreeOrder([&key](PathId a, PathId b) { return key(a) < key(b); }),
       [&shown](PathId id) -> bool { return shown[id]; }, "");
 }
 

@@ -48,7 +48,7 @@ class PacketBuilder {
     packet["updates"] = UpdatesJson(focus_, bounds);
     packet["totals"] = totals_;
     packet["devices"] = First("devices", devices_, "tracegraph summary " + inquiry_.input() + " --rank N");
-    packet["memory"] = MemoryFigures(inquiry_.memory());
+    packet["memory"] = MemoryFigures(inquiry_);
     packet["findings"] = TopFindings();
     packet["coverage"] = PageOf(TableOfCoverage(diagnosis_.coverage), {}).value().rows;
     for (Json& row : packet["coverage"]) ShortenTexts(row["reason"], bounds.text);
@@ -79,15 +79,23 @@ class PacketBuilder {
     return next;
   }
 
-  // Warnings rank last, but qualify all the rest, so they keep some of the rows.
+  // The categories take turns, so that a long run of small gains hides neither a leak nor a warning.
   Json TopFindings() {
     const Findings& all = diagnosis_.findings;
-    const auto warnings = std::ranges::find(all, Category::kWarning, &Finding::category);
-    const auto rows = static_cast<ptrdiff_t>(bounds_.rows);
-    const ptrdiff_t kept = std::min(all.end() - warnings, rows / 2);
-    Findings shown(all.begin(), all.begin() + std::min(warnings - all.begin(), rows - kept));
-    const size_t offset = shown.size();
-    shown.insert(shown.end(), warnings, warnings + std::min(all.end() - warnings, rows - std::ssize(shown)));
+    std::vector<std::pair<size_t, size_t>> turns;  // The place within its category, and the row.
+    for (size_t row = 0; row < all.size(); ++row) {
+      const bool same = row > 0 && all[row].category == all[row - 1].category;
+      turns.emplace_back(same ? turns.back().first + 1 : 0, row);
+    }
+    std::ranges::sort(turns);
+    turns.resize(std::min(turns.size(), bounds_.rows));
+    std::ranges::sort(turns, {}, [](const auto& turn) { return turn.second; });
+    Findings shown;
+    size_t offset = 0;
+    for (const auto& [place, row] : turns) {
+      offset += row == offset ? 1 : 0;
+      shown.push_back(all[row]);
+    }
     if (shown.size() < all.size()) {
       cut_["findings"] = {{"rows", all.size() - shown.size()},
                           {"more", fmt::format("{} --offset {}", inquiry_.QueryCommand("findings"), offset)}};
@@ -174,7 +182,9 @@ Json BuildPacket(const Inquiry& inquiry, const Json& extra) {
                                    {"launches", "launches"},
                                    {"copies", "copies"},
                                    {"api", "api"},
-                                   {"allocations", "memory"}});
+                                   {"allocations", "memory"},
+                                   {"modules", "modules"},
+                                   {"gradients", "gradients", "norm:asc"}});
   return Fit(inquiry, "report", kPacketBounds, kLargestPacket, sections, extra);
 }
 

@@ -85,6 +85,7 @@ Json UpdatesJson(const Focus& focus, const Bounds& bounds) {
                                                                      [](const Update& update) {
                                                                        return update.window.has_value();
                                                                      }) > std::ssize(chosen)},
+          {"probed", OrNull(ProbedNumber(focus.scopes.front().trace()))},
           {"sample", others},
           {"capture_slowdown_percent", slowdown}};
 }

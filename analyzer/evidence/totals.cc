@@ -47,7 +47,7 @@ Json TotalsJson(const Inquiry& inquiry) {
           {"fill_ns", If(copies, work.fill_ns)},
           {"graphs", If(graphs, work.graphs)},
           {"graph_ns", If(graphs, work.graph_ns)},
-          {"peak_bytes", MemoryFigures(inquiry.memory())["peak_bytes"]}};
+          {"peak_bytes", MemoryFigures(inquiry)["peak_bytes"]}};
 }
 
 Json DevicesJson(const Inquiry& inquiry) {

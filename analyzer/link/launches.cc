@@ -97,6 +97,7 @@ void LinkMemory(Trace& trace) {
   for (MemoryEvent& event : trace.memory) {
     event.call = trace.CallWith(event.correlation);
     if (!event.time && event.call) event.time = trace.calls[event.call].time.start;
+    event.origin.time = event.time.value_or(0);
   }
   std::erase_if(trace.memory, [](const MemoryEvent& event) { return !event.time; });
   // Stable: an allocator can free and reuse an address within one tick, and then only the file's order tells.

@@ -15,7 +15,9 @@ void MeasureExtents(Trace& trace) {
   for (const Span& span : trace.spans) include(span.time);
   for (const Call& call : trace.calls) include(call.time);
   for (const Mark& mark : trace.marks) include({mark.time, mark.time});
-  for (const MemoryEvent& event : trace.memory) include({event.time.value_or(0), event.time.value_or(0)});
+  for (const MemoryEvent& event : trace.memory) {
+    if (!event.origin.probed) include({event.time.value_or(0), event.time.value_or(0)});
+  }
   trace.host_extent = extent;
   for (const DeviceOp& op : trace.ops) {
     if (op.timed) include(op.time);

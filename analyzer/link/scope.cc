@@ -39,6 +39,10 @@ class ScopeBuilder {
       }
       PlaceLaunches();
     }
+    for (const ToldPath& told : trace_.told_paths) {
+      const PathId parent = told.parent ? scope_.told_paths_[told.parent] : Paths::kRoot;
+      scope_.told_paths_.Add(paths_.Child(parent, paths_.Intern(trace_.names[told.name])));
+    }
     if (scope_.reported().beside) return;
     for (const auto& [name, range] : scope_.reported().ranges)
       scope_.reported_spans_.emplace_back(TopLevel(name), range.time);
@@ -162,9 +166,7 @@ Scope::Scope(const Trace& trace, const UpdateList& list, std::span<const Update>
 
 Place Scope::PlaceOf(const MemoryEvent& event) const {
   if (event.call) return PlaceOf(event.call);
-  if (const PathId declared = event.declared_span ? PathOfDeclared(*event.declared_span) : PathId()) return {declared};
-  if (!event.time || !Owns(*event.time)) return {};
-  return {PathAt(event.thread, *event.time)};
+  return event.existing ? Place{} : Place{PathOf(event.origin)};
 }
 
 PathId Scope::PathAt(ThreadId thread, Nanos time) const {
@@ -172,9 +174,16 @@ PathId Scope::PathAt(ThreadId thread, Nanos time) const {
   return span && span_places_[span].path ? span_places_[span].path : Paths::kRoot;
 }
 
-PathId Scope::PathOfDeclared(int64_t span) const {
-  const SpanId id = trace_->DeclaredSpan(span);
-  return id ? span_places_[id].path : PathId();
+PathId Scope::PathOf(const Origin& origin) const {
+  if (origin.declared_span) {
+    const SpanId id = trace_->DeclaredSpan(*origin.declared_span);
+    if (id && span_places_[id].path) return span_places_[id].path;
+    if (origin.time == 0) return {};
+  }
+  const bool in_probed = origin.probed && (!trace_->probed || origin.time <= trace_->probed->time.end);
+  if (origin.probed ? !in_probed : !Owns(origin.time)) return {};
+  if (origin.told) return told_paths_[origin.told];
+  return origin.probed ? Paths::kRoot : PathAt(origin.thread, origin.time);
 }
 
 bool Scope::Owns(Nanos time) const {

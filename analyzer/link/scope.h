@@ -38,7 +38,8 @@ class Scope {
   // Of an instant on a thread, leaving aside the grafting of a helper that is in no span then.
   PathId PathAt(ThreadId thread, Nanos time) const;
 
-  PathId PathOfDeclared(int64_t span) const;
+  // None if it is neither in the chosen updates nor in the probed one.
+  PathId PathOf(const Origin& origin) const;
 
   // Totals without events, where they stand for these updates: in a whole recording, or beside a trace. Else empty.
   const ReportedTotals& reported() const { return *reported_; }
@@ -64,6 +65,7 @@ class Scope {
   Column<Call, Place> call_places_;
   Column<DeviceOp, Place> op_places_;
   Column<Thread, bool> helpers_;
+  Column<ToldPath, PathId> told_paths_;
 };
 
 }  // namespace tracegraph

@@ -106,6 +106,7 @@ class DumpReader {
     KeepSegmentFaults();
     records_ = 0;
     sealed_updates_ = updates().size();
+    sealed_probes_ = trace_.probes.size();
     sealed_ = true;
   }
 
@@ -116,6 +117,7 @@ class DumpReader {
       KeepSegmentFaults();
     } else if (records_ > 0 || input_.cut()) {
       updates().resize(sealed_updates_);
+      trace_.probes.resize(sealed_probes_);
       trace_.gaps.Add(gap::kTornTail,
                       fmt::format("the dump ends in an unfinished segment, at byte {}", input_.offset()));
     } else if (!ended_) {
@@ -139,6 +141,7 @@ class DumpReader {
   DumpRecord record_;
   int64_t records_ = 0;  // Since the last seal.
   size_t sealed_updates_ = 0;
+  size_t sealed_probes_ = 0;
   bool sealed_ = false;
   bool ended_ = false;
   int64_t unknown_kinds_ = 0;

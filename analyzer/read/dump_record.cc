@@ -9,24 +9,24 @@ namespace {
 
 using schema::Field;
 
-enum class Shape : uint8_t { kCount, kTime, kInteger, kText, kFlag, kTriple, kMembers };
+enum class Form : uint8_t { kCount, kTime, kInteger, kText, kFlag, kTriple, kMembers };
 
 constexpr auto& kNames = schema::kNamesOf<Field>;
 
-constexpr auto kShapes = [] {
+constexpr auto kForms = [] {
   using enum Field;
-  std::array<Shape, kNames.size()> shapes{};
-  const auto set = [&shapes](Shape shape, std::initializer_list<Field> fields) {
+  std::array<Form, kNames.size()> shapes{};
+  const auto set = [&shapes](Form shape, std::initializer_list<Field> fields) {
     for (const Field field : fields) shapes[static_cast<size_t>(field)] = shape;
   };
-  set(Shape::kTime, {kStartNs, kEndNs, kTimeNs});
-  set(Shape::kInteger, {kPriority, kEventSync, kSharedBytes});
-  set(Shape::kText,
+  set(Form::kTime, {kStartNs, kEndNs, kTimeNs});
+  set(Form::kInteger, {kPriority, kEventSync, kSharedBytes});
+  set(Form::kText,
       {kKind,   kText, kRawNs,   kCut,  kApi,    kUntimed,           kGraphNode, kDirection, kSource, kDestination,
        kMemory, kType, kAddress, kPool, kAction, kComputeCapability, kUuid,      kState,     kCode,   kReason});
-  set(Shape::kFlag, {kAsync});
-  set(Shape::kTriple, {kGrid, kBlock});
-  set(Shape::kMembers, {kAttrs, kLosses});
+  set(Form::kFlag, {kAsync});
+  set(Form::kTriple, {kGrid, kBlock});
+  set(Form::kMembers, {kAttrs, kLosses});
   return shapes;
 }();
 
@@ -59,7 +59,7 @@ KeyWords WordsAt(const char* key) {
 struct Slot {
   KeyWords words;
   Field field{};
-  Shape shape{};
+  Form shape{};
   int64_t least = 0;
 };
 
@@ -73,8 +73,7 @@ constexpr auto kSlots = [] {
     }
     uint8_t slot = words.Hash();
     while (slots[slot].words.low != 0) ++slot;
-    slots[slot] = {words, static_cast<Field>(field), kShapes[field],
-                   kShapes[field] == Shape::kTime ? -kLargestTime : 0};
+    slots[slot] = {words, static_cast<Field>(field), kForms[field], kForms[field] == Form::kTime ? -kLargestTime : 0};
   }
   return slots;
 }();
@@ -118,8 +117,8 @@ const Slot* FindField(json::RawKey key) {
     const Slot* slot = FindField(key);
     if (slot == nullptr) {
       ++unknown_fields_;
-    } else if (slot->shape <= Shape::kTime ? ReadNumber(*slot, value, numbers_[Index(slot->field)])
-                                           : ReadField(slot->field, value)) {
+    } else if (slot->shape <= Form::kTime ? ReadNumber(*slot, value, numbers_[Index(slot->field)])
+                                          : ReadField(slot->field, value)) {
       present |= uint64_t{1} << Index(slot->field);
     } else if (json::Token(value) != "null") {
       bad_field_ = slot->field;
@@ -132,18 +131,18 @@ const Slot* FindField(json::RawKey key) {
 
 [[gnu::noinline]] bool DumpRecord::ReadField(Field field, json::Value& value) {
   int64_t& number = numbers_[Index(field)];
-  switch (kShapes[Index(field)]) {
-    case Shape::kCount:
-    case Shape::kTime:
-    case Shape::kInteger:
+  switch (kForms[Index(field)]) {
+    case Form::kCount:
+    case Form::kTime:
+    case Form::kInteger:
       if (value.get(number) != simdjson::SUCCESS) number = kUnknown;
       return true;
-    case Shape::kText:
+    case Form::kText:
       return ReadText(value, texts_[Index(field)]);
-    case Shape::kFlag:
+    case Form::kFlag:
       number = json::As<bool>(value).value_or(false) ? 1 : 0;
       return true;
-    case Shape::kTriple: {
+    case Form::kTriple: {
       std::array<int32_t, 3>& triple = triples_[field == Field::kGrid ? 0 : 1];
       size_t count = 0;
       const bool numbers = json::ForEachElement(value, [&](json::Value& element) {
@@ -153,7 +152,7 @@ const Slot* FindField(json::RawKey key) {
       });
       return numbers && count == triple.size();
     }
-    case Shape::kMembers:
+    case Form::kMembers:
       return json::ForEachMember(value, [this](std::string_view key, json::Value& member) {
         if (const auto integer = json::As<int64_t>(member)) {
           members_.emplace_back(key, *integer);

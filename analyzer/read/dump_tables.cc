@@ -71,6 +71,13 @@ uint64_t AddressOf(const DumpRecord& record, Field field) {
                                 NameOf(record, Field::kDomain), ThreadOf(record), AttributesOf(record)});
       }
       break;
+    case Kind::kProbe:
+      if (Require(record, {Field::kTid, Field::kText, Field::kTimeNs})) {
+        const NameId text = trace_.names.Declare();
+        trace_.names.Define(text, record.Text(Field::kText));
+        trace_.probes.push_back({record.Number(Field::kTimeNs), text, {}, ThreadOf(record)});
+      }
+      break;
     case Kind::kAlloc:
     case Kind::kFree:
     case Kind::kPool:

@@ -14,6 +14,7 @@
 #include "analyzer/read/input.h"
 #include "analyzer/read/nsight/report_traces.h"
 #include "analyzer/read/nsight/sqlite.h"
+#include "analyzer/read/probes.h"
 #include "analyzer/read/ranks.h"
 #include "analyzer/read/temporary_folder.h"
 #include "analyzer/trace/wording.h"
@@ -85,6 +86,7 @@ class Collector {
   void Add(const std::string& path, std::vector<Trace> traces) {
     for (Trace& trace : traces) {
       trace.provenance.file = Shown(path);
+      DecodeProbes(trace);
       run_.ranks.push_back(std::move(trace));
     }
     run_.files.push_back(path);

@@ -3,7 +3,7 @@
 
 #include <ostream>
 
-#include "analyzer/link/focus.h"
+#include "analyzer/evidence/inquiry.h"
 
 namespace tracegraph {
 
@@ -14,5 +14,8 @@ void WriteChrome(const Focus& focus, std::ostream& out);
 // One line a span path, "outer;inner NANOSECONDS". The weight is host self time or, with `device_time`, the time of
 // the device work launched there, which then forms the leaves.
 void WriteFolded(const Focus& focus, bool device_time, std::ostream& out);
+
+// The dataflow for Graphviz, with a cluster for each phase. A dashed edge leads from an operation to its gradient's.
+void WriteDot(const Inquiry& inquiry, const Selector& selector, std::ostream& out);
 
 }  // namespace tracegraph

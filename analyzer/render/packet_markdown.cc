@@ -79,6 +79,8 @@ std::string PacketMarkdown(const Json& packet) {
          Section(packet, "copies", "Copies", {"count", "total_ns", "bytes", "bytes_per_second", "name"}) +
          Section(packet, "api", "API calls", {"count", "total_ns", "max_ns", "name"}) +
          Section(packet, "allocations", "Allocations", {"rank", "bytes", "lifetime_ns", "live_at_peak", "path"}) +
+         Section(packet, "modules", "Modules", {"parameters", "forward_ns", "backward_ns", "allocated_bytes", "name"}) +
+         Section(packet, "gradients", "Gradients", {"rank", "state", "norm", "key"}) +
          ProvenanceList(packet["provenance"]);
 }
 

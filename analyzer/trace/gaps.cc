@@ -59,6 +59,9 @@ void AddLoss(Gaps& gaps, std::string_view loss, int64_t count) {
     case kRanges:
       gaps.Count(gap::kDroppedRanges, count, "range", "dropped at the memory cap or the depth limit");
       break;
+    case kProbes:
+      gaps.Count(gap::kDroppedProbes, count, "probe", "dropped at the memory cap");
+      break;
     case kUnmatchedPops:
       gaps.Count(gap::kUnmatchedPops, count, "pop", "had no open range to close");
       break;

@@ -74,9 +74,12 @@ inline constexpr GapKind kNoReports{"no_reports", "add --nsight-dir"};
 inline constexpr GapKind kCaptureFailed{"capture_failed", "what it recorded before failing is shown"};
 inline constexpr GapKind kDeviceClockSeparate{"device_clock_separate", "add --nsight-dir for kernels"};
 inline constexpr GapKind kNoFrames{"no_frames", "record with torch.profiler's with_stack=True"};
-inline constexpr GapKind kNoOperations{"no_operations", "candle-graph records them"};
-inline constexpr GapKind kNoTensors{"no_tensors", "candle-graph records them"};
-inline constexpr GapKind kNoGradients{"no_gradients", "candle-graph records them"};
+inline constexpr GapKind kNoOperations{"no_operations", "add --torch, or record them with probes"};
+inline constexpr GapKind kNoTensors{"no_tensors", "add --torch, or record them with probes"};
+inline constexpr GapKind kNoGradients{"no_gradients", "add --torch, or record them with probes"};
+inline constexpr GapKind kNoModules{"no_modules", "add --torch, or record with torch.profiler's with_stack=True"};
+inline constexpr GapKind kNoParameters{"no_parameters", "add --torch, or record them with probes"};
+inline constexpr GapKind kNoDataflow{"no_dataflow", "add --torch, or use emit_nvtx with record_shapes=True"};
 inline constexpr GapKind kNoMemory{"no_memory_events", "switch on the profiler's memory tracking"};
 
 // What the capture lost.
@@ -90,6 +93,16 @@ inline constexpr GapKind kCuptiConflict{"cupti_conflict", "switch off torch.prof
 inline constexpr GapKind kUnmatchedPops{"unmatched_pops", "give each pop a push on the same thread and domain"};
 inline constexpr GapKind kOtherLoss{"other_loss", "a later tracegraph may explain it"};
 inline constexpr GapKind kClockJump{"clock_jump", "capture again"};
+
+// Probes.
+inline constexpr GapKind kDroppedProbes{"dropped_probes", "raise --max-memory"};
+inline constexpr GapKind kUnreadableProbes{"unreadable_probes", "the manual's page on probes gives their form"};
+inline constexpr GapKind kNoProbedUpdate{"no_probed_update",
+                                         "capture an earlier update, or let the program run two more"};
+inline constexpr GapKind kCompiledModel{"compiled_model", "run with TORCHDYNAMO_DISABLE=1 to see inside it"};
+inline constexpr GapKind kHookFailed{"hook_failed",
+                                     "the program was not disturbed; what the hook records is incomplete"};
+inline constexpr GapKind kNoCollectives{"no_collectives", "use --torch, which marks those of torch.distributed"};
 
 // Replay.
 inline constexpr GapKind kCannotReplay{"cannot_replay", "record launches, device work and their times together"};
@@ -112,7 +125,8 @@ inline constexpr GapKind kGraphWorkMissing{"graph_work_missing",
                                            "use the SQLite export, or record with --cuda-graph-trace=node"};
 inline constexpr GapKind kDeviceClockSkew{"device_clock_skew",
                                           "attribution is unaffected; launch delays are uncertain"};
-inline constexpr GapKind kNoAllocations{"no_allocations", "a caching allocator hides tensors from the driver"};
+inline constexpr GapKind kNoAllocations{"no_allocations",
+                                        "a caching allocator hides tensors from the driver; for PyTorch, add --torch"};
 
 }  // namespace gap
 }  // namespace tracegraph

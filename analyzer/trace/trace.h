@@ -29,7 +29,6 @@
 
 namespace tracegraph {
 
-using ThreadId = Id<struct Thread>;
 using SpanId = Id<struct Span>;
 using CallId = Id<struct Call>;
 using OpId = Id<struct DeviceOp>;
@@ -160,13 +159,14 @@ struct MemoryEvent {
   int64_t bytes = 0;
   int64_t device = kUnknown;
   int64_t correlation = kUnknown;
-  std::optional<int64_t> total_bytes;    // In use after it, where the allocator says, older memory included.
-  ThreadId thread;                       // For formats that give a thread instead of a call.
-  std::optional<int64_t> declared_span;  // For formats that name its span.
+  std::optional<int64_t> total_bytes;  // In use after it, where the allocator says, older memory included.
+  Origin origin;                       // For formats that give no call. Its time is not used.
+  NameId category;
   schema::MemoryKind memory{};
   MemoryMeasure measure = MemoryMeasure::kDriver;
   bool frees = false;
   bool async = false;
+  bool existing = false;  // It tells of memory that was allocated at some earlier time.
   // Linked.
   CallId call;
 };
@@ -236,8 +236,16 @@ struct Trace {
   std::map<int64_t, Device> devices;
   std::map<int64_t, Stream> streams;
   std::vector<Operation> operations;
-  std::vector<Tensor> tensors;
+  Table<Tensor> tensors;
   std::vector<Gradient> gradients;
+  std::vector<Module> modules;
+  std::vector<Parameter> parameters;
+  std::vector<AllocatorSample> allocator_samples;
+  std::vector<Collective> collectives;
+  std::vector<std::pair<Origin, Phase>> phases;  // Of the spans at those places.
+  Table<ToldPath> told_paths;
+  std::optional<ProbedUpdate> probed;
+  std::vector<Mark> probes;  // Their texts, until read/probes.h has filled the tables above from them.
   ReportedTotals reported;
   std::vector<UnplacedBusyTime> unplaced_busy;
   std::optional<CaptureLog> capture;
@@ -278,7 +286,8 @@ struct Trace {
 // The processes of one run of a job, by rank.
 struct Run {
   std::vector<Trace> ranks;
-  std::vector<std::string> files;  // All that were read.
+  std::vector<std::string> files;                    // All that were read.
+  std::optional<std::vector<Parameter>> checkpoint;  // To match the parameters against.
   Gaps gaps;
 };
 

@@ -94,6 +94,7 @@ std::string MissMessage(const schema::CaptureOptions& options, const Miss& miss)
               (miss.marker.empty() ? "" : " of " + Quoted(miss.marker)) + " began in " + elapsed;
     if (miss.marker_open) message += "\n  the last never ended; is a push missing its pop?";
     flags = Flags(selection.mode, selection.marker, miss.updates_seen, /*name_the_update=*/true);
+    if (options.torch) flags = "--torch " + flags;
   } else if (miss.markers_before_after || miss.elapsed_ns < selection.after_ns) {
     message = "no update began after " + Seconds(selection.after_ns) + "; the program ran for " + elapsed;
     flags = schema::Printable(schema::SelectionFlags(selection.mode, selection.marker));

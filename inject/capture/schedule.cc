@@ -34,8 +34,9 @@ Steps Schedule::Begin(const Marker& marker) {
   open_ = {.number = ++count_,
            .host = {marker.time, marker.time},
            .tid = marker.tid,
-           .start_correlation = marker.correlation};
-  marker_open_ = options_.selection.mode != schema::Mode::kBetweenKernel;
+           .start_correlation = marker.correlation,
+           .state = probing_ ? UpdateState::kProbed : UpdateState::kClean};
+  marker_open_ = options_.selection.mode != schema::Mode::kBetweenKernel && marker.convention != kByRequest;
   steps.counted = true;
   steps.first = count_ == 1;
   if (count_ >= options_.first_update() - 1) steps.arm = Arm().arm;
@@ -64,6 +65,20 @@ Steps Schedule::PreferOuter(const Marker& outer, int inner_convention) {
   count_ = 0;
   TakeUpdates();
   return Begin(outer);
+}
+
+Steps Schedule::Restart(const Marker& marker) { return convention_ ? PreferOuter(marker, kByRequest) : Begin(marker); }
+
+Steps Schedule::Cancel() {
+  if (!open_ || convention_ != kByRequest) return {};
+  open_.reset();
+  if (--count_ < options_.first_update() && phase_ == Phase::kRecording) phase_ = Phase::kArmed;
+  return {};
+}
+
+void Schedule::SetProbing(bool probing) {
+  probing_ = probing;
+  if (open_ && probing) open_->state = UpdateState::kProbed;
 }
 
 Steps Schedule::Arm() {
@@ -123,6 +138,7 @@ void Schedule::Close(int64_t time, uint32_t correlation, bool partial, Steps& st
 }
 
 UpdateState Schedule::StateOf(const UpdateTimes& update) const {
+  if (update.state == UpdateState::kProbed && phase_ != Phase::kRecording) return UpdateState::kProbed;
   switch (phase_.load()) {
     case Phase::kDormant:
       return update.number == 1 && uncounted_ == 0 ? UpdateState::kWarmup : UpdateState::kClean;

@@ -24,6 +24,9 @@ enum class Phase : uint8_t {
   kDone,       // As dormant.
 };
 
+// The `convention` of an update that the program asks for. No range marks it, so none has to end.
+inline constexpr int kByRequest = -1;
+
 // What begins an update.
 struct Marker {
   int64_t time = 0;
@@ -65,6 +68,13 @@ class Schedule {
   // has begun, counting starts again from `outer`.
   Steps PreferOuter(const Marker& outer, int inner_convention);
 
+  // Both concern updates by request. Counting starts again, unless recording has begun; or the open update is none.
+  Steps Restart(const Marker& marker);
+  Steps Cancel();
+
+  // While it is set, updates after the capture are `probed`.
+  void SetProbing(bool probing);
+
   Steps Arm();
   Steps Exit(int64_t time);
   void TracingStopped(int64_t time);
@@ -94,6 +104,7 @@ class Schedule {
   std::string marker_name_;
   bool marker_open_ = false;
   bool finished_ = false;
+  bool probing_ = false;
   int64_t uncounted_ = 0;  // Markers that came before `--after`.
   int64_t count_ = 0;
   std::optional<UpdateTimes> open_;

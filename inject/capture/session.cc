@@ -164,7 +164,10 @@ void Session::WriteDump() {
     if (tracer != nullptr && capture.warmup_updates == 0 && schema::IsChained(options_.selection.mode)) {
       problems.push_back({CaptureGap::kNotWarmedUp, "no update ran under tracing before this one"});
     }
-    const bool created = file_.Create([&](RecordWriter& out) { WriteCapture(out, options_, placement_, capture); });
+    const bool created = file_.Create([&](RecordWriter& out) {
+      WriteCapture(out, options_, placement_, capture);
+      probes_.Write(out);
+    });
     if (created && !LeaveNote(schema::kDumpNote, file_.path().string())) {
       Tell("wrote " + schema::Printable(file_.path().string()));
     }
@@ -201,7 +204,13 @@ void Session::AppendUpdates(std::optional<schema::EndReason> end) {
     const std::scoped_lock lock(mutex_);
     updates = schedule_.TakeUpdates();
   }
-  if (!updates.empty() || end) file_.Append([&](RecordWriter& out) { WriteUpdates(out, updates); }, end);
+  if (updates.empty() && !end && probes_.empty()) return;
+  file_.Append(
+      [&](RecordWriter& out) {
+        WriteUpdates(out, updates);
+        probes_.Write(out);
+      },
+      end);
 }
 
 void Session::Stop() {

@@ -16,6 +16,7 @@
 #include "inject/capture/device_tracer.h"
 #include "inject/capture/dump_file.h"
 #include "inject/capture/launcher_link.h"
+#include "inject/capture/probe_log.h"
 #include "inject/capture/schedule.h"
 #include "inject/capture/thread_log.h"
 #include "inject/capture/worker.h"
@@ -43,6 +44,10 @@ class Session {
   bool BeginUpdate(const Marker& marker);
   bool PreferOuter(const Marker& outer, int inner_convention);
   void EndUpdate(int64_t time);
+
+  // See schema/probes.h.
+  void AddProbe(std::string_view text);
+  uint64_t Answer(std::string_view text, uint32_t tid);
 
   // CUDA has been initialised. `tracer` is null if device tracing is not to be had, and then `AddProblem` said why.
   void Attach(DeviceTracer* tracer);
@@ -81,6 +86,7 @@ class Session {
   const int64_t base_ns_ = Clock::Now();
   Budget budget_;
   Census census_;
+  ProbeLog probes_{budget_};
   Worker worker_;
   DumpFile file_;                   // Used on the worker only.
   ThreadTimes threads_when_armed_;  // Likewise.
@@ -89,6 +95,7 @@ class Session {
   std::atomic<bool> cuda_initialized_{false};
   std::atomic<DeviceTracer*> tracer_{nullptr};
   std::atomic<bool> tracer_armed_{false};
+  std::atomic<bool> probing_{false};
   std::atomic<bool> exiting_{false};
   Latch drained_;
   Latch written_;

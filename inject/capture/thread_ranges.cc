@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "inject/capture/clock.h"
+#include "schema/probes.h"
 #include "schema/range_names.h"
 
 namespace tracegraph::inject {
@@ -112,7 +113,11 @@ int ThreadRanges::Pop(const Registered* domain) {
 
 void ThreadRanges::Mark(const Registered* domain, const Label& label) {
   recorded_ = false;
-  if (session_.phase() == Phase::kRecording) Record(EventType::kMark, 0, IndexOf(domain), label);
+  if (TextOf(domain) == schema::kProbeDomain) {
+    session_.AddProbe(label.text);
+  } else if (session_.phase() == Phase::kRecording) {
+    Record(EventType::kMark, 0, IndexOf(domain), label);
+  }
 }
 
 void ThreadRanges::Start(uint64_t id, const Registered* domain, const Label& label) {

@@ -33,6 +33,12 @@ class ThreadRanges {
   void Start(uint64_t id, const Registered* domain, const Label& label);
   void End(uint64_t id);
 
+  // For a range that is started in the probes' domain.
+  uint64_t Answer(const Label& request) {
+    recorded_ = false;
+    return session_.Answer(request.text, tid_);
+  }
+
   // Whether the last of the calls above was recorded. If so, attributes can be added to it.
   bool recorded() const { return recorded_; }
   void AddAttribute(const Label& key, EventType type, int64_t bits);

@@ -12,6 +12,7 @@
 #include "inject/capture/thread_ranges.h"
 #include "inject/nvtx/nvtx_api.h"
 #include "inject/nvtx/payload.h"
+#include "schema/probes.h"
 #include "schema/text.h"
 
 namespace tracegraph::inject::nvtx {
@@ -134,9 +135,13 @@ std::atomic<nvtxRangeId_t> next_range_id{1};
 
 template <typename Text>
 nvtxRangeId_t DomainStart(nvtxDomainHandle_t handle, Text text) {
-  const nvtxRangeId_t id = next_range_id.fetch_add(1, std::memory_order_relaxed);
-  OnEvent(handle, text, [id](ThreadRanges& ranges, const Registered* domain, const Label& label) {
-    ranges.Start(id, domain, label);
+  nvtxRangeId_t id = next_range_id.fetch_add(1, std::memory_order_relaxed);
+  OnEvent(handle, text, [&id](ThreadRanges& ranges, const Registered* domain, const Label& label) {
+    if (domain != nullptr && domain->text == schema::kProbeDomain) {
+      id = ranges.Answer(label);
+    } else {
+      ranges.Start(id, domain, label);
+    }
     return 0;
   });
   return id;
@@ -154,6 +159,7 @@ int PopWithPayloads(nvtxDomainHandle_t handle, const nvtxPayloadData_t* data, si
 }
 
 void End(nvtxRangeId_t id) {
+  if (id >= schema::kAnswerSignature) return;
   Guarded([id] {
     if (ThreadRanges* ranges = ThreadRanges::Current()) ranges->End(id);
   });

@@ -4,7 +4,7 @@ target_link_libraries(tracegraph-check PRIVATE tracegraph_cuda_headers ${CMAKE_D
 set_target_properties(tracegraph-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_executable(tracegraph-demo train.cc cpu_backend.cc)
-target_link_libraries(tracegraph-demo PRIVATE tracegraph_cuda_headers ${CMAKE_DL_LIBS})
+target_link_libraries(tracegraph-demo PRIVATE tracegraph_probe)
 set_target_properties(tracegraph-demo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(TRACEGRAPH_HAS_NVCC)
   # Its own library, so that it sees the headers of nvcc's toolkit and not the ones above.

@@ -38,6 +38,19 @@ Edit Case::OnUnclaimed(Edit edit) const {
   };
 }
 
+std::string Case::When() const {
+  const std::optional<int64_t> number = inquiry.probed_update();
+  return number ? fmt::format(" (update {})", *number) : "";
+}
+
+std::string ListOf(const std::vector<std::string>& names) {
+  constexpr size_t kMostListed = 4;
+  std::string list;
+  for (size_t i = 0; i < std::min(names.size(), kMostListed); ++i)
+    list += (i == 0 ? "" : ", ") + Quote(Shorten(names[i], 60));
+  return names.size() > kMostListed ? fmt::format("{} and {} more", list, names.size() - kMostListed) : list;
+}
+
 std::string NameOf(const Paths& paths, PathId path) {
   return !path || path == Paths::kRoot || paths.Name(path) == kNoSpanName ? "code in no span" : Quote(paths.Name(path));
 }

@@ -2,6 +2,7 @@
 // findings.cc, which replays its fix, drops what is too small, and ranks the rest.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,8 +18,8 @@
 namespace tracegraph {
 
 // In the order of their rank.
-enum class Category : uint8_t { kFault, kSpeed, kMemory, kWarning };
-constexpr auto EnumNames(Category /*tag*/) { return schema::Names("fault", "speed", "memory", "warning"); }
+enum class Category : uint8_t { kFault, kSpeed, kWaste, kWarning };
+constexpr auto EnumNames(Category /*tag*/) { return schema::Names("fault", "speed", "waste", "warning"); }
 
 using Figure = std::variant<std::monostate, bool, int64_t, double, std::string>;
 
@@ -62,7 +63,13 @@ struct Case {
   // `edit`, but only on the edges that `claims` leaves alone.
   Edit OnUnclaimed(Edit edit) const;
 
+  bool Found(std::string_view code) const { return std::ranges::count(found, code, &Finding::code) > 0; }
+
+  // " (update 6)" if that is the probed one, and else nothing.
+  std::string When() const;
+
   const Inquiry& inquiry;
+  const Findings& found;     // So far.
   std::vector<Edit> claims;  // The fixes of the stalls found so far. A cause belongs to the first finding to claim it.
 };
 
@@ -74,6 +81,9 @@ std::string Where(const Paths& paths, PathId path);
 
 // Text for `--select` that picks the path: its own, or its name where that is too long to print.
 std::string SelectText(const Paths& paths, PathId path);
+
+// The first few, quoted, and how many more there are.
+std::string ListOf(const std::vector<std::string>& names);
 
 // Adds up time by path, to name the place where most of something is.
 class PathTally {
@@ -93,7 +103,7 @@ auto Largest(const Map& groups, size_t most, Nanos least) {
     if (entry.second.time >= least) entries.push_back(&entry);
   }
   std::ranges::stable_sort(entries, {}, [](const auto* entry) { return -entry->second.time; });
-  entries.resize(std::min(entries.size(), most));
+  if (entries.size() > most) entries.erase(entries.begin() + static_cast<ptrdiff_t>(most), entries.end());
   return entries;
 }
 
@@ -108,6 +118,18 @@ Findings FindExposedCommunication(const Case& c);
 Findings FindDominantKernels(const Case& c);
 Findings FindDominantSpans(const Case& c);
 Findings FindTimeBetweenUpdates(const Case& c);
+Findings FindNonFiniteValues(const Case& c);
+Findings FindMissingGradients(const Case& c);
+Findings FindZeroGradients(const Case& c);
+Findings FindCheckpointMismatch(const Case& c);
+Findings FindInputGradients(const Case& c);
+Findings FindFloat64Work(const Case& c);
+Findings FindRepeatedCasts(const Case& c);
+Findings FindSmallViews(const Case& c);
+Findings FindRetainedMemory(const Case& c);
+Findings FindReusableBuffers(const Case& c);
+Findings FindIdleReserve(const Case& c);
+Findings FindScaleOverflow(const Case& c);
 Findings FindWarmUp(const Case& c);
 Findings FindUnrepresentativeUpdate(const Case& c);
 Findings FindCaptureDistortion(const Case& c);

@@ -27,6 +27,10 @@ std::vector<Rule> Rules() {
   using enum Evidence;
   using enum Replays;
   return {
+      {FindNonFiniteValues, Category::kFault, kNever, {}},
+      {FindMissingGradients, Category::kFault, kNever, {kGradients}},
+      {FindZeroGradients, Category::kFault, kNever, {kGradients}},
+      {FindCheckpointMismatch, Category::kFault, kNever, {}},
       {FindPageableCopies, Category::kSpeed, kAndClaims, {kLaunches, kDeviceWork, kWaits, kCopyMemory}},
       {FindSyncDrains, Category::kSpeed, kAndClaims, {kLaunches, kDeviceWork, kWaits}},
       {FindAllocationCalls, Category::kSpeed, kAndClaims, {kLaunches}},
@@ -38,6 +42,14 @@ std::vector<Rule> Rules() {
       {FindDominantKernels, Category::kSpeed, kIfPossible, {kDeviceWork}},
       {FindDominantSpans, Category::kSpeed, kAlways, {kSpans}},
       {FindTimeBetweenUpdates, Category::kSpeed, kAlways, {kUpdateTimes}},
+      {FindInputGradients, Category::kWaste, kNever, {kGradients}},
+      {FindFloat64Work, Category::kWaste, kNever, {}},
+      {FindRepeatedCasts, Category::kWaste, kNever, {kTensors}},
+      {FindSmallViews, Category::kWaste, kNever, {kTensors}},
+      {FindRetainedMemory, Category::kWaste, kNever, {kMemory}},
+      {FindReusableBuffers, Category::kWaste, kNever, {kMemory}},
+      {FindIdleReserve, Category::kWaste, kNever, {}},
+      {FindScaleOverflow, Category::kWarning, kNever, {kGradients}},
       {FindWarmUp, Category::kWarning, kNever, {}},
       {FindUnrepresentativeUpdate, Category::kWarning, kNever, {kUpdateTimes}},
       {FindCaptureDistortion, Category::kWarning, kNever, {}},
@@ -72,7 +84,7 @@ Diagnosis Diagnose(const Inquiry& inquiry) {
         [&diagnosis, extent](Evidence need) { return diagnosis.coverage[static_cast<size_t>(need)].extent == extent; };
   };
 
-  Case c{inquiry};
+  Case c{inquiry, diagnosis.findings};
   for (const Rule& rule : Rules()) {
     if (std::ranges::any_of(rule.needs, is(Extent::kUnavailable))) continue;
     if (rule.replays >= Replays::kAlways && inquiry.model() == nullptr) continue;

@@ -10,7 +10,7 @@ namespace tracegraph {
 struct Diagnosis {
   std::vector<Gap> gaps;
   Coverage coverage;
-  Findings findings;  // Faults, then gains in time from the largest down, then memory, then warnings.
+  Findings findings;  // Faults, then gains in time from the largest down, then waste, then warnings.
 };
 
 Diagnosis Diagnose(const Inquiry& inquiry);

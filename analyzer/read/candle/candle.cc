@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analyzer/read/candle/checks.h"
+#include "analyzer/read/device_names.h"
 #include "analyzer/trace/wording.h"
 #include "schema/options.h"
 #include "schema/range_names.h"
@@ -17,14 +18,6 @@ namespace {
 
 using candle::Record;
 using candle::SpanRecord;
-
-// "cuda:1" is device 1. The CPU is none.
-int64_t DeviceNumber(const std::string& device) {
-  if (absl::AsciiStrToLower(device).starts_with("cpu")) return kUnknown;
-  const size_t last = device.find_last_of("0123456789");
-  const size_t first = device.find_last_not_of("0123456789", last) + 1;
-  return last == std::string::npos ? 0 : schema::ParseInteger(device.substr(first, last + 1 - first)).value_or(0);
-}
 
 std::vector<int64_t> ShapeOf(const Record& record) {
   std::vector<int64_t> shape;
@@ -90,6 +83,8 @@ class TraceBuilder {
     trace_.nesting_is_declared = true;
     for (const auto& [id, span] : tree_.by_id) {
       AttributeRange attributes{static_cast<uint32_t>(trace_.attributes.size()), span.start->Has("step") ? 1U : 0U};
+      if (const auto phase = schema::ParseEnum<Phase>(span.start->Text("step")))
+        trace_.phases.emplace_back(Origin{span.order}, *phase);
       if (attributes.count > 0)
         trace_.attributes.push_back({trace_.names.Intern("phase"), trace_.names.Intern(span.start->Text("step"))});
       trace_.spans.Add({.time = span.time,
@@ -105,19 +100,28 @@ class TraceBuilder {
   }
 
   void AddModel() {
-    for (const Record& record : file_["op"]) {
-      if (const SpanRecord* span = tree_.Find(file_, record)) {
-        trace_.operations.push_back(
-            {span->order, record.Text("op_name"), record.Text("dtype"), ShapeOf(record), record.Number("duration_ns")});
-      }
-    }
+    std::map<std::string, TensorId> described;
     for (const Record& record : file_["tensor"]) {
       const SpanRecord* span = tree_.Find(file_, record);
       if (span == nullptr) continue;
-      trace_.tensors.push_back(
-          {span->order, record.Get<std::string>("label").value_or(record.Text("tensor_id")), record.Text("dtype"),
-           record.Text("device"), record.Get<std::string>("category").value_or("other"), ShapeOf(record),
-           SizeOf(record, "storage_bytes", "dense_bytes"), record.Get<bool>("requires_grad").value_or(false)});
+      described[record.Text("tensor_id")] =
+          trace_.tensors.Add({{span->order},
+                              record.Get<std::string>("label").value_or(record.Text("tensor_id")),
+                              record.Text("dtype"),
+                              record.Text("device"),
+                              record.Get<std::string>("category").value_or("other"),
+                              ShapeOf(record),
+                              SizeOf(record, "storage_bytes", "dense_bytes"),
+                              record.Get<bool>("requires_grad").value_or(false)});
+    }
+    const auto use = [&](const std::string& id) { return TensorUse{trace_.names.Intern(id).index(), described[id]}; };
+    for (const Record& record : file_["op"]) {
+      const SpanRecord* span = tree_.Find(file_, record);
+      if (span == nullptr) continue;
+      Operation& operation = trace_.operations.emplace_back(Operation{
+          {span->order}, record.Text("op_name"), record.Text("dtype"), ShapeOf(record), record.Number("duration_ns")});
+      for (const std::string& key : record.Items("inputs")) operation.inputs.push_back(use(record.Text(key)));
+      if (record.Has("output")) operation.outputs.push_back(use(record.Text("output")));
     }
     for (const Record& record : file_["gradient"]) {
       trace_.gradients.push_back(
@@ -162,8 +166,8 @@ class TraceBuilder {
            .address = storage.address,
            .bytes = storage.bytes,
            .device = device,
-           .thread = thread_,
-           .declared_span = span->order,
+           .origin = {span->order},
+           .category = record->Has("category") ? trace_.names.Intern(record->Text("category")) : NameId(),
            .memory = device == kUnknown ? schema::MemoryKind::kPageable : schema::MemoryKind::kDevice,
            .measure = MemoryMeasure::kTensor,
            .frees = frees});

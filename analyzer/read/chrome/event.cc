@@ -112,6 +112,7 @@ Reader ArgumentReader(std::string_view key) {
           {"Bytes", [](json::Value& value, Event& event) { event.memory_change = Number(value); }},
           {"Addr", [](json::Value& value, Event& event) { event.address = Number(value).value_or(0); }},
           {"Total Allocated", Id<&Event::total_allocated>},
+          {"Total Reserved", Id<&Event::total_reserved>},
           {"Device Type", Id<&Event::device_type>},
           {"tracegraph_rank", Id<&Event::rank>},
           {"tracegraph_thread", Text<&Event::own_thread>},

@@ -46,6 +46,7 @@ struct Event {
   std::optional<int64_t> memory_change;
   int64_t address = 0;
   int64_t total_allocated = kUnknown;
+  int64_t total_reserved = kUnknown;
   int64_t device_type = kUnknown;
 
   // Only in our export.

@@ -120,7 +120,11 @@ bool Tables::AddInstant(const Event& event) {
   if (event.name != "[memory]") {
     // PyTorch's global instants mark the profiler's own start and end.
     if (event.scope != "g")
-      trace_.marks.push_back({event.time.value_or(0), trace_.names.Intern(event.name), {}, ThreadOf(event), {}});
+      trace_.marks.push_back({event.time.value_or(0),
+                              trace_.names.Intern(event.name),
+                              event.domain.empty() ? NameId() : trace_.names.Intern(event.domain),
+                              ThreadOf(event),
+                              {}});
     return true;
   }
   const int64_t change = event.memory_change.value_or(kLargestTime);
@@ -131,10 +135,15 @@ bool Tables::AddInstant(const Event& event) {
        .bytes = std::abs(change),
        .device = event.queue.device,
        .total_bytes = event.total_allocated != kUnknown ? std::optional(event.total_allocated) : std::nullopt,
-       .thread = ThreadOf(event),
+       .origin = {.thread = ThreadOf(event)},
        .memory = event.device_type == 0 ? schema::MemoryKind::kPageable : schema::MemoryKind::kDevice,
        .measure = MemoryMeasure::kTensor,
        .frees = change < 0});
+  if (event.device_type != 0 && event.total_reserved > 0) {
+    trace_.allocator_samples.push_back({.device = event.queue.device,
+                                        .reserved_bytes = std::min(event.total_reserved, kLargestTime),
+                                        .origin = {.thread = ThreadOf(event), .time = event.time.value_or(0)}});
+  }
   return true;
 }
 
@@ -257,6 +266,7 @@ void Tables::Rebase() {
     }
     Nanos unused = 0;
     for (Mark& mark : trace_.marks) visit(mark.time, unused = mark.time);
+    for (AllocatorSample& sample : trace_.allocator_samples) visit(sample.origin.time, unused = sample.origin.time);
     for (MemoryEvent& event : trace_.memory) {
       if (event.time) visit(*event.time, unused = *event.time);
     }
@@ -274,6 +284,7 @@ void Tables::Rebase() {
       std::erase_if(trace_.frames, wild_times) +
       std::erase_if(trace_.marks, [&wild](const Mark& mark) { return wild(mark.time); }) +
       std::erase_if(trace_.memory, [&wild](const MemoryEvent& event) { return wild(event.time.value_or(0)); });
+  std::erase_if(trace_.allocator_samples, [&wild](const AllocatorSample& sample) { return wild(sample.origin.time); });
   trace_.gaps.Count(gap::kImplausibleTimes, static_cast<int64_t>(dropped), "event",
                     "years away from the rest, left out");
   for (DeviceOp& op : trace_.ops) {

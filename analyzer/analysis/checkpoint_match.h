@@ -1,0 +1,31 @@
+// Matches a model's parameters against a checkpoint's entries, by name, shape and type.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analyzer/trace/model.h"
+
+namespace tracegraph {
+
+// `missing` from the checkpoint, or `extra` in it.
+enum class Match : uint8_t { kMismatched, kMissing, kExtra, kMatched };
+constexpr auto EnumNames(Match /*tag*/) { return schema::Names("mismatched", "missing", "extra", "matched"); }
+
+struct ParameterMatch {
+  const Parameter& either() const { return model != nullptr ? *model : *stored; }
+
+  const Parameter* model = nullptr;
+  const Parameter* stored = nullptr;
+  Match match{};
+  std::string likely_key;  // For a missing or an extra one, its probable name on the other side.
+};
+
+// Of several models, only those that share a key with the checkpoint are matched, unless none does.
+std::vector<ParameterMatch> MatchCheckpoint(const std::vector<Parameter>& model, const std::vector<Parameter>& stored);
+
+// "F32", "f32" and "float" all give "float32".
+std::string CommonDtypeName(std::string_view dtype);
+
+}  // namespace tracegraph

@@ -1,0 +1,151 @@
+#include "analyzer/analysis/module_costs.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace tracegraph {
+namespace {
+
+constexpr std::string_view kFramePrefix = "nn.Module: ";
+constexpr size_t kDeepestModule = 64;
+
+void Increase(std::optional<int64_t>& total, int64_t amount) { total = SaturatingSum(total.value_or(0), amount); }
+
+// PyTorch's profiler names a module by its class and a number, and shows only its forward calls.
+std::vector<ModuleCost> FromFrames(const Scope& scope) {
+  const Trace& trace = scope.trace();
+  std::vector<const Frame*> frames;
+  for (const Frame& frame : trace.frames) {
+    if (trace.names[frame.name].starts_with(kFramePrefix) && scope.Owns(frame.time.start)) frames.push_back(&frame);
+  }
+  std::ranges::sort(frames, {}, [&trace](const Frame* frame) {
+    return std::tuple(trace.threads[frame->thread].tid, frame->time.start, -frame->time.end);
+  });
+  std::map<std::string, size_t> rows;
+  std::vector<ModuleCost> modules;
+  std::vector<std::pair<const Frame*, size_t>> open;
+  for (const Frame* frame : frames) {
+    while (!open.empty() &&
+           (open.back().first->thread != frame->thread || !open.back().first->time.Encloses(frame->time)))
+      open.pop_back();
+    if (open.size() == kDeepestModule) continue;
+    const std::string own(trace.names[frame->name].substr(kFramePrefix.size()));
+    const std::string name = open.empty() ? own : modules[open.back().second].module.name + "." + own;
+    const auto [row, added] = rows.try_emplace(name, modules.size());
+    if (added) modules.push_back({{.name = name, .type = own.substr(0, own.rfind('_'))}, std::ssize(open)});
+    Increase(modules[row->second].calls, 1);
+    Increase(modules[row->second].forward_ns, frame->time.length());
+    open.emplace_back(frame, row->second);
+  }
+  return modules;
+}
+
+class ModuleTree {
+ public:
+  explicit ModuleTree(const Trace& trace) {
+    for (const Module& module : trace.modules) {
+      by_name_[{module.root, module.name}] = rows_.size();
+      by_span_.try_emplace(module.span_name, rows_.size());
+      rows_.push_back({module, module.name.empty() ? 0 : 1 + std::ranges::count(module.name, '.')});
+    }
+  }
+
+  // Calls `visit` for every module that the dotted `name` lies in or is, up to its root.
+  template <typename Visit>
+  void ForEachAround(std::string_view root, std::string_view name, Visit visit) {
+    for (bool more = true; more;
+         name = name.substr(0, name.rfind('.') == std::string_view::npos ? 0 : name.rfind('.'))) {
+      if (const auto found = by_name_.find({root, name}); found != by_name_.end()) visit(rows_[found->second]);
+      more = !name.empty();
+    }
+  }
+
+  ModuleCost* WithSpan(std::string_view name) {
+    const auto found = by_span_.find(name);
+    return found != by_span_.end() && !name.empty() ? &rows_[found->second] : nullptr;
+  }
+
+  std::vector<ModuleCost>& rows() { return rows_; }
+
+ private:
+  std::vector<ModuleCost> rows_;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> by_name_;
+  std::map<std::string_view, size_t> by_span_;
+};
+
+// A container such as a ModuleList is never called, so what a span costs goes to the modules between it and the next
+// module's span above it as well.
+void AddSpanCosts(ModuleTree& tree, const Focus& focus, const Column<PathNode, PathCost>& costs,
+                  const Column<PathNode, Phase>& phases, const Column<PathNode, int64_t>& allocated) {
+  Column<PathNode, ModuleCost*> innermost(costs.size(), nullptr);
+  for (size_t row = 1; row < costs.size(); ++row) {
+    const PathId id(row);
+    const ModuleCost* above = innermost[id] = innermost[focus.paths.nodes()[id].parent];
+    ModuleCost* own = tree.WithSpan(focus.paths.Name(id));
+    if (own == nullptr) continue;
+    innermost[id] = own;
+    bool reached = false;
+    tree.ForEachAround(own->module.root, own->module.name, [&](ModuleCost& each) {
+      if (reached |= & each == above || (above != nullptr && &each != own && each.depth <= above->depth); reached)
+        return;
+      const bool backward = phases[id] == Phase::kBackward;
+      if (costs[id].host.count > 0) {
+        if (&each == own && !backward) Increase(each.calls, costs[id].host.count);
+        Increase(backward ? each.backward_ns : each.forward_ns, costs[id].host.total);
+        if (focus.scopes.front().trace().device_tracing) Increase(each.kernel_ns, costs[id].all.kernel_ns);
+      }
+      if (allocated[Paths::kRoot] > 0) Increase(each.allocated_bytes, allocated[id]);
+    });
+  }
+}
+
+}  // namespace
+
+std::vector<const Gradient*> GradientsOf(const Scope& scope) {
+  std::map<std::pair<std::string_view, std::string_view>, size_t> rows;
+  std::vector<const Gradient*> gradients;
+  for (const Gradient& gradient : scope.trace().gradients) {
+    if (gradient.origin && !scope.PathOf(*gradient.origin)) continue;
+    const auto [row, added] = rows.try_emplace({gradient.root, gradient.key}, gradients.size());
+    if (added || !gradient.origin) {
+      gradients.push_back(&gradient);
+    } else if (gradients[row->second]->state == GradientState::kPresent) {
+      gradients[row->second] = &gradient;
+    }
+  }
+  return gradients;
+}
+
+std::vector<ModuleCost> ModuleCosts(const Focus& focus, const Column<PathNode, PathCost>& costs,
+                                    const Column<PathNode, Phase>& phases, const MemoryUse& memory) {
+  const Scope& scope = focus.scopes.front();
+  if (scope.trace().modules.empty()) return FromFrames(scope);
+  ModuleTree tree(scope.trace());
+  for (ModuleCost& row : tree.rows()) row.parameters = row.parameter_bytes = 0;
+  for (const Parameter& parameter : scope.trace().parameters) {
+    if (parameter.buffer || !parameter.tied_to.empty()) continue;
+    tree.ForEachAround(parameter.root, parameter.key, [&parameter](ModuleCost& each) {
+      Increase(each.parameters, ElementsOf(parameter.shape));
+      Increase(each.parameter_bytes, parameter.bytes.value_or(0));
+    });
+  }
+  for (const Gradient* gradient : GradientsOf(scope)) {
+    tree.ForEachAround(gradient->root, gradient->key, [gradient](ModuleCost& each) {
+      Increase(each.gradient_faults, gradient->state == GradientState::kPresent ? 0 : 1);
+    });
+  }
+  Column<PathNode, int64_t> allocated(costs.size(), 0);
+  for (const Allocation& allocation : memory.allocations) {
+    if (allocation.path && allocation.event().measure == MemoryMeasure::kTensor)
+      allocated[allocation.path] = SaturatingSum(allocated[allocation.path], allocation.event().bytes);
+  }
+  for (size_t row = allocated.size(); row-- > 1;) {
+    int64_t& parent = allocated[focus.paths.nodes()[PathId(row)].parent];
+    parent = SaturatingSum(parent, allocated[PathId(row)]);
+  }
+  AddSpanCosts(tree, focus, costs, phases, allocated);
+  return std::move(tree.rows());
+}
+
+}  // namespace tracegraph

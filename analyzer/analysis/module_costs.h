@@ -1,0 +1,34 @@
+// The tree of a model's modules, with what each holds and costs, its children included.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/analysis/allocations.h"
+#include "analyzer/analysis/span_costs.h"
+
+namespace tracegraph {
+
+struct ModuleCost {
+  Module module;
+  int64_t depth = 0;
+  std::optional<int64_t> parameters;  // Elements. A tied parameter counts once.
+  std::optional<int64_t> parameter_bytes;
+  std::optional<int64_t> gradient_faults;
+  std::optional<int64_t> calls;
+  std::optional<Nanos> forward_ns;
+  std::optional<Nanos> backward_ns;
+  std::optional<Nanos> kernel_ns;
+  std::optional<int64_t> allocated_bytes;
+};
+
+// Parents first. They are the first rank's, from probes or else from Python's frames; times are summed over all ranks.
+std::vector<ModuleCost> ModuleCosts(const Focus& focus, const Column<PathNode, PathCost>& costs,
+                                    const Column<PathNode, Phase>& phases, const MemoryUse& memory);
+
+// The gradients of the chosen updates, or of the probed one. Of several for one key, the first fault, or else the last.
+std::vector<const Gradient*> GradientsOf(const Scope& scope);
+
+}  // namespace tracegraph

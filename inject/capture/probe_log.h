@@ -1,0 +1,41 @@
+// The probes that are waiting to be written. They are few beside ranges, so one lock serves all threads.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+
+#include "inject/capture/budget.h"
+#include "inject/capture/dump_file.h"
+
+namespace tracegraph::inject {
+
+class ProbeLog {
+ public:
+  explicit ProbeLog(Budget& budget) : budget_(budget) {}
+
+  // A lasting probe is kept once, however often it comes.
+  void Add(std::string_view text, bool lasting);
+
+  // Writes those that have come since the last call, and forgets them.
+  void Write(RecordWriter& out);
+  bool empty();
+
+ private:
+  struct Probe {
+    int64_t time;
+    uint32_t tid;
+    std::string text;
+  };
+
+  Budget& budget_;
+  std::mutex mutex_;
+  std::deque<Probe> waiting_;
+  std::unordered_set<std::string> lasting_;
+};
+
+}  // namespace tracegraph::inject

@@ -1,0 +1,98 @@
+"""The hooks from the update before the captured ones, through the probed one, to the one after that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import torch
+
+from .. import _nvtx
+from ._collectives import Collectives
+from ._compile import CompileWatch
+from ._models import Models
+from ._probing import Probing
+from ._spans import Spans
+from ._training import Training
+
+_COMPILED = "the model is compiled, and hooks would make it recompile: no module spans, operations or tensors"
+
+
+class Capture:
+    def __init__(
+        self, client: _nvtx.Client, training: Training, compile: CompileWatch, on_error: Callable[[Exception], None]
+    ) -> None:
+        self.finished = False
+        self._client = client
+        self._training = training
+        self._compile = compile
+        self._on_error = on_error
+        self._models = Models()
+        self._spans = Spans(client, self._models)
+        self._collectives = Collectives(client, self._spans)
+        self._attached = False
+        self._probing: Probing | None = None
+        self._watching = False
+
+    def saw_backward(self) -> bool:
+        return self._spans.saw_backward
+
+    def on_compile(self) -> None:
+        if self._attached:
+            self._spans.leave_modules()
+
+    def before_boundary(self) -> None:
+        if self._probing is None or self.finished:
+            return
+        if self._watching:
+            self._probing.end_watch()
+            self.finished = True
+        else:
+            self._probing.end_update()
+            self._watching = True
+            self._detach()
+
+    def after_boundary(self, answer: int) -> None:
+        self._spans.next_update()
+        if self._probing is not None or self.finished:
+            return
+        if not self._attached:
+            self._attached = True
+            self._models.scan()
+            self._spans.attach(self._compile.used())
+            self._training.observer = self._spans
+        self._collectives.attach()
+        if answer & _nvtx.DONE:
+            self._describe()
+            self._spans.listener = self._probing = Probing(
+                self._client, self._models, self._spans, self._training, self._compile.used(), self._on_error
+            )
+
+    def _describe(self) -> None:
+        self._models.scan()
+        self._models.describe(self._client, set(self._training.parameters()))
+        trains = self._training.has_stepped or self._spans.ever_saw_backward
+        self._client.send("tag", key="phase", value="train" if trains else "infer")
+        self._client.send("tag", key="torch", value=str(torch.__version__))
+        if self._compile.used():
+            self._client.send("gap", code="compiled_model", text=_COMPILED)
+
+    def _detach(self) -> None:
+        self._attached = False
+        self._training.observer = self._spans.listener = None
+        self._spans.detach()
+        self._collectives.detach()
+
+    def abandon(self) -> None:
+        self.finished = True
+        self._detach()
+        if self._probing is not None:
+            self._probing.stop()
+            self._probing.end_watch()
+
+    def at_exit(self) -> None:
+        if self._probing is None:
+            self._describe()
+        else:
+            self._probing.stop()
+            self._probing.stop_watching()
+        self._detach()

@@ -1,0 +1,102 @@
+"""Marks the collectives of torch.distributed. DDP issues its own from C++, so they are caught in the dispatcher."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from .._nvtx import Client
+from ._patches import Function
+from ._spans import Spans
+
+# The operator, what users call it, and the argument that holds the whole buffer.
+_OPERATORS = (
+    ("allreduce_", "all_reduce", 0),
+    ("allreduce_coalesced_", "all_reduce", 0),
+    ("broadcast_", "broadcast", 0),
+    ("reduce_", "reduce", 0),
+    ("allgather_", "all_gather", 0),
+    ("_allgather_base_", "all_gather", 0),
+    ("allgather_into_tensor_coalesced_", "all_gather", 0),
+    ("reduce_scatter_", "reduce_scatter", 1),
+    ("_reduce_scatter_base_", "reduce_scatter", 1),
+    ("reduce_scatter_tensor_coalesced_", "reduce_scatter", 1),
+    ("alltoall_", "all_to_all", 1),
+    ("alltoall_base_", "all_to_all", 1),
+    ("gather_", "gather", 1),
+    ("scatter_", "scatter", 0),
+    ("barrier", "barrier", None),
+)
+
+
+def _bytes(value: Any) -> int:
+    return sum(map(_bytes, value)) if isinstance(value, (list, tuple)) else int(value.numel() * value.element_size())
+
+
+class Collectives:
+    """All of this is private to PyTorch, so any of it may fail, and then there is a gap."""
+
+    def __init__(self, client: Client, spans: Spans) -> None:
+        self._client = client
+        self._spans = spans
+        self._library: Any = None
+
+    def attach(self) -> None:
+        if self._library is not None or not torch.distributed.is_available() or not torch.distributed.is_initialized():
+            return
+        try:
+            self._library = torch.library.Library("c10d", "IMPL")
+            for operator, name, buffer in _OPERATORS:
+                if hasattr(torch.ops.c10d, operator):
+                    marked = self._marking(getattr(torch.ops.c10d, operator).default, name, buffer)
+                    self._library.impl(operator, marked, "BackendSelect", with_keyset=True)
+        except Exception as error:
+            self._give_up(error)
+
+    def detach(self) -> None:
+        if self._library is not None:
+            self._library._destroy()
+            self._library = None
+
+    def _give_up(self, error: Exception) -> None:
+        self._client.send(
+            "gap", code="no_collectives", text=f"this PyTorch does not let its collectives be marked: {error!r}"
+        )
+
+    def _marking(self, operator: Any, name: str, buffer: int | None) -> Function:
+        below = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSelect)
+
+        def run(keys: Any, *args: Any, **kwargs: Any) -> Any:
+            identity = self._begin(name, buffer, args)
+            result = operator.redispatch(keys & below, *args, **kwargs)
+            if identity is not None:
+                self._await(identity, result[-1] if isinstance(result, tuple) else result)
+            return result
+
+        return self._spans.spanning(name.encode(), run)
+
+    def _begin(self, name: str, buffer: int | None, args: tuple[Any, ...]) -> dict[str, object] | None:
+        try:
+            group = torch.distributed.ProcessGroup.unbox(
+                next(arg for arg in args if isinstance(arg, torch.ScriptObject))
+            )
+            identity = {"group": group.group_name, "sequence": group._get_sequence_number_for_group() + 1}
+            self._client.send(
+                "collective",
+                name=name,
+                bytes=0 if buffer is None else _bytes(args[buffer]),
+                ranks=group.size(),
+                **identity,
+            )
+        except Exception as error:
+            self._give_up(error)
+            return None
+        return identity
+
+    def _await(self, identity: dict[str, object], boxed: Any) -> None:
+        try:
+            future = torch.distributed.Work.unbox(boxed).get_future()
+            future.add_done_callback(lambda _: self._client.send("collective_end", **identity))
+        except Exception:  # Some work has no future, and then its end stays unknown.
+            return

@@ -1,0 +1,149 @@
+"""Every operator of one update, with its inputs and outputs. It makes that update several times slower."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _get_current_dispatch_mode
+from torch.utils._pytree import tree_leaves
+
+from .._nvtx import Client, real
+from ._spans import Spans
+from ._storages import Storages, is_plain
+
+_ALIASES = {"aten::detach", "aten::alias"}
+
+
+def report_statistics(client: Client, number: int, tensor: Any) -> None:
+    if not tensor.is_floating_point() or tensor.numel() == 0 or tensor.element_size() < 2:
+        return
+    values = tensor.detach()
+    low, high = map(float, torch.aminmax(values))
+    nans = infinities = 0
+    if high - low != high - low or high - low == float("inf"):
+        nans, infinities = int(values.isnan().sum()), int(values.isinf().sum())
+        values = values[values.isfinite()]
+        if values.numel() == 0:
+            client.send("statistics", id=number, nans=nans, infinities=infinities)
+            return
+        low, high = map(float, torch.aminmax(values))
+    client.send(
+        "statistics", id=number, min=low, max=high, mean=real(float(values.mean())), nans=nans, infinities=infinities
+    )
+
+
+class Operators(TorchDispatchMode):
+    supports_higher_order_operators = True
+
+    def __init__(self, client: Client, spans: Spans, storages: Storages, on_error: Callable[[Exception], None]) -> None:
+        super().__init__()
+        self._client = client
+        self._spans = spans
+        self._storages = storages
+        self._on_error = on_error
+        self._process: int | None = None  # A data loader's workers inherit the mode.
+        self._sequence = 0
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        """Without this, a model that is compiled while the mode is on stays eager for good."""
+        return True
+
+    def start(self) -> None:
+        self._process = os.getpid()
+        self._sequence = torch._C._autograd._get_sequence_nr()
+        self.__enter__()
+
+    def stop(self) -> None:
+        """Under a mode of the program's, or on another thread, it cannot be taken off. It then only passes calls on."""
+        self._process = None
+        if _get_current_dispatch_mode() is self:
+            self.__exit__(None, None, None)
+
+    @contextlib.contextmanager
+    def unwatched(self) -> Iterator[None]:
+        with _disable_current_modes(), torch.no_grad():
+            yield
+
+    def __torch_dispatch__(
+        self, function: Any, types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        name = getattr(getattr(function, "_schema", None), "name", "")
+        on_gpu = torch.cuda.is_initialized()
+        if (
+            self._process != os.getpid()
+            or not name
+            or name.startswith("profiler::")
+            or name in _ALIASES
+            or (on_gpu and torch.cuda.is_current_stream_capturing())
+        ):
+            return function(*args, **kwargs)
+        # Only the current stream: all of them would wait for a collective that another rank has not reached.
+        if on_gpu:
+            torch.cuda.current_stream().synchronize()
+        began = time.perf_counter_ns()
+        result = function(*args, **kwargs)
+        if on_gpu:
+            torch.cuda.current_stream().synchronize()
+        duration = time.perf_counter_ns() - began
+        try:
+            self._record(function, name, (args, kwargs), result, duration)
+        except Exception as error:
+            self._process = None
+            self._on_error(error)
+        return result
+
+    def _record(
+        self, function: Any, name: str, arguments: tuple[tuple[Any, ...], dict[str, Any]], result: Any, duration: int
+    ) -> None:
+        storages, schema = self._storages, function._schema
+        if name == "aten::lift_fresh":  # `torch.tensor` made its argument outside the dispatcher.
+            arguments = ((), {})
+        inputs = [number for tensor in filter(is_plain, tree_leaves(arguments)) for number in storages.read(tensor)]
+        given = dict(zip((argument.name for argument in schema.arguments), arguments[0])) | arguments[1]  # noqa: B905
+        written = tree_leaves(
+            [
+                given.get(each.name)
+                for each in schema.arguments
+                if each.alias_info is not None and each.alias_info.is_write
+            ]
+        )
+        outputs = []
+        for tensor in {id(tensor): tensor for tensor in tree_leaves(result) + written if is_plain(tensor)}.values():
+            storage = storages.storage_of(tensor, made=True)
+            outputs.append(storages.describe(tensor, storage, name))
+            if any(tensor is each for each in written):
+                storage.last_written = outputs[-1]
+            # Fresh memory holds anything, and so may what only a collective's end fills in.
+            if (
+                not function.is_view
+                and "empty" not in name
+                and "resize" not in name
+                and not name.startswith(("c10d", "_c10d"))
+            ):
+                with torch.no_grad():
+                    report_statistics(self._client, outputs[-1], tensor)
+
+        # Autograd has just made this operator's node, if it has one. A backward operator runs inside such a node.
+        node, sequence = torch._C._current_autograd_node(), torch._C._autograd._get_sequence_nr()
+        link = {"seq": sequence - 1} if sequence != self._sequence and node is None else {}
+        if node is None:
+            self._sequence = sequence
+        elif node._sequence_nr() < 1 << 62:
+            link = {"forward_seq": node._sequence_nr()}
+        self._client.send(
+            "operation",
+            name=name,
+            inputs=inputs,
+            outputs=outputs,
+            duration_ns=duration,
+            span=storages.path(),
+            phase=self._spans.phase() or "forward",
+            **link,
+        )

@@ -1,0 +1,212 @@
+"""The spans of an update: data loading, the phases, and modules in both directions. Nothing here synchronises."""
+
+from __future__ import annotations
+
+import bisect
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import torch
+from torch.nn.modules import module as module_hooks
+
+from .._nvtx import Client
+from ._models import Models
+from ._patches import Function, Patches
+
+Names = tuple[bytes, ...]
+_sequence_number = torch._C._autograd._get_sequence_nr
+_graph_task = torch._C._current_graph_task_id
+
+
+class Listener(Protocol):
+    def before_backward(self, nodes: list[Any]) -> None: ...
+    def after_backward(self) -> None: ...
+    def before_step(self, optimizer: Any, scaler: Any) -> None: ...
+
+
+def _graph(outputs: Any) -> Iterator[Any]:
+    tensors = outputs if isinstance(outputs, (list, tuple)) else [outputs]
+    pending = [node for tensor in tensors if (node := getattr(tensor, "grad_fn", None)) is not None]
+    seen = set(pending)
+    while pending:
+        node = pending.pop()
+        yield node
+        for earlier, _ in node.next_functions:
+            if earlier is not None and earlier not in seen:
+                seen.add(earlier)
+                pending.append(earlier)
+
+
+class Spans:
+    """One stack serves the update's thread and autograd's, since the first waits while the second runs. The ranges are
+    of the start/end kind, which either can end, and which cannot unbalance the program's own pushes."""
+
+    def __init__(self, client: Client, models: Models) -> None:
+        self.listener: Listener | None = None
+        self.names: list[bytes] = []
+        self.saw_backward = False  # In this update.
+        self.ever_saw_backward = False
+        self._client = client
+        self._models = models
+        self._ranges: list[int] = []
+        self._calls: list[tuple[int, int]] = []  # Of the modules that are running: the id, and the depth before.
+        self._marks: list[tuple[int, Names]] = []  # From this autograd sequence number on, these modules were running.
+        self._modules: Names = ()
+        self._thread = 0
+        self._patches = Patches()
+        self._module_hooks = Patches()
+
+    def attach(self, compiled: bool) -> None:
+        self._thread = threading.get_ident()
+        self._patches.wrap(torch.autograd, "backward", self._wrap_backward)
+        self._patches.wrap(torch.autograd, "grad", self._wrap_backward)
+        self._patches.wrap(
+            torch.utils.data.dataloader._BaseDataLoaderIter,
+            "__next__",
+            lambda call: self.spanning(b"data_loader", call),
+        )
+        if compiled:
+            self.leave_modules()
+            return
+        # Global hooks, since a module's own turn off fused paths. Activation checkpointing leaves by an exception.
+        self._module_hooks.add(module_hooks.register_module_forward_pre_hook(self._enter).remove)
+        self._module_hooks.add(module_hooks.register_module_forward_hook(self._leave, always_call=True).remove)
+
+    def leave_modules(self) -> None:
+        """Only the call of a compiled module can be marked, from outside."""
+        self._module_hooks.undo()
+        self._module_hooks.wrap(
+            sys.modules["torch._dynamo.eval_frame"].OptimizedModule,
+            "__call__",
+            lambda call: self.spanning(b"forward", call),
+        )
+
+    def detach(self) -> None:
+        self._module_hooks.undo()
+        self._patches.undo()
+        self._close_to(0)
+        self._thread = 0
+
+    def next_update(self) -> None:
+        self._marks.clear()
+        self.saw_backward = False
+
+    def phase(self) -> str | None:
+        if _graph_task() >= 0:
+            return "backward"
+        return next(
+            (
+                name.decode()
+                for name in reversed(self.names)
+                if name in (b"forward", b"backward", b"optimizer", b"data_loader")
+            ),
+            None,
+        )
+
+    def _here(self) -> bool:
+        return threading.get_ident() == self._thread or (self._thread != 0 and _graph_task() >= 0)
+
+    def _open(self, name: bytes) -> None:
+        self.names.append(name)
+        self._ranges.append(self._client.start(name))
+
+    def _close_to(self, depth: int) -> None:
+        while len(self._ranges) > depth:
+            self._client.end(self._ranges.pop())
+            self.names.pop()
+
+    def spanning(self, name: bytes, call: Function) -> Function:
+        def spanned(*args: Any, **kwargs: Any) -> Any:
+            if not self._here() or self.names[-1:] == [name]:
+                return call(*args, **kwargs)
+            depth = len(self.names)
+            self._open(name)
+            try:
+                return call(*args, **kwargs)
+            finally:
+                self._close_to(depth)
+
+        return spanned
+
+    def step(self, optimizer: Any, scaler: Any, run: Callable[[], Any]) -> Any:
+        if self.listener is not None:
+            self.listener.before_step(optimizer, scaler)
+        return self.spanning(b"optimizer", run)()
+
+    def _enter(self, module: Any, _: object) -> None:
+        if not self._here():
+            return
+        outermost = not self._calls
+        self._calls.append((id(module), len(self.names)))
+        name = self._models.span_of(module)
+        in_backward = _graph_task() >= 0
+        if outermost and not in_backward and self.names[:1] != [b"data_loader"]:
+            self._open(b"forward")
+        if name is not None:
+            self._open(name)
+            if not in_backward:
+                self._modules += (name,)
+                self._marks.append((_sequence_number(), self._modules))
+
+    def _leave(self, module: Any, _: object, __: object) -> None:
+        if not self._calls or self._calls[-1][0] != id(module) or not self._here():
+            return
+        self._close_to(self._calls.pop()[1])
+        if _graph_task() < 0 and self._models.span_of(module) is not None:
+            self._modules = self._modules[:-1]
+            self._marks.append((_sequence_number(), self._modules))
+
+    def _wrap_backward(self, original: Function) -> Function:
+        def backward(*args: Any, **kwargs: Any) -> Any:
+            if threading.get_ident() != self._thread or _graph_task() >= 0:
+                return original(*args, **kwargs)
+            self.saw_backward = self.ever_saw_backward = True
+            depth, listener = len(self.names), self.listener
+            self._open(b"backward")
+            nodes = list(_graph(args[0] if args else kwargs.get("tensors", kwargs.get("outputs"))))
+            handles = self._mark_modules(nodes, depth + 1)
+            if listener is not None:
+                listener.before_backward(nodes)
+            del nodes
+            try:
+                return original(*args, **kwargs)
+            finally:
+                self._close_to(depth)
+                for handle in handles:
+                    handle.remove()
+                if listener is not None:
+                    listener.after_backward()
+
+        return backward
+
+    def _mark_modules(self, nodes: list[Any], depth: int) -> list[Any]:
+        """Autograd runs its nodes by falling sequence number, so a hook is needed only where the module changes. A
+        module's own backward hook would fail on in-place operations."""
+        if not self._marks:
+            return []
+        starts = [number for number, _ in self._marks]
+        numbered = sorted(((node._sequence_nr(), node) for node in nodes), key=lambda pair: -pair[0])
+        handles, current, last = [], (), None
+        for number, node in numbered:
+            if number > starts[-1] + (1 << 40):  # One that accumulates a gradient. It runs as soon as it can.
+                continue
+            at = bisect.bisect_right(starts, number)
+            modules: Any = self._marks[at - 1][1] if at else ()
+            if modules != current:
+                handles.append(node.register_prehook(lambda _, modules=modules: self._switch(modules, depth)))
+            current, last = modules, node
+        if last is not None:
+            handles.append(last.register_hook(lambda *_: self._close_to(depth)))
+        return handles
+
+    def _switch(self, modules: Names, depth: int) -> None:
+        shared = 0
+        for wanted, running in zip(modules, self.names[depth:]):  # noqa: B905
+            if wanted != running:
+                break
+            shared += 1
+        self._close_to(depth + shared)
+        for name in modules[shared:]:
+            self._open(name)

@@ -1,0 +1,132 @@
+"""Finds the updates of a training loop. One ends when every optimizer in use has stepped.
+
+PyTorch's own step hooks miscount: GradScaler skips steps, a subclass that calls `super().step()` fires them twice, and
+an optimizer that runs in the backward pass fires them once a parameter. So `step` itself is wrapped, and the scaler's.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import torch
+
+from ._patches import Function, Patches
+
+
+class StepObserver(Protocol):
+    def step(self, optimizer: Any, scaler: Any, run: Callable[[], Any]) -> Any: ...
+
+
+class Training:
+    def __init__(self, patches: Patches, on_created: Callable[[], None], on_update: Callable[[], None]) -> None:
+        self.observer: StepObserver | None = None
+        self.optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.has_stepped = False
+        self._patches = patches
+        self._on_created = on_created
+        self._on_update = on_update
+        self._wrapped: set[type] = set()
+        self._awaited: set[int] = set()
+        self._stepped: set[int] = set()
+        self._stepping = False
+        self._backwards: int | None = None  # How many are running, once they are watched.
+        self._due = False
+
+        def wrap_init(original: Function) -> Function:
+            def __init__(optimizer: Any, *args: Any, **kwargs: Any) -> None:
+                original(optimizer, *args, **kwargs)
+                self.add(optimizer)
+
+            return __init__
+
+        def wrap_scaler(original: Function) -> Function:
+            def step(scaler: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+                return self._step(original, optimizer, scaler, (scaler, optimizer, *args), kwargs)
+
+            return step
+
+        patches.wrap(torch.optim.Optimizer, "__init__", wrap_init)
+        patches.wrap(getattr(torch.amp, "GradScaler", None) or torch.cuda.amp.GradScaler, "step", wrap_scaler)
+
+    def parameters(self) -> dict[int, Any]:
+        return {id(p): p for optimizer in self.optimizers for group in optimizer.param_groups for p in group["params"]}
+
+    def add(self, optimizer: Any) -> None:
+        self.optimizers.add(optimizer)
+        self._awaited.add(id(optimizer))
+        weakref.finalize(optimizer, self._awaited.discard, id(optimizer)).atexit = False
+
+        def wrap(original: Function) -> Function:
+            def step(this: Any, *args: Any, **kwargs: Any) -> Any:
+                return self._step(original, this, None, (this, *args), kwargs)
+
+            return step
+
+        if type(optimizer) not in self._wrapped:
+            self._wrapped.add(type(optimizer))
+            self._patches.wrap(type(optimizer), "step", wrap)
+        if "step" in vars(optimizer):  # A scheduler that came before us calls the function that it found then.
+            reference = weakref.ref(optimizer)
+            self._patches.wrap(
+                optimizer,
+                "step",
+                lambda original: lambda *args, **kwargs: self._step(original, reference(), None, args, kwargs),
+            )
+        if not self.has_stepped:
+            self._on_created()
+
+    def _step(
+        self, original: Function, optimizer: Any, scaler: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        if self._stepping:
+            self._stepped.add(id(optimizer))
+            return original(*args, **kwargs)
+        key, stepped, observer = id(optimizer), self._stepped, self.observer
+        repeats = key in stepped and key in self._awaited
+        self._stepping = self.has_stepped = True
+        try:
+            result = (
+                original(*args, **kwargs)
+                if observer is None
+                else observer.step(optimizer, scaler, lambda: original(*args, **kwargs))
+            )
+        finally:
+            self._stepping = False
+        stepped.add(key)
+        if repeats:  # The others are not in this loop, or not in every turn of it. One update's end went unnoticed.
+            self._awaited &= stepped
+            self._on_update()
+        if stepped >= self._awaited:
+            if not self._awaited:
+                self._awaited.add(key)
+            stepped.clear()
+            if torch._C._current_graph_task_id() < 0:
+                self._on_update()
+            else:
+                self._end_with_backward()
+        return result
+
+    def _end_with_backward(self) -> None:
+        if self._backwards:
+            self._due = True
+            return
+        if self._backwards is None:
+            self._backwards = 0
+            self._patches.wrap(torch.autograd, "backward", self._wrap_backward)
+        self._on_update()
+
+    def _wrap_backward(self, original: Function) -> Function:
+        def backward(*args: Any, **kwargs: Any) -> Any:
+            before = self._backwards or 0
+            self._backwards = before + 1
+            try:
+                return original(*args, **kwargs)
+            finally:
+                self._backwards = before
+                if self._due and not before:
+                    self._due = False
+                    self._on_update()
+
+        return backward
