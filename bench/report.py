@@ -44,7 +44,7 @@ def report_ranges(build: Path, with_peers: bool) -> None:
 
 
 def report_torch(build: Path) -> None:
-    python, updates = build / "deps" / "torch" / "bin" / "python", "600"
+    python, updates = build / "deps" / "torch" / "bin" / "python", "360"
     if not python.exists():
         print("--torch: PyTorch was not found")
         return

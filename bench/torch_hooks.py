@@ -18,7 +18,7 @@ from torch import nn
 DORMANT_PAIRS = 1000
 
 model = nn.TransformerEncoder(nn.TransformerEncoderLayer(32, 2, 64, batch_first=True), 4)
-optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+optimizer = torch.optim.SGD(model.parameters(), lr=1e-3, foreach=True)
 batch = torch.randn(8, 16, 32)
 
 
@@ -65,22 +65,31 @@ def captured(rounds: int) -> dict[str, float]:
     return {"step_ns": statistics.median(plain), "ours": slowdown(ours), "profiler": slowdown(theirs)}
 
 
-def dormant() -> float:
-    """The one hook that stays on wraps the optimizer's step, so only that call is timed."""
+def dormant(steps_a_second: float) -> float:
+    """The one hook that stays on wraps the optimizer's step, so only that call is timed. Once a second it reports."""
     for _ in range(20):
         step()
     hooked = type(optimizer).step
     calls = [hooked, vars(hooked)["__wrapped__"]]
-    differences = []
+    assert tracegraph.torch._session is not None
+    late = tracegraph.torch._session._training.late
+    # The optimizer's own arithmetic varies by far more than the hook costs, so it is taken out of both sides.
+    inside: list[int] = []
+    optimizer.register_step_pre_hook(lambda *_: inside.append(time.perf_counter_ns()))
+    optimizer.register_step_post_hook(lambda *_: inside.append(time.perf_counter_ns()))
+    differences, reports = [], []
     for pair in range(DORMANT_PAIRS):
-        times = {}
+        times, late.due = {}, sys.maxsize
         for call in calls if pair % 2 else calls[::-1]:
             gradients()
             began = time.perf_counter_ns()
             call(optimizer)
-            times[call] = time.perf_counter_ns() - began
+            times[call] = time.perf_counter_ns() - began - (inside.pop() - inside.pop())
         differences.append(times[calls[0]] - times[calls[1]])
-    return statistics.median(differences)
+        if (count := len(late.times)) >= steps_a_second:
+            reports.append(timed(late.tell) / count)
+    return statistics.median(differences) + statistics.median(reports)
 
 
-print(json.dumps(captured(int(sys.argv[1]) // 6) | {"dormant_ns": dormant()}))
+figures = captured(int(sys.argv[1]) // 6)
+print(json.dumps(figures | {"dormant_ns": dormant(1e9 / figures["step_ns"])}))

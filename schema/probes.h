@@ -44,8 +44,8 @@ inline std::optional<ProbeKind> KindOfProbe(std::string_view text) {
 constexpr bool IsLasting(ProbeKind kind) { return kind <= ProbeKind::kParameter; }
 
 // A request is the text of a range that is started in that domain. The range's id is the answer.
-enum class ProbeRequest : uint8_t { kState, kUpdate, kRestart, kCancel };
-constexpr auto EnumNames(ProbeRequest /*tag*/) { return Names("state", "update", "restart", "cancel"); }
+enum class ProbeRequest : uint8_t { kState, kUpdate, kUpdates, kRestart, kCancel };
+constexpr auto EnumNames(ProbeRequest /*tag*/) { return Names("state", "update", "updates", "restart", "cancel"); }
 
 // In an answer's top 16 bits. Any other tool's ids lack it.
 inline constexpr uint64_t kAnswerSignature = uint64_t{0x7467} << 48U;

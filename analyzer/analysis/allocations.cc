@@ -42,6 +42,7 @@ std::vector<Allocation> PairEvents(const Scope& scope) {
     // The driver's addresses are unique in the process, and a free may be recorded against another device.
     const std::tuple key(event.measure, event.measure == MemoryMeasure::kDriver ? 0 : SpaceOf(event), event.address);
     const PathId path = scope.PlaceOf(event).path;
+    if (event.existing && live.contains(key)) continue;
     if (!event.frees) {
       if (event.bytes > 0) live[key] = allocations.size();
       if (event.bytes > 0) allocations.push_back({.rank = scope.trace().rank, .made = &event, .path = path});
@@ -111,19 +112,30 @@ std::optional<AllocatorSample> LargestReserve(const Scope& scope) {
 
 std::optional<Retained> FindRetained(const Scope& scope, const UpdateList& list, MemoryMeasure measure) {
   const std::optional<ProbedUpdate>& probed = scope.trace().probed;
-  Interval first = scope.updates().front().owns;
+  const Update* chosen = &scope.updates().front();
+  const auto recorded = [&](ptrdiff_t step) {
+    const ptrdiff_t row = chosen - list.updates.data() + step;
+    return row >= 0 && row < std::ssize(list.updates) && chosen[step].state == schema::UpdateState::kCaptured;
+  };
+  Interval first = chosen->owns;
   std::optional<Nanos> until;
+  bool looks_back = false;
   if (probed && measure == MemoryMeasure::kTensor) {
     first = probed->time;
     until = probed->watched_until;
-  } else if (const Update* next = &scope.updates().front() + 1; next != list.updates.data() + list.updates.size()) {
-    if (next[-1].state == schema::UpdateState::kCaptured && next->state == schema::UpdateState::kCaptured)
-      until = next->owns.end;
+  } else if (recorded(0) && recorded(1)) {
+    until = chosen[1].owns.end;
+  } else if (recorded(0) && recorded(-1)) {
+    first = chosen[-1].owns;
+    until = chosen->owns.end;
+    looks_back = true;
   }
   if (!until) return std::nullopt;
+  absl::flat_hash_map<int64_t, PathId> made_again;  // By size: where the chosen update makes one that it leaves.
   Retained retained;
   for (const Allocation& allocation : PairEvents(scope)) {
     if (allocation.event().measure != measure) continue;
+    if (looks_back && allocation.path && !allocation.freed_path) made_again[allocation.event().bytes] = allocation.path;
     const bool older = allocation.is_older() || allocation.made->time < first.start;
     const Nanos freed = allocation.freed != nullptr ? allocation.freed->origin.time : kLargestTime;
     if (older && Interval{first.end, *until}.Contains(freed)) retained.growth_bytes -= allocation.event().bytes;
@@ -131,6 +143,12 @@ std::optional<Retained> FindRetained(const Scope& scope, const UpdateList& list,
     retained.survivors.push_back(allocation);
     retained.growth_bytes += allocation.event().bytes;
   }
+  if (!looks_back) return retained;
+  std::erase_if(retained.survivors, [&](Allocation& each) {
+    each.path = made_again[each.event().bytes];
+    if (!each.path) retained.growth_bytes -= each.event().bytes;
+    return !each.path;
+  });
   return retained;
 }
 

@@ -44,7 +44,7 @@ struct Retained {
   int64_t growth_bytes = 0;  // Theirs, less what the next update freed of still older memory.
 };
 
-// Nothing without a whole next update. `list` has the scope's updates.
+// It takes a whole update after the chosen one, or else before it. `list` has the scope's updates.
 std::optional<Retained> FindRetained(const Scope& scope, const UpdateList& list, MemoryMeasure measure);
 
 }  // namespace tracegraph

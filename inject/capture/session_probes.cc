@@ -1,4 +1,6 @@
 // The part of a session that serves the program's probes and requests.
+#include <algorithm>
+
 #include "inject/capture/session.h"
 #include "schema/probes.h"
 
@@ -25,8 +27,19 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
   const schema::Selection& selection = options_.selection;
   const bool counts = selection.mode == schema::Mode::kAuto ||
                       (selection.mode == schema::Mode::kBetween && selection.marker == schema::kProbeMarker);
-  if (const std::optional<ProbeRequest> request = schema::ParseEnum<ProbeRequest>(text);
-      counts && request && request != ProbeRequest::kState) {
+  const auto next_word = [&text] {
+    const std::string_view word = text.substr(0, text.find(' '));
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+    return word;
+  };
+  const std::optional<ProbeRequest> request = schema::ParseEnum<ProbeRequest>(next_word());
+  if (counts && request == ProbeRequest::kUpdates) {
+    // A capture cannot begin or end in the past.
+    for (const int64_t now = Clock::Now(); !text.empty() && phase() >= Phase::kWriting;) {
+      const int64_t age = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(0), 0, now);
+      BeginUpdate({now - age, tid, schema::kProbeMarker, kByRequest});
+    }
+  } else if (counts && request && request != ProbeRequest::kState) {
     const Marker marker{Clock::Now(), tid, schema::kProbeMarker, kByRequest};
     Advance([&] {
       if (request == ProbeRequest::kCancel) return schedule_.Cancel();

@@ -51,7 +51,7 @@ def test_alternating_updates_are_flagged():
 
 
 def test_a_trace_without_a_gpu_gets_host_findings():
-    assert {row["code"] for row in findings("kineto/cpu_only.json.gz")} == {"dominant_span"}
+    assert {row["code"] for row in findings("kineto/cpu_only.json.gz") if row["gain_ns"]} == {"dominant_span"}
 
 
 def test_time_that_the_trace_does_not_explain_weakens_the_findings():

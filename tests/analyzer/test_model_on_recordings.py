@@ -42,7 +42,7 @@ def test_operators_group_by_name_and_shapes():
     path = recordings.path("kineto/qwen_pair/h100.json.gz")
     events = [
         event
-        for event in json.load(gzip.open(path))["traceEvents"]
+        for event in json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
         if event["name"] == "aten::mm" and event.get("cat") == "cpu_op"
     ]
     rows = [row for row in tool.query(path, "ops", "--whole") if row["name"] == "aten::mm"]
@@ -55,7 +55,7 @@ def test_modules_come_from_python_frames():
     path = recordings.path("kineto/h100_forward_stack_memory.json.gz")
     frames = [
         event["name"][11:]
-        for event in json.load(gzip.open(path))["traceEvents"]
+        for event in json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
         if event["name"].startswith("nn.Module: ")
     ]
     assert frames and {

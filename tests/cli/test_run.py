@@ -23,7 +23,7 @@ def test_the_program_keeps_standard_output_and_the_summary_goes_to_standard_erro
     assert result.stdout == tool.execute([tool.DEMO, 8]).stdout
     assert "update 5 of 8" in result.stderr and "step/backward/hidden_layer" in result.stderr
     (folder,) = tmp_path.iterdir()
-    assert tool.summary(folder)["provenance"]["tags"] == {"note": "a,b", "lr": "1"}
+    assert tool.summary(folder)["provenance"]["tags"] == {"note": "a,b", "lr": "1", "phase": "train"}
 
 
 def test_the_programs_words_arrive_untouched(tmp_path):

@@ -106,7 +106,11 @@ def test_peak_lifetimes_and_owners(flavour, tmp_path):
         "measure": "driver",
         "peak_bytes": 1500,
         "host_peak_bytes": 7000,
+        "driver_peak_bytes": 1500,
         "pool_peak_bytes": 4096,
+        "reserved_bytes": None,
+        "allocator_peak_bytes": None,
+        "live_at_peak": [{"category": "activation", "bytes": 1500}],
         "outliving_bytes": 7300,
         "freed_older_bytes": 50_000,
     }

@@ -15,7 +15,8 @@ for number in range(1, 9):
     with t.span("step"):
         captured += t.capturing()
         t.record_parameter('we"ight\\n', (2, 3), "float32", bytes=24)
-        t.record_tensor('we"ight\\n', (2, 3), "float32", device="cuda:1", category="parameter", id=1, storage=1, bytes=24, storage_bytes=24)
+        t.record_tensor('we"ight\\n', (2, 3), "float32", device="cuda:1", category="parameter",
+                        id=1, storage=1, bytes=24, storage_bytes=24)
         t.record_alloc(1, 24, device="cuda:1", category="parameter", existing=True)
         t.record_allocator("cuda:1", 1 << 30, 1 << 20)
         with t.span("net", phase="forward"):

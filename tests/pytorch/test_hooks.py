@@ -13,7 +13,9 @@ graphs, executions = [], []
 def backend(graph, inputs):
     graphs.append(graph)
     return lambda *args: executions.append(1) or graph(*args)
-model = nn.Sequential(nn.Linear(4, 4), nn.ReLU(), nn.Linear(4, 1))
+class Model(nn.Sequential):
+    def forward(self, x): return self[2](self[1](self[0](x)))
+model = Model(nn.Linear(4, 4), nn.ReLU(), nn.Linear(4, 1))
 optimizer = torch.optim.SGD(model.parameters(), lr=0.01) if {trains} else None
 run, step = model, optimizer and optimizer.step
 {compile}
@@ -161,7 +163,8 @@ def test_the_peak_agrees_with_pytorchs_profiler(tmp_path):
     with torch.profiler.profile(profile_memory=True) as profiler:
         step()
     profiler.export_chrome_trace(path := __file__ + ".json")
-    peak = max(event["args"]["Total Allocated"] for event in json.load(open(path))["traceEvents"] if event["name"] == "[memory]")
+    events = json.load(open(path))["traceEvents"]
+    peak = max(event["args"]["Total Allocated"] for event in events if event["name"] == "[memory]")
     print(peak + x.nbytes + sum(p.nbytes for p in model.parameters()))
     """
     run = Run.of(tmp_path, source)

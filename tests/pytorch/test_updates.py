@@ -147,13 +147,21 @@ def test_the_explicit_call_after_the_optimizer_and_its_scheduler(tmp_path):
 
 def test_only_the_counting_stays_on(tmp_path):
     source = MODEL + SGD + """
-hooks, backward, seen = torch.nn.modules.module._global_forward_pre_hooks, torch.autograd.backward, []
+state = lambda: [nn.Module._call_impl, torch.autograd.backward, torch._C._len_torch_dispatch_stack()]
+untouched, seen = state(), []
 for _ in range(10):
-    seen.append(bool(hooks or torch.autograd.backward is not backward or torch._C._len_torch_dispatch_stack() or model[0].weight._backward_hooks))
+    hooks = nn.modules.module._global_forward_pre_hooks or model[0].weight._backward_hooks
+    seen.append(bool(hooks) or state() != untouched)
     model(x).sum().backward(); optimizer.step()
 print(json.dumps(seen))
 """  # fmt: skip
     assert [number for number, hooked in enumerate(Run.of(tmp_path, source).printed(), 1) if hooked] == [4, 5, 6]
+
+
+def test_updates_after_the_capture_keep_their_own_times(tmp_path):
+    source = MODEL + SGD + "import time" + LOOP.replace("10", "14") + "    time.sleep(0.3 if _ == 10 else 0)"
+    rows = Run.of(tmp_path, source).query("updates")
+    assert len(rows) == 14 and max(rows[7:], key=lambda row: row["host_ns"])["number"] == 12
 
 
 def test_a_short_run_says_what_it_lacks(tmp_path):

@@ -34,7 +34,8 @@ Findings FindFloat64Work(const Case& c) {
     work.Add(step.duration_ns.value_or(0));
     all.Add(step.path, 1);
     // A layer's casts may be made outside it, and they are more than its own operations.
-    if (step.phase == Phase::kForward) forward.Add(step.path, step.name.ends_with("_to_copy") ? 0 : 1);
+    if (c.inquiry.phases()[step.path] == Phase::kForward)
+      forward.Add(step.path, step.name.ends_with("_to_copy") ? 0 : 1);
   }
   if (work.count == 0) return {};
   const PathId path = forward.Heaviest(c.paths()) ? forward.Heaviest(c.paths()) : all.Heaviest(c.paths());

@@ -69,9 +69,9 @@ class Client:
 
         # The calls are too short to be worth releasing the interpreter's lock for.
         def function(module: int, slot: int, *types: Any) -> Any:
-            if not slots[module][slot]:
+            if not (address := slots[module][slot]):
                 raise OSError("the tool lacks a function")
-            return PYFUNCTYPE(*types)(slots[module][slot])
+            return PYFUNCTYPE(*types)(address)
 
         self.start = function(_CORE, 5, c_uint64, c_char_p)
         self.end = function(_CORE, 7, None, c_uint64)
@@ -89,6 +89,10 @@ class Client:
         """A function that makes the request and returns the answer, with no Python frame in between."""
         self._requests.append(_event(text.encode()))
         return functools.partial(self._start_in_domain, self._domain, ctypes.addressof(self._requests[-1]))
+
+    def ask(self, text: str) -> int:
+        event = _event(text.encode())
+        return int(self._start_in_domain(self._domain, ctypes.addressof(event)))
 
     def send(self, kind: str, /, **fields: object) -> None:
         given = {key: value for key, value in fields.items() if value is not None and value is not False}

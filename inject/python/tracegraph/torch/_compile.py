@@ -20,6 +20,9 @@ class CompileWatch:
 
         def wrap(original: Function) -> Function:
             def compile(*args: Any, **kwargs: Any) -> Any:
+                # `module.compile()` passes a method that may be our wrapper just now.
+                if args and getattr(args[0], "__name__", "") == "_call_impl" and hasattr(args[0], "__wrapped__"):
+                    args = (args[0].__wrapped__.__get__(args[0].__self__), *args[1:])
                 compiled = original(*args, **kwargs)
                 given = args[0] if args else kwargs.get("model")
                 if given is None or compiled is given or torch.compiler.is_compiling():

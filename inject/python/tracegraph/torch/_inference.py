@@ -59,7 +59,9 @@ class Inference:
         """A hook on the module would turn off fused inference paths. This attribute does not, and is never pickled."""
         self.found = True
         previous = model._compiled_call_impl
-        counted = vars(model)["_compiled_call_impl"] = self._counting(previous or model._call_impl)
+        counted = vars(model)["_compiled_call_impl"] = self._counting(
+            previous or (lambda *args, **kwargs: model._call_impl(*args, **kwargs))
+        )
         self._patches.add(
             lambda: (
                 vars(model).get("_compiled_call_impl") is counted and vars(model).update(_compiled_call_impl=previous)

@@ -52,7 +52,7 @@ class Session:
         if client is None or not client.ours:
             return 0
         self._ask = client.update
-        return client.request(text)()
+        return client.ask(text)
 
     def _on_optimizer(self) -> None:
         if self._module is None:
@@ -68,6 +68,8 @@ class Session:
     def _next_update(self) -> None:
         if self._capture is not None:
             self._guarded(self._capture.before_boundary)
+        if self._training.late.times:
+            self._training.late.tell()
         answer = self._ask()
         if answer & self._awaited:
             self._act(answer)
@@ -83,6 +85,7 @@ class Session:
         self._guarded(lambda: capture.after_boundary(answer))
         if capture.finished:
             self._capture, self._awaited = None, 0
+            self._training.late.allowed = self._module is None and not os.environ.get("TRACEGRAPH_STOP_AFTER")
 
     def _guarded(self, action: Callable[[], None]) -> None:
         """Whatever goes wrong in our code, the program goes on."""
@@ -111,10 +114,11 @@ class Session:
             or (client := _nvtx.client()) is None
         ):
             return
+        self._training.late.tell()
         capture = self._capture
         if capture is not None:
             self._guarded(capture.at_exit)
         # What follows the last step is no update, unless the program broke off in the middle of one.
         broke_off = hasattr(sys, "last_value") or (capture is not None and capture.saw_backward())
         if self._by_steps and not broke_off:
-            client.request("cancel")()
+            client.ask("cancel")

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import bisect
+import functools
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import torch
-from torch.nn.modules import module as module_hooks
 
 from .._nvtx import Client
 from ._models import Models
@@ -26,17 +25,16 @@ class Listener(Protocol):
     def before_step(self, optimizer: Any, scaler: Any) -> None: ...
 
 
-def _graph(outputs: Any) -> Iterator[Any]:
+def _graph(outputs: Any) -> list[Any]:
     tensors = outputs if isinstance(outputs, (list, tuple)) else [outputs]
-    pending = [node for tensor in tensors if (node := getattr(tensor, "grad_fn", None)) is not None]
-    seen = set(pending)
-    while pending:
-        node = pending.pop()
-        yield node
+    nodes = [node for tensor in tensors if (node := getattr(tensor, "grad_fn", None)) is not None]
+    seen = {None, *nodes}
+    for node in nodes:
         for earlier, _ in node.next_functions:
-            if earlier is not None and earlier not in seen:
+            if earlier not in seen:
                 seen.add(earlier)
-                pending.append(earlier)
+                nodes.append(earlier)
+    return nodes
 
 
 class Spans:
@@ -51,7 +49,7 @@ class Spans:
         self._client = client
         self._models = models
         self._ranges: list[int] = []
-        self._calls: list[tuple[int, int]] = []  # Of the modules that are running: the id, and the depth before.
+
         self._marks: list[tuple[int, Names]] = []  # From this autograd sequence number on, these modules were running.
         self._modules: Names = ()
         self._thread = 0
@@ -70,9 +68,8 @@ class Spans:
         if compiled:
             self.leave_modules()
             return
-        # Global hooks, since a module's own turn off fused paths. Activation checkpointing leaves by an exception.
-        self._module_hooks.add(module_hooks.register_module_forward_pre_hook(self._enter).remove)
-        self._module_hooks.add(module_hooks.register_module_forward_hook(self._leave, always_call=True).remove)
+        # A module's own hooks turn off fused paths, and global ones put every call on a slower path.
+        self._module_hooks.wrap(torch.nn.Module, "_call_impl", self._wrap_module)
 
     def leave_modules(self) -> None:
         """Only the call of a compiled module can be marked, from outside."""
@@ -135,28 +132,33 @@ class Spans:
             self.listener.before_step(optimizer, scaler)
         return self.spanning(b"optimizer", run)()
 
-    def _enter(self, module: Any, _: object) -> None:
-        if not self._here():
-            return
-        outermost = not self._calls
-        self._calls.append((id(module), len(self.names)))
-        name = self._models.span_of(module)
-        in_backward = _graph_task() >= 0
-        if outermost and not in_backward and self.names[:1] != [b"data_loader"]:
-            self._open(b"forward")
-        if name is not None:
-            self._open(name)
-            if not in_backward:
-                self._modules += (name,)
-                self._marks.append((_sequence_number(), self._modules))
+    def _wrap_module(self, original: Function) -> Function:
+        names, ranges, marks, start, end = self.names, self._ranges, self._marks, self._client.start, self._client.end
 
-    def _leave(self, module: Any, _: object, __: object) -> None:
-        if not self._calls or self._calls[-1][0] != id(module) or not self._here():
-            return
-        self._close_to(self._calls.pop()[1])
-        if _graph_task() < 0 and self._models.span_of(module) is not None:
-            self._modules = self._modules[:-1]
-            self._marks.append((_sequence_number(), self._modules))
+        # This runs for every module of the timed update, so it makes few calls.
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if threading.get_ident() != self._thread and not self._here():
+                return original(*args, **kwargs)
+            name, depth, outer, forward = self._models.span_of(args[0]), len(names), self._modules, _graph_task() < 0
+            if forward and b"forward" not in names and names[:1] != [b"data_loader"]:
+                self._open(b"forward")
+            if name is not None:
+                if forward:
+                    self._modules = (*outer, name)
+                    marks.append((_sequence_number(), self._modules))
+                names.append(name)
+                ranges.append(start(name))
+            try:
+                return original(*args, **kwargs)
+            finally:
+                while len(ranges) > depth:
+                    end(ranges.pop())
+                    names.pop()
+                if forward:
+                    self._modules = outer
+                    marks.append((_sequence_number(), outer))
+
+        return call
 
     def _wrap_backward(self, original: Function) -> Function:
         def backward(*args: Any, **kwargs: Any) -> Any:
@@ -165,7 +167,7 @@ class Spans:
             self.saw_backward = self.ever_saw_backward = True
             depth, listener = len(self.names), self.listener
             self._open(b"backward")
-            nodes = list(_graph(args[0] if args else kwargs.get("tensors", kwargs.get("outputs"))))
+            nodes = _graph(args[0] if args else kwargs.get("tensors", kwargs.get("outputs")))
             handles = self._mark_modules(nodes, depth + 1)
             if listener is not None:
                 listener.before_backward(nodes)
@@ -186,22 +188,25 @@ class Spans:
         module's own backward hook would fail on in-place operations."""
         if not self._marks:
             return []
-        starts = [number for number, _ in self._marks]
-        numbered = sorted(((node._sequence_nr(), node) for node in nodes), key=lambda pair: -pair[0])
-        handles, current, last = [], (), None
-        for number, node in numbered:
-            if number > starts[-1] + (1 << 40):  # One that accumulates a gradient. It runs as soon as it can.
+        numbered = {node._sequence_nr(): node for node in nodes}
+        marks, highest = [(-1, ()), *self._marks], _sequence_number()
+        current: Names = ()
+        handles, last = [], None
+        start, modules = marks.pop()
+        for number in sorted(numbered, reverse=True):
+            if number > highest:  # One that accumulates a gradient. It runs as soon as it can.
                 continue
-            at = bisect.bisect_right(starts, number)
-            modules: Any = self._marks[at - 1][1] if at else ()
+            while number < start:
+                start, modules = marks.pop()
+            last = numbered[number]
             if modules != current:
-                handles.append(node.register_prehook(lambda _, modules=modules: self._switch(modules, depth)))
-            current, last = modules, node
+                handles.append(last.register_prehook(functools.partial(self._switch, modules, depth)))
+                current = modules
         if last is not None:
             handles.append(last.register_hook(lambda *_: self._close_to(depth)))
         return handles
 
-    def _switch(self, modules: Names, depth: int) -> None:
+    def _switch(self, modules: Names, depth: int, _: object) -> None:
         shared = 0
         for wanted, running in zip(modules, self.names[depth:]):  # noqa: B905
             if wanted != running:

@@ -6,12 +6,14 @@ an optimizer that runs in the backward pass fires them once a parameter. So `ste
 
 from __future__ import annotations
 
+import time
 import weakref
 from collections.abc import Callable
 from typing import Any, Protocol
 
 import torch
 
+from ._late_updates import LateUpdates
 from ._patches import Function, Patches
 
 
@@ -24,6 +26,9 @@ class Training:
         self.observer: StepObserver | None = None
         self.optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
         self.has_stepped = False
+        self.late = LateUpdates()
+        self._lone = 0  # The id of an optimizer whose every step ends an update that may be told late.
+        self._plain = True  # One step passes through only one of our wrappers.
         self._patches = patches
         self._on_created = on_created
         self._on_update = on_update
@@ -54,13 +59,22 @@ class Training:
         return {id(p): p for optimizer in self.optimizers for group in optimizer.param_groups for p in group["params"]}
 
     def add(self, optimizer: Any) -> None:
+        self._lone = 0
         self.optimizers.add(optimizer)
         self._awaited.add(id(optimizer))
         weakref.finalize(optimizer, self._awaited.discard, id(optimizer)).atexit = False
 
         def wrap(original: Function) -> Function:
-            def step(this: Any, *args: Any, **kwargs: Any) -> Any:
-                return self._step(original, this, None, (this, *args), kwargs)
+            late, note, clock, identity = self.late, self.late.times.append, time.monotonic_ns, id
+
+            def step(*args: Any, **kwargs: Any) -> Any:
+                if identity(args[0]) != self._lone:
+                    return self._step(original, args[0], None, args, kwargs)
+                result = original(*args, **kwargs)
+                note(now := clock())
+                if now > late.due:
+                    late.tell()
+                return result
 
             return step
 
@@ -68,7 +82,7 @@ class Training:
             self._wrapped.add(type(optimizer))
             self._patches.wrap(type(optimizer), "step", wrap)
         if "step" in vars(optimizer):  # A scheduler that came before us calls the function that it found then.
-            reference = weakref.ref(optimizer)
+            reference, self._plain = weakref.ref(optimizer), False
             self._patches.wrap(
                 optimizer,
                 "step",
@@ -83,6 +97,7 @@ class Training:
         if self._stepping:
             self._stepped.add(id(optimizer))
             return original(*args, **kwargs)
+        self._lone = 0
         key, stepped, observer = id(optimizer), self._stepped, self.observer
         repeats = key in stepped and key in self._awaited
         self._stepping = self.has_stepped = True
@@ -104,6 +119,13 @@ class Training:
             stepped.clear()
             if torch._C._current_graph_task_id() < 0:
                 self._on_update()
+                if (
+                    self.late.allowed
+                    and scaler is None
+                    and self._plain
+                    and len(self._wrapped) == len(self._awaited) == 1
+                ):
+                    self._lone = key if key in self._awaited else 0
             else:
                 self._end_with_backward()
         return result
