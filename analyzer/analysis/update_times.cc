@@ -28,6 +28,14 @@ std::optional<int64_t> ProbedNumber(const Trace& trace) {
   return number;
 }
 
+std::span<const Update> FullyRecorded(const UpdateList& list) {
+  const auto whole = [](const Update& update) {
+    return update.window && update.state == schema::UpdateState::kCaptured;
+  };
+  const auto first = std::ranges::find_if(list.updates, whole);
+  return {first, std::find_if_not(first, list.updates.end(), whole)};
+}
+
 Nanos LowerMedian(std::vector<Nanos> times) {
   const auto middle = times.begin() + ((std::ssize(times) - 1) / 2);
   std::ranges::nth_element(times, middle);

@@ -29,6 +29,9 @@ Nanos ComparableTime(const UpdateList& list, const Update& update);
 // The number of the trace's probed update, if it has one.
 std::optional<int64_t> ProbedNumber(const Trace& trace);
 
+// The first row of whole updates whose every event was recorded, less the warm-up. Empty if there are none.
+std::span<const Update> FullyRecorded(const UpdateList& list);
+
 Nanos LowerMedian(std::vector<Nanos> times);
 
 std::optional<UpdateSample> SampleUpdates(const UpdateList& list);

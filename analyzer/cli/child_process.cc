@@ -35,6 +35,10 @@ constexpr auto kTerminationGrace = 5s;
   };
   if (spec.quiet) redirect("/dev/null", STDOUT_FILENO);
   if (!spec.error_file.empty()) redirect(spec.error_file.c_str(), STDERR_FILENO);
+  if (!spec.log_file.empty()) {
+    redirect(spec.log_file.c_str(), STDOUT_FILENO);
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+  }
   std::vector<char*> words;
   words.reserve(spec.command.size() + 1);
   for (const std::string& word : spec.command) words.push_back(const_cast<char*>(word.c_str()));

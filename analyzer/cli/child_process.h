@@ -16,6 +16,7 @@ struct ChildSpec {
   std::map<std::string, std::optional<std::string>> environment;  // Changes to ours; no value removes a variable.
   bool quiet = false;                                             // Discard its standard output.
   std::string error_file;                                         // If set, its standard error goes here.
+  std::string log_file;                                           // If set, both go here.
   std::function<bool()> should_stop;  // Asked every few milliseconds. Once true, it and all its descendants are ended.
 };
 

@@ -7,6 +7,7 @@
 
 #include "analyzer/cli/child_process.h"
 #include "analyzer/link/link.h"
+#include "analyzer/read/bundle.h"
 #include "analyzer/read/run_reader.h"
 #include "analyzer/read/safetensors.h"
 #include "analyzer/trace/wording.h"
@@ -55,7 +56,43 @@ std::string AsTyped(const Args& args) {
   return schema::ShellJoin(words);
 }
 
+// Points the flags at what is inside, and supplies the bundle's own choice of update unless they make one.
+absl::Status OpenBundle(const std::string& folder, Args& args) {
+  TG_ASSIGN_OR_RETURN(const Verification verified, VerifyBundle(folder));
+  for (const auto& [file, problem] : verified.problems) {
+    const bool read = file.starts_with(kBundleTraceFolder) || file.starts_with(kBundleReportsFolder) ||
+                      file == kBundleInfoName || file == kManifestName;
+    if (!read || args.Has("salvage") || std::filesystem::path(file).filename().string().starts_with('.')) continue;
+    return InputError("bundle_changed", fmt::format("{}: {} is {}; --salvage reads it all the same",
+                                                    schema::Printable(folder), Quote(file), problem));
+  }
+  TG_ASSIGN_OR_RETURN(const auto flags, BundleFlags(folder));
+  const auto modes = std::span(schema::kSelectionOptions).first(schema::kModeOptions);
+  const bool own_mode =
+      std::ranges::any_of(modes, [&args](const schema::OptionSpec& mode) { return args.Has(mode.flag); });
+  for (const auto& [flag, value] : flags) {
+    const bool selects = std::ranges::count(schema::kSelectionOptions, flag, &schema::OptionSpec::flag) > 0;
+    if (IsKeptInBundles(flag) && !args.Has(flag) && !(selects && own_mode)) args.Slot(flag) = {value};
+  }
+  const std::filesystem::path root = folder;
+  args.Slot("INPUT") = {root / kBundleTraceFolder};
+  if (std::error_code ignored; !args.Has("nsight-dir") && std::filesystem::exists(root / kBundleReportsFolder, ignored))
+    args.Slot("nsight-dir") = {root / kBundleReportsFolder};
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+bool IsKeptInBundles(std::string_view flag) {
+  return flag != "INPUT" && flag != "nsight-dir" && flag != "checkpoint" &&
+         std::ranges::count(InputFlags(), flag, &Flag::name) > 0;
+}
+
+Args ForInput(Args args, const std::string& input) {
+  args.Slot("INPUT") = {input};
+  for (const char* flag : {"nsight-dir", "checkpoint"}) args.Slot(flag).clear();
+  return args;
+}
 
 std::span<const Flag> InputFlags() {
   static const std::vector<Flag> kFlags = [] {
@@ -74,8 +111,12 @@ std::span<const Flag> InputFlags() {
   return kFlags;
 }
 
-absl::StatusOr<Loaded> Load(const Args& args) {
-  if (!args.Has("INPUT")) return UsageError("usage", "name a trace, or a folder that holds one");
+absl::StatusOr<Loaded> Load(const Args& typed) {
+  if (!typed.Has("INPUT")) return UsageError("usage", "name a trace, or a folder that holds one");
+  const std::vector<std::string> runs = ListRuns(typed.Text("INPUT"));
+  Args args = typed;
+  args.Slot("INPUT") = {runs.front()};
+  if (IsBundle(runs.front())) TG_RETURN_IF_ERROR(OpenBundle(runs.front(), args));
   schema::Selection selection;
   try {
     selection = schema::ParseSelection(args.AsOptions());
@@ -88,13 +129,17 @@ absl::StatusOr<Loaded> Load(const Args& args) {
   TG_ASSIGN_OR_RETURN(Run read, ReadRun(args.Text("INPUT"), {limits, args.Text("nsight-dir"), ExportReport,
                                                              FindProgram("nsys").has_value()}));
   auto run = std::make_unique<Run>(std::move(read));
+  if (runs.size() > 1) {
+    run->gaps.Add(gap::kSeveralRuns, fmt::format("the input holds {} runs; this is {}", runs.size(),
+                                                 Quote(std::filesystem::path(runs.front()).filename().string())));
+  }
   if (args.Has("checkpoint")) TG_RETURN_IF_ERROR(ReadCheckpoint(args.Text("checkpoint"), *run));
   for (Trace& trace : run->ranks) {
     if (trace.rank == rank.value_or(trace.rank))
       TG_RETURN_IF_ERROR(Link(trace, {.salvage = args.Has("salvage"), .limits = limits}));
   }
   TG_ASSIGN_OR_RETURN(Focus focus, FocusOn(*run, selection, rank));
-  return Loaded{std::move(run), std::move(focus), AsTyped(args)};
+  return Loaded{std::move(run), std::move(focus), args, AsTyped(typed)};
 }
 
 absl::StatusOr<Loaded> Load(const std::string& input) {

@@ -13,15 +13,23 @@ namespace tracegraph::cli {
 // INPUT, the selection flags, and those about reading.
 std::span<const Flag> InputFlags();
 
+// Whether it is one of those, and names no file.
+bool IsKeptInBundles(std::string_view flag);
+
 struct Loaded {
   Inquiry Ask() const { return {focus, input}; }
 
   std::unique_ptr<Run> run;
   Focus focus;
+  Args flags;         // Those that it was read with, which a bundle may have supplied.
   std::string input;  // INPUT and the flags that lead to this focus, as they would be typed.
 };
 
+// Of several runs this reads the first, and says so in a gap.
 absl::StatusOr<Loaded> Load(const Args& args);
+
+// The same flags, for another input. Those that name files belong to the first, and are left out.
+Args ForInput(Args args, const std::string& input);
 
 // With no flags.
 absl::StatusOr<Loaded> Load(const std::string& input);

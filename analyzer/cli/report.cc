@@ -1,24 +1,38 @@
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/comparison.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
+#include "analyzer/cli/write_bundle.h"
 #include "analyzer/evidence/summary.h"
 #include "analyzer/render/text.h"
+#include "schema/text.h"
 
 namespace tracegraph::cli {
 namespace {
+
+constexpr size_t kComparisonRows = 12;
 
 absl::StatusOr<int> WriteReport(const Args& args) {
   if (args.Has("json") && args.Text("json") == args.Text("markdown"))
     return UsageError("usage", "--json and --markdown name the same file");
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  const Json packet = BuildPacket(loaded.Ask());
+  TG_ASSIGN_OR_RETURN(Comparison comparison, CompareIfAsked(args, kComparisonRows));
+  const Json packet = BuildPacket(loaded.Ask(), comparison.document);
   const std::string markdown = PacketMarkdown(packet);
-  const std::vector<std::string>& inputs = loaded.run->files;
+  std::vector<std::string>& inputs = comparison.files;
+  std::ranges::copy(loaded.run->files, std::back_inserter(inputs));
+  if (args.Has("bundle")) {
+    // Its commands are for whoever gets the bundle, and stands in it.
+    const Json own = BuildPacket(Inquiry(loaded.focus, "."), comparison.document);
+    TG_RETURN_IF_ERROR(WriteBundle(args.Text("bundle"), loaded,
+                                   {{"packet.json", ToJsonText(own)}, {"report.md", PacketMarkdown(own)}}));
+    Note("wrote the bundle " + schema::Printable(args.Text("bundle")));
+  }
   if (args.Has("json"))
     TG_RETURN_IF_ERROR(WriteOutput(args.Text("json"), inputs, [&](std::ostream& out) { out << ToJsonText(packet); }));
   if (args.Has("markdown"))
     TG_RETURN_IF_ERROR(WriteOutput(args.Text("markdown"), inputs, [&](std::ostream& out) { out << markdown; }));
-  if (args.Has("format") || args.Has("output") || !(args.Has("json") || args.Has("markdown")))
+  if (args.Has("format") || args.Has("output") || !(args.Has("json") || args.Has("markdown") || args.Has("bundle")))
     TG_RETURN_IF_ERROR(Emit(args, packet, [&markdown] { return markdown; }, inputs));
   return kDone;
 }
@@ -31,8 +45,12 @@ Command ReportCommand() {
                  .footer =
                      "With no file named, the Markdown goes to standard output.\n\n"
                      "Example:\n  tracegraph report run/ --json packet.json --markdown report.md",
-                 .flags = {{"json", "FILE", "Write the packet as JSON"}, {"markdown", "FILE", "Write it as Markdown"}},
+                 .flags = {{"json", "FILE", "Write the packet as JSON"},
+                           {"markdown", "FILE", "Write it as Markdown"},
+                           {"bundle", "DIR", "Write both into a new folder, with the trace and a manifest"},
+                           {"baseline", "PATH", "Add a comparison with this input"}},
                  .run = WriteReport}
+      .With(ComparisonFlags())
       .With(InputFlags())
       .With(OutputFlags());
 }

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <ctime>
 #include <filesystem>
+#include <functional>
 
 #include "analyzer/read/run_reader.h"
 #include "analyzer/trace/wording.h"
@@ -17,6 +18,8 @@ namespace tracegraph::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr size_t kMostRuns = 999;
 
 std::vector<std::string> DumpsIn(const std::string& folder) {
   std::vector<std::string> dumps;
@@ -43,6 +46,8 @@ std::vector<std::string> OtherJobsDumps(const std::string& folder, const schema:
   return others;
 }
 
+}  // namespace
+
 std::string NewFolderName(const schema::Placement& placement) {
   const time_t now = std::time(nullptr);
   tm parts{};
@@ -57,8 +62,6 @@ std::string NewFolderName(const schema::Placement& placement) {
     if (ours || (error && error != std::errc::file_exists)) return name;
   }
 }
-
-}  // namespace
 
 absl::StatusOr<RunFolder> RunFolder::Prepare(const std::optional<std::string>& path, const schema::Placement& placement,
                                              bool force) {
@@ -89,6 +92,29 @@ void RunFolder::RemoveReplacedDumps() const {
 
 void RunFolder::RemoveIfUnused() const {
   if (made_) rmdir(path_.c_str());
+}
+
+absl::StatusOr<RunSet> RunSet::Prepare(const std::string& path, size_t runs, const schema::Placement& placement,
+                                       bool force) {
+  if (runs > kMostRuns) return UsageError("usage", fmt::format("a set has at most {} runs", kMostRuns));
+  std::vector<std::string> paths = {path};
+  for (size_t run = 1; run <= runs; ++run) paths.push_back(fs::path(path) / fmt::format("run-{:03}", run));
+  std::error_code error;
+  for (fs::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
+    if (std::ranges::count(paths, entry->path().string()) == 0 && !DumpsIn(entry->path()).empty())
+      paths.push_back(entry->path());
+  }
+  RunSet set;
+  for (const std::string& each : paths) {
+    TG_ASSIGN_OR_RETURN(set.folders_.emplace_back(), RunFolder::Prepare(each, placement, force));
+  }
+  return set;
+}
+
+RunSet::~RunSet() { std::for_each(folders_.rbegin(), folders_.rend(), std::mem_fn(&RunFolder::RemoveIfUnused)); }
+
+void RunSet::RemoveReplacedDumps() const {
+  for (const RunFolder& folder : folders_) folder.RemoveReplacedDumps();
 }
 
 }  // namespace tracegraph::cli

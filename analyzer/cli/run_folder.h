@@ -32,4 +32,25 @@ class RunFolder {
   std::vector<std::string> replaced_;
 };
 
+// A folder of runs. With `force`, those of an earlier set go once the first new one has succeeded.
+class RunSet {
+ public:
+  static absl::StatusOr<RunSet> Prepare(const std::string& path, size_t runs, const schema::Placement& placement,
+                                        bool force);
+  RunSet(RunSet&&) = default;
+  RunSet& operator=(RunSet&&) = default;
+  ~RunSet();  // Removes the folders that stayed empty.
+
+  const RunFolder& folder(size_t run) const { return folders_[run + 1]; }
+  void RemoveReplacedDumps() const;
+
+ private:
+  RunSet() = default;
+
+  std::vector<RunFolder> folders_;  // The set's own, those of its runs, and any others that hold dumps.
+};
+
+// One that does not exist yet, or is this job's.
+std::string NewFolderName(const schema::Placement& placement);
+
 }  // namespace tracegraph::cli

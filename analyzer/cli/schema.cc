@@ -17,6 +17,7 @@ Json Inlined(const EmbeddedFile& schema) {
     if (const size_t dot = reference.find(".json#"); dot != std::string::npos) {
       const auto source = std::ranges::find(EmbeddedSchemas(), reference.substr(0, dot), &EmbeddedFile::name);
       node = Json::parse(source->text).at(Json::json_pointer(reference.substr(dot + 6)));
+      node.erase("$schema");
       continue;
     }
     pending.pop_back();

@@ -174,7 +174,7 @@ Json Summarize(const Inquiry& inquiry) {
   return Fit(inquiry, "summary", kSummaryBounds, kLargestSummary, SummarySections(inquiry.focus()), Json::object());
 }
 
-Json BuildPacket(const Inquiry& inquiry, const Json& extra) {
+Json BuildPacket(const Inquiry& inquiry, const Json& comparison) {
   std::vector<Section> sections = SummarySections(inquiry.focus());
   sections.insert(sections.end(), {{"critical_path", "critical-path"},
                                    {"idle", "idle"},
@@ -185,7 +185,7 @@ Json BuildPacket(const Inquiry& inquiry, const Json& extra) {
                                    {"allocations", "memory"},
                                    {"modules", "modules"},
                                    {"gradients", "gradients", "norm:asc"}});
-  return Fit(inquiry, "report", kPacketBounds, kLargestPacket, sections, extra);
+  return Fit(inquiry, "report", kPacketBounds, kLargestPacket, sections, {{"comparison", comparison}});
 }
 
 }  // namespace tracegraph

@@ -9,7 +9,7 @@ namespace tracegraph {
 // At most 16 KiB of JSON.
 Json Summarize(const Inquiry& inquiry);
 
-// The summary with longer lists and more of them, in at most 256 KiB. `extra` are further fields, themselves bounded.
-Json BuildPacket(const Inquiry& inquiry, const Json& extra = Json::object());
+// The summary with longer lists and more of them, in at most 256 KiB. `comparison` is null, or itself bounded.
+Json BuildPacket(const Inquiry& inquiry, const Json& comparison = Json());
 
 }  // namespace tracegraph

@@ -81,10 +81,10 @@ Json UpdatesJson(const Focus& focus, const Bounds& bounds) {
           {"mode", Word(list.mode)},
           {"marker", If(!list.marker.empty(), Shorten(list.marker, bounds.text))},
           {"basis", Word(list.basis)},
-          {"typical", !focus.chosen_by_flag && std::ranges::count_if(list.updates,
-                                                                     [](const Update& update) {
-                                                                       return update.window.has_value();
-                                                                     }) > std::ssize(chosen)},
+          {"typical", !focus.selection.update && std::ranges::count_if(list.updates,
+                                                                       [](const Update& update) {
+                                                                         return update.window.has_value();
+                                                                       }) > std::ssize(chosen)},
           {"probed", OrNull(ProbedNumber(focus.scopes.front().trace()))},
           {"sample", others},
           {"capture_slowdown_percent", slowdown}};

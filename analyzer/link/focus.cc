@@ -24,7 +24,7 @@ absl::Status AddRank(const Trace& trace, schema::Selection& selection, Focus& fo
 }  // namespace
 
 absl::StatusOr<Focus> FocusOn(const Run& run, const schema::Selection& selection, std::optional<int64_t> only_rank) {
-  Focus focus{.run = &run, .chosen_by_flag = selection.update.has_value()};
+  Focus focus{.run = &run, .selection = selection, .only_rank = only_rank};
   schema::Selection shared = selection;
   absl::Status first_error;
   int64_t lacking = 0;
@@ -42,6 +42,14 @@ absl::StatusOr<Focus> FocusOn(const Run& run, const schema::Selection& selection
   if (focus.scopes.empty()) return first_error;
   focus.gaps.Count(gap::kRankLacksUpdate, lacking, "rank", "left out, without the chosen update");
   return focus;
+}
+
+absl::StatusOr<Focus> Refocus(const Focus& focus, int64_t first, int64_t count) {
+  schema::Selection selection = focus.selection;
+  selection.update = first;
+  selection.updates = count;
+  if (focus.lists.front().mode == schema::Mode::kWhole) selection.mode = schema::Mode::kWhole;
+  return FocusOn(*focus.run, selection, focus.only_rank);
 }
 
 }  // namespace tracegraph

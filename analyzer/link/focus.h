@@ -20,11 +20,15 @@ struct Focus {
   Paths paths;
   std::deque<UpdateList> lists;  // One for each scope, which points into it.
   std::vector<Scope> scopes;     // One for each rank that has the chosen updates; never empty.
-  bool chosen_by_flag = false;
+  schema::Selection selection;   // These two as they were asked for.
+  std::optional<int64_t> only_rank;
   Gaps gaps;
 };
 
 // The first rank that can choose does, and the others follow it. `run` must be linked, and outlive the result.
 absl::StatusOr<Focus> FocusOn(const Run& run, const schema::Selection& selection, std::optional<int64_t> only_rank);
+
+// The same run with other updates chosen.
+absl::StatusOr<Focus> Refocus(const Focus& focus, int64_t first, int64_t count);
 
 }  // namespace tracegraph

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "analyzer/read/bundle.h"
 #include "analyzer/read/candle/candle.h"
 #include "analyzer/read/chrome/chrome.h"
 #include "analyzer/read/dump.h"
@@ -57,6 +58,41 @@ absl::Status Foreign(const Input& input) {
 
 std::string Shown(const std::string& path) { return path == "-" ? "standard input" : schema::Printable(path); }
 
+Format FormatOf(const fs::path& file, const Limits& limits) {
+  absl::StatusOr<std::unique_ptr<ByteSource>> source = OpenBytes(file);
+  if (!source.ok() || file.string().ends_with(schema::kDumpSuffix))
+    return Format::kDump;  // Reading it will say what is wrong.
+  const Input input(*std::move(source), limits);
+  if (input.window().empty() && file.extension() != ".csv") return Format::kUnknown;
+  return input.error().ok() ? Detect(input.window()) : Format::kDump;
+}
+
+// Sorted, and without what is hidden.
+struct Listing {
+  explicit Listing(const fs::path& folder) {
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+      if (entry->path().filename().string().starts_with('.')) continue;
+      std::error_code ignored;
+      if (entry->is_directory(ignored)) folders.push_back(entry->path());
+      if (entry->is_regular_file(ignored)) files.push_back(entry->path());
+    }
+    std::ranges::sort(files);
+    std::ranges::sort(folders);
+  }
+
+  // A text file may look like a report until it is read, so those count only where there is nothing else.
+  bool HoldsTraces(bool reports_count) const {
+    return std::ranges::any_of(files, [reports_count](const fs::path& file) {
+      const Format format = FormatOf(file, {});
+      return format != Format::kUnknown && (format != Format::kReport || reports_count || file.extension() == ".csv");
+    });
+  }
+
+  std::vector<fs::path> files;
+  std::vector<fs::path> folders;
+  std::error_code error;
+};
+
 // What one file or folder holds.
 class Collector {
  public:
@@ -65,7 +101,9 @@ class Collector {
   absl::Status ReadPath(const std::string& path) {
     std::error_code ignored;
     if (path == "-" || !fs::is_directory(path, ignored)) return At(Shown(path), ReadFile(path));
-    TG_RETURN_IF_ERROR(ReadFolder(path, /*may_hold_runs=*/true));
+    const Listing listing(path);
+    if (listing.error) return InputError("unreadable_input", Shown(path) + ": " + listing.error.message());
+    TG_RETURN_IF_ERROR(ReadFiles(listing.files));
     return empty() ? InputError("no_traces", Shown(path) + ": the folder holds no trace") : absl::OkStatus();
   }
 
@@ -153,20 +191,11 @@ class Collector {
     return traces;
   }
 
-  Format FormatOf(const fs::path& file) const {
-    absl::StatusOr<std::unique_ptr<ByteSource>> source = OpenBytes(file);
-    if (!source.ok() || file.string().ends_with(schema::kDumpSuffix))
-      return Format::kDump;  // Reading it will say what is wrong.
-    const Input input(*std::move(source), options_.limits);
-    if (input.window().empty() && file.extension() != ".csv") return Format::kUnknown;
-    return input.error().ok() ? Detect(input.window()) : Format::kDump;
-  }
-
   // A report, its export and its CSV files are one recording, so only the fullest that can be read is.
   absl::Status ReadFiles(const std::vector<fs::path>& files) {
     std::vector<Format> formats;
     formats.reserve(files.size());
-    for (const fs::path& file : files) formats.push_back(FormatOf(file));
+    for (const fs::path& file : files) formats.push_back(FormatOf(file, options_.limits));
     const auto has = [&formats](Format format) { return std::ranges::count(formats, format) > 0; };
     const bool use_rep =
         has(Format::kNsysRep) && !has(Format::kSqlite) && (options_.can_export || !has(Format::kReport));
@@ -178,30 +207,6 @@ class Collector {
       const absl::Status status = ReadFile(files[i]);
       if (CodeOf(status) != kUnknownFormat || formats[i] == Format::kDump)
         TG_RETURN_IF_ERROR(At(Shown(files[i]), status));
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status ReadFolder(const fs::path& folder, bool may_hold_runs) {  // NOLINT(misc-no-recursion): one level.
-    std::vector<fs::path> files;
-    std::vector<fs::path> folders;
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-      if (entry->path().filename().string().starts_with('.')) continue;
-      std::error_code ignored;
-      if (entry->is_directory(ignored)) folders.push_back(entry->path());
-      if (entry->is_regular_file(ignored)) files.push_back(entry->path());
-    }
-    if (error) return InputError("unreadable_input", Shown(folder) + ": " + error.message());
-    std::ranges::sort(files);
-    std::ranges::sort(folders);
-
-    TG_RETURN_IF_ERROR(ReadFiles(files));
-    for (size_t i = 0; may_hold_runs && i < folders.size() && empty(); ++i) {
-      TG_RETURN_IF_ERROR(ReadFolder(folders[i], /*may_hold_runs=*/false));
-      if (empty() || folders.size() == 1) continue;
-      run_.gaps.Add(gap::kSeveralRuns, fmt::format("the input holds {} folders; this is {}", folders.size(),
-                                                   Quote(folders[i].filename().string())));
     }
     return absl::OkStatus();
   }
@@ -218,6 +223,16 @@ absl::StatusOr<Run> Collect(const std::string& path, const ReadOptions& options)
 }
 
 }  // namespace
+
+std::vector<std::string> ListRuns(const std::string& path) {
+  const Listing listing(path);
+  if (listing.folders.empty() || listing.HoldsTraces(/*reports_count=*/false) || IsBundle(path)) return {path};
+  std::vector<std::string> runs;
+  for (const fs::path& folder : listing.folders) {
+    if (IsBundle(folder) || Listing(folder).HoldsTraces(/*reports_count=*/true)) runs.push_back(folder);
+  }
+  return runs.empty() ? std::vector{path} : runs;
+}
 
 absl::StatusOr<Run> ReadRun(const std::string& path, const ReadOptions& options) {
   TG_ASSIGN_OR_RETURN(Run run, Collect(path, options));

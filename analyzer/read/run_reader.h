@@ -18,7 +18,10 @@ struct ReadOptions {
   bool can_export = false;
 };
 
-// Of several runs this reads the first, and says so in a gap. The traces are not yet linked.
+// The folders of a folder that holds no trace itself, if they do. Otherwise `path` alone.
+std::vector<std::string> ListRuns(const std::string& path);
+
+// A file, or the files of a folder. The traces are not yet linked.
 absl::StatusOr<Run> ReadRun(const std::string& path, const ReadOptions& options);
 
 // Only a dump's first line, for telling whose it is.

@@ -56,6 +56,7 @@ std::string PacketMarkdown(const Json& packet) {
   if (!packet["health"]["valid"].get<bool>()) out += "> **Salvaged from an unsound input; see the gaps.**\n\n";
   for (const std::string& line : Context(packet)) out += "- " + Text(line) + "\n";
 
+  if (!packet["comparison"].is_null()) out += CompareMarkdown(packet["comparison"]);
   out += "\n### Findings\n\n";
   size_t number = 0;
   for (const Json& finding : packet["findings"]) out += FindingItem(finding, ++number);

@@ -19,7 +19,13 @@ std::string QueryText(const Json& query, std::span<const std::string> columns);
 
 std::string WhatIfText(const Json& whatif);
 
+std::string CompareText(const Json& comparison);
+
+// As a diff of the baseline file.
+std::string CheckText(const Json& check);
+
 // For a pull request. Users' text stays text.
+std::string CompareMarkdown(const Json& comparison);
 std::string PacketMarkdown(const Json& packet);
 
 // What a finding would gain, or else its category.

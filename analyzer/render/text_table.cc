@@ -27,7 +27,7 @@ std::string CellText(std::string_view field, const Json& value) {
     return fmt::format("{:.3g}{}", value.get<double>(), field.ends_with("percent") ? "%" : "");
   if (!value.is_number()) return schema::Printable(value.dump(-1, ' ', false, Json::error_handler_t::replace));
   const auto number = value.get<int64_t>();
-  if (field.ends_with("_ns")) return FormatDuration(number);
+  if (field.ends_with("_ns")) return (number > 0 && field.ends_with("delta_ns") ? "+" : "") + FormatDuration(number);
   if (field.ends_with("bytes")) return FormatBytes(number);
   if (field == "bytes_per_second") return FormatBytes(number) + "/s";
   return field == "tid" || field == "stream" ? std::to_string(number) : FormatCount(number);

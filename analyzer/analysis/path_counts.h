@@ -1,0 +1,23 @@
+// What happens directly under each span path, in figures that do not depend on timing.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "analyzer/analysis/allocations.h"
+#include "analyzer/link/focus.h"
+
+namespace tracegraph {
+
+struct PathCounts {
+  int64_t spans = 0;
+  int64_t launches = 0;  // Of kernels and graphs.
+  int64_t syncs = 0;     // Calls that wait for the device, blocking copies among them.
+  int64_t copied_bytes = 0;
+  int64_t allocated_bytes = 0;  // In the measure of the peak.
+};
+
+// Over all ranks. `memory` has one entry a scope.
+Column<PathNode, PathCounts> CountsByPath(const Focus& focus, std::span<const MemoryUse> memory);
+
+}  // namespace tracegraph

@@ -1,0 +1,91 @@
+#include <array>
+#include <filesystem>
+#include <sstream>
+
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/comparison.h"
+#include "analyzer/cli/launcher.h"
+#include "analyzer/cli/output.h"
+#include "analyzer/trace/wording.h"
+#include "schema/text.h"
+
+namespace tracegraph::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kUsualRuns = 5;
+constexpr size_t kLogTail = 1500;
+constexpr auto kSides = schema::Names("baseline", "candidate");
+
+absl::Status RunOnce(const Launcher& launcher, const std::string& command, const RunSet& set, size_t run,
+                     const fs::path& log) {
+  std::error_code ignored;
+  fs::create_directories(log.parent_path(), ignored);
+  fs::remove(log, ignored);
+  TG_ASSIGN_OR_RETURN(const Launched result,
+                      launcher.Run({.command = {"/bin/sh", "-c", command}, .log_file = log}, set.folder(run), command));
+  if (result.status == 0 && result.missed.ok()) {
+    set.RemoveReplacedDumps();
+    return absl::OkStatus();
+  }
+  std::string message = result.status != 0 ? fmt::format("{} exited with status {}", Quote(command), result.status)
+                                           : std::string(result.missed.message());
+  const std::string output = ReadTextFile(log);
+  if (result.status != 0 && !output.empty()) {
+    message += ". " + schema::Printable(log.string()) + " ends:";
+    std::istringstream tail(output.substr(output.size() - std::min(output.size(), kLogTail)));
+    for (std::string line; std::getline(tail, line);) message += "\n  " + schema::Printable(line);
+  }
+  return InputError(result.status != 0 ? "program_failed" : "nothing_captured", message);
+}
+
+absl::StatusOr<int> RunBoth(Args args) {
+  if (!args.Has("CANDIDATE"))
+    return UsageError("usage", "give two commands, each in quotes: tracegraph ab 'python old.py' 'python new.py'");
+  TG_ASSIGN_OR_RETURN(const CompareOptions options, CompareOptionsFrom(args));
+  TG_ASSIGN_OR_RETURN(const std::optional<int64_t> wanted, args.Number("runs", 1));
+  TG_ASSIGN_OR_RETURN(const Launcher launcher, Launcher::From(args));
+  const auto runs = static_cast<size_t>(wanted.value_or(kUsualRuns));
+  const fs::path root = launcher.folder().value_or("");
+  const fs::path folder = root.empty() ? fs::path(NewFolderName(launcher.placement())) : root;
+  std::vector<RunSet> sets;
+  for (const std::string_view side : kSides) {
+    TG_ASSIGN_OR_RETURN(RunSet set, RunSet::Prepare(folder / side, runs, launcher.placement(), args.Has("force")));
+    sets.push_back(std::move(set));
+  }
+  // AB, BA, AB, ...: neither side always goes first, and a steady drift cancels.
+  for (size_t turn = 0; turn < 2 * runs; ++turn) {
+    const size_t run = turn / 2;
+    const size_t side = (turn + run) % 2;
+    Note(fmt::format("[{}/{}] {}, run {}", turn + 1, 2 * runs, kSides[side], run + 1));
+    TG_RETURN_IF_ERROR(RunOnce(launcher, args.Text(side == 0 ? "BASELINE" : "CANDIDATE"), sets[side], run,
+                               folder / "logs" / fmt::format("{}-{}.log", kSides[side], run + 1)));
+  }
+  Note("captured into " + schema::Printable(folder.string()));
+
+  Args flags;
+  flags.Slot("INPUT") = {folder / kSides[1]};
+  TG_ASSIGN_OR_RETURN(const Comparison comparison, CompareWith(folder / kSides[0], flags, options));
+  args.Slot("output").clear();  // It named the folder.
+  return EmitComparison(args, comparison);
+}
+
+}  // namespace
+
+Command AbCommand() {
+  return Command{.name = "ab",
+                 .help = "Run two commands in turns, and compare them",
+                 .footer =
+                     "Each command goes through /bin/sh, and its output into DIR/logs.\n\n"
+                     "Example:\n  tracegraph ab --torch --stop-after 30 'python old.py' 'python new.py'",
+                 .flags = {{"BASELINE", "COMMAND", "The command before the change"},
+                           {"CANDIDATE", "COMMAND", "The command after it"},
+                           {"runs", "N", "Runs of each (default 5)"}},
+                 .run = RunBoth}
+      .With(ComparisonFlags())
+      .With(VerdictFlags())
+      .With(LaunchFlags());
+}
+
+}  // namespace tracegraph::cli

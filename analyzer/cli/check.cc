@@ -1,0 +1,70 @@
+#include "analyzer/evidence/baseline/check.h"
+
+#include <filesystem>
+
+#include "analyzer/cli/child_process.h"
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/load.h"
+#include "analyzer/cli/output.h"
+#include "analyzer/evidence/gap_list.h"
+#include "analyzer/render/text.h"
+#include "schema/text.h"
+
+namespace tracegraph::cli {
+namespace {
+
+constexpr int64_t kUsualLimit = 100;
+
+// A file that is there and is no baseline is never written over.
+absl::StatusOr<BaselineFile> ReadBaseline(const std::string& path, bool may_be_new) {
+  std::error_code ignored;
+  const std::string text = ReadTextFile(path);
+  const bool absent = !std::filesystem::exists(path, ignored);
+  if (may_be_new && (absent || std::filesystem::file_size(path, ignored) == 0)) return BaselineFile();
+  if (absent)
+    return InputError("input_not_found", schema::Printable(path) + " does not exist; --update-baseline writes it");
+  absl::StatusOr<BaselineFile> file = BaselineFile::Parse(text);
+  return file.ok() ? file : At(schema::Printable(path), file.status());
+}
+
+absl::StatusOr<int> CheckRun(const Args& args) {
+  const std::string path = args.Text("baseline");
+  const bool updates = args.Has("update-baseline");
+  if (path.empty() || path == "-") return UsageError("usage", "name the baseline's file with --baseline");
+  TG_ASSIGN_OR_RETURN(const std::optional<int64_t> limit, args.Number("limit", 0));
+  TG_ASSIGN_OR_RETURN(BaselineFile baseline, ReadBaseline(path, updates));
+  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
+  TG_ASSIGN_OR_RETURN(Facts facts, FactsOf(loaded.Ask()));
+
+  Json document =
+      Check(baseline, facts, baseline.facts.empty() && updates ? 0 : static_cast<size_t>(limit.value_or(kUsualLimit)));
+  document["baseline_file"] = path;
+  document["gaps"] = GapsJson(ListGaps(loaded.focus));
+  std::vector<std::string> inputs = loaded.run->files;
+  if (updates) {
+    baseline.facts = std::move(facts);
+    TG_RETURN_IF_ERROR(WriteOutput(path, inputs, [&baseline](std::ostream& out) { out << baseline.Text(); }));
+    document.update({{"passed", true}, {"updated", true}});
+  }
+  inputs.push_back(path);
+  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return CheckText(document); }, inputs));
+  return document["passed"].get<bool>() ? kDone : kGateFailed;
+}
+
+}  // namespace
+
+Command CheckCommand() {
+  return Command{.name = "check",
+                 .help = "Hold what an update does against a baseline file that has no timings",
+                 .footer =
+                     "It exits 1 on any difference beyond the file's tolerances.\n\n"
+                     "Example:\n  tracegraph check run/ --baseline train.baseline",
+                 .flags = {{"baseline", "FILE", "The baseline, which is meant to be committed"},
+                           {"update-baseline", "", "Write it from this run, keeping its tolerances and ignored paths"},
+                           {"limit", "N", "Show at most N differences (default 100)"}},
+                 .run = CheckRun}
+      .With(InputFlags())
+      .With(OutputFlags());
+}
+
+}  // namespace tracegraph::cli

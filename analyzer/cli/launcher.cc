@@ -1,0 +1,130 @@
+#include "analyzer/cli/launcher.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <stdexcept>
+#include <system_error>
+
+#include "analyzer/cli/capture.h"
+#include "analyzer/trace/wording.h"
+#include "schema/text.h"
+
+namespace tracegraph::cli {
+namespace {
+
+using Environment = std::map<std::string, std::optional<std::string>>;
+
+// Flags become the variables that the library reads. A variable that no flag overrides is inherited.
+Environment EnvironmentFor(const Args& args) {
+  Environment environment;
+  const auto modes = std::span(schema::kSelectionOptions).first(schema::kModeOptions + 1);  // And --duration.
+  if (std::ranges::any_of(modes.first(schema::kModeOptions),
+                          [&args](const schema::OptionSpec& mode) { return args.Has(mode.flag); })) {
+    for (const schema::OptionSpec& mode : modes) environment[schema::VariableOf(mode.flag)] = std::nullopt;
+  }
+  const auto copy = [&](std::span<const schema::OptionSpec> options) {
+    for (const schema::OptionSpec& option : options) {
+      if (args.Has(option.flag)) environment[schema::VariableOf(option.flag)] = args.Get(option.flag);
+    }
+  };
+  copy(schema::kSelectionOptions);
+  copy(schema::kCaptureOptions);
+  if (args.Text("cupti").find('/') != std::string::npos)
+    environment[schema::VariableOf("cupti")] = std::filesystem::absolute(args.Text("cupti"));
+  if (args.Has("tag")) {
+    const std::string variable = schema::VariableOf(schema::kTagsOption);
+    const std::optional<std::string> inherited = schema::GetVariable(variable);
+    environment[variable] = (inherited ? *inherited + "," : "") + schema::JoinTags(args.All("tag"));
+  }
+  return environment;
+}
+
+absl::StatusOr<schema::CaptureOptions> OptionsFrom(const Environment& environment) {
+  const schema::OptionSource source{
+      .get =
+          [&environment](std::string_view flag) {
+            const auto given = environment.find(schema::VariableOf(flag));
+            return given != environment.end() ? given->second : schema::GetVariable(schema::VariableOf(flag));
+          },
+      .spell =
+          [&environment](std::string_view flag) {
+            std::string variable = schema::VariableOf(flag);
+            if (!environment.contains(variable) && schema::GetVariable(variable)) return variable;
+            return flag == schema::kTagsOption ? "--tag" : "--" + std::string(flag);
+          }};
+  try {
+    return schema::ParseCaptureOptions(source);
+  } catch (const std::invalid_argument& error) {
+    return UsageError("usage", error.what());
+  }
+}
+
+std::string WhyNothingWasCaptured(const Captured& captured, const std::string& program,
+                                  const schema::CaptureOptions& options) {
+  if (!captured.miss.empty()) return captured.miss + " -- " + program;
+  if (!captured.loaded && options.torch) {
+    return "nothing was captured: " + program +
+           " made no PyTorch optimizer and called no model outside compiled code"
+           "\n  check the name given to --module, if any; python -I and -S keep the hooks out";
+  }
+  if (!captured.loaded) {
+    return "nothing was captured: " + program +
+           " made no NVTX call and did not start CUDA\n  tracegraph doctor checks this machine";
+  }
+  if (!options.ranks.empty()) return "nothing was captured; does --ranks name a rank of this job?";
+  return "nothing was captured: no dump was finished before " + program + " ended";
+}
+
+}  // namespace
+
+std::span<const Flag> LaunchFlags() {
+  static const std::vector<Flag> kFlags = [] {
+    std::vector<Flag> flags = {{"output", "DIR", "Where the dumps go (default: a new folder)"},
+                               {"force", "", "Replace another job's dumps in that folder"},
+                               {"tag", "K=V", "Record this in the dump", true},
+                               {"format", "text|json", "How to print the result (default text)"}};
+    flags.insert(flags.end(), schema::kSelectionOptions.begin(), schema::kSelectionOptions.end());
+    flags.insert(flags.end(), schema::kCaptureOptions.begin(), schema::kCaptureOptions.end());
+    return flags;
+  }();
+  return kFlags;
+}
+
+absl::StatusOr<Launcher> Launcher::From(const Args& args) {
+  Launcher launcher;
+  launcher.environment_ = EnvironmentFor(args);
+  TG_ASSIGN_OR_RETURN(launcher.options_, OptionsFrom(launcher.environment_));
+  TG_RETURN_IF_ERROR(FindInstalled(kLibraryName).status());
+  if (launcher.options_.torch) {
+    TG_ASSIGN_OR_RETURN(const std::string boot, FindInstalled("python/tracegraph/_boot"));
+    const std::optional<std::string> path = schema::GetVariable("PYTHONPATH");
+    launcher.environment_["PYTHONPATH"] = boot + (path ? ":" + *path : "");
+  }
+  launcher.placement_ = schema::PlacementFromEnvironment();
+  if (!launcher.options_.job.empty()) launcher.placement_.job = launcher.options_.job;
+  launcher.folder_ = args.Get("output").value_or(launcher.options_.output);
+  return launcher;
+}
+
+absl::StatusOr<Launched> Launcher::Run(ChildSpec spec, const RunFolder& folder, const std::string& program) const {
+  spec.environment = environment_;
+  TG_ASSIGN_OR_RETURN(const Captured captured, Capture(spec, folder.path(), options_.stop_after.has_value()));
+  Launched result{captured.child.status, captured.child.stopped};
+  const bool left_to_others = captured.left_to_other_ranks && captured.dumps.empty() && captured.miss.empty();
+  if (captured.child.start_error == 0 && left_to_others) return result;
+  if (!folder.HasNewDumps()) {
+    folder.RemoveIfUnused();
+    result.missed =
+        InputError("nothing_captured", captured.child.start_error != 0
+                                           ? fmt::format("cannot run {}: {}", Quote(spec.command.front()),
+                                                         std::generic_category().message(captured.child.start_error))
+                                           : WhyNothingWasCaptured(captured, schema::Printable(program), options_));
+    return result;
+  }
+  folder.RemoveReplacedDumps();
+  // Under a launcher that starts one of us a rank, the others' dumps may not be there yet.
+  result.input = placement_.world_size > 1 && captured.dumps.size() == 1 ? captured.dumps.front() : folder.path();
+  return result;
+}
+
+}  // namespace tracegraph::cli

@@ -1,0 +1,42 @@
+// What `run` and `ab` share: from the capture flags to dumps in a folder, or the reason why there are none.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "analyzer/cli/child_process.h"
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/run_folder.h"
+
+namespace tracegraph::cli {
+
+std::span<const Flag> LaunchFlags();
+
+struct Launched {
+  int status = 0;
+  bool stopped = false;  // By `--stop-after`.
+  absl::Status missed;   // Why nothing was captured, if so.
+  std::string input;     // What to read. Empty if it missed, or left the capture to other ranks.
+};
+
+class Launcher {
+ public:
+  static absl::StatusOr<Launcher> From(const Args& args);
+
+  const schema::CaptureOptions& options() const { return options_; }
+  const schema::Placement& placement() const { return placement_; }
+  std::optional<std::string> folder() const { return folder_.empty() ? std::nullopt : std::optional(folder_); }
+
+  // `program` is the command as the user would type it.
+  absl::StatusOr<Launched> Run(ChildSpec spec, const RunFolder& folder, const std::string& program) const;
+
+ private:
+  std::map<std::string, std::optional<std::string>> environment_;
+  schema::CaptureOptions options_;
+  schema::Placement placement_;
+  std::string folder_;
+};
+
+}  // namespace tracegraph::cli

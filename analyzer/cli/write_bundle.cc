@@ -1,0 +1,83 @@
+#include "analyzer/cli/write_bundle.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "analyzer/cli/output.h"
+#include "analyzer/read/bundle.h"
+#include "analyzer/trace/wording.h"
+#include "schema/job.h"
+#include "schema/text.h"
+
+namespace tracegraph::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status CannotWrite(const fs::path& path, const std::error_code& error) {
+  return InputError("cannot_write",
+                    fmt::format("cannot write {}: {}", schema::Printable(path.string()), error.message()));
+}
+
+absl::Status CopyTraces(const Loaded& loaded, const fs::path& into) {
+  const auto within = [&loaded](const fs::path& file, const char* flag) {
+    std::error_code ignored;
+    const fs::path given = loaded.flags.Text(flag);
+    return fs::equivalent(file, given, ignored) || fs::equivalent(file.parent_path(), given, ignored);
+  };
+  for (const fs::path file : loaded.run->files) {
+    std::error_code error;
+    if (!fs::is_regular_file(file, error))
+      return UsageError("usage", "a bundle holds a copy of the trace, so that must be a file and not a pipe");
+    if (file.extension() == ".safetensors" || fs::equivalent(file, loaded.flags.Text("checkpoint"), error)) continue;
+    const fs::path folder = into / (within(file, "INPUT") ? kBundleTraceFolder : kBundleReportsFolder);
+    // The manifest and other systems want plain names, and a hidden file would not be read.
+    std::string name = schema::FileNamePart(file.filename().string());
+    while (name.starts_with('.') || fs::exists(folder / name, error)) name.insert(0, "_");
+    fs::create_directories(folder, error);
+    if (!error) fs::copy_file(file, folder / name, error);
+    if (error) return CannotWrite(folder / name, error);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Fill(const fs::path& folder, const Loaded& loaded, const std::map<std::string, std::string>& files) {
+  const auto write = [&folder](std::string_view name, const std::string& text) {
+    return WriteOutput(folder / name, {}, [&text](std::ostream& out) { out << text; });
+  };
+  TG_RETURN_IF_ERROR(CopyTraces(loaded, folder));
+  for (const auto& [name, text] : files) TG_RETURN_IF_ERROR(write(name, text));
+  TG_ASSIGN_OR_RETURN(const std::string manifest, ManifestOf(folder));
+  return write(kManifestName, manifest);
+}
+
+}  // namespace
+
+absl::Status WriteBundle(const std::string& folder, const Loaded& loaded, std::map<std::string, std::string> files) {
+  std::error_code error;
+  fs::path target = fs::weakly_canonical(fs::absolute(folder, error), error);
+  if (!target.has_filename()) target = target.parent_path();
+  if (fs::exists(target, error) && !(fs::is_directory(target, error) && fs::is_empty(target, error)))
+    return UsageError("folder_in_use", schema::Printable(folder) + " exists; a bundle needs a new or empty folder");
+
+  Json info = NewDocument("bundle");
+  info["written_by"] = "tracegraph " TRACEGRAPH_VERSION;
+  info["flags"] = Json::object();
+  for (const Flag& flag : InputFlags()) {
+    if (IsKeptInBundles(flag.name) && loaded.flags.Has(flag.name))
+      info["flags"][flag.name] = loaded.flags.Text(flag.name);
+  }
+  files[std::string(kBundleInfoName)] = ToJsonText(info);
+
+  const fs::path first = target.parent_path() / fmt::format(".tracegraph-{}.bundle", getpid());
+  fs::remove_all(first, error);
+  fs::create_directories(first, error);
+  absl::Status status = error ? CannotWrite(folder, error) : Fill(first, loaded, files);
+  if (status.ok()) fs::rename(first, target, error);
+  if (error) status.Update(CannotWrite(folder, error));
+  fs::remove_all(first, error);
+  return status;
+}
+
+}  // namespace tracegraph::cli

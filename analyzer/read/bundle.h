@@ -1,0 +1,35 @@
+// A bundle is a folder with a trace, what was made of it, and the SHA-256 of each file. docs/formats.md lists its
+// parts.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/trace/error.h"
+
+namespace tracegraph {
+
+inline constexpr std::string_view kManifestName = "manifest.sha256";
+inline constexpr std::string_view kBundleInfoName = "bundle.json";
+inline constexpr std::string_view kBundleTraceFolder = "trace";
+inline constexpr std::string_view kBundleReportsFolder = "nsight";
+
+// Either of its own two files marks it, so that the loss of the other is found.
+bool IsBundle(const std::string& folder);
+
+// Of every file under the folder but the manifest itself, in the form that `sha256sum --check` reads.
+absl::StatusOr<std::string> ManifestOf(const std::string& folder);
+
+struct Verification {
+  size_t files = 0;
+  std::map<std::string, std::string_view> problems;  // By file: "changed", "missing" or "extra".
+};
+
+absl::StatusOr<Verification> VerifyBundle(const std::string& folder);
+
+// The flags that its packet was made with, by name.
+absl::StatusOr<std::map<std::string, std::string>> BundleFlags(const std::string& folder);
+
+}  // namespace tracegraph
