@@ -8,6 +8,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import ranks
+import viewer
+
 
 def medians(program: Path, name: str, under: Sequence[str | Path] = ()) -> dict[str, dict[str, float]]:
     output = program.parent / f"{name}.json"
@@ -61,12 +64,14 @@ def report_torch(build: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("--no-peers", action="store_true", help="do not run nsys or torch.profiler")
+    parser.add_argument("--no-peers", action="store_true", help="only those that need no other tool, and little time")
     arguments = parser.parse_args()
     report_reading(arguments.build)
     report_ranges(arguments.build, not arguments.no_peers)
     if not arguments.no_peers:
         report_torch(arguments.build)
+        ranks.report(arguments.build)
+        viewer.report(arguments.build)
 
 
 if __name__ == "__main__":

@@ -30,10 +30,12 @@ enum class ProbeKind : uint8_t {
   kAllocator,
   kCollective,
   kCollectiveEnd,
+  kLink,
 };
 constexpr auto EnumNames(ProbeKind /*tag*/) {
   return Names("tag", "gap", "module", "parameter", "begin_probing", "end_probing", "end_watch", "phase", "tensor",
-               "operation", "gradient", "statistics", "alloc", "free", "allocator", "collective", "collective_end");
+               "operation", "gradient", "statistics", "alloc", "free", "allocator", "collective", "collective_end",
+               "link");
 }
 
 inline std::optional<ProbeKind> KindOfProbe(std::string_view text) {

@@ -10,6 +10,11 @@ std::vector<DeviceBreakdown> BreakDown(const Scope& scope) {
     std::vector<Interval> compute, comm, copy;
   };
   const Trace& trace = scope.trace();
+  if (trace.digest) {
+    std::vector<DeviceBreakdown> rows = trace.digest->devices;
+    for (DeviceBreakdown& row : rows) row.rank = trace.rank;
+    return rows;
+  }
   const IntervalSet& windows = scope.windows();
   const std::vector<Interval>& pieces = windows.pieces();
   const Interval hull = pieces.empty() ? Interval{} : pieces.front().Hull(pieces.back());

@@ -9,7 +9,10 @@ namespace tracegraph {
 PathShare& ShareTally::operator[](const Edge& edge) {
   const Cause cause = edge.cause == Cause::kOrder ? Cause::kUnrecorded : edge.cause;
   const auto share = [&](const std::string& name) {
-    return &shares_.try_emplace({cause, edge.path, name}, PathShare{cause, edge.path, name}).first->second;
+    return &shares_
+                .try_emplace({cause, edge.path, name},
+                             PathShare{.cause = cause, .path = edge.path, .name = name, .rank = trace_->rank})
+                .first->second;
   };
   NameId name;
   if (cause == Cause::kWork) {
@@ -43,18 +46,37 @@ std::vector<PathShare> ShareTally::Sorted(const Column<PathNode, uint32_t>& path
   return shares;
 }
 
+namespace {
+
+using Tallies = std::map<int64_t, ShareTally>;
+
+ShareTally& TallyOf(Tallies& tallies, const UpdateGraph& update) {
+  return tallies.try_emplace(update.trace().rank, update.trace()).first->second;
+}
+
+std::vector<PathShare> Merged(Tallies tallies, const Paths& paths) {
+  const Column<PathNode, uint32_t> order = paths.AlphabeticalOrder();
+  std::vector<PathShare> shares;
+  for (auto& [rank, tally] : tallies) std::ranges::move(std::move(tally).Sorted(order), std::back_inserter(shares));
+  std::ranges::stable_sort(shares, {}, [](const PathShare& share) { return -share.time; });
+  return shares;
+}
+
+}  // namespace
+
 std::vector<PathShare> PathOf(const Outcome& outcome, const Paths& paths) {
-  ShareTally tally(outcome.updates.front().trace());
-  for (const Replay& replay : outcome.replays) {
-    for (const PathPiece& piece : replay.critical_path) tally.Add(*piece.edge, piece.length);
-  }
-  return std::move(tally).Sorted(paths.AlphabeticalOrder());
+  Tallies tallies;
+  for (const JointPiece& piece : outcome.path) TallyOf(tallies, *piece.update).Add(*piece.edge, piece.length);
+  return Merged(std::move(tallies), paths);
 }
 
 std::vector<PathShare> PathWithSlack(const TimeModel& model, const Paths& paths) {
-  ShareTally tally(model.slowest().front().trace());
+  Tallies tallies;
+  const Outcome measured = model.After({}, NewOverlap::kFree);
+  for (const JointPiece& piece : measured.path)
+    TallyOf(tallies, *piece.update).Add(*piece.edge, piece.length).slack = 0;
   for (const UpdateGraph& update : model.slowest()) {
-    for (const PathPiece& piece : update.measured.critical_path) tally.Add(*piece.edge, piece.length).slack = 0;
+    ShareTally& tally = TallyOf(tallies, update);
     const Column<Node, Nanos> slack = SlackOf(update.graph);
     for (const Edge& edge : update.graph.edges) {
       if (edge.cause != Cause::kWork && (edge.cause != Cause::kHost || edge.lag == 0)) continue;
@@ -62,7 +84,7 @@ std::vector<PathShare> PathWithSlack(const TimeModel& model, const Paths& paths)
       least = std::min(least.value_or(slack[edge.to]), slack[edge.to]);
     }
   }
-  return std::move(tally).Sorted(paths.AlphabeticalOrder());
+  return Merged(std::move(tallies), paths);
 }
 
 }  // namespace tracegraph

@@ -20,6 +20,7 @@ struct PathShare {
   Nanos time = 0;
   Nanos longest = 0;
   std::optional<Nanos> slack;  // The least of any of its pieces.
+  int64_t rank = 0;
 };
 
 // Adds up pieces of one trace's edges by cause, path and name. A latency goes by its span alone: which kernel it came
@@ -43,7 +44,7 @@ class ShareTally {
 // The times sum to the outcome's.
 std::vector<PathShare> PathOf(const Outcome& outcome, const Paths& paths);
 
-// As measured, on the slowest rank. Work that is off the path is listed too, with its slack.
+// As measured. The slowest rank's work that is off the path is listed too, with its slack.
 std::vector<PathShare> PathWithSlack(const TimeModel& model, const Paths& paths);
 
 }  // namespace tracegraph

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace tracegraph {
 
@@ -12,21 +13,11 @@ struct Schedule {
   Column<Node, const Edge*> waited_for;
 };
 
-// Nodes without edges are the update's start and the ends of earlier work. None is taken to be later than `fixed_by`.
 Schedule Propagate(const Graph& graph, const Lags& lags, Nanos fixed_by) {
   Schedule schedule{Column<Node, Nanos>(graph.nodes.size()), Column<Node, const Edge*>(graph.nodes.size(), nullptr)};
   auto& [times, waited_for] = schedule;
-  for (const NodeId id : graph.nodes.ids()) {
-    times[id] = std::min(graph.nodes[id].time, fixed_by);
-    for (const Edge& edge : graph.EdgesInto(id)) {
-      const Nanos lag = lags[static_cast<size_t>(&edge - graph.edges.data())];
-      if (lag == kRemoved) continue;
-      const Nanos ready = std::min(times[edge.from] + lag, 16 * kLargestTime);
-      if (waited_for[id] != nullptr && (ready < times[id] || (ready == times[id] && !edge.binding))) continue;
-      times[id] = ready;
-      waited_for[id] = &edge;
-    }
-  }
+  for (const NodeId id : graph.nodes.ids())
+    std::tie(times[id], waited_for[id]) = ReadyTime(graph, lags, times, id, fixed_by);
   return schedule;
 }
 
@@ -37,8 +28,24 @@ bool HasBacklog(const Graph& graph) {
 
 }  // namespace
 
+std::pair<Nanos, const Edge*> ReadyTime(const Graph& graph, const Lags& lags, const Column<Node, Nanos>& times,
+                                        NodeId node, Nanos fixed_by) {
+  Nanos time = std::min(graph.nodes[node].time, fixed_by);
+  const Edge* last = nullptr;
+  for (const Edge& edge : graph.EdgesInto(node)) {
+    const Nanos lag = lags[static_cast<size_t>(&edge - graph.edges.data())];
+    if (lag == kRemoved) continue;
+    const Nanos ready = std::min(times[edge.from] + lag, 16 * kLargestTime);
+    if (last != nullptr && (ready < time || (ready == time && !edge.binding))) continue;
+    time = ready;
+    last = &edge;
+  }
+  return {time, last};
+}
+
 Lags MeasuredLags(const Graph& graph) {
-  Lags lags(graph.edges.size());
+  Lags lags;
+  lags.resize(graph.edges.size());
   std::ranges::transform(graph.edges, lags.begin(), &Edge::lag);
   return lags;
 }

@@ -8,7 +8,9 @@
 namespace tracegraph {
 
 // One for each of a graph's edges, in their order.
-using Lags = std::vector<Nanos>;
+struct Lags : std::vector<Nanos> {
+  Nanos head_start = 0;  // How much earlier the update begins. Only other ranks can tell.
+};
 
 // As a lag: nothing waits on this edge any more. Only a wait may be removed, since its node has its thread's edge too.
 inline constexpr Nanos kRemoved = -1;
@@ -29,6 +31,11 @@ struct Replay {
   Nanos wall_ns = 0;
   std::vector<PathPiece> critical_path;  // From the end backwards. The lengths sum to `wall_ns`.
 };
+
+// When a node comes, given the `times` of all before it, and the edge that it waits for last. Nodes without edges are
+// the update's start and the ends of earlier work; none is taken to be later than `fixed_by`.
+std::pair<Nanos, const Edge*> ReadyTime(const Graph& graph, const Lags& lags, const Column<Node, Nanos>& times,
+                                        NodeId node, Nanos fixed_by);
 
 Replay ReplayGraph(const Graph& graph, const Lags& lags);
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "analyzer/analysis/ranks/joint_replay.h"
 #include "analyzer/trace/wording.h"
 
 namespace tracegraph {
@@ -41,6 +42,11 @@ Nanos ComputeLeft(const UpdateGraph& update, Lags& lags) {
 
 std::optional<std::string> WhyNoReplay(const Scope& scope) {
   const Trace& trace = scope.trace();
+  if (trace.digest) return "a digest has no events";
+  for (const DeviceClock& clock : trace.device_clocks) {
+    if (clock.clash > scope.windows().length() / static_cast<Nanos>(kToleratedOneIn))
+      return "a device's clock contradicts the host's";
+  }
   if (!trace.has_timeline) return "the input has totals and no events";
   if (!trace.ops.empty() && trace.calls.empty()) return "no launch was recorded";
   if (!trace.unplaced_busy.empty()) return "device work is on a clock of its own";
@@ -76,19 +82,27 @@ std::optional<TimeModel> TimeModel::Of(const Focus& focus, Gaps& why_not) {
   return model;
 }
 
+void TimeModel::Link(const Job& job) { LinkRanks(job, ranks_); }
+
 Outcome TimeModel::After(std::span<const Edit> edits, NewOverlap overlap) const {
-  Outcome slowest;
-  for (const std::vector<UpdateGraph>& updates : ranks_) {
-    Outcome outcome{updates};
-    for (const UpdateGraph& update : updates) {
-      Lags lags = MeasuredLags(update.graph);
-      for (const Edit& edit : edits) edit(update, lags);
-      const Nanos replayed = outcome.replays.emplace_back(ReplayGraph(update.graph, lags)).wall_ns;
-      outcome.wall_ns += overlap == NewOverlap::kFree ? replayed : std::max(replayed, ComputeLeft(update, lags));
+  std::vector<Outcome> outcomes(ranks_.size());
+  for (size_t number = 0; number < ranks_.front().size(); ++number) {
+    std::vector<const UpdateGraph*> updates;
+    std::vector<Lags> lags;
+    for (const std::vector<UpdateGraph>& rank : ranks_) {
+      const UpdateGraph& update = *updates.emplace_back(&rank[number]);
+      lags.push_back(MeasuredLags(update.graph));
+      for (const Edit& edit : edits) edit(update, lags.back());
     }
-    if (slowest.updates.empty() || outcome.wall_ns > slowest.wall_ns) slowest = std::move(outcome);
+    const JointReplay joint(updates, lags);
+    for (size_t rank = 0; rank < ranks_.size(); ++rank) {
+      const Replay replay = ReplayGraph(updates[rank]->graph, lags[rank]);
+      outcomes[rank].wall_ns +=
+          std::max(replay.wall_ns, overlap == NewOverlap::kFree ? 0 : ComputeLeft(*updates[rank], lags[rank]));
+      joint.AddPath(rank, replay, outcomes[rank].path);
+    }
   }
-  return slowest;
+  return std::move(*std::ranges::max_element(outcomes, {}, &Outcome::wall_ns));
 }
 
 Gaps TimeModel::gaps() const {

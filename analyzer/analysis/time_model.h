@@ -1,9 +1,10 @@
-// The dependency graphs of the chosen updates, and what they would take after some edits. Ranks are replayed apart, and
-// the slowest stands for the run.
+// The dependency graphs of the chosen updates, and what they would take after some edits. Ranks wait for each other in
+// their paired collectives, and the slowest stands for the run.
 #pragma once
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -13,6 +14,23 @@
 
 namespace tracegraph {
 
+class Job;
+
+// A rank comes to a collective `into` one of its edges or, without one, always when it did.
+struct RankArrival {
+  size_t rank = 0;
+  const Edge* edge = nullptr;
+  Nanos into = 0;
+  Nanos measured = 0;  // On the first rank's clock.
+};
+
+// An edge that ends `transfer` after the last of its start and its peers' arrivals.
+struct RankLink {
+  size_t edge = 0;
+  Nanos transfer = 0;
+  std::shared_ptr<const std::vector<RankArrival>> peers;
+};
+
 struct UpdateGraph {
   const Trace& trace() const { return scope->trace(); }
 
@@ -20,6 +38,14 @@ struct UpdateGraph {
   Graph graph;
   Replay measured;
   std::map<int64_t, Nanos> compute_ns;  // For each device, the union of the update's kernels within the window.
+  Nanos offset = 0;                     // To the first rank's clock.
+  std::vector<RankLink> links;          // By edge.
+};
+
+struct JointPiece {
+  const UpdateGraph* update;
+  const Edge* edge;
+  Nanos length;
 };
 
 // A change to the program, as what it does to an update's lags. It must suit any rank's graph, since all get it.
@@ -31,11 +57,9 @@ void ForEachLag(const UpdateGraph& update, Lags& lags, Change change) {
   for (size_t i = 0; i < lags.size(); ++i) change(update.graph.edges[i], lags[i]);
 }
 
-// One rank's updates, replayed.
 struct Outcome {
-  std::span<const UpdateGraph> updates;
-  std::vector<Replay> replays;
-  Nanos wall_ns = 0;
+  std::vector<JointPiece> path;  // The critical one, across ranks; each update's from its end backwards.
+  Nanos wall_ns = 0;             // The sum of its lengths.
 };
 
 // Whether kernels that ran one after another may be made to overlap. The replay would let them do so at no cost.
@@ -55,6 +79,9 @@ class TimeModel {
   const std::vector<std::vector<UpdateGraph>>& ranks() const { return ranks_; }
   std::span<const UpdateGraph> slowest() const { return ranks_[slowest_]; }
   Nanos wall_ns() const { return wall_ns_; }
+
+  // From then on, ranks wait for each other. The job's ranks must be this model's.
+  void Link(const Job& job);
 
   // Of the rank that is slowest after the edits.
   Outcome After(std::span<const Edit> edits, NewOverlap overlap) const;

@@ -71,6 +71,8 @@ Command CheckCommand();
 Command ReportCommand();
 Command VerifyCommand();
 Command ExportCommand();
+Command ViewCommand();
+Command DigestCommand();
 Command DoctorCommand();
 Command SchemaCommand();
 

@@ -39,6 +39,8 @@ absl::StatusOr<int> Export(Args args) {
   }
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
   const Focus& focus = loaded.focus;
+  if (focus.scopes.front().trace().digest)
+    return InputError(gap::kDigest.code, fmt::format("digests have no events to export; {}", gap::kDigest.advice));
   if (format == "dot") return ExportDataflow(args, loaded);
   const bool has_spans = std::ranges::any_of(focus.scopes, [](const Scope& scope) { return !scope.spans().empty(); });
   if (!focus.scopes.front().trace().has_timeline &&
@@ -47,7 +49,7 @@ absl::StatusOr<int> Export(Args args) {
                       fmt::format("the input holds totals and no events to export; {}", gap::kNoTimeline.advice));
   }
   TG_RETURN_IF_ERROR(WriteOutput(args.Text("output"), loaded.run->files, [&](std::ostream& out) {
-    format == "chrome" ? WriteChrome(focus, out)
+    format == "chrome" ? WriteChrome(loaded.Ask(), out)
                        : WriteFolded(focus, weight.empty() ? !has_spans : weight == "device", out);
   }));
   return kDone;

@@ -1,5 +1,8 @@
 #include "analyzer/cli/load.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
 #include <filesystem>
 #include <stdexcept>
 #include <utility>
@@ -15,6 +18,24 @@
 
 namespace tracegraph::cli {
 namespace {
+
+constexpr int64_t kMostFullRanks = 64;
+constexpr int64_t kMostThreads = 256;
+
+absl::StatusOr<std::vector<Pin>> ParsePins(const std::string& text) {
+  std::vector<Pin> pins;
+  const std::vector<std::string> words = absl::StrSplit(text, ',', absl::SkipEmpty());
+  for (const std::string& word : words) {
+    const size_t equals = std::min(word.rfind('='), word.size() - 1);
+    const size_t colon = std::min(word.find(':'), equals);
+    const std::optional<int64_t> rank = schema::ParseInteger(word.substr(0, colon));
+    int32_t shift = 0;
+    if (!rank || !absl::SimpleAtoi(word.substr(equals + 1), &shift))
+      return UsageError("usage", "--pin takes RANK=SHIFT or RANK:GROUP=SHIFT, as in 1=2,3=-1, not " + Quote(word));
+    pins.push_back({*rank, colon < equals ? word.substr(colon + 1, equals - colon - 1) : "", shift});
+  }
+  return pins;
+}
 
 absl::StatusOr<Limits> LimitsFrom(const Args& args) {
   Limits limits;
@@ -49,7 +70,7 @@ absl::Status ExportReport(const std::string& report, const std::string& database
 std::string AsTyped(const Args& args) {
   std::vector<std::string> words = {args.Text("INPUT")};
   for (const Flag& flag : InputFlags().subspan(1)) {
-    if (!args.Has(flag.name)) continue;
+    if (!args.Has(flag.name) || flag.name == "threads") continue;
     words.push_back("--" + flag.name);
     if (!flag.value.empty()) words.push_back(args.Text(flag.name));
   }
@@ -84,7 +105,7 @@ absl::Status OpenBundle(const std::string& folder, Args& args) {
 }  // namespace
 
 bool IsKeptInBundles(std::string_view flag) {
-  return flag != "INPUT" && flag != "nsight-dir" && flag != "checkpoint" &&
+  return flag != "INPUT" && flag != "nsight-dir" && flag != "checkpoint" && flag != "threads" &&
          std::ranges::count(InputFlags(), flag, &Flag::name) > 0;
 }
 
@@ -98,47 +119,71 @@ std::span<const Flag> InputFlags() {
   static const std::vector<Flag> kFlags = [] {
     std::vector<Flag> flags = {{"INPUT", "PATH", "A trace, a folder of one run's traces, or - for standard input"}};
     flags.insert(flags.end(), schema::kSelectionOptions.begin(), schema::kSelectionOptions.end());
-    flags.insert(flags.end(),
-                 {{"nsight-dir", "DIR", "Nsight Systems reports of the same run, matched to the trace by range name"},
-                  {"checkpoint", "FILE", "A safetensors file, or a folder of shards, to match the parameters against"},
-                  {"rank", "N", "Analyse this rank alone"},
-                  {"salvage", "", "Analyse the sound part of an unsound input"},
-                  {"max-depth", "N", "Refuse spans nested deeper (default 10000)"},
-                  {"max-record", "SIZE", "Refuse a larger record (default 64M)"},
-                  {"max-input", "SIZE", "Refuse a file that is larger after decompression (default 64G)"}});
+    flags.insert(
+        flags.end(),
+        {{"nsight-dir", "DIR", "Nsight Systems reports of the same run, matched to the trace by range name"},
+         {"checkpoint", "FILE", "A safetensors file, or a folder of shards, to match the parameters against"},
+         {"rank", "N", "Analyse this rank alone"},
+         {"pin", "RANK=SHIFT,...", "That rank's collectives begin SHIFT later in the order than the first rank's"},
+         {"max-ranks", "N", "Read a folder of more files than this as digests (default 64)"},
+         {"threads", "N", "Use at most N threads (default: the usable cores)"},
+         {"salvage", "", "Analyse the sound part of an unsound input"},
+         {"max-depth", "N", "Refuse spans nested deeper (default 10000)"},
+         {"max-record", "SIZE", "Refuse a larger record (default 64M)"},
+         {"max-input", "SIZE", "Refuse a file that is larger after decompression (default 64G)"}});
     return flags;
   }();
   return kFlags;
 }
 
-absl::StatusOr<Loaded> Load(const Args& typed) {
-  if (!typed.Has("INPUT")) return UsageError("usage", "name a trace, or a folder that holds one");
-  const std::vector<std::string> runs = ListRuns(typed.Text("INPUT"));
-  Args args = typed;
-  args.Slot("INPUT") = {runs.front()};
-  if (IsBundle(runs.front())) TG_RETURN_IF_ERROR(OpenBundle(runs.front(), args));
-  schema::Selection selection;
+absl::StatusOr<Args> Resolve(Args args) {
+  if (!args.Has("INPUT")) return UsageError("usage", "name a trace, or a folder that holds one");
+  const std::string run = ListRuns(args.Text("INPUT")).front();
+  args.Slot("INPUT") = {run};
+  if (IsBundle(run)) TG_RETURN_IF_ERROR(OpenBundle(run, args));
+  return args;
+}
+
+absl::StatusOr<ReadPlan> PlanFrom(const Args& args) {
+  ReadPlan plan;
   try {
-    selection = schema::ParseSelection(args.AsOptions());
+    plan.selection = schema::ParseSelection(args.AsOptions());
   } catch (const std::invalid_argument& error) {
     return UsageError("usage", error.what());
   }
   TG_ASSIGN_OR_RETURN(const Limits limits, LimitsFrom(args));
-  TG_ASSIGN_OR_RETURN(const std::optional<int64_t> rank, args.Number("rank", 0));
+  TG_ASSIGN_OR_RETURN(plan.only_rank, args.Number("rank", 0));
+  TG_ASSIGN_OR_RETURN(const std::optional<int64_t> threads, args.Number("threads", 1));
+  plan.threads = threads ? static_cast<size_t>(std::min(*threads, kMostThreads)) : UsableCores();
+  plan.read = {limits, args.Text("nsight-dir"), ExportReport, FindProgram("nsys").has_value()};
+  plan.link = {.salvage = args.Has("salvage"), .limits = limits};
+  return plan;
+}
 
-  TG_ASSIGN_OR_RETURN(Run read, ReadRun(args.Text("INPUT"), {limits, args.Text("nsight-dir"), ExportReport,
-                                                             FindProgram("nsys").has_value()}));
+absl::StatusOr<Loaded> Load(const Args& typed) {
+  TG_ASSIGN_OR_RETURN(const Args args, Resolve(typed));
+  TG_ASSIGN_OR_RETURN(const ReadPlan plan, PlanFrom(args));
+  TG_ASSIGN_OR_RETURN(const std::optional<int64_t> most, args.Number("max-ranks", 1));
+  TG_ASSIGN_OR_RETURN(std::vector<Pin> pins, ParsePins(args.Text("pin")));
+  const std::vector<std::string> runs = ListRuns(typed.Text("INPUT"));
+  const std::vector<std::string> files = ListRankFiles(args.Text("INPUT"));
+  const bool many = std::ssize(files) > most.value_or(kMostFullRanks) && !args.Has("nsight-dir");
+  TG_ASSIGN_OR_RETURN(Run read, many ? ReadRanks(files, plan) : ReadRun(args.Text("INPUT"), plan.read));
   auto run = std::make_unique<Run>(std::move(read));
+  for (const Pin& pin : run->pins = std::move(pins)) {
+    if (pin.rank == run->ranks.front().rank || std::ranges::count(run->ranks, pin.rank, &Trace::rank) == 0)
+      return UsageError("usage",
+                        fmt::format("--pin names rank {}; it takes one of the input's other than the first", pin.rank));
+  }
   if (runs.size() > 1) {
     run->gaps.Add(gap::kSeveralRuns, fmt::format("the input holds {} runs; this is {}", runs.size(),
                                                  Quote(std::filesystem::path(runs.front()).filename().string())));
   }
   if (args.Has("checkpoint")) TG_RETURN_IF_ERROR(ReadCheckpoint(args.Text("checkpoint"), *run));
   for (Trace& trace : run->ranks) {
-    if (trace.rank == rank.value_or(trace.rank))
-      TG_RETURN_IF_ERROR(Link(trace, {.salvage = args.Has("salvage"), .limits = limits}));
+    if (trace.rank == plan.only_rank.value_or(trace.rank)) TG_RETURN_IF_ERROR(Link(trace, plan.link));
   }
-  TG_ASSIGN_OR_RETURN(Focus focus, FocusOn(*run, selection, rank));
+  TG_ASSIGN_OR_RETURN(Focus focus, FocusOn(*run, plan.selection, plan.only_rank));
   return Loaded{std::move(run), std::move(focus), args, AsTyped(typed)};
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/digests.h"
 #include "analyzer/evidence/inquiry.h"
 
 namespace tracegraph::cli {
@@ -25,7 +26,11 @@ struct Loaded {
   std::string input;  // INPUT and the flags that lead to this focus, as they would be typed.
 };
 
-// Of several runs this reads the first, and says so in a gap.
+// The flags with INPUT narrowed to one run: the first of several, or what a bundle holds.
+absl::StatusOr<Args> Resolve(Args args);
+absl::StatusOr<ReadPlan> PlanFrom(const Args& args);
+
+// Of several runs this reads the first, and says so in a gap. A run of many ranks is read as digests.
 absl::StatusOr<Loaded> Load(const Args& args);
 
 // The same flags, for another input. Those that name files belong to the first, and are left out.

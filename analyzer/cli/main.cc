@@ -14,8 +14,9 @@ namespace tracegraph::cli {
 namespace {
 
 std::vector<Command> Commands() {
-  return {RunCommand(),   SummaryCommand(), QueryCommand(),  WhatIfCommand(), CompareCommand(), AbCommand(),
-          CheckCommand(), ReportCommand(),  VerifyCommand(), ExportCommand(), DoctorCommand(),  SchemaCommand()};
+  return {RunCommand(),    SummaryCommand(), QueryCommand(),  WhatIfCommand(), CompareCommand(),
+          AbCommand(),     CheckCommand(),   ReportCommand(), VerifyCommand(), ExportCommand(),
+          DigestCommand(), DoctorCommand(),  SchemaCommand()};
 }
 
 void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) {

@@ -33,7 +33,7 @@ absl::StatusOr<int> WriteReport(const Args& args) {
   if (args.Has("markdown"))
     TG_RETURN_IF_ERROR(WriteOutput(args.Text("markdown"), inputs, [&](std::ostream& out) { out << markdown; }));
   if (args.Has("format") || args.Has("output") || !(args.Has("json") || args.Has("markdown") || args.Has("bundle")))
-    TG_RETURN_IF_ERROR(Emit(args, packet, [&markdown] { return markdown; }, inputs));
+    TG_RETURN_IF_ERROR(Emit(args, packet, [&markdown] { return std::string(markdown); }, inputs));
   return kDone;
 }
 

@@ -36,7 +36,8 @@ class Judge {
                    Count count) const {
     const int64_t sum = Sum(count);
     return sum > 0 ? Present(evidence, Counted(sum, noun), spoilers)
-                   : Absent(evidence, fmt::format("no {} was recorded", noun));
+                   : Absent(evidence, focus_.scopes.front().trace().digest ? "a digest does not keep it"
+                                                                           : fmt::format("no {} was recorded", noun));
   }
 
   static Covered Absent(Evidence evidence, std::string why) { return {evidence, Extent::kUnavailable, std::move(why)}; }
@@ -88,12 +89,13 @@ Coverage CoverageOf(const Inquiry& inquiry, const std::vector<Gap>& gaps) {
   const auto work = [](const Scope& scope) {
     return scope.ops().size() + scope.reported().kernels.size() + scope.trace().unplaced_busy.size();
   };
-  const Covered launches =
-      judge.Counting(kLaunches, "API call",
-                     {kWorkWithoutLaunch, kDroppedDeviceRecords, kCuptiDropped, kDeviceClockSkew, kBadRows}, calls);
+  const Covered launches = judge.Counting(
+      kLaunches, "API call",
+      {kWorkWithoutLaunch, kDroppedDeviceRecords, kCuptiDropped, kDeviceClockContradictory, kDeviceClockSkew, kBadRows},
+      calls);
   const Covered device_work =
       judge.Counting(kDeviceWork, "device operation",
-                     {kNoTimeline, kDeviceClockSeparate, kNsightTotals, kUntimedWork, kLaunchWithoutWork,
+                     {kNoTimeline, kDigest, kDeviceClockSeparate, kNsightTotals, kUntimedWork, kLaunchWithoutWork,
                       kGraphWorkMissing, kDroppedDeviceRecords, kCuptiDropped, kCuptiUnreadable, kCuptiConflict,
                       kBadRows, kPrecisionLost, kUnexplainedTime},
                      work);
@@ -108,7 +110,10 @@ Coverage CoverageOf(const Inquiry& inquiry, const std::vector<Gap>& gaps) {
           : Judge::Absent(kWaits, "it takes both API calls and device work"),
       traced ? CopyMemory(judge) : Judge::Absent(kCopyMemory, "no device operation was recorded"),
       UpdateTimes(judge, focus.lists.front()),
-      judge.Counting(kRanks, "rank", {kMissingRanks, kRankLacksUpdate}, [](const Scope& /*scope*/) { return 1; }),
+      judge.Counting(
+          kRanks, "rank",
+          {kMissingRanks, kRankLacksUpdate, kRankClocksContradictory, kCollectivesUnpaired, kPairingInferred},
+          [](const Scope& /*scope*/) { return 1; }),
       judge.Counting(kMemory, "memory event", {kDroppedDeviceRecords, kDroppedProbes, kHookFailed, kRoundedSizes},
                      [](const Scope& scope) { return scope.trace().memory.size(); }),
       judge.Counting(kTensors, "tensor", {kDroppedProbes, kUnreadableProbes, kHookFailed},

@@ -37,7 +37,7 @@ bool IsSimulated(const Focus& focus) {
 bool HasAttribution(const Focus& focus) {
   return std::ranges::any_of(focus.scopes, [](const Scope& scope) {
     const Trace& trace = scope.trace();
-    return trace.device_tracing && (trace.ops.empty() || !trace.calls.empty());
+    return trace.device_tracing && !trace.digest && (trace.ops.empty() || !trace.calls.empty());
   });
 }
 

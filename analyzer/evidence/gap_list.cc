@@ -5,6 +5,7 @@
 #include <string>
 
 #include "analyzer/analysis/range_match.h"
+#include "analyzer/analysis/ranks/straggler.h"
 #include "analyzer/trace/wording.h"
 #include "schema/dump.h"
 
@@ -12,6 +13,7 @@ namespace tracegraph {
 namespace {
 
 constexpr size_t kLongestMessage = 300;
+constexpr int64_t kMostOfOneCode = 3;
 
 bool ExplainsNoDevice(const Gap& gap) {
   using enum schema::CaptureGap;
@@ -68,9 +70,12 @@ Gaps UnmatchedRanges(const Focus& focus) {
   return gaps;
 }
 
+}  // namespace
+
 Gaps GapsOf(const Scope& scope) {
   const Trace& trace = scope.trace();
   Gaps gaps = trace.gaps;
+  if (trace.digest) return gaps;
   if (trace.device_tracing) {
     AddDeviceGaps(scope, gaps);
   } else if (std::ranges::none_of(gaps.all(), ExplainsNoDevice) && trace.has_timeline && trace.unplaced_busy.empty() &&
@@ -101,8 +106,6 @@ Gaps GapsOf(const Scope& scope) {
   return gaps;
 }
 
-}  // namespace
-
 std::vector<Gap> ListGaps(const Focus& focus) {
   struct Shared {
     size_t row;
@@ -112,7 +115,11 @@ std::vector<Gap> ListGaps(const Focus& focus) {
   };
   std::vector<Gap> list = focus.run->gaps.all();
   list.insert(list.end(), focus.gaps.all().begin(), focus.gaps.all().end());
-  const Gaps unmatched = UnmatchedRanges(focus);
+  Gaps unmatched = UnmatchedRanges(focus);
+  unmatched.Count(
+      gap::kDigest,
+      std::ranges::count_if(focus.scopes, [](const Scope& scope) { return scope.trace().digest.has_value(); }), "rank",
+      "read as digests, which keep totals, breakdowns and collectives");
   list.insert(list.end(), unmatched.all().begin(), unmatched.all().end());
   std::map<std::string, Shared> by_code;
   for (const Scope& scope : focus.scopes) {
@@ -144,7 +151,26 @@ std::vector<Gap> ListGaps(const Focus& focus) {
 std::vector<Gap> AllGaps(const Inquiry& inquiry) {
   std::vector<Gap> gaps = ListGaps(inquiry.focus());
   if (!inquiry.focus().scopes.front().trace().has_timeline) return gaps;  // That gap says it all.
-  std::ranges::copy(inquiry.model_gaps().all(), std::back_inserter(gaps));
+  if (std::ranges::count(gaps, gap::kDigest.code, &Gap::code) == 0)
+    std::ranges::copy(inquiry.model_gaps().all(), std::back_inserter(gaps));
+  if (inquiry.focus().scopes.size() == 1) return gaps;
+  const Gaps across = GapsAcrossRanks(inquiry.job());
+  std::ranges::copy(across.all(), std::back_inserter(gaps));
+  return gaps;
+}
+
+Gaps GapsAcrossRanks(const Job& job) {
+  Gaps gaps;
+  for (const Gap& gap : job.gaps().all()) {
+    if (std::ranges::count(gaps.all(), gap.code, &Gap::code) < kMostOfOneCode) gaps.Add(gap);
+  }
+  if (const std::optional<Straggler> late = FindStraggler(job); late && late->unexplained > late->lateness / 4) {
+    gaps.Add(
+        gap::kLateRankUnrecorded,
+        fmt::format(
+            "rank {}'s update starts {} after that of the first to wait for it, so what it was doing then is not known",
+            job.ranks()[late->rank].rank, FormatDuration(late->late_start)));
+  }
   return gaps;
 }
 

@@ -14,4 +14,7 @@ std::vector<Gap> ListGaps(const Focus& focus);
 // Those, and the replay's.
 std::vector<Gap> AllGaps(const Inquiry& inquiry);
 
+Gaps GapsOf(const Scope& scope);
+Gaps GapsAcrossRanks(const Job& job);
+
 }  // namespace tracegraph

@@ -1,6 +1,8 @@
 #include "analyzer/evidence/inquiry.h"
 
 #include "analyzer/analysis/phases.h"
+#include "analyzer/analysis/ranks/facts.h"
+#include "analyzer/analysis/ranks/job.h"
 #include "analyzer/analysis/update_times.h"
 #include "analyzer/trace/wording.h"
 #include "schema/text.h"
@@ -17,7 +19,25 @@ const Gaps& Inquiry::model_gaps() const {
   if (model_gaps_) return *model_gaps_;
   Gaps why_not;
   model_ = TimeModel::Of(*focus_, why_not);
+  if (model_ && focus_->scopes.size() > 1) {
+    MakeJob();
+    model_->Link(*job_);
+  }
   return model_gaps_.emplace(model_ ? model_->gaps() : why_not);
+}
+
+void Inquiry::MakeJob() const {
+  std::vector<RankFacts> ranks;
+  for (size_t i = 0; i < focus_->scopes.size(); ++i)
+    ranks.push_back(RankFactsOf(focus_->scopes[i], focus_->lists[i],
+                                model_ ? model_->ranks()[i] : std::span<const UpdateGraph>(), paths()));
+  job_ = std::make_shared<Job>(std::move(ranks), focus_->run->pins);
+}
+
+const Job& Inquiry::job() const {
+  model_gaps();
+  if (!job_) MakeJob();
+  return *job_;
 }
 
 const TimeModel* Inquiry::model() const {

@@ -30,6 +30,9 @@ class Inquiry {
   const TimeModel* model() const;
   const Gaps& model_gaps() const;
 
+  // Its ranks are in the order of the scopes.
+  const Job& job() const;
+
   const Column<PathNode, PathCost>& costs() const;
   const Column<PathNode, Phase>& phases() const;
   const std::vector<MemoryUse>& memory() const;  // One for each scope.
@@ -42,10 +45,13 @@ class Inquiry {
   std::string_view CategoryOf(const Trace& trace, const Allocation& allocation) const;
 
  private:
+  void MakeJob() const;
+
   const Focus* focus_;
   std::string input_;
   mutable std::optional<TimeModel> model_;
   mutable std::optional<Gaps> model_gaps_;
+  mutable std::shared_ptr<const Job> job_;
   mutable Column<PathNode, PathCost> costs_;
   mutable Column<PathNode, Phase> phases_;
   mutable std::vector<MemoryUse> memory_;

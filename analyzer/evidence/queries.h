@@ -36,6 +36,8 @@ QueryTable DataflowTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable ModulesTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable ParametersTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable CollectivesTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable RanksTable(const Inquiry& inquiry, const Selector& selector);
+QueryTable ClocksTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable GradientsTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable FramesTable(const Inquiry& inquiry, const Selector& selector);
 QueryTable NsightTable(const Inquiry& inquiry, const Selector& selector);

@@ -79,7 +79,7 @@ Json MemoryFigures(const Inquiry& inquiry) {
     most.driver_peak = std::max(most.driver_peak, use.driver_peak);
     if (use.reserve) reserved = std::max(reserved.value_or(0), use.reserve->reserved_bytes);
     if (use.reserve) allocator_peak = std::max(allocator_peak, use.reserve->peak_bytes);
-    if (use.allocations.empty() || (use.measure && use.measure != measure)) continue;
+    if (use.measure ? use.measure != measure : use.allocations.empty()) continue;
     any = true;
     if (PeakAndDevice(use).first > peak) fullest = static_cast<size_t>(&use - ranks.data());
     peak = std::max(peak, PeakAndDevice(use).first);

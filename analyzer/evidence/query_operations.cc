@@ -1,4 +1,4 @@
-// The kinds `ops`, `dataflow` and `collectives`.
+// The kinds `ops` and `dataflow`.
 #include <map>
 #include <tuple>
 
@@ -46,11 +46,6 @@ void AddOperatorSpans(const Inquiry& inquiry, const Scope& scope, const Selector
 struct StepRow {
   StepId id;
   const Step* step;
-};
-
-struct CollectiveRow : Collective {
-  PathId path;
-  int64_t rank = 0;
 };
 
 }  // namespace
@@ -128,35 +123,6 @@ QueryTable DataflowTable(const Inquiry& inquiry, const Selector& selector) {
   table.extra["rank"] = trace.rank;
   return FromProbes(std::move(table), inquiry, !flow.has_inputs, gap::kNoDataflow,
                     "the trace does not say which operation fed which");
-}
-
-QueryTable CollectivesTable(const Inquiry& inquiry, const Selector& selector) {
-  std::vector<CollectiveRow> rows;
-  bool none = true;
-  for (const Scope& scope : inquiry.focus().scopes) {
-    for (const Collective& each : scope.trace().collectives) {
-      const PathId path = scope.PathOf(each.origin);
-      none = false;
-      if (path && (selector.PicksName(each.name) || selector.PicksWithin(path)))
-        rows.push_back({each, path, scope.trace().rank});
-    }
-  }
-  const Paths& paths = inquiry.paths();
-  QueryTable table =
-      TableOf(std::move(rows))
-          .Add("path", kShown, [&paths](const CollectiveRow& row) { return paths.Text(row.path); })
-          .Add("name", kShown, &CollectiveRow::name)
-          .Add("rank", kShownRising, &CollectiveRow::rank)
-          .Add("group", kShown, &CollectiveRow::group)
-          .Add("group_size", kPlain, [](const CollectiveRow& row) { return OrNull(row.ranks); })
-          .Add("sequence", kShownRising, [](const CollectiveRow& row) { return OrNull(row.sequence); })
-          .Add("bytes", kShownSum, [](const CollectiveRow& row) { return OrNull(row.bytes); })
-          .Add("start_ns", kShownRising, [](const CollectiveRow& row) { return row.origin.time; })
-          .Add("duration_ns", kShown,
-               [](const CollectiveRow& row) { return If(row.end.has_value(), row.end.value_or(0) - row.origin.time); })
-          .SortedBy("");
-  if (none) table.gaps.Add(gap::kNoCollectives, "no collectives recorded");
-  return table;
 }
 
 }  // namespace tracegraph

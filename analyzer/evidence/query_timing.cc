@@ -16,7 +16,6 @@ namespace tracegraph {
 namespace {
 
 struct IdleRow : PathShare {
-  int64_t rank = 0;
   int64_t device = 0;
 };
 
@@ -48,6 +47,7 @@ void AddOwnerColumns(TableOf<Row>& table, const Paths& paths) {
   table
       .Add("label", kShown,
            [&paths](const Row& row) {
+             if (row.cause == Cause::kOtherRank) return std::string("[before this rank's update]");
              return Label(paths, row.cause == Cause::kWork ? schema::ShortKernelName(row.name) : row.name, row.path);
            })
       .Add("path", kPlain, [&paths](const Row& row) { return PathOrNull(paths, row.path); })
@@ -82,7 +82,8 @@ QueryTable WithGaps(QueryTable table, const Inquiry& inquiry) {
 QueryTable SharesTable(const Paths& paths, std::vector<PathShare> shares) {
   TableOf table(std::move(shares));
   AddOwnerColumns(table, paths);
-  return table.Add("critical_ns", kShownSum, &PathShare::time)
+  return table.Add("rank", kShownRising, &PathShare::rank)
+      .Add("critical_ns", kShownSum, &PathShare::time)
       .Add("pieces", kShownSum, &PathShare::pieces)
       .Add("path_slack_ns", kShownRising, [](const PathShare& row) { return OrNull(row.slack); })
       .Add("cause", kShown, [](const PathShare& row) { return Word(row.cause); })
@@ -112,7 +113,7 @@ QueryTable IdleTable(const Inquiry& inquiry, const Selector& selector) {
   std::vector<IdleRow> rows;
   for (auto& [key, tally] : tallies) {
     for (const PathShare& share : std::move(tally).Sorted(order)) {
-      if (Picks(selector, share.path, share.name)) rows.push_back({share, key.first, key.second});
+      if (Picks(selector, share.path, share.name)) rows.push_back({share, key.second});
     }
   }
   TableOf table(std::move(rows));

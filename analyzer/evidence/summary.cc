@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "analyzer/analysis/ranks/job.h"
 #include "analyzer/evidence/memory_figures.h"
 #include "analyzer/evidence/query_findings.h"
 #include "analyzer/evidence/summary_parts.h"
@@ -48,6 +49,7 @@ class PacketBuilder {
     packet["updates"] = UpdatesJson(focus_, bounds);
     packet["totals"] = totals_;
     packet["devices"] = First("devices", devices_, "tracegraph summary " + inquiry_.input() + " --rank N");
+    packet["cross_rank_uncertainty_ns"] = focus_.scopes.size() > 1 ? OrNull(inquiry_.job().uncertainty()) : Json();
     packet["memory"] = MemoryFigures(inquiry_);
     packet["findings"] = TopFindings();
     packet["coverage"] = PageOf(TableOfCoverage(diagnosis_.coverage), {}).value().rows;
@@ -183,6 +185,8 @@ Json BuildPacket(const Inquiry& inquiry, const Json& comparison) {
                                    {"copies", "copies"},
                                    {"api", "api"},
                                    {"allocations", "memory"},
+                                   {"ranks", "ranks"},
+                                   {"collectives", "collectives"},
                                    {"modules", "modules"},
                                    {"gradients", "gradients", "norm:asc"}});
   return Fit(inquiry, "report", kPacketBounds, kLargestPacket, sections, {{"comparison", comparison}});

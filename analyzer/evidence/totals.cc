@@ -28,6 +28,12 @@ Json TotalsJson(const Inquiry& inquiry) {
     for (const auto& [path, stats] : scope.reported_spans()) spans = SaturatingSum(spans, stats.count);
     for (const auto& [name, stats] : scope.reported().calls) calls = SaturatingSum(calls, stats.count);
     work.Add(scope.reported());
+    if (const std::optional<Digest>& digest = scope.trace().digest) {
+      spans = SaturatingSum(spans, digest->spans);
+      calls = SaturatingSum(calls, digest->calls);
+      work.Add(WorkTotals{0, 0, digest->copies.count, digest->copies.total, digest->fills.count, digest->fills.total,
+                          digest->graphs.count, digest->graphs.total});
+    }
     traced |= scope.trace().device_tracing;
     copies_reported |= !scope.reported().copies.empty();
   }
@@ -36,7 +42,7 @@ Json TotalsJson(const Inquiry& inquiry) {
   const bool copies = traced || copies_reported;
   const bool graphs = traced && first.provenance.format != "nsight_reports";
   return {{"wall_ns", If(first.has_timeline, wall)},
-          {"host_ns", If(first.host_extent.has_value(), host)},
+          {"host_ns", If(first.host_extent || first.digest, host)},
           {"spans", If(first.has_timeline || spans > 0, spans)},
           {"calls", If(HasAttribution(focus) || calls > 0, calls)},
           {"kernels", If(kernels, work.kernels)},

@@ -60,7 +60,7 @@ Json NotModelled(const Focus& focus, const Findings& fixed) {
   Json list = {"contention between kernels that overlap", "changes in clock speed",
                "waits that the trace does not show, such as locks", "overlap with the next update"};
   if (focus.scopes.size() > 1 || focus.scopes.front().trace().provenance.world_size > 1)
-    list.push_back("waiting for other ranks");
+    list.push_back("waiting for other ranks, outside paired collectives");
   if (std::ranges::count(fixed, "sync_drain", &Finding::code) > 0)
     list.push_back("host code that needs the values behind a removed wait");
   return list;

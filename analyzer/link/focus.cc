@@ -9,7 +9,9 @@ namespace {
 
 absl::Status AddRank(const Trace& trace, schema::Selection& selection, Focus& focus) {
   TG_ASSIGN_OR_RETURN(UpdateList found, FindUpdates(trace, selection));
-  TG_ASSIGN_OR_RETURN(const std::span<const Update> chosen, ChooseUpdates(found, selection.update, selection.updates));
+  TG_ASSIGN_OR_RETURN(const std::span<const Update> chosen,
+                      trace.digest ? ChooseUpdates(found, trace.digest->first, trace.digest->count)
+                                   : ChooseUpdates(found, selection.update, selection.updates));
   const UpdateList& list = focus.lists.emplace_back(std::move(found));  // `chosen` moves along with its vector.
   focus.scopes.emplace_back(trace, list, chosen, focus.paths);
   // A conventional name is looked for again on each rank, since a prefix before its "/" may differ.
@@ -25,12 +27,12 @@ absl::Status AddRank(const Trace& trace, schema::Selection& selection, Focus& fo
 
 absl::StatusOr<Focus> FocusOn(const Run& run, const schema::Selection& selection, std::optional<int64_t> only_rank) {
   Focus focus{.run = &run, .selection = selection, .only_rank = only_rank};
-  schema::Selection shared = selection;
+  focus.followed = selection;
   absl::Status first_error;
   int64_t lacking = 0;
   for (const Trace& trace : run.ranks) {
     if (only_rank && trace.rank != *only_rank) continue;
-    const absl::Status status = AddRank(trace, shared, focus);
+    const absl::Status status = AddRank(trace, focus.followed, focus);
     first_error.Update(status);
     if (!status.ok()) ++lacking;
   }

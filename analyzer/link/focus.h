@@ -22,6 +22,7 @@ struct Focus {
   std::vector<Scope> scopes;     // One for each rank that has the chosen updates; never empty.
   schema::Selection selection;   // These two as they were asked for.
   std::optional<int64_t> only_rank;
+  schema::Selection followed;  // What chooses the same updates on another rank.
   Gaps gaps;
 };
 

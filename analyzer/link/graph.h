@@ -21,10 +21,11 @@ enum class Cause : uint8_t {
   kQueueFull,   // From the end of device work to the return of a launch that waited for room in the queue.
   kUnrecorded,  // Time before work whose launch was not recorded.
   kOrder,       // Takes no time.
+  kOtherRank,   // Not of an edge: a path waits for a rank at a time that is not recorded there.
 };
 constexpr auto EnumNames(Cause /*tag*/) {
   return schema::Names("host", "call", "device", "launch_latency", "stream_gap", "sync_latency", "queue_full",
-                       "unrecorded", "order");
+                       "unrecorded", "order", "other_rank");
 }
 
 using NodeId = Id<struct Node>;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "analyzer/link/device_clocks.h"
 #include "analyzer/link/health.h"
 #include "analyzer/link/launches.h"
 #include "analyzer/link/span_tree.h"
@@ -32,6 +33,7 @@ absl::Status Link(Trace& trace, const LinkOptions& options) {
   TG_RETURN_IF_ERROR(ReportFaults(trace, options.salvage));
   TG_RETURN_IF_ERROR(NestSpans(trace, options.limits.depth));
   LinkLaunches(trace);
+  PlaceDeviceClocks(trace);
   MeasureExtents(trace);
   return absl::OkStatus();
 }

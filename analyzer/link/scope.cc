@@ -17,7 +17,7 @@ namespace {
 const ReportedTotals& ReportedFor(const Trace& trace, const UpdateList& list, const Update& update) {
   static const auto* const kNone = new ReportedTotals;
   const bool everything = list.mode == schema::Mode::kWhole && update.owns.Encloses(trace.extent);
-  return everything || trace.reported.beside ? trace.reported : *kNone;
+  return everything || trace.reported.beside || trace.digest ? trace.reported : *kNone;
 }
 
 }  // namespace

@@ -247,9 +247,27 @@ int64_t TypicalNumber(std::vector<const Update*> candidates, int64_t count) {
   return std::clamp(candidates[(candidates.size() - 1) / 2]->number - ((count - 1) / 2), lowest, highest_start);
 }
 
+absl::StatusOr<UpdateList> DigestedUpdates(const Trace& trace, const Digest& digest,
+                                           const schema::Selection& selection) {
+  const bool same =
+      selection.mode == Mode::kAuto || (selection.mode == digest.mode && selection.marker == digest.marker);
+  if (!same || selection.update.value_or(digest.first) != digest.first ||
+      (selection.updates > 1 && selection.updates != digest.count)) {
+    return InputError("no_such_update",
+                      fmt::format("{}: this digest was made of update {}, with {}", trace.provenance.file, digest.first,
+                                  schema::Printable(schema::SelectionFlags(digest.mode, digest.marker))));
+  }
+  UpdateList list{digest.mode, digest.marker, digest.basis};
+  for (const DigestedUpdate& each : digest.updates)
+    list.updates.push_back(
+        {.number = each.number, .state = each.state, .host = each.host, .owns = each.host, .window = each.window});
+  return list;
+}
+
 }  // namespace
 
 absl::StatusOr<UpdateList> FindUpdates(const Trace& trace, schema::Selection selection) {
+  if (trace.digest) return DigestedUpdates(trace, *trace.digest, selection);
   if (trace.capture && selection.after_ns == trace.capture->after_ns) selection.after_ns = 0;
   UpdateList list{.mode = selection.mode, .marker = selection.marker};
   if (trace.capture && UsesTheLog(*trace.capture, selection)) {

@@ -25,12 +25,6 @@ struct Update {
   std::optional<Interval> window;
 };
 
-// Why these updates and no others.
-enum class UpdateBasis : uint8_t { kFlag, kCapture, kConventionalName, kRepeatingRange, kNothingRepeats };
-constexpr auto EnumNames(UpdateBasis /*tag*/) {
-  return schema::Names("flag", "capture", "conventional_name", "repeating_range", "nothing_repeats");
-}
-
 struct UpdateList {
   schema::Mode mode = schema::Mode::kWhole;  // Never `auto`.
   std::string marker;

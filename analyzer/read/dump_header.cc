@@ -32,6 +32,7 @@ void ReadProvenance(HeaderField field, json::Value& value, Provenance& provenanc
                                        {kWarmupUpdates, &provenance.warmup_updates}}) {
     if (field == wanted) *number = json::As<int64_t>(value);
   }
+  if (field == kBootId) provenance.clock = json::AsString(value).value_or("");
   if (field == kCores) provenance.cores = json::As<double>(value);
   if (field == kBusyThreads) provenance.busy_threads = json::As<double>(value);
   if (field == kSimulated) provenance.simulated = json::As<bool>(value).value_or(false);
@@ -92,6 +93,7 @@ absl::StatusOr<int64_t> ReadDumpHeader(json::Parser& parser, std::string_view li
       phase != trace.provenance.tags.end() && (phase->second == "train" || phase->second == "infer")) {
     trace.provenance.phase = phase->second;
   }
+  if (!trace.provenance.clock.empty()) trace.provenance.clock += " on " + trace.provenance.host.value_or("");
   return unknown_fields;
 }
 

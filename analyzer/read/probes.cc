@@ -49,7 +49,8 @@ class Decoder {
     for (const Mark& mark : trace_.probes) {
       const std::optional<ProbeKind> kind = schema::KindOfProbe(trace_.names[mark.name]);
       if (kind == ProbeKind::kBeginProbing && !begin_) begin_ = mark.time;
-      if (kind == ProbeKind::kEndProbing && begin_ && !trace_.probed) trace_.probed = {{*begin_, mark.time}};
+      if (kind == ProbeKind::kEndProbing && begin_ && !trace_.probed)
+        trace_.probed = ProbedUpdate{{*begin_, mark.time}};
       if (kind == ProbeKind::kEndWatch && trace_.probed && !trace_.probed->watched_until)
         trace_.probed->watched_until = mark.time;
     }
@@ -95,6 +96,9 @@ class Decoder {
       case kCollectiveEnd:
         AddCollective(kind == kCollectiveEnd, fields);
         return true;
+      case kLink:
+        if (!origin_.probed) trace_.links.push_back({origin_, fields.Text("key"), fields.Flag("caller")});
+        return !fields.Text("key").empty();
       default:
         return true;
     }

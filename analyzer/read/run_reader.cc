@@ -10,6 +10,7 @@
 #include "analyzer/read/bundle.h"
 #include "analyzer/read/candle/candle.h"
 #include "analyzer/read/chrome/chrome.h"
+#include "analyzer/read/digest.h"
 #include "analyzer/read/dump.h"
 #include "analyzer/read/dump_header.h"
 #include "analyzer/read/input.h"
@@ -27,11 +28,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum class Format : uint8_t { kUnknown, kDump, kCandle, kChrome, kSqlite, kNsysRep, kReport };
+enum class Format : uint8_t { kUnknown, kDump, kDigest, kCandle, kChrome, kSqlite, kNsysRep, kReport };
 
 Format Detect(std::string_view head) {
   if (LooksLikeSqlite(head)) return Format::kSqlite;
   if (LooksLikeNsysRep(head)) return Format::kNsysRep;
+  if (LooksLikeDigest(head)) return Format::kDigest;
   if (LooksLikeDump(head)) return Format::kDump;
   if (LooksLikeCandle(head)) return Format::kCandle;
   if (LooksLikeChrome(head)) return Format::kChrome;
@@ -122,7 +124,13 @@ class Collector {
   bool empty() const { return run_.ranks.empty() && reports_.files.empty(); }
 
   void Add(const std::string& path, std::vector<Trace> traces) {
+    // The processes of one Nsight recording are on one clock.
+    std::string clock = "nsight";
+    for (const Trace& trace : traces)
+      clock += fmt::format(" {}/{}", trace.provenance.pid.value_or(0), trace.calls.size());
     for (Trace& trace : traces) {
+      if (traces.size() > 1 && trace.provenance.format.starts_with("nsight") && !trace.digest)
+        trace.provenance.clock = clock;
       trace.provenance.file = Shown(path);
       DecodeProbes(trace);
       run_.ranks.push_back(std::move(trace));
@@ -146,8 +154,9 @@ class Collector {
         traces.push_back(std::move(trace));
         break;
       }
+      case Format::kDigest:
       case Format::kChrome: {
-        TG_ASSIGN_OR_RETURN(traces, ReadChrome(input));
+        TG_ASSIGN_OR_RETURN(traces, format == Format::kDigest ? ReadDigests(input) : ReadChrome(input));
         break;
       }
       case Format::kSqlite:
@@ -232,6 +241,15 @@ std::vector<std::string> ListRuns(const std::string& path) {
     if (IsBundle(folder) || Listing(folder).HoldsTraces(/*reports_count=*/true)) runs.push_back(folder);
   }
   return runs.empty() ? std::vector{path} : runs;
+}
+
+std::vector<std::string> ListRankFiles(const std::string& folder) {
+  std::vector<std::string> files;
+  for (const fs::path& file : Listing(folder).files) {
+    const Format format = FormatOf(file, {});
+    if (format == Format::kDump || format == Format::kChrome || format == Format::kSqlite) files.push_back(file);
+  }
+  return files;
 }
 
 absl::StatusOr<Run> ReadRun(const std::string& path, const ReadOptions& options) {

@@ -21,6 +21,9 @@ struct ReadOptions {
 // The folders of a folder that holds no trace itself, if they do. Otherwise `path` alone.
 std::vector<std::string> ListRuns(const std::string& path);
 
+// The files of a folder that hold events, and can each be read alone.
+std::vector<std::string> ListRankFiles(const std::string& folder);
+
 // A file, or the files of a folder. The traces are not yet linked.
 absl::StatusOr<Run> ReadRun(const std::string& path, const ReadOptions& options);
 

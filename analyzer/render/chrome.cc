@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/analysis/ranks/job.h"
 #include "analyzer/analysis/work_groups.h"
 #include "analyzer/evidence/document.h"
 #include "analyzer/render/exports.h"
@@ -52,7 +53,8 @@ class ChromeWriter {
  public:
   explicit ChromeWriter(std::ostream& out) : out_(out) {}
 
-  void WriteRank(const Scope& scope, std::string_view stamp) {
+  void WriteRank(const Scope& scope, std::string_view stamp, Nanos offset) {
+    offset_ = offset;
     scope_ = &scope;
     stamp_ = stamp;
     call_tracks_.assign(trace().calls.size(), {});
@@ -73,7 +75,7 @@ class ChromeWriter {
 
   void Complete(Track track, std::string_view category, std::string_view name, Interval time, const Json& args) {
     Event(track, fmt::format(R"("ph":"X","cat":"{}","name":{},"ts":{},"dur":{},"args":{})", category, Quoted(name),
-                             Microseconds(time.start), Microseconds(time.length()),
+                             Microseconds(time.start + offset_), Microseconds(time.length()),
                              args.dump(-1, ' ', false, Json::error_handler_t::replace)));
   }
 
@@ -138,7 +140,7 @@ class ChromeWriter {
       if (!scope_->Owns(mark.time)) continue;
       Event({pid, trace().threads[mark.thread].tid},
             fmt::format(R"("ph":"i","s":"t","name":{},"ts":{})", Quoted(trace().names[mark.name]),
-                        Microseconds(mark.time)));
+                        Microseconds(mark.time + offset_)));
     }
   }
 
@@ -183,8 +185,8 @@ class ChromeWriter {
       Complete(track, kCategories[static_cast<size_t>(op.kind)], WorkName(op), time, WorkArguments(op));
       if (!op.call || !op.timed) continue;
       const std::string arrow = fmt::format(R"("cat":"ac2g","name":"launch","id":{},"ts":)", ++last_arrow_);
-      Event(call_tracks_[op.call], R"("ph":"s",)" + arrow + Microseconds(op.launched_at));
-      Event(track, R"("ph":"f","bp":"e",)" + arrow + Microseconds(time.start));
+      Event(call_tracks_[op.call], R"("ph":"s",)" + arrow + Microseconds(op.launched_at + offset_));
+      Event(track, R"("ph":"f","bp":"e",)" + arrow + Microseconds(time.start + offset_));
     }
   }
 
@@ -195,16 +197,22 @@ class ChromeWriter {
 
   const Scope* scope_ = nullptr;
   std::string_view stamp_;
+  Nanos offset_ = 0;
   int64_t spare_tid_ = 0;
   Column<Call, Track> call_tracks_;
 };
 
 }  // namespace
 
-void WriteChrome(const Focus& focus, std::ostream& out) {
+void WriteChrome(const Inquiry& inquiry, std::ostream& out) {
+  const Focus& focus = inquiry.focus();
+  std::vector<Nanos> offsets(focus.scopes.size());
+  for (size_t i = 1; i < offsets.size(); ++i) offsets[i] = inquiry.job().placement().offset(i);
+  const Nanos least = std::ranges::min(offsets);  // Perfetto drops what is before zero.
   out << fmt::format(R"({{"displayTimeUnit":"ns","tracegraph_simulated":{},"traceEvents":[)", IsSimulated(focus));
   ChromeWriter writer(out);
-  for (const Scope& scope : focus.scopes) writer.WriteRank(scope, IsSimulated(focus) ? "SIMULATED " : "");
+  for (size_t i = 0; i < offsets.size(); ++i)
+    writer.WriteRank(focus.scopes[i], IsSimulated(focus) ? "SIMULATED " : "", offsets[i] - least);
   out << "\n]}\n";
 }
 

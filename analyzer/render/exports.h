@@ -8,8 +8,8 @@
 namespace tracegraph {
 
 // Chrome's trace format, laid out as PyTorch's profiler does, with an arrow from each launch to its work. Reading it
-// back gives the same spans, work and attribution.
-void WriteChrome(const Focus& focus, std::ostream& out);
+// back gives the same spans, work and attribution. Ranks are on one timeline, by the estimates of their offsets.
+void WriteChrome(const Inquiry& inquiry, std::ostream& out);
 
 // One line a span path, "outer;inner NANOSECONDS". The weight is host self time or, with `device_time`, the time of
 // the device work launched there, which then forms the leaves.

@@ -71,7 +71,13 @@ std::string PacketMarkdown(const Json& packet) {
          Section(packet, "devices", "Devices",
                  {"rank", "device", "busy_ns", "compute_ns", "exposed_comm_ns", "exposed_copy_ns", "idle_ns",
                   "peak_bytes"}) +
-         Section(packet, "critical_path", "Critical path", {"critical_ns", "path_slack_ns", "cause", "label"}) +
+         (packet["ranks"].size() > 1
+              ? Section(packet, "ranks", "Ranks",
+                        {"rank", "wall_ns", "wait_ns", "wait_caused_ns", "wait_caused_min_ns", "wait_caused_max_ns"})
+              : "") +
+         Section(packet, "collectives", "Collectives",
+                 {"rank", "name", "bytes", "duration_ns", "wait_ns", "last_rank", "path"}) +
+         Section(packet, "critical_path", "Critical path", {"rank", "critical_ns", "path_slack_ns", "cause", "label"}) +
          Section(packet, "idle", "Idle time", {"rank", "device", "idle_ns", "pieces", "cause", "label"}) +
          Section(packet, "spans", "Spans", {"self_ns", "total_ns", "count", "kernels", "kernel_ns", "path"}) +
          Section(packet, "kernels", "Kernels", {"total_ns", "count", "short_name"}) +

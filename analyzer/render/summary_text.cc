@@ -82,6 +82,8 @@ Lines Context(const Json& summary) {
     line += fmt::format(", peak {} memory {}", Field(summary["memory"], "measure"), Field(totals, "peak_bytes"));
   }
   if (!line.empty()) lines.push_back(line.substr(2));
+  if (!summary["cross_rank_uncertainty_ns"].is_null())
+    lines.push_back("the ranks' clocks are placed to within " + Field(summary, "cross_rank_uncertainty_ns"));
   if (!updates["probed"].is_null())
     lines.push_back("gradients and tensors are from update " + Field(updates, "probed"));
   return lines;

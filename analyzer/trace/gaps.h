@@ -111,6 +111,21 @@ inline constexpr GapKind kUnexplainedTime{"unexplained_time",
 inline constexpr GapKind kInferredWaits{"inferred_waits",
                                         "a dump, a SQLite export, or PyTorch's cuda_sync events name them"};
 
+// Clocks and ranks.
+inline constexpr GapKind kDeviceClockShifted{"device_clock_shifted",
+                                             "durations are unchanged; query --kind clocks has the bounds"};
+inline constexpr GapKind kDeviceClockContradictory{"device_clock_contradictory",
+                                                   "durations and attribution stand; capture again"};
+inline constexpr GapKind kCollectivesUnpaired{"collectives_unpaired",
+                                              "a dump numbers them; or say how they pair with --pin RANK=SHIFT"};
+inline constexpr GapKind kPairingInferred{"pairing_inferred", "a dump numbers them; --pin overrides it"};
+inline constexpr GapKind kRanksUnbounded{"ranks_unbounded",
+                                         "an all-reduce or an all-gather in the recording would bound them"};
+inline constexpr GapKind kRankClocksContradictory{"rank_clocks_contradictory",
+                                                  "check that the files are from one run, and try --pin"};
+inline constexpr GapKind kLateRankUnrecorded{"late_rank_unrecorded", "record two updates, and choose the second"};
+inline constexpr GapKind kDigest{"digest", "for spans, findings and replay, read the full traces; --rank N reads one"};
+
 // The selected update.
 inline constexpr GapKind kNoDeviceData{"no_device_data", "record with GPU tracing on"};
 inline constexpr GapKind kNoSpans{"no_spans", "add NVTX ranges to see which code the time belongs to"};

@@ -134,6 +134,14 @@ struct Collective {
   std::optional<int64_t> bytes;
   std::optional<int64_t> ranks;
   std::optional<Nanos> end;
+  std::optional<int64_t> correlation;  // Of its kernel, where the format says that in place of an origin.
+};
+
+// The span at `origin` is around a request and its answer, or around another rank's work on it.
+struct RequestLink {
+  Origin origin;
+  std::string key;
+  bool caller = false;
 };
 
 // Saturates far below overflow.

@@ -14,6 +14,7 @@ struct Provenance {
   std::string file;
   bool simulated = false;
   std::optional<int64_t> base_ns;  // What to add to a time to get back to the source's clock.
+  std::string clock;               // Names that clock, if the input can tell that another trace has the same.
   std::optional<std::string> phase;
   std::vector<std::string> command;
   std::map<std::string, std::string> tags;

@@ -15,6 +15,7 @@
 #include <variant>
 #include <vector>
 
+#include "analyzer/trace/digest.h"
 #include "analyzer/trace/faults.h"
 #include "analyzer/trace/gaps.h"
 #include "analyzer/trace/ids.h"
@@ -194,6 +195,24 @@ struct Stream {
   schema::StreamType type{};
 };
 
+// At the host's `time`, what must be added to the device's times is at least, or at most, `offset`.
+struct ClockLimit {
+  Nanos time = 0;
+  Nanos offset = 0;
+  OpId op;
+  CallId call;
+};
+
+struct DeviceClock {
+  int64_t device = 0;
+  ClockState state{};
+  Nanos shift = 0;                // It has been added to the device's times, and taken from the limits.
+  std::vector<ClockLimit> lower;  // These two by time, without those that another implies under drift.
+  std::vector<ClockLimit> upper;
+  std::string conflict;  // If it is contradictory: the two records, and by how much they clash.
+  Nanos clash = 0;
+};
+
 struct LoggedUpdate {
   int64_t number = 0;
   schema::UpdateState state{};
@@ -242,6 +261,7 @@ struct Trace {
   std::vector<Parameter> parameters;
   std::vector<AllocatorSample> allocator_samples;
   std::vector<Collective> collectives;
+  std::vector<RequestLink> links;
   std::vector<std::pair<Origin, Phase>> phases;  // Of the spans at those places.
   Table<ToldPath> told_paths;
   std::optional<ProbedUpdate> probed;
@@ -249,6 +269,7 @@ struct Trace {
   ReportedTotals reported;
   std::vector<UnplacedBusyTime> unplaced_busy;
   std::optional<CaptureLog> capture;
+  std::optional<Digest> digest;  // Then it has no events.
   Gaps gaps;
   Faults faults;
 
@@ -256,7 +277,9 @@ struct Trace {
   absl::flat_hash_map<int64_t, CallId> call_by_correlation;
   absl::flat_hash_map<int64_t, int64_t> declared_parents;  // These two only where nesting is declared.
   absl::flat_hash_map<int64_t, SpanId> span_by_declared_id;
-  Interval extent;  // From the first event to the last.
+  std::vector<DeviceClock> device_clocks;
+  Nanos resolution = 0;  // How far the format may have rounded its times.
+  Interval extent;       // From the first event to the last.
   std::optional<Interval> host_extent;
 
   // The row of `tid`, made if it is new. For readers.
@@ -283,11 +306,19 @@ struct Trace {
   absl::flat_hash_map<int64_t, ThreadId> thread_by_tid;
 };
 
+// The user's word on how one rank's collectives pair with the first rank's: its first is that one's `shift` + 1st.
+struct Pin {
+  int64_t rank = 0;
+  std::string group;  // Empty for all.
+  int64_t shift = 0;
+};
+
 // The processes of one run of a job, by rank.
 struct Run {
   std::vector<Trace> ranks;
   std::vector<std::string> files;                    // All that were read.
   std::optional<std::vector<Parameter>> checkpoint;  // To match the parameters against.
+  std::vector<Pin> pins;
   Gaps gaps;
 };
 

@@ -61,7 +61,10 @@ class Message {
   const Label& label() const { return label_; }
 
   void AddAttributes(ThreadRanges& ranges, const Registered* domain) const {
+    const std::optional<int64_t> sequence =
+        payloads_.empty() ? std::nullopt : CountCollective(domain, label_, payloads_);
     if (!ranges.recorded()) return;
+    if (sequence) ranges.AddAttribute({"sequence"}, EventType::kSigned, *sequence);
     if (!payloads_.empty()) AddPayloads(ranges, domain, payloads_);
     if (attributes_ == nullptr) return;
     if (attributes_->category != 0) ranges.AddAttribute({"category"}, EventType::kUnsigned, attributes_->category);

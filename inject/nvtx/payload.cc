@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "schema/collective_names.h"
+
 namespace tracegraph::inject::nvtx {
 namespace {
 
@@ -34,23 +36,10 @@ using SchemaKey = std::pair<uint32_t, uint64_t>;  // Ids are unique only within 
 struct Schemas {
   std::map<SchemaKey, Layout> layouts;  // An entry never changes, so it can be read without the lock.
   std::map<SchemaKey, size_t> enum_sizes;
+  std::map<uint64_t, int64_t> collectives;  // How many each of NCCL's communicators has had.
 };
 
 constexpr size_t kMostSchemas = 65'536;
-
-// NCCL's entry names are prose. These are the keys that the analyzer knows them by.
-constexpr auto kNcclKeys = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"NCCL communicator ID", "communicator"},
-    {"Parent NCCL communicator ID", "parent_communicator"},
-    {"Message size [bytes]", "bytes"},
-    {"Bytes", "bytes"},
-    {"Root", "root"},
-    {"Peer rank", "peer"},
-    {"No. of ranks", "ranks"},
-    {"Rank", "rank"},
-    {"CUDA device", "device"},
-    {"Reduction operation", "reduction"},
-});
 
 Schemas& AllSchemas() {
   static auto* const kSchemas = new Schemas;
@@ -163,8 +152,8 @@ Layout LayOut(const Registered* domain, const nvtxPayloadSchemaAttr_t& attribute
     if ((entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_HIDE) != 0) continue;
 
     std::string_view key = LabelOf(entry.name).text;
-    if (const auto* known = std::ranges::find(kNcclKeys, key, [](const auto& pair) { return pair.first; });
-        nccl && known != kNcclKeys.end()) {
+    if (const auto* known = std::ranges::find(schema::kNcclKeys, key, [](const auto& pair) { return pair.first; });
+        nccl && known != schema::kNcclKeys.end()) {
       key = known->second;
       if (key.ends_with("communicator")) shape->form = Form::kHex;
     }
@@ -241,6 +230,19 @@ Label MessageIn(const Registered* domain, Payloads payloads) {
     if (entry.is_message) message = TextIn(entry.shape.form, bytes);
   });
   return message;
+}
+
+std::optional<int64_t> CountCollective(const Registered* domain, const Label& label, Payloads payloads) {
+  if (domain == nullptr || domain->text != schema::kNcclDomain ||
+      !schema::IsCounted(schema::CollectiveKindOf(label.text)))
+    return std::nullopt;
+  std::optional<int64_t> sequence;
+  ForEachEntry(domain, payloads, [&sequence](const Entry& entry, std::string_view bytes) {
+    if (entry.key->text != "communicator") return;
+    const std::scoped_lock lock(RegistryMutex());
+    if (AllSchemas().collectives.size() < kMostSchemas) sequence = ++AllSchemas().collectives[Load<uint64_t>(bytes)];
+  });
+  return sequence;
 }
 
 void AddPayloads(ThreadRanges& ranges, const Registered* domain, Payloads payloads) {

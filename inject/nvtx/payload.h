@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "inject/capture/registry.h"
@@ -21,6 +22,10 @@ uint64_t RegisterEnum(const Registered* domain, const nvtxPayloadEnumAttr_t* att
 
 // The entry that a payload flags as its event's message, if any.
 Label MessageIn(const Registered* domain, Payloads payloads);
+
+// If the range is a collective of NCCL's, its number on its communicator, from 1. Every one must be counted, recorded
+// or not, so that all ranks give it the same number.
+std::optional<int64_t> CountCollective(const Registered* domain, const Label& label, Payloads payloads);
 
 // Adds the payloads' entries to the event that `ranges` has just recorded.
 void AddPayloads(ThreadRanges& ranges, const Registered* domain, Payloads payloads);

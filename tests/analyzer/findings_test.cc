@@ -39,7 +39,7 @@ bool Fires(const Program& program, std::string_view code) { return !Analyse(prog
 
 Json ExpectGain(const Program& before, std::string_view code, const Program& after) {
   const Analysis analysis = Analyse(before);
-  const Json finding = analysis.Finding(code);
+  Json finding = analysis.Finding(code);
   if (finding.is_null()) {
     ADD_FAILURE() << "no " << code << " in " << analysis.Rows("findings", {"message"});
     return Json::object();

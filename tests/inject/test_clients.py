@@ -109,6 +109,22 @@ assert nccl.ncclAllReduce(None, None, ctypes.c_size_t(1000), 7, 0, None, None) !
     assert (attributes["bytes"], attributes["communicator"]) == (4000, "0x0")
 
 
+def test_collectives_are_numbered_from_before_the_capture(tmp_path):
+    found = [*tool.DEPS.glob("nccl/nvidia/nccl/lib/libnccl.so.2"), *Path("/usr/local/cuda/lib64").glob("libnccl.so.2")]
+    program = f"""
+import ctypes, nvtx
+nccl = ctypes.CDLL({str(tool.require(found, "libnccl")[0])!r})
+for _ in range(7):
+    with nvtx.annotate("step"):
+        nccl.ncclSend(None, ctypes.c_size_t(1), 7, 0, None, None)
+        nccl.ncclBroadcast(None, None, ctypes.c_size_t(1), 7, 0, None, None)
+        nccl.ncclAllReduce(None, None, ctypes.c_size_t(1), 7, 0, None, None)
+"""
+    PLAIN.run([sys.executable, "-c", program], tmp_path)
+    numbers = {row["name"]: row["attributes"].get("sequence") for row in tool.query(tmp_path, "slowest")}
+    assert numbers == {"step": None, "NCCL:ncclSend": None, "NCCL:ncclBroadcast": 9, "NCCL:ncclAllReduce": 10}
+
+
 @pytest.mark.parametrize("route", ["CUDA_INJECTION64_PATH", "LD_PRELOAD"])
 def test_one_variable_is_enough(route, tmp_path):
     env = {"CUDA_INJECTION64_PATH": None, "NVTX_INJECTION64_PATH": None, route: tool.LIBRARY}

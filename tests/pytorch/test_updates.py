@@ -177,21 +177,37 @@ def test_stop_after_leaves_room_for_the_probed_update(tmp_path):
     assert run.summary()["updates"]["probed"] == 4 and len(run.keys("present")) == 4
 
 
-def test_ranks_under_torchrun_with_their_collectives(tmp_path):
-    (tmp_path / "train.py").write_text(
-        "import torch\nfrom torch import nn\ntorch.distributed.init_process_group('gloo')\n"
-        + MODEL + "model = nn.parallel.DistributedDataParallel(model)\n" + SGD + LOOP
-        + "    torch.distributed.broadcast(torch.ones(7), 0)\ntorch.distributed.destroy_process_group()"
+def torchrun(folder, source):
+    (folder / "train.py").write_text(
+        "import time, torch\nfrom torch import nn\ntorch.distributed.init_process_group('gloo')\n"
+        + MODEL + source + "\ntorch.distributed.destroy_process_group()"
     )  # fmt: skip
-    launcher = (
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--local-addr=127.0.0.1",
-    )
-    run = Run(tmp_path, *launcher, tmp_path / "train.py", env={"GLOO_SOCKET_IFNAME": "lo"})
+    local = ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1")
+    launcher = ("-m", "torch.distributed.run", "--nproc-per-node=2", *local)
+    return Run(folder, *launcher, folder / "train.py", env={"GLOO_SOCKET_IFNAME": "lo"})
+
+
+DDP = "model = nn.parallel.DistributedDataParallel(model)\n"
+PAUSE = "lambda *_: time.sleep(0.3 * torch.distributed.get_rank())"
+
+
+@pytest.mark.parametrize(
+    ("source", "path"),
+    [
+        (f"model[1].register_forward_pre_hook({PAUSE})\n{DDP}{SGD}", "forward/Sequential/1"),
+        (f"{DDP}{SGD}optimizer.register_step_pre_hook({PAUSE})", "optimizer"),
+    ],
+    ids=["before the collective", "after it"],
+)
+def test_the_summary_names_the_slow_span_on_the_slow_rank(source, path, tmp_path):
+    summary = torchrun(tmp_path, source + LOOP).summary()
+    finding = summary["findings"][0]
+    assert (finding["code"], finding["evidence"]["rank"], finding["path"]) == ("slow_rank", 1, path)
+    assert summary["cross_rank_uncertainty_ns"] == 0 and "late_rank_unrecorded" not in tool.gap_codes(summary)
+
+
+def test_ranks_under_torchrun_with_their_collectives(tmp_path):
+    run = torchrun(tmp_path, DDP + SGD + LOOP + "    torch.distributed.broadcast(torch.ones(7), 0)")
     assert len(tool.dumps(run.folder)) == 2  # None from the launcher.
     assert run.keys("present") == {"0.weight", "0.bias", "2.weight", "2.bias"}
     ranks = [

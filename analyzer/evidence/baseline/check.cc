@@ -71,6 +71,8 @@ size_t RankOf(std::string_view kind) {
 }  // namespace
 
 absl::StatusOr<Facts> FactsOf(const Inquiry& inquiry) {
+  if (inquiry.focus().scopes.front().trace().digest)
+    return InputError(gap::kDigest.code, fmt::format("a digest has no spans to check; {}", gap::kDigest.advice));
   const std::span<const Update> recorded = FullyRecorded(inquiry.focus().lists.front());
   std::optional<Focus> first;
   if (!inquiry.focus().selection.update && std::ssize(recorded) > inquiry.focus().selection.updates) {

@@ -24,8 +24,8 @@ RunIdentity IdentityOf(const Focus& focus) {
   std::set<std::string> gpus;
   for (const Scope& scope : focus.scopes) {
     const Trace& trace = scope.trace();
-    identity.on_gpu |=
-        !trace.ops.empty() || !trace.calls.empty() || !trace.unplaced_busy.empty() || !trace.has_timeline;
+    identity.on_gpu |= !trace.ops.empty() || !trace.calls.empty() || !trace.unplaced_busy.empty() ||
+                       !trace.has_timeline || !trace.reported.kernels.empty();
     for (const auto& [id, device] : trace.devices) {
       if (!device.name.empty()) gpus.insert(device.name);
     }
@@ -76,7 +76,7 @@ RunTimes TimesOf(const Focus& focus, std::span<const Update> recorded) {
     }
     times.backlog_grows |= times.is_dump && wall > (1 + kGrowingBacklog) * host;
   }
-  if (list.updates.size() > 1) {
+  if (list.updates.size() > 1 && !trace.digest) {
     const Update& last = list.updates.back();
     times.before_ns = Real(list.updates[1].host.start - (times.is_dump ? 0 : trace.extent.start));
     const Nanos end = last.state == schema::UpdateState::kPartial ? last.host.start : last.host.end;
@@ -116,11 +116,9 @@ void AddPaths(const Inquiry& inquiry, Paths& shared, RunProfile& profile) {
   profile.has_critical_path = inquiry.model() != nullptr;
   if (!profile.has_critical_path) return;
   const Outcome measured = inquiry.model()->After({}, NewOverlap::kFree);
-  for (const Replay& replay : measured.replays) {
-    for (const auto& [edge, length] : replay.critical_path) {
-      const Cause cause = edge->cause == Cause::kOrder ? Cause::kUnrecorded : edge->cause;
-      at(edge->path).critical[static_cast<size_t>(cause)] += Real(length) / updates;
-    }
+  for (const auto& [update, edge, length] : measured.path) {
+    const Cause cause = edge->cause == Cause::kOrder ? Cause::kUnrecorded : edge->cause;
+    at(edge->path).critical[static_cast<size_t>(cause)] += Real(length) / updates;
   }
 }
 
@@ -182,7 +180,7 @@ absl::StatusOr<RunProfile> ProfileOf(const Inquiry& inquiry, Paths& shared) {
   profile.gradients = GradientStates(chosen);
 
   std::optional<Focus> all;
-  if (recorded.size() > chosen.scopes.front().updates().size()) {
+  if (!chosen.scopes.front().trace().digest && recorded.size() > chosen.scopes.front().updates().size()) {
     TG_ASSIGN_OR_RETURN(
         all, Refocus(chosen, recorded.front().number, static_cast<int64_t>(std::min(recorded.size(), kMostExplained))));
   }

@@ -107,6 +107,7 @@ auto Largest(const Map& groups, size_t most, Nanos least) {
   return entries;
 }
 
+Findings FindSlowRank(const Case& c);
 Findings FindPageableCopies(const Case& c);
 Findings FindSyncDrains(const Case& c);
 Findings FindAllocationCalls(const Case& c);

@@ -11,6 +11,7 @@ namespace {
 enum class Replays : uint8_t {
   kNever,
   kIfPossible,
+  kIfPossibleAndClaims,
   kAlways,
   kAndClaims,  // It finds stalls, and later rules leave alone what its fixes change.
 };
@@ -31,6 +32,7 @@ std::vector<Rule> Rules() {
       {FindMissingGradients, Category::kFault, kNever, {kGradients}},
       {FindZeroGradients, Category::kFault, kNever, {kGradients}},
       {FindCheckpointMismatch, Category::kFault, kNever, {}},
+      {FindSlowRank, Category::kSpeed, kIfPossibleAndClaims, {kRanks}},
       {FindPageableCopies, Category::kSpeed, kAndClaims, {kLaunches, kDeviceWork, kWaits, kCopyMemory}},
       {FindSyncDrains, Category::kSpeed, kAndClaims, {kLaunches, kDeviceWork, kWaits}},
       {FindAllocationCalls, Category::kSpeed, kAndClaims, {kLaunches}},
@@ -93,7 +95,8 @@ Diagnosis Diagnose(const Inquiry& inquiry) {
       finding.id = IdOf(finding);
       finding.category = rule.category;
       std::ranges::copy_if(rule.needs, std::back_inserter(finding.limited_by), is(Extent::kPartial));
-      if (rule.replays == Replays::kAndClaims) c.claims.push_back(finding.fix);
+      if (finding.fix && (rule.replays == Replays::kAndClaims || rule.replays == Replays::kIfPossibleAndClaims))
+        c.claims.push_back(finding.fix);
       diagnosis.findings.push_back(std::move(finding));
     }
   }

@@ -22,8 +22,9 @@ Findings FindSmallViews(const Case& c) {
   std::map<uint64_t, Held> storages;
   for (const Tensor& tensor : scope.trace().tensors) {
     if (!tensor.storage || !tensor.storage_bytes || !tensor.bytes || !scope.PathOf(tensor.origin)) continue;
-    Held& held = storages.try_emplace(*tensor.storage, Held{0, *tensor.storage_bytes, &tensor}).first->second;
-    if (tensor.held) held.bytes = SaturatingSum(held.bytes, *tensor.bytes);
+    Held& held =
+        storages.try_emplace(*tensor.storage, Held{0, tensor.storage_bytes.value_or(0), &tensor}).first->second;
+    if (tensor.held) held.bytes = SaturatingSum(held.bytes, tensor.bytes.value_or(0));
   }
   Held all;
   int64_t count = 0;

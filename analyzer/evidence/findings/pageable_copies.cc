@@ -5,7 +5,7 @@
 namespace tracegraph {
 namespace {
 
-Edit Pin(double factor) {
+Edit PinMemory(double factor) {
   return [factor](const UpdateGraph& update, Lags& lags) {
     std::vector<CallId> calls;
     for (const HostWait& wait : FindHostWaits(update)) {
@@ -47,8 +47,8 @@ Findings FindPageableCopies(const Case& c) {
                     {"bytes", bytes < 0 ? Figure() : Figure(bytes)},
                     {"copy_ns", copies.total}},
        .assumes = "the host does not wait for these copies, and they run twice as fast",
-       .fix = Pin(0.5),
-       .ceiling = Pin(0)}};
+       .fix = PinMemory(0.5),
+       .ceiling = PinMemory(0)}};
 }
 
 }  // namespace tracegraph

@@ -38,6 +38,15 @@ struct Event {
   std::string_view dtypes;
   int64_t seq = kUnknown;
 
+  // Of a collective's kernel.
+  std::string_view collective;
+  std::string_view group;
+  std::string_view element_type;
+  int64_t group_size = kUnknown;
+  int64_t group_sequence = kUnknown;
+  int64_t elements_in = kUnknown;
+  int64_t elements_out = kUnknown;
+
   std::string_view sync_kind;
   int64_t awaited_stream = kUnknown;
   int64_t awaited_event = kUnknown;

@@ -46,6 +46,31 @@ int64_t NumberIn(std::string_view id) {
   return std::max(ParseDecimal(id.substr(id.rfind(' ') + 1), 0).value_or(kUnknown), kUnknown);
 }
 
+Collective CollectiveOf(const Event& event) {
+  constexpr auto kSizes = std::to_array<std::pair<std::string_view, int64_t>>({{"Double", 8},
+                                                                               {"Long", 8},
+                                                                               {"Float", 4},
+                                                                               {"Int", 4},
+                                                                               {"Half", 2},
+                                                                               {"BFloat16", 2},
+                                                                               {"Short", 2},
+                                                                               {"Byte", 1},
+                                                                               {"Char", 1},
+                                                                               {"Bool", 1}});
+  const auto known = [](int64_t number) {
+    return number == kUnknown ? std::nullopt : std::optional(std::min(number, kLargestTime));
+  };
+  Collective collective{.name = std::string(event.collective),
+                        .group = std::string(event.group),
+                        .sequence = known(event.group_sequence),
+                        .ranks = known(event.group_size),
+                        .correlation = event.correlation};
+  const auto* size = std::ranges::find(kSizes, event.element_type, [](const auto& each) { return each.first; });
+  const std::optional<int64_t> elements = known(std::max(event.elements_in, event.elements_out));
+  if (elements && size != kSizes.end()) collective.bytes = *elements * size->second;
+  return collective;
+}
+
 }  // namespace
 
 bool Tables::Add(const Event& event) {
@@ -197,6 +222,7 @@ void Tables::AddWork(const Event& event, OpKind kind, Interval time) {
   if (op.queue.stream == kUnknown) op.queue.stream = NumberIn(event.tid);
   if (kind == OpKind::kKernel) {
     op.name = trace_.names.Intern(event.name);
+    if (!event.collective.empty()) trace_.collectives.push_back(CollectiveOf(event));
     if (!event.mangled.empty()) op.mangled = trace_.names.Intern(event.mangled);
   } else {
     op.bytes = std::min(event.bytes, kLargestTime);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analyzer/read/input.h"
+#include "analyzer/read/nsight/nccl_payload.h"
 #include "analyzer/read/nsight/sqlite_table.h"
 #include "analyzer/trace/wording.h"
 
@@ -196,7 +197,8 @@ class ExportReader {
     std::map<std::pair<int64_t, int64_t>, NameId> domains;  // By pid and id. A name may come after its first use.
     ForEachRow("NVTX_EVENTS", {"start", "end", "eventType", "globalTid"}, [&](const SqliteTable& table) {
       return [&, type = table.Column("eventType"), text = table.Column("text"), text_id = table.Column("textId"),
-              domain_id = table.Column("domainId"), end_tid = table.Column("endGlobalTid")](const CommonColumns& row) {
+              domain_id = table.Column("domainId"), end_tid = table.Column("endGlobalTid"),
+              payload = table.Column("jsonText")](const CommonColumns& row) {
         const int64_t event = row.Id(type);
         if (event != kPushPop && event != kStartEnd && event != kMark && event != kThreadName && event != kDomainCreate)
           return;
@@ -216,6 +218,7 @@ class ExportReader {
                          .name = trace.names.Intern(name),
                          .domain = domain,
                          .thread = thread,
+                         .attributes = nsight::NcclAttributes(table.Text(payload).value_or(""), trace),
                          .order = std::ssize(trace.spans),
                          .cut = row.time() ? schema::Cut::kNone : schema::Cut::kEnd,
                          .detached = table.Integer(end_tid).value_or(row.owner()) != row.owner()});

@@ -48,6 +48,16 @@ static inline void tracegraph_phase(const char* phase) {
   tracegraph_send_(&message);
 }
 
+/* Ties two ranks' clocks together. The rank that sends a request and waits for its answer calls this with `caller` set,
+ * in the range around both; the rank that serves it calls this in the range around that. A key names one request. */
+static inline void tracegraph_link(const char* key, int caller) {
+  struct tracegraph_message_ message;
+  if (!tracegraph_begin_(&message, "link", 0)) return;
+  tracegraph_text_(&message, "key", key);
+  tracegraph_flag_(&message, "caller", caller);
+  tracegraph_send_(&message);
+}
+
 static inline void tracegraph_describe_(const char* kind, const struct tracegraph_tensor* tensor, int lasting) {
   struct tracegraph_message_ message;
   if (!tensor || !tracegraph_begin_(&message, kind, lasting)) return;

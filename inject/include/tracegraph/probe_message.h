@@ -15,11 +15,11 @@
 #define TRACEGRAPH_NULL_ NULL
 #endif
 
-enum {
-  TRACEGRAPH_UNASKED_,
-  TRACEGRAPH_NO_TOOL_,
-  TRACEGRAPH_OTHER_TOOL_,
-  TRACEGRAPH_OURS_
+enum { /* NOLINT(performance-enum-size): this is C too. */
+       TRACEGRAPH_UNASKED_,
+       TRACEGRAPH_NO_TOOL_,
+       TRACEGRAPH_OTHER_TOOL_,
+       TRACEGRAPH_OURS_
 }; /* NOLINT(performance-enum-size) */
 
 /* Each source file has its own. Threads that race to fill them store the same values. */
@@ -49,7 +49,7 @@ static inline unsigned tracegraph_ask_(const char* request) {
   const int ours = answer >> 48U == 0x7467U;
   if (tool == TRACEGRAPH_UNASKED_) {
     tool = domain ? TRACEGRAPH_OTHER_TOOL_ : TRACEGRAPH_NO_TOOL_;
-    __atomic_store_n(&tracegraph_tool_, ours ? (int)TRACEGRAPH_OURS_ : tool, __ATOMIC_RELEASE);
+    __atomic_store_n(&tracegraph_tool_, ours ? TRACEGRAPH_OURS_ : tool, __ATOMIC_RELEASE);
   }
   return ours ? (unsigned)(answer & 0xFFU) : 0;
 }

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from . import _nvtx
 
 __all__ = [
-    "capturing", "record_alloc", "record_allocator", "record_free", "record_gradient", "record_operation",
+    "capturing", "link", "record_alloc", "record_allocator", "record_free", "record_gradient", "record_operation",
     "record_parameter", "record_statistics", "record_tensor", "span", "tag", "update",
 ]  # fmt: skip
 
@@ -63,6 +63,12 @@ def span(name: str, phase: str | None = None) -> Iterator[None]:
 def tag(key: str, value: object) -> None:
     """Goes into the dump's provenance, whenever it is called."""
     _send("tag", lasting=True, key=key, value=str(value))
+
+
+def link(key: str, *, caller: bool) -> None:
+    """Ties two ranks' clocks together. The `caller` is in a span around a request and its answer, and the other rank in
+    one around its work on it. A key names one request."""
+    _send("link", key=key, caller=bool(caller))
 
 
 def record_tensor(

@@ -1,0 +1,133 @@
+#include "analyzer/analysis/ranks/facts.h"
+
+#include <algorithm>
+#include <map>
+
+#include "analyzer/link/device_clocks.h"
+#include "analyzer/link/span_tree.h"
+#include "analyzer/trace/wording.h"
+#include "schema/kernel_names.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr size_t kMostActivities = 8;
+constexpr size_t kLongestName = 300;
+constexpr size_t kThreadsAtOnce = 8;
+
+// Follows what was waited for from `edge` back through `time`. Other collectives and latencies are not the rank's
+// doing.
+std::vector<Activity> LeadUp(const UpdateGraph& update, const Paths& paths, const Edge* edge, Interval time) {
+  const Trace& trace = update.trace();
+  std::map<std::pair<PathId, NameId>, std::pair<const Edge*, Nanos>> times;
+  for (; edge != nullptr && update.graph.TimeOf(*edge).end > time.start; edge = update.graph.BindingEdge(edge->from)) {
+    const bool works = edge->cause == Cause::kWork && !trace.ops[edge->op].communication;
+    if (!works && !edge->OnHost()) continue;
+    auto& [sample, total] = times[{edge->path, works ? trace.ops[edge->op].name : NameId()}];
+    sample = edge;
+    total += update.graph.TimeOf(*edge).Overlap(time);
+  }
+  std::map<std::pair<std::string, std::string>, Nanos> named;
+  for (const auto& [key, found] : times) named[ActivityKey(trace, paths, *found.first)] += found.second;
+  std::vector<Activity> activities;
+  for (const auto& [key, total] : named) {
+    if (total > 0) activities.push_back({key.first, key.second, total});
+  }
+  std::ranges::stable_sort(activities, {}, [](const Activity& each) { return -each.time; });
+  activities.resize(std::min(activities.size(), kMostActivities));
+  activities.shrink_to_fit();
+  return activities;
+}
+
+void AddLeadUps(RankFacts& facts, std::span<const UpdateGraph> graphs, const Paths& paths) {
+  std::vector<Part*> owned;
+  for (Part& part : facts.parts) {
+    if (part.path) owned.push_back(&part);
+  }
+  if (owned.empty()) return;
+  std::ranges::stable_sort(owned, {}, [](const Part* part) { return part->time.start; });
+  for (const UpdateGraph& update : graphs) {
+    const ArrivalIndex index(update);
+    Nanos from = update.graph.host_start;
+    Nanos last_end = from;
+    for (Part* part : owned) {
+      const Edge* edge = index.EdgeOf(*part);
+      if (edge == nullptr) continue;
+      // Time spent waiting in an earlier collective is no cause of lateness.
+      part->lead_up = LeadUp(update, paths, edge, {last_end <= part->time.start ? last_end : from, part->time.start});
+      from = part->time.start;
+      last_end = std::max(last_end, part->time.end);
+    }
+    facts.tail =
+        LeadUp(update, paths, update.graph.BindingEdge(update.graph.end()), {last_end, update.graph.window.end});
+  }
+}
+
+}  // namespace
+
+std::pair<std::string, std::string> ActivityKey(const Trace& trace, const Paths& paths, const Edge& edge) {
+  const PathId path = edge.path ? edge.path : Paths::kRoot;
+  const bool kernel = edge.cause == Cause::kWork && trace.ops[edge.op].kind == OpKind::kKernel;
+  const std::string_view span = path == Paths::kRoot ? kNoSpanName : paths.Name(path);
+  return {Shorten(paths.Text(path), kLongestName),
+          Shorten(kernel ? schema::ShortKernelName(trace.names[trace.ops[edge.op].name]) : span, kLongestName)};
+}
+
+ArrivalIndex::ArrivalIndex(const UpdateGraph& update) : graph_(&update.graph) {
+  const bool on_host =
+      std::ranges::any_of(update.trace().collectives, [](const Collective& each) { return !each.correlation; });
+  for (const Edge& edge : graph_->edges) {
+    if (edge.cause == Cause::kWork && update.trace().ops[edge.op].communication) work_[edge.op] = &edge;
+    if (on_host && edge.cause == Cause::kHost) host_.push_back(&edge);
+  }
+  std::ranges::stable_sort(host_, {}, [this](const Edge* edge) { return graph_->nodes[edge->to].time; });
+}
+
+const Edge* ArrivalIndex::EdgeOf(const Part& part) const {
+  if (part.on_host) return HostEdgeOver({part.time.start, part.time.start + 1}, part.time.start);
+  const auto found = work_.find(part.op);
+  return found != work_.end() ? found->second : nullptr;
+}
+
+const Edge* ArrivalIndex::HostEdgeOver(Interval time, Nanos after) const {
+  const auto end_of = [this](const Edge* edge) { return graph_->nodes[edge->to].time; };
+  const Edge* best = nullptr;
+  Nanos most = 0;
+  size_t beyond = 0;
+  for (auto edge = std::ranges::upper_bound(host_, after, {}, end_of); edge != host_.end() && beyond < kThreadsAtOnce;
+       ++edge) {
+    beyond += end_of(*edge) >= time.end ? 1 : 0;
+    const Nanos overlap = graph_->TimeOf(**edge).Overlap(time);
+    if (overlap > most) best = *edge;
+    most = std::max(most, overlap);
+  }
+  return best;
+}
+
+RankFacts RankFactsOf(const Scope& scope, const UpdateList& list, std::span<const UpdateGraph> graphs,
+                      const Paths& paths) {
+  const Trace& trace = scope.trace();
+  RankFacts facts = trace.digest ? trace.digest->facts : RankFacts();
+  facts.rank = trace.rank;
+  facts.clock = trace.provenance.clock;
+  facts.base_ns = trace.provenance.base_ns;
+  if (trace.digest) return facts;
+
+  const Update& first = scope.updates().front();
+  const Update& last = scope.updates().back();
+  facts.resolution = trace.resolution;
+  facts.window = first.window.value_or(first.host).Hull(last.window.value_or(last.host));
+  facts.host_start = first.host.start;
+  for (const DeviceClock& clock : trace.device_clocks) facts.device_clocks.push_back(ClockAt(clock, facts.centre()));
+  facts.parts = FindParts(scope, list, paths);
+  if (!facts.parts.empty() && facts.parts.front().op) facts.device = trace.ops[facts.parts.front().op].queue.device;
+  AddLeadUps(facts, graphs, paths);
+  for (const RequestLink& link : trace.links) {
+    const SpanId span = InnermostSpan(trace, link.origin.thread, {link.origin.time, link.origin.time});
+    if (span && trace.spans[span].cut == schema::Cut::kNone)
+      facts.enclosures.push_back({link.key, link.caller, trace.spans[span].time});
+  }
+  return facts;
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,69 @@
+#include "analyzer/analysis/ranks/job.h"
+
+#include <algorithm>
+
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph {
+namespace {
+
+Stamp StartOf(const Member& member) { return {member.rank, member.part->on_host, member.part->time.start}; }
+
+// A rank waits no longer than its own part lasts, and only its chosen updates count.
+Nanos Within(const Member& member, Nanos wait) {
+  return member.part->path ? std::clamp<Nanos>(wait, 0, member.part->time.length()) : 0;
+}
+
+}  // namespace
+
+Job::Job(std::vector<RankFacts> ranks, std::span<const Pin> pins)
+    : ranks_(std::move(ranks)),
+      meetings_(PairCollectives(ranks_, pins, gaps_)),
+      placement_(ranks_, meetings_, gaps_),
+      uncertainty_(placement_.Uncertainty()),
+      waits_(ranks_.size()) {
+  if (!placement_.conflict().empty()) {
+    meetings_.clear();
+  } else if (ranks_.size() > 1 && !uncertainty_) {
+    gaps_.Add(gap::kRanksUnbounded,
+              "nothing bounds the ranks' clocks both ways, so their places and waits are only estimates");
+  }
+  for (const Meeting& meeting : meetings_) Charge(meeting);
+}
+
+const PartWait* Job::WaitOf(const Part& part) const {
+  const auto found = part_waits_.find(&part);
+  return found != part_waits_.end() ? &found->second : nullptr;
+}
+
+void Job::Charge(const Meeting& meeting) {
+  const std::vector<Member>& members = meeting.members;
+  if (std::ranges::none_of(members, [](const Member& each) { return each.part->path.has_value(); })) return;
+  const Member& last = *std::ranges::max_element(members, {}, [this](const Member& each) { return Arrival(each); });
+  const auto most_later = [this](const Member& a, const Member& b) {
+    return placement_.MostLater(StartOf(a), StartOf(b)).value_or(8 * kLargestTime);
+  };
+  const auto add = [](Nanos& total, Nanos time) { total = SaturatingSum(total, time); };
+  const bool certain =
+      std::ranges::all_of(members, [&](const Member& each) { return &each == &last || most_later(last, each) < 0; });
+
+  RankWaits& culprit = waits_[last.rank];
+  ++culprit.came_last;
+  for (const Member& each : members) {
+    const Nanos wait = Within(each, Arrival(last) - Arrival(each));
+    part_waits_[each.part] = {&meeting, last.rank, certain, wait};
+    waits_[each.rank].paired += each.part->path ? 1 : 0;
+    add(waits_[each.rank].waited, wait);
+    add(culprit.caused, wait);
+    if (certain) add(culprit.caused_at_least, Within(each, -most_later(last, each)));
+  }
+  for (const Member& suspect : members) {
+    if (most_later(last, suspect) < 0 ||
+        std::ranges::any_of(members, [&](const Member& each) { return most_later(each, suspect) < 0; }))
+      continue;
+    for (const Member& each : members)
+      add(waits_[suspect.rank].caused_at_most, Within(each, most_later(each, suspect)));
+  }
+}
+
+}  // namespace tracegraph

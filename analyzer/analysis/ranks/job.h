@@ -1,0 +1,60 @@
+// The ranks together: their collectives paired, their clocks placed, and the waiting charged to whoever came last.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "analyzer/analysis/ranks/placement.h"
+
+namespace tracegraph {
+
+// Over the chosen updates. The first two are estimates. The bounds hold wherever the clocks may truly be.
+struct RankWaits {
+  Nanos waited = 0;
+  Nanos caused = 0;
+  Nanos caused_at_least = 0;
+  Nanos caused_at_most = 0;
+  int64_t came_last = 0;
+  int64_t paired = 0;  // Of its own collectives.
+};
+
+struct PartWait {
+  const Meeting* meeting = nullptr;
+  size_t last = 0;  // The rank that came last, by the estimates.
+  bool certain = false;
+  Nanos wait = 0;
+};
+
+class Job {
+ public:
+  Job(std::vector<RankFacts> ranks, std::span<const Pin> pins);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  const std::vector<RankFacts>& ranks() const { return ranks_; }
+  const Placement& placement() const { return placement_; }
+  const Gaps& gaps() const { return gaps_; }
+  std::optional<Nanos> uncertainty() const { return uncertainty_; }
+
+  // These are empty, zero and null after a contradiction.
+  const std::vector<Meeting>& meetings() const { return meetings_; }
+  const std::vector<RankWaits>& waits() const { return waits_; }
+  const PartWait* WaitOf(const Part& part) const;
+
+  // On the first rank's clock, by the estimates.
+  Nanos Arrival(const Member& member) const { return member.part->time.start + placement_.offset(member.rank); }
+
+ private:
+  void Charge(const Meeting& meeting);
+
+  std::vector<RankFacts> ranks_;
+  Gaps gaps_;
+  std::vector<Meeting> meetings_;
+  Placement placement_;
+  std::optional<Nanos> uncertainty_;
+  std::vector<RankWaits> waits_;
+  absl::flat_hash_map<const Part*, PartWait> part_waits_;
+};
+
+}  // namespace tracegraph

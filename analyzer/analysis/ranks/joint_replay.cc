@@ -1,0 +1,183 @@
+#include "analyzer/analysis/ranks/joint_replay.h"
+
+#include <algorithm>
+
+#include "analyzer/analysis/ranks/facts.h"
+
+namespace tracegraph {
+namespace {
+
+// A root can run ahead of its receivers, as far as its buffers let it. Then it waits for an earlier collective of
+// theirs.
+constexpr size_t kFurthestAhead = 16;
+
+class Linker {
+ public:
+  Linker(const Job& job, std::vector<std::vector<UpdateGraph>>& ranks, size_t update) : job_(job) {
+    for (std::vector<UpdateGraph>& updates : ranks) indexes_.emplace_back(*graphs_.emplace_back(&updates[update]));
+  }
+
+  void Link(const Meeting& meeting) {
+    std::shared_ptr<std::vector<RankArrival>> everyone;
+    const Nanos latest =
+        job_.Arrival(std::ranges::max(meeting.members, {}, [this](const Member& each) { return job_.Arrival(each); }));
+    for (const Member& member : meeting.members) {
+      UpdateGraph& update = *graphs_[member.rank];
+      const Edge* edge = WaitingEdge(member, latest - update.offset);
+      if (edge == nullptr) continue;
+      const Interval time = update.graph.TimeOf(*edge);
+      const Nanos end = time.end + update.offset;
+      if (latest <= end && !everyone) everyone = ArrivalsBy(meeting, latest);
+      RankLink link{static_cast<size_t>(edge - update.graph.edges.data()), time.length(),
+                    latest <= end ? everyone : ArrivalsBy(meeting, end)};
+      for (const RankArrival& peer : *link.peers) link.transfer = std::min(link.transfer, end - peer.measured);
+      update.links.push_back(std::move(link));
+    }
+  }
+
+ private:
+  // On the host, it is the code that lasts through most of the collective and goes on soon after.
+  const Edge* WaitingEdge(const Member& member, Nanos latest) const {
+    const Part& part = *member.part;
+    const ArrivalIndex& index = indexes_[member.rank];
+    const Edge* own = part.path ? index.EdgeOf(part) : nullptr;
+    if (own == nullptr || !part.on_host) return own;
+    return part.ended ? index.HostEdgeOver(part.time, std::min(latest, part.time.end)) : nullptr;
+  }
+
+  std::shared_ptr<std::vector<RankArrival>> ArrivalsBy(const Meeting& meeting, Nanos time) const {
+    auto arrivals = std::make_shared<std::vector<RankArrival>>();
+    for (Member member : meeting.members) {
+      const Part* first = job_.ranks()[member.rank].parts.data();
+      for (size_t back = 0; job_.Arrival(member) > time && member.part != first && back < kFurthestAhead; ++back)
+        --member.part;
+      if (job_.Arrival(member) > time) continue;
+      const Edge* edge = member.part->path ? indexes_[member.rank].EdgeOf(*member.part) : nullptr;
+      const Nanos into =
+          edge != nullptr ? member.part->time.start - graphs_[member.rank]->graph.TimeOf(*edge).start : 0;
+      arrivals->push_back({member.rank, edge, into, job_.Arrival(member)});
+    }
+    return arrivals;
+  }
+
+  const Job& job_;
+  std::vector<UpdateGraph*> graphs_;
+  std::vector<ArrivalIndex> indexes_;
+};
+
+}  // namespace
+
+void LinkRanks(const Job& job, std::vector<std::vector<UpdateGraph>>& ranks) {
+  for (size_t rank = 0; rank < ranks.size(); ++rank) {
+    for (UpdateGraph& update : ranks[rank]) update.offset = job.placement().offset(rank);
+  }
+  for (size_t update = 0; !job.meetings().empty() && update < ranks.front().size(); ++update) {
+    Linker linker(job, ranks, update);
+    for (const Meeting& meeting : job.meetings()) linker.Link(meeting);
+    // One stretch of host code may wait for several collectives. The one that left it least counts.
+    for (std::vector<UpdateGraph>& updates : ranks) {
+      std::vector<RankLink>& links = updates[update].links;
+      std::ranges::stable_sort(links, {}, [](const RankLink& link) { return std::pair(link.edge, link.transfer); });
+      links.erase(std::ranges::unique(links, {}, &RankLink::edge).begin(), links.end());
+    }
+  }
+}
+
+JointReplay::JointReplay(std::vector<const UpdateGraph*> updates, std::vector<Lags>& lags)
+    : updates_(std::move(updates)), ranks_(updates_.size()) {
+  if (std::ranges::all_of(updates_, [](const UpdateGraph* update) { return update->links.empty(); })) return;
+  for (size_t rank = 0; rank < ranks_.size(); ++rank)
+    ranks_[rank].offset = updates_[rank]->offset - lags[rank].head_start;
+  const auto done = [this](size_t rank) { return ranks_[rank].times.size() == updates_[rank]->graph.nodes.size(); };
+  for (;;) {
+    bool moved = false;
+    std::optional<size_t> stuck;
+    for (size_t rank = 0; rank < ranks_.size(); ++rank) {
+      while (!done(rank) && AddNode(rank, lags[rank], /*force=*/false)) moved = true;
+      if (!done(rank) && !stuck) stuck = rank;
+    }
+    if (!stuck) return;
+    // Ranks that launch on two communicators in opposite orders each stop for the other.
+    if (!moved) AddNode(*stuck, lags[*stuck], /*force=*/true);
+  }
+}
+
+std::optional<Nanos> JointReplay::TimeOf(const RankArrival& arrival, bool force) const {
+  const Progress& peer = ranks_[arrival.rank];
+  if (arrival.edge == nullptr) return arrival.measured;
+  if (arrival.edge->from.index() < peer.times.size())
+    return peer.times[arrival.edge->from] + arrival.into + peer.offset;
+  return force ? std::optional(arrival.measured) : std::nullopt;
+}
+
+bool JointReplay::AddNode(size_t rank, Lags& lags, bool force) {
+  const UpdateGraph& update = *updates_[rank];
+  Progress& own = ranks_[rank];
+  const NodeId id(own.times.size());
+  const Node& node = update.graph.nodes[id];
+  for (; own.next_link < update.links.size() && update.links[own.next_link].edge < node.first_edge + node.edges;
+       ++own.next_link) {
+    const RankLink& link = update.links[own.next_link];
+    const Edge& edge = update.graph.edges[link.edge];
+    Nanos& lag = lags[link.edge];
+    // Communication that is made to take no time is taken to be hidden, and then nothing waits for it.
+    if (!edge.binding || lag == kRemoved || (lag == 0 && edge.cause == Cause::kWork)) continue;
+    Nanos transfer = link.transfer;
+    if (lag != edge.lag && edge.lag > 0) Scale(transfer, static_cast<double>(lag) / static_cast<double>(edge.lag));
+    Nanos wait = 0;
+    const RankArrival* last = nullptr;
+    for (const RankArrival& peer : *link.peers) {
+      const std::optional<Nanos> arrives = TimeOf(peer, force);
+      if (!arrives) return false;
+      const Nanos late = *arrives - own.offset - own.times[edge.from];
+      if (late > wait) last = &peer;
+      wait = std::max(wait, late);
+    }
+    if (last != nullptr && last->rank != rank) own.waits[&edge] = {last, transfer};
+    lag = std::min(wait, kLargestTime) + transfer;
+  }
+  const auto [time, edge] = ReadyTime(update.graph, lags, own.times, id, update.graph.window.end);
+  own.times.Add(time);
+  own.waited_for.Add(edge);
+  return true;
+}
+
+void JointReplay::AddPath(size_t rank, const Replay& local, std::vector<JointPiece>& path) const {
+  Nanos left = local.wall_ns;
+  const auto add = [&](const Edge* edge, Nanos length) {
+    length = std::min(length, left);
+    if (length > 0) path.push_back({updates_[rank], edge, length});
+    left -= length;
+  };
+  const auto wait_in = [&](const Edge* edge) {
+    const auto found = ranks_[rank].waits.find(edge);
+    return found != ranks_[rank].waits.end() ? &found->second : nullptr;
+  };
+  const Edge* edge = nullptr;
+  for (const PathPiece& piece : local.critical_path) {
+    if (wait_in(edge = piece.edge) != nullptr) break;
+    add(piece.edge, piece.length);
+  }
+  // Time runs backwards along the way, but a forced node could close a circle of no length.
+  for (size_t idle_steps = 0; left > 0 && edge != nullptr && idle_steps <= ranks_.size();) {
+    NodeId from = edge->from;
+    if (const Waited* waited = wait_in(edge)) {
+      const Nanos before = left;
+      add(edge, waited->transfer);
+      if (waited->peer->edge == nullptr) break;
+      rank = waited->peer->rank;
+      add(waited->peer->edge, waited->peer->into);
+      from = waited->peer->edge->from;
+      idle_steps = left == before ? idle_steps + 1 : 0;
+    } else {
+      const Nanos length = ranks_[rank].times[edge->to] - ranks_[rank].times[from];
+      add(edge, length);
+      if (length > 0) idle_steps = 0;
+    }
+    edge = ranks_[rank].waited_for[from];
+  }
+  static constexpr Edge kRest{.cause = Cause::kOtherRank};
+  add(&kRest, left);
+}
+
+}  // namespace tracegraph

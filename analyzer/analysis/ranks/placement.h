@@ -1,0 +1,76 @@
+// Puts all ranks on one timeline, with bounds that are never wrong under the drift allowance. The only rule is data
+// flow: if one rank's output depends on another's input, the second began before the first ended.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analyzer/analysis/ranks/offset_bounds.h"
+#include "analyzer/analysis/ranks/pairing.h"
+
+namespace tracegraph {
+
+// An instant on one rank's host clock, or on that of the device that its collectives run on.
+struct Stamp {
+  size_t rank = 0;
+  bool on_host = false;
+  Nanos time = 0;
+};
+
+// Where a rank's estimate comes from.
+enum class Estimate : uint8_t { kReference, kSameHost, kAlignedEnds, kRecorded };
+constexpr auto EnumNames(Estimate /*tag*/) {
+  return schema::Names("reference", "same_host", "aligned_ends", "recorded_clock");
+}
+
+class Placement {
+ public:
+  Placement(std::span<const RankFacts> ranks, std::span<const Meeting> meetings, Gaps& gaps);
+
+  // An estimate of what to add to a rank's times to get the first rank's. It breaks no bound.
+  Nanos offset(size_t rank) const { return ranks_[rank].offset; }
+  Estimate basis(size_t rank) const { return ranks_[rank].basis; }
+
+  // The most that `b` can be later than `a`, by the first rank's clock. None if nothing bounds it.
+  std::optional<Nanos> MostLater(const Stamp& a, const Stamp& b) const;
+
+  // The same for `b`'s offset less `a`'s, anywhere in their windows.
+  std::optional<Nanos> MostOffset(size_t a, size_t b) const;
+
+  // The widest bound between any two ranks. None for one rank, or if any two are not bounded both ways.
+  std::optional<Nanos> Uncertainty() const;
+
+  const std::string& conflict() const { return conflict_; }  // Empty unless the constraints contradict each other.
+
+ private:
+  // Its times, plus `delta`, are on the axis of its host's first rank.
+  struct Rank {
+    size_t host = 0;  // These two are nodes. They are the same without collectives on a device.
+    size_t device = 0;
+    size_t leader = 0;  // Its host's first rank.
+    Nanos delta = 0;
+    Nanos offset = 0;
+    Estimate basis = Estimate::kRecorded;
+  };
+
+  size_t NodeOf(const Stamp& stamp) const {
+    return stamp.on_host ? ranks_[stamp.rank].host : ranks_[stamp.rank].device;
+  }
+  Nanos ErrorOf(const Stamp& stamp) const;
+  size_t AddClocks();
+  void Precedes(const Stamp& earlier, const Stamp& later, const std::string& what);
+  void Constrain(const Meeting& meeting);
+  void ConstrainByRequests(Gaps& gaps);
+  void EstimateOffsets(std::span<const Meeting> meetings, size_t clocks);
+
+  std::span<const RankFacts> facts_;
+  std::vector<Rank> ranks_;
+  OffsetBounds bounds_;
+  std::vector<std::string> records_;                // A reason is a row of the next, which names one of these,
+  std::vector<std::pair<size_t, size_t>> reasons_;  // and a rank.
+  std::string conflict_;
+};
+
+}  // namespace tracegraph

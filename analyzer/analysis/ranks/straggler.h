@@ -1,0 +1,32 @@
+// Which rank holds the others up, and what it was doing that they were not.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analyzer/analysis/ranks/job.h"
+
+namespace tracegraph {
+
+struct Excess {
+  std::string path;
+  std::string name;
+  Nanos own = 0;
+  Nanos peers = 0;       // On the first rank to arrive.
+  bool in_tail = false;  // After its last collective, and so before the next update's first.
+};
+
+struct Straggler {
+  size_t rank = 0;
+  bool proved_worst = false;  // Its lower bound is above every other rank's upper one.
+  Nanos others_at_most = 0;
+  Nanos lateness = 0;            // Behind the first to arrive, over the collectives at which it certainly came last.
+  Nanos late_start = 0;          // The part of that which its updates began with.
+  Nanos unexplained = 0;         // The part of `late_start` that nothing recorded accounts for.
+  std::vector<Excess> excesses;  // The largest first.
+};
+
+// The rank that caused the most waiting, if it provably caused any.
+std::optional<Straggler> FindStraggler(const Job& job);
+
+}  // namespace tracegraph

@@ -1,0 +1,89 @@
+#include "analyzer/evidence/digest.h"
+
+#include <filesystem>
+
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/load.h"
+#include "analyzer/cli/output.h"
+#include "analyzer/read/ranks.h"
+#include "analyzer/trace/wording.h"
+#include "schema/text.h"
+
+namespace tracegraph::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kSuffix = ".digest.jsonl";
+
+// The flags as given, with the choice that they led to.
+std::vector<std::string> FlagsToFollow(Args flags, const schema::Selection& followed) {
+  using enum schema::Mode;
+  if (followed.mode == kWhole) flags.Slot("whole") = {"1"};
+  if (followed.mode == kProfilerApi) flags.Slot("profiler-api") = {"1"};
+  if (followed.mode == kRange) flags.Slot("range") = {followed.marker};
+  if (followed.mode == kBetween) flags.Slot("between") = {followed.marker};
+  if (followed.mode == kBetweenKernel) flags.Slot("between-kernel") = {followed.marker};
+  if (followed.mode != kWhole) flags.Slot("update") = {std::to_string(followed.update.value_or(1))};
+  std::vector<std::string> words;
+  for (const Flag& flag : InputFlags()) {
+    if (IsKeptInBundles(flag.name) && flags.Has(flag.name) && flag.name != "rank")
+      words.push_back("--" + flag.name + (flag.value.empty() ? "" : "=" + flags.Text(flag.name)));
+  }
+  return words;
+}
+
+// Named so that ranks which have no number keep their order, and so that hosts can share the folder.
+std::string NameOf(const Digest& digest, size_t place) {
+  const Provenance& provenance = digest.provenance;
+  if (provenance.rank) return fmt::format("rank{}{}", *provenance.rank, kSuffix);
+  return fmt::format("{}.{:06}{}", fs::path(provenance.file).filename().string(), place, kSuffix);
+}
+
+absl::StatusOr<int> WriteDigests(const Args& typed) {
+  TG_ASSIGN_OR_RETURN(const Args args, Resolve(typed));
+  TG_ASSIGN_OR_RETURN(const ReadPlan plan, PlanFrom(args));
+  const std::string input = args.Text("INPUT");
+  std::vector<std::string> files = ListRankFiles(input);
+  const bool from_folder = !files.empty();
+  if (!from_folder) files = {input};
+  TG_ASSIGN_OR_RETURN(Digests digests, DigestFiles(files, plan));
+  Run identities;
+  for (Digest& digest : digests.all) {
+    digest.follow = FlagsToFollow(args, digests.followed);
+    identities.ranks.push_back({.provenance = digest.provenance});
+  }
+  TG_RETURN_IF_ERROR(AssignRanks(identities));
+  if (digests.lacking > 0) Note(Counted(digests.lacking, "rank") + " left out, without the chosen update");
+
+  const std::string output = args.Text("output");
+  std::error_code ignored;
+  const bool named_as_file = output.empty() || output == "-" || output.ends_with(".json") || output.ends_with(".jsonl");
+  if (!output.ends_with('/') && !fs::is_directory(output, ignored) && (named_as_file || !from_folder)) {
+    TG_RETURN_IF_ERROR(WriteOutput(output, files, [&digests](std::ostream& out) {
+      for (Digest& digest : digests.all) out << DigestText(std::move(digest));
+    }));
+    return kDone;
+  }
+  for (size_t i = 0; i < digests.all.size(); ++i) {
+    const std::string path = fs::path(output) / NameOf(digests.all[i], i);
+    TG_RETURN_IF_ERROR(WriteOutput(path, {}, [&](std::ostream& out) { out << DigestText(std::move(digests.all[i])); }));
+  }
+  Note(fmt::format("wrote {} into {}", Counted(std::ssize(digests.all), "digest"), schema::Printable(output)));
+  return kDone;
+}
+
+}  // namespace
+
+Command DigestCommand() {
+  return Command{
+      .name = "digest",
+      .help = "Reduce each rank to a small file, for jobs with many ranks",
+      .footer = "Example:\n  tracegraph digest run/ --output digests/ && tracegraph summary digests/",
+      .flags = {{"output", "PATH", "A folder, for a file a rank, or one .jsonl file (default standard output)"},
+                {"format", "text|json", "How to print an error (default text)"}},
+      .run = WriteDigests}
+      .With(InputFlags());
+}
+
+}  // namespace tracegraph::cli

@@ -1,0 +1,128 @@
+#include "analyzer/cli/digests.h"
+
+#include <sched.h>
+
+#include <atomic>
+#include <cmath>
+#include <sstream>
+#include <thread>
+
+#include "analyzer/cli/child_process.h"
+#include "analyzer/evidence/digest.h"
+#include "analyzer/read/digest.h"
+#include "analyzer/read/ranks.h"
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph::cli {
+namespace {
+
+// Calls `work(i)` for each i from `first` up to `end`. Returns the error of the lowest that failed.
+absl::Status InParallel(size_t first, size_t end, size_t threads, const std::function<absl::Status(size_t)>& work) {
+  std::vector<absl::Status> results(end);
+  std::atomic<size_t> next = first;
+  std::atomic<bool> failed = false;
+  const auto drain = [&] {
+    while (!failed) {
+      const size_t i = next++;
+      if (i >= end) return;
+      try {
+        results[i] = work(i);
+      } catch (const std::bad_alloc&) {
+        results[i] = InputError("out_of_memory", "not enough memory for this input; lower --threads");
+      }
+      if (!results[i].ok()) failed = true;
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    while (helpers.size() + 1 < std::min(threads, end - first)) helpers.emplace_back(drain);
+    drain();
+  }
+  for (const absl::Status& result : results) TG_RETURN_IF_ERROR(result);
+  return absl::OkStatus();
+}
+
+struct FileDigests : Digests {
+  absl::Status no_update;
+};
+
+absl::Status DigestFile(const std::string& file, const ReadPlan& plan, FileDigests& result) {
+  absl::StatusOr<Run> run = ReadRun(file, plan.read);
+  if (!run.ok()) return run.status();
+  for (Trace& trace : run->ranks) {
+    if (trace.digest || !trace.has_timeline)
+      return InputError(gap::kNoTimeline.code, trace.provenance.file + " has no events to digest");
+    TG_RETURN_IF_ERROR(Link(trace, plan.link));
+  }
+  const absl::StatusOr<Focus> focus = FocusOn(*run, plan.selection, plan.only_rank);
+  result.no_update = focus.status();
+  result.lacking = plan.only_rank ? 0 : std::ssize(run->ranks) - (focus.ok() ? std::ssize(focus->scopes) : 0);
+  if (!focus.ok()) return absl::OkStatus();
+  result.followed = focus->followed;
+  const Inquiry inquiry(*focus, file);
+  for (size_t scope = 0; scope < focus->scopes.size(); ++scope) result.all.push_back(DigestOf(inquiry, scope));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Run> ReadOneRank(const std::vector<std::string>& files, const ReadPlan& plan) {
+  std::vector<std::vector<Trace>> kept(files.size());
+  TG_RETURN_IF_ERROR(InParallel(0, files.size(), plan.threads, [&](size_t i) -> absl::Status {
+    TG_ASSIGN_OR_RETURN(Run run, ReadRun(files[i], plan.read));
+    // The others keep their provenance, for numbering the ranks.
+    for (Trace& trace : run.ranks) {
+      const bool wanted =
+          trace.provenance.rank.value_or(static_cast<int64_t>(i)) == plan.only_rank || run.ranks.size() > 1;
+      kept[i].push_back(wanted ? std::move(trace) : Trace{.provenance = trace.provenance});
+    }
+    return absl::OkStatus();
+  }));
+  Run run{.files = files};
+  for (std::vector<Trace>& traces : kept) std::ranges::move(traces, std::back_inserter(run.ranks));
+  TG_RETURN_IF_ERROR(AssignRanks(run));
+  return run;
+}
+
+}  // namespace
+
+absl::StatusOr<Digests> DigestFiles(const std::vector<std::string>& files, const ReadPlan& plan) {
+  std::vector<FileDigests> results(files.size());
+  size_t done = 0;
+  while (done < files.size() && (done == 0 || results[done - 1].all.empty())) {
+    TG_RETURN_IF_ERROR(DigestFile(files[done], plan, results[done]));
+    ++done;
+  }
+  if (results[done - 1].all.empty()) return results.front().no_update;
+  ReadPlan following = plan;
+  following.selection = results[done - 1].followed;
+  TG_RETURN_IF_ERROR(InParallel(done, files.size(), plan.threads,
+                                [&](size_t i) { return DigestFile(files[i], following, results[i]); }));
+  Digests digests{.followed = following.selection};
+  for (FileDigests& result : results) {
+    digests.lacking += result.lacking;
+    std::ranges::move(result.all, std::back_inserter(digests.all));
+  }
+  return digests;
+}
+
+absl::StatusOr<Run> ReadRanks(const std::vector<std::string>& files, const ReadPlan& plan) {
+  if (plan.only_rank) return ReadOneRank(files, plan);
+  TG_ASSIGN_OR_RETURN(Digests digests, DigestFiles(files, plan));
+  Run run{.files = files};
+  for (Digest& digest : digests.all) run.ranks.push_back(TraceOf(std::move(digest)));
+  TG_RETURN_IF_ERROR(AssignRanks(run));
+  run.gaps.Count(gap::kRankLacksUpdate, digests.lacking, "rank", "left out, without the chosen update");
+  return run;
+}
+
+size_t UsableCores() {
+  cpu_set_t allowed;
+  double cores =
+      sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
+  double quota = 0;
+  double period = 0;
+  if (std::istringstream(ReadTextFile("/sys/fs/cgroup/cpu.max")) >> quota >> period && period > 0)
+    cores = std::min(cores, quota / period);
+  return static_cast<size_t>(std::max(std::ceil(cores), 1.0));
+}
+
+}  // namespace tracegraph::cli

@@ -1,0 +1,134 @@
+#include "analyzer/read/digest.h"
+
+#include <absl/strings/numbers.h>
+#include <simdjson.h>
+
+#include "analyzer/trace/digest_fields.h"
+#include "analyzer/trace/wording.h"
+
+namespace tracegraph {
+namespace {
+
+using Element = simdjson::dom::element;
+
+constexpr std::string_view kAnyVersion = "\"tracegraph/digest/";
+
+// Unknown fields are skipped, and one that is left out keeps its default.
+class FieldReader {
+ public:
+  FieldReader(simdjson::dom::object object, std::string& bad) : object_(object), bad_(bad) {}
+
+  template <typename Value>
+  FieldReader& operator()(std::string_view name, Value& value) {
+    Element element;
+    if (object_[name].get(element) == simdjson::SUCCESS && !Read(element, value) && bad_.empty()) bad_ = name;
+    return *this;
+  }
+
+ private:
+  static bool Read(Element element, bool& value) { return element.get(value) == simdjson::SUCCESS; }
+
+  static bool Read(Element element, int64_t& value) {
+    return element.get(value) == simdjson::SUCCESS && value >= -2 * kLargestTime && value <= 2 * kLargestTime;
+  }
+
+  static bool Read(Element element, std::string& value) {
+    std::string_view text;
+    const bool read = element.get(text) == simdjson::SUCCESS;
+    value = text;
+    return read;
+  }
+
+  static bool Read(Element element, WideNumber& number) {
+    std::string text;
+    return Read(element, text) && absl::SimpleAtoi(text, &number.value.emplace());
+  }
+
+  static bool Read(Element element, std::map<std::string, std::string>& values) {
+    simdjson::dom::object object;
+    bool read = element.get(object) == simdjson::SUCCESS;
+    for (auto field = read ? object.begin() : simdjson::dom::object::iterator(); read && field != object.end(); ++field)
+      read = Read(field.value(), values[std::string(field.key())]);
+    return read;
+  }
+
+  template <typename Value>
+  bool Read(Element element, std::optional<Value>& value) {
+    return element.is_null() || Read(element, value.emplace());
+  }
+
+  template <typename Value>
+  bool Read(Element element, std::vector<Value>& values) {
+    simdjson::dom::array array;
+    if (element.get(array) != simdjson::SUCCESS) return false;
+    bool read = true;
+    for (const Element item : array) read = read && Read(item, values.emplace_back());
+    return read;
+  }
+
+  template <typename Value>
+  bool Read(Element element, Value& value) {
+    if constexpr (std::is_enum_v<Value>) {
+      std::string text;
+      const std::optional<Value> known = Read(element, text) ? schema::ParseEnum<Value>(text) : std::nullopt;
+      value = known.value_or(value);
+      return known.has_value();
+    } else {
+      simdjson::dom::object object;
+      if (element.get(object) != simdjson::SUCCESS) return false;
+      FieldReader fields(object, bad_);
+      Describe(value, fields);
+      if constexpr (std::is_same_v<Value, Interval>) return value.start <= value.end;
+      return true;
+    }
+  }
+
+  simdjson::dom::object object_;
+  std::string& bad_;  // The first field of the wrong form.
+};
+
+}  // namespace
+
+bool LooksLikeDigest(std::string_view head) {
+  return head.starts_with('{') && head.substr(0, 64).find(kAnyVersion) != std::string_view::npos;
+}
+
+absl::StatusOr<std::vector<Trace>> ReadDigests(Input& input) {
+  std::vector<Trace> traces;
+  simdjson::dom::parser parser;
+  while (const std::optional<std::string_view> line = input.NextLine()) {
+    if (line->find_first_not_of(" \t") == std::string_view::npos) continue;
+    const auto malformed = [&input](const std::string& why) {
+      return InputError(fault::kMalformedRecord, fmt::format("line {}: {}", input.line(), why), input.line());
+    };
+    simdjson::dom::object object;
+    std::string_view version;
+    if (parser.parse(line->data(), line->size()).get(object) != simdjson::SUCCESS ||
+        object["schema"].get(version) != simdjson::SUCCESS)
+      return malformed("not a whole digest, which is one line of JSON");
+    if (version != kDigestSchema)
+      return InputError("unsupported_version", Quote(version) + " is from a later tracegraph", input.line());
+    Digest digest;
+    std::string bad;
+    FieldReader fields(object, bad);
+    Describe(digest, fields);
+    if (bad.empty() && (digest.updates.empty() || digest.count < 1)) bad = "updates";
+    if (!bad.empty()) return malformed(fmt::format("the digest's {} is not in its form", Quote(bad)));
+    traces.push_back(TraceOf(std::move(digest)));
+  }
+  TG_RETURN_IF_ERROR(input.error());
+  if (input.cut()) return InputError(fault::kTruncatedInput, input.CutMessage());
+  return traces;
+}
+
+Trace TraceOf(Digest digest) {
+  Trace trace{.provenance = digest.provenance, .device_tracing = digest.device_tracing};
+  for (std::string& name : digest.gpus) trace.devices[std::ssize(trace.devices)].name = std::move(name);
+  for (DigestedTotal& kernel : std::exchange(digest.kernels, {}))
+    trace.reported.kernels[std::move(kernel.name)] = kernel.time;
+  for (Gap& gap : std::exchange(digest.gaps, {})) trace.gaps.Add(std::move(gap));
+  trace.digest = std::move(digest);
+  return trace;
+}
+
+}  // namespace tracegraph
