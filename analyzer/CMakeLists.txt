@@ -25,7 +25,7 @@ analyzer_layer(link tracegraph_trace)
 analyzer_layer(analysis tracegraph_link)
 target_include_directories(tracegraph_analysis SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
 analyzer_layer(evidence tracegraph_analysis nlohmann_json::nlohmann_json)
-analyzer_layer(render tracegraph_evidence)
+analyzer_layer(render tracegraph_evidence ZLIB::ZLIB)
 analyzer_layer(cli tracegraph_render tracegraph_read ${CMAKE_DL_LIBS})
 
 file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/schema/json/*.json)
@@ -34,6 +34,18 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${schemas} ${PROJECT_SOURCE_DIR}/c
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/schema/json -DOUTPUT=${embedded}
           -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 target_sources(tracegraph_cli PRIVATE ${embedded})
+
+find_file(DAGRE_SCRIPT dagre.js HINTS ${TRACEGRAPH_DEPS}/dagre/xstatic/pkg/dagre/data /usr/share/nodejs/dagre/dist)
+set(dagre $<$<BOOL:${DAGRE_SCRIPT}>:${DAGRE_SCRIPT}>)
+if(NOT DAGRE_SCRIPT)
+  message(WARNING "Without dagre.js, the viewer will not draw the dataflow: run scripts/setup, or set DAGRE_SCRIPT")
+endif()
+file(GLOB viewer_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/html/*)
+set(viewer ${CMAKE_CURRENT_BINARY_DIR}/embedded_viewer.cc)
+add_custom_command(OUTPUT ${viewer} DEPENDS ${viewer_sources} ${dagre} ${PROJECT_SOURCE_DIR}/cmake/EmbedViewer.cmake
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/html -DDAGRE=${dagre} -DOUTPUT=${viewer}
+          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedViewer.cmake)
+target_sources(tracegraph_render PRIVATE ${viewer})
 
 add_executable(tracegraph cli/main.cc)
 target_link_libraries(tracegraph PRIVATE tracegraph_cli CLI11::CLI11)

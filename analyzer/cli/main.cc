@@ -15,8 +15,8 @@ namespace {
 
 std::vector<Command> Commands() {
   return {RunCommand(),    SummaryCommand(), QueryCommand(),  WhatIfCommand(), CompareCommand(),
-          AbCommand(),     CheckCommand(),   ReportCommand(), VerifyCommand(), ExportCommand(),
-          DigestCommand(), DoctorCommand(),  SchemaCommand()};
+          AbCommand(),     CheckCommand(),   ReportCommand(), VerifyCommand(), ViewCommand(),
+          ExportCommand(), DigestCommand(),  DoctorCommand(), SchemaCommand()};
 }
 
 void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) {

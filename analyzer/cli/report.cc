@@ -5,6 +5,7 @@
 #include "analyzer/cli/write_bundle.h"
 #include "analyzer/evidence/summary.h"
 #include "analyzer/render/text.h"
+#include "analyzer/render/viewer.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -23,9 +24,12 @@ absl::StatusOr<int> WriteReport(const Args& args) {
   std::ranges::copy(loaded.run->files, std::back_inserter(inputs));
   if (args.Has("bundle")) {
     // Its commands are for whoever gets the bundle, and stands in it.
-    const Json own = BuildPacket(Inquiry(loaded.focus, "."), comparison.document);
+    const Inquiry inside(loaded.focus, ".");
+    const Json own = BuildPacket(inside, comparison.document);
     TG_RETURN_IF_ERROR(WriteBundle(args.Text("bundle"), loaded,
-                                   {{"packet.json", ToJsonText(own)}, {"report.md", PacketMarkdown(own)}}));
+                                   {{"packet.json", ToJsonText(own)},
+                                    {"report.md", PacketMarkdown(own)},
+                                    {"viewer.html", ViewerHtml(inside, comparison.document)}}));
     Note("wrote the bundle " + schema::Printable(args.Text("bundle")));
   }
   if (args.Has("json"))
@@ -47,7 +51,7 @@ Command ReportCommand() {
                      "Example:\n  tracegraph report run/ --json packet.json --markdown report.md",
                  .flags = {{"json", "FILE", "Write the packet as JSON"},
                            {"markdown", "FILE", "Write it as Markdown"},
-                           {"bundle", "DIR", "Write both into a new folder, with the trace and a manifest"},
+                           {"bundle", "DIR", "Write both into a new folder, with the trace, a viewer and a manifest"},
                            {"baseline", "PATH", "Add a comparison with this input"}},
                  .run = WriteReport}
       .With(ComparisonFlags())

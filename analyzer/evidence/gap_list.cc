@@ -14,6 +14,8 @@ namespace {
 
 constexpr size_t kLongestMessage = 300;
 constexpr int64_t kMostOfOneCode = 3;
+constexpr GapKind kLateRankUnproved{"late_rank_unproved",
+                                    "two barriers in a row within the recording would tighten them"};
 
 bool ExplainsNoDevice(const Gap& gap) {
   using enum schema::CaptureGap;
@@ -164,7 +166,16 @@ Gaps GapsAcrossRanks(const Job& job) {
   for (const Gap& gap : job.gaps().all()) {
     if (std::ranges::count(gaps.all(), gap.code, &Gap::code) < kMostOfOneCode) gaps.Add(gap);
   }
-  if (const std::optional<Straggler> late = FindStraggler(job); late && late->unexplained > late->lateness / 4) {
+  const std::optional<Straggler> late = FindStraggler(job);
+  const auto worst = std::ranges::max_element(job.waits(), {}, &RankWaits::caused);
+  const RankFacts& suspect = job.ranks()[static_cast<size_t>(worst - job.waits().begin())];
+  if (!late && worst->caused / std::ssize(job.ranks()) > suspect.window.length() / 50) {
+    gaps.Add(
+        kLateRankUnproved,
+        fmt::format("rank {} seems to keep the others waiting for {} in all, but the clocks are too loose to prove it",
+                    suspect.rank, FormatDuration(worst->caused)));
+  }
+  if (late && late->unexplained > late->lateness / 4) {
     gaps.Add(
         gap::kLateRankUnrecorded,
         fmt::format(

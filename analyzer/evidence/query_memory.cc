@@ -37,15 +37,18 @@ std::pair<std::optional<int64_t>, std::optional<int64_t>> PeakAndDevice(const Me
   return {fullest->second, fullest->first};
 }
 
+bool IsIn(const MemoryEvent& event, std::optional<int64_t> device) {
+  const bool on_host = event.memory == schema::MemoryKind::kPinned || event.memory == schema::MemoryKind::kPageable;
+  return device ? !on_host && event.device == device : on_host;
+}
+
 // It sums to the peak. An allocator's own totals include memory from before the recording.
 Json LiveAtPeak(const Inquiry& inquiry, size_t rank) {
   const MemoryUse& use = inquiry.memory()[rank];
   const auto [peak, device] = PeakAndDevice(use);
   std::map<std::string_view, int64_t> bytes;
   for (const Allocation& each : use.allocations) {
-    const schema::MemoryKind kind = each.event().memory;
-    const bool on_host = kind == schema::MemoryKind::kPinned || kind == schema::MemoryKind::kPageable;
-    if (each.live_at_peak && (device ? !on_host && each.event().device == device : on_host))
+    if (each.live_at_peak && IsIn(each.event(), device))
       bytes[inquiry.CategoryOf(inquiry.focus().scopes[rank].trace(), each)] += each.event().bytes;
   }
   bytes.erase("other");
@@ -97,6 +100,32 @@ Json MemoryFigures(const Inquiry& inquiry) {
           {"outliving_bytes", If(any, most.outliving_bytes)},
           {"freed_older_bytes", If(any, most.freed_older_bytes)},
           {"live_at_peak", peak ? LiveAtPeak(inquiry, fullest) : Json()}};
+}
+
+Json MemoryCurve(const Inquiry& inquiry, size_t most) {
+  const MemoryUse& use = *std::ranges::max_element(
+      inquiry.memory(), {}, [](const MemoryUse& each) { return std::pair(each.measure, PeakAndDevice(each).first); });
+  const std::optional<int64_t> device = PeakAndDevice(use).second;
+  std::vector<std::pair<const MemoryEvent*, int64_t>> changes;  // Events lie in one array, in order of time.
+  int64_t level = 0;
+  for (const Allocation& each : use.allocations) {
+    if (each.event().measure != use.measure || !IsIn(each.event(), device)) continue;
+    const int64_t bytes = each.made != nullptr ? each.made->bytes : 0;
+    if (each.path) changes.emplace_back(each.made, bytes);
+    level = SaturatingSum(level, each.path ? 0 : bytes);
+    if (each.freed_path) changes.emplace_back(each.freed, -bytes);
+  }
+  if (changes.empty()) return {};
+  std::ranges::sort(changes);
+  Json points = Json::array();
+  const size_t stride = (changes.size() + most - 1) / most;
+  for (size_t i = 0; i < changes.size(); ++i) {
+    const auto& [event, change] = changes[i];
+    level = event->total_bytes.value_or(SaturatingSum(level, change));
+    if (i % stride == 0) points.push_back({event->origin.time, level});
+    if (level > points.back()[1].get<int64_t>()) points.back() = {event->origin.time, level};
+  }
+  return {{"rank", use.allocations.front().rank}, {"device", OrNull(device)}, {"points", points}};
 }
 
 QueryTable MemoryTable(const Inquiry& inquiry, const Selector& selector) {

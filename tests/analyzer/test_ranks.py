@@ -94,7 +94,8 @@ def test_the_critical_path_and_whatif_cross_ranks(tmp_path):
 
 def test_no_claim_rests_on_less_than_the_bound(tmp_path):
     simulate.write(replace(JOB, extra_load_ns=JOB.transfer_ns * 3 // 4), tmp_path)
-    assert "slow_rank" not in tool.by("code", tool.summary(tmp_path)["findings"])
+    summary = tool.summary(tmp_path)
+    assert "slow_rank" not in tool.by("code", summary["findings"]) and "late_rank_unproved" in tool.gap_codes(summary)
     assert ranks(tmp_path)["rows"][0]["rank"] == JOB.slow_rank
 
 

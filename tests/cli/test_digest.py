@@ -48,10 +48,10 @@ def test_many_ranks_are_digested_on_the_way_at_any_thread_count(job):
     assert tool.query(job, "spans", "--max-ranks", 2, "--rank", 3) == tool.query(job, "spans", "--rank", 3)
 
 
-def test_bounds_through_the_first_rank_hold_for_many(tmp_path):
-    simulate.write(simulate.Job(ranks=80, layers=1, steps=3, slow_rank=41), tmp_path)
+def test_bounds_through_one_rank_hold_for_many(tmp_path):
+    simulate.write(simulate.Job(ranks=80, layers=6, steps=3, slow_rank=41), tmp_path)
     finding = tool.by("code", tool.summary(tmp_path)["findings"])["slow_rank"]["evidence"]
-    assert finding["rank"] == 41 and 0 == finding["others_max_ns"] < finding["wait_caused_min_ns"]
+    assert finding["rank"] == 41 and 0 < finding["wait_caused_min_ns"] <= finding["wait_caused_ns"]
 
 
 @pytest.mark.parametrize(

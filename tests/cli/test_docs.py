@@ -34,7 +34,9 @@ def test_every_finding_is_listed():
     assert len(codes) > 12 and not [code for code in codes if f"`{code}`" not in page("findings")]
 
 
-@pytest.mark.parametrize("command", ["run", "query", "whatif", "compare", "ab", "check", "report", "export", "digest"])
+@pytest.mark.parametrize(
+    "command", ["run", "query", "whatif", "compare", "ab", "check", "report", "view", "export", "digest"]
+)
 def test_every_flag_is_listed(command):
     flags = set(re.findall(r"--[a-z-]+", tool.tracegraph(command, "--help").stdout)) - {"--help"}
     manual = "".join(path.read_text() for path in (tool.ROOT / "docs").glob("*.md"))

@@ -141,6 +141,14 @@ def test_a_probe_that_is_not_in_its_form_is_a_gap(text, tmp_path):
     check_model(tmp_path)
 
 
+def test_names_stay_text_in_dot(tmp_path):
+    name = 'a"];b\\N<i>&|`\x1b[2J\n'
+    program = f"import tracegraph as t\nwith t.span('s'): t.record_operation({name!r}, [], [])"
+    tool.tracegraph("run", "--whole", "-o", tmp_path, "--", sys.executable, "-c", program, env=ENV)
+    dot = tool.tracegraph("export", tmp_path, "--to", "dot").stdout
+    assert r'n0 [label="a\"];b\\N<i>&amp;|`\\x1b[2J\\n\ns"];' in dot
+
+
 def test_the_demo_uses_them(tmp_path):
     tool.tracegraph("run", "-o", tmp_path, "--", tool.DEMO, 8)
     assert [row["state"] for row in tool.query(tmp_path, "gradients")] == ["present"] * 2

@@ -23,7 +23,14 @@ Placement::Placement(std::span<const RankFacts> ranks, std::span<const Meeting> 
   const size_t clocks = AddClocks();
   for (const Meeting& meeting : meetings) Constrain(meeting);
   ConstrainByRequests(gaps);
-  const std::vector<size_t> cycle = bounds_.Solve(ranks_.front().device);
+  // The rank whose collectives are shortest is the most tightly bound to every other.
+  std::vector<std::pair<int64_t, double>> looseness(ranks.size());
+  for (const Meeting& meeting : meetings) {
+    for (const auto& [rank, part] : meeting.members)
+      looseness[rank] = {looseness[rank].first - 1, looseness[rank].second + static_cast<double>(part->time.length())};
+  }
+  const std::vector<size_t> cycle =
+      bounds_.Solve(ranks_[static_cast<size_t>(std::ranges::min_element(looseness) - looseness.begin())].device);
   std::vector<std::string> named;
   for (const size_t reason : cycle) {
     const auto [record, rank] = reasons_[reason];

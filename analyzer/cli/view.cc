@@ -1,0 +1,61 @@
+#include <spawn.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+#include "analyzer/cli/child_process.h"
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/comparison.h"
+#include "analyzer/cli/load.h"
+#include "analyzer/cli/output.h"
+#include "analyzer/render/viewer.h"
+#include "schema/text.h"
+
+namespace tracegraph::cli {
+namespace {
+
+constexpr size_t kComparisonRows = 60;
+
+// The browser may outlive us, so it is not waited for.
+bool OpenInBrowser(std::string path) {
+  std::string browser = schema::GetVariable("BROWSER").value_or("xdg-open");
+  const std::array<char*, 3> words = {browser.data(), path.data(), nullptr};
+  pid_t child = 0;
+  return posix_spawnp(&child, browser.c_str(), nullptr, nullptr, words.data(), environ) == 0;
+}
+
+absl::StatusOr<int> WriteViewer(const Args& args) {
+  const std::string output = args.Text("output");
+  if (output.empty() || (output == "-" && args.Has("open")))
+    return UsageError("usage", "name the file to write, as in --output viewer.html");
+  TG_ASSIGN_OR_RETURN(const std::optional<int64_t> most, args.Number("max-events", 1));
+  TG_ASSIGN_OR_RETURN(Comparison comparison, CompareIfAsked(args, kComparisonRows));
+  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
+  std::ranges::copy(loaded.run->files, std::back_inserter(comparison.files));
+  const std::string html =
+      ViewerHtml(loaded.Ask(), comparison.document, most ? static_cast<size_t>(*most) : kMostDrawnEvents);
+  TG_RETURN_IF_ERROR(WriteOutput(output, comparison.files, [&html](std::ostream& out) { out << html; }));
+  if (output != "-") Note("wrote " + schema::Printable(output));
+  if (args.Has("open") && !OpenInBrowser(std::filesystem::absolute(output)))
+    Note("no browser could be started; install xdg-open, or name one in BROWSER");
+  return kDone;
+}
+
+}  // namespace
+
+Command ViewCommand() {
+  return Command{.name = "view",
+                 .help = "Write a viewer: one HTML file that opens from disk",
+                 .footer = "Example:\n  tracegraph view run/ --output viewer.html --open",
+                 .flags = {{"output", "FILE", "Where to write it"},
+                           {"open", "", "Then open it in a browser"},
+                           {"baseline", "PATH", "Add a comparison with this input"},
+                           {"max-events", "N", "Merge short events past this many (default 1500000)"},
+                           {"format", "text|json", "How to print an error (default text)"}},
+                 .run = WriteViewer}
+      .With(ComparisonFlags())
+      .With(InputFlags());
+}
+
+}  // namespace tracegraph::cli

@@ -1,0 +1,135 @@
+// Span costs, as a flame graph and as a tree.
+import { childLists, lineage } from "./data.js";
+import { card, choice, h, note, whyMissing } from "./dom.js";
+import { duration, percentage } from "./format.js";
+import { remember, showInTrace, stateOf } from "./state.js";
+import { treeTable } from "./table.js";
+
+const FLAME_ROW = 22;
+const DEEPEST_FLAME = 24;
+
+/**
+ * A helper thread's spans can add up to more than their parent, which is then drawn as wide as they are.
+ * @param {PathColumns} paths
+ * @param {number[]} times
+ */
+function flameWidths(paths, times) {
+  const widths = times.map(() => 0);
+  for (let node = times.length - 1; node >= 0; node--) {
+    widths[node] = Math.max(widths[node], times[node]);
+    if (node > 0) widths[paths.parent[node]] += widths[node];
+  }
+  return widths;
+}
+
+/**
+ * @param {PathColumns} paths
+ * @param {number[][]} children
+ * @param {number[]} times
+ * @param {string} colour
+ */
+function flameGraph(paths, children, times, colour) {
+  const widths = flameWidths(paths, times);
+  const flame = h("div", { class: "flame", style: `--fill:var(--${colour})` });
+  /** @param {number} root */
+  function draw(root) {
+    remember({ root: root || "" });
+    flame.replaceChildren();
+    const chain = [0, ...lineage(paths, root).slice(-8)];
+    const pending = chain.map((node, depth) => ({ node, depth, left: 0, share: 1, leads: node !== root }));
+    let deepest = 0;
+    for (const { node, depth, left, share, leads } of pending) {
+      deepest = Math.max(deepest, depth);
+      const text = `${node === 0 ? "all" : paths.name[node]} · ${duration(times[node] || widths[node])}`;
+      const style = `left:${100 * left}%;width:${100 * share}%;top:${depth * FLAME_ROW}px`;
+      const click = () => {
+        draw(node);
+        /** @type {HTMLElement} */ (flame.querySelector(".root")).focus();
+      };
+      const kind = leads ? "leads" : node === root ? "root" : null;
+      flame.append(
+        h(
+          "button",
+          {
+            class: kind,
+            style,
+            title: `${text} (${percentage(widths[node] / widths[0])})`,
+            tabindex: share > 0.03 ? 0 : -1,
+            click,
+          },
+          share > 0.03 && text,
+        ),
+      );
+      let at = left;
+      for (const child of leads || depth >= DEEPEST_FLAME
+        ? []
+        : [...children[node]].sort((a, b) => widths[b] - widths[a])) {
+        const own = widths[child] / widths[root];
+        if (!(own >= 0.001)) break;
+        pending.push({ node: child, depth: depth + 1, left: at, share: own, leads: false });
+        at += own;
+      }
+    }
+    flame.style.height = `${(deepest + 1) * FLAME_ROW}px`;
+  }
+  const wanted = Number(stateOf("root"));
+  draw(widths[wanted] > 0 ? wanted : 0);
+  return flame;
+}
+
+/** @param {Data} data */
+export function costsView(data) {
+  const { paths } = data;
+  const children = childLists(paths.parent);
+  /** @type {Record<string, [number[], string]>} */
+  const measures = { host: [paths.host, "span"], device: [paths.device, "kernel"], critical: [paths.critical, "copy"] };
+  const known = Object.keys(measures).filter((name) => measures[name][0].some((time, node) => node > 0 && time > 0));
+  if (known.length === 0)
+    return h(
+      "div",
+      { class: "page" },
+      whyMissing(data, ["no_spans", "no_timeline"], { message: "the update has no spans" }),
+    );
+  const [flame, tree] = [h("div"), h("div")];
+  /** @param {string} measure */
+  function show(measure) {
+    remember({ measure });
+    const [times, colour] = measures[measure];
+    const widths = flameWidths(paths, times);
+    /** @param {number} node */
+    const sorted = (node) => [...children[node]].sort((a, b) => widths[b] - widths[a]);
+    flame.replaceChildren(flameGraph(paths, children, times, colour));
+    /** @type {TreeSource} */
+    const source = {
+      roots: sorted(0),
+      children: sorted,
+      name: (node) => paths.name[node],
+      fields: (node) => ({
+        count: paths.count[node],
+        host_ns: paths.host[node],
+        self_ns: paths.self[node],
+        device_ns: paths.device[node],
+        critical_ns: paths.critical[node],
+      }),
+      isOpen: (node, depth) => depth < 8 && widths[node] > widths[0] / 5,
+      activate: showInTrace,
+    };
+    const columns = known.flatMap((name) => [
+      { field: `${name}_ns`, bar: name === measure },
+      ...(name === "host" && data.timeline.rows.length > 0 ? ["self_ns"] : []),
+    ]);
+    tree.replaceChildren(treeTable(source, "span", ["count", ...columns]));
+  }
+  const first = known.includes(stateOf("measure")) ? stateOf("measure") : known[0];
+  show(first);
+  return h(
+    "div",
+    { class: "page" },
+    card(
+      "Flame graph",
+      h("div", { class: "toolbar" }, choice("Time", known, first, show), note("Click a span to zoom into it.")),
+      flame,
+    ),
+    card("Tree", note("Enter or a double click shows a span in the trace."), tree),
+  );
+}

@@ -1,0 +1,123 @@
+// What the devices did: the breakdown, kernels, copies, calls, and the ranks together.
+import { legendItem, stackedBar } from "./bars.js";
+import { card, h, note, whyMissing } from "./dom.js";
+import { duration, figure } from "./format.js";
+import { queryTable } from "./table.js";
+
+const BREAKDOWN = [
+  ["compute", "compute_ns", "kernel"],
+  ["exposed communication", "exposed_comm_ns", "communication"],
+  ["exposed copies", "exposed_copy_ns", "copy"],
+  ["idle", "idle_ns", "idle"],
+];
+const NO_DEVICE = [
+  "no_device_data",
+  "no_driver",
+  "cuda_not_initialized",
+  "cupti_not_found",
+  "cupti_unsupported",
+  "cupti_busy",
+  "cupti_failed",
+  "no_timeline",
+];
+
+/** @param {Fields} row */
+export function kernelName(row) {
+  return h("span", { title: row.name }, row.functor ? `${row.short_name}<${row.functor}>` : row.short_name);
+}
+
+/** @param {Data} data */
+function breakdownCard(data) {
+  /** @type {Fields[]} */
+  const devices = data.packet.devices;
+  const several = data.packet.provenance.processes > 1;
+  if (devices.length === 0)
+    return card("Breakdown", whyMissing(data, NO_DEVICE, { message: "no device did any work in this update" }));
+  const rows = devices.map((device) => [
+    h("span", {}, `${several ? `rank ${device.rank}, ` : ""}GPU ${figure("", device.device)}`),
+    device.idle_ns === null
+      ? note("on a clock of its own")
+      : stackedBar(
+          BREAKDOWN.map(([name, field, colour]) => ({ name, value: device[field], colour })),
+          "_ns",
+        ),
+    h("span", { class: "number" }, `busy ${duration(device.busy_ns)}`),
+  ]);
+  const cut = data.packet.cut.devices;
+  return card(
+    "Breakdown",
+    h("div", { class: "devices" }, rows),
+    h(
+      "div",
+      { class: "legend" },
+      BREAKDOWN.map(([name, , colour]) => legendItem(colour, name)),
+    ),
+    cut && note(`${cut.rows} more: `, h("code", {}, cut.more)),
+  );
+}
+
+/** @param {Data} data */
+function rankCards({ tables, packet }) {
+  const several = packet.provenance.processes > 1;
+  const bound = packet.cross_rank_uncertainty_ns;
+  const waits = [
+    { field: "host", wide: true },
+    "rank",
+    "wall_ns",
+    "wait_ns",
+    { field: "wait_caused_ns", bar: true },
+    { field: "wait_caused_min_ns", title: "at least" },
+    { field: "wait_caused_max_ns", title: "at most" },
+    "came_last",
+    { field: "offset_slack_ns", title: "clock slack" },
+  ];
+  const parts = [
+    { field: "path", wide: true },
+    "name",
+    "rank",
+    "bytes",
+    "duration_ns",
+    { field: "wait_ns", bar: true },
+    "transfer_ns",
+    "last_rank",
+    "bytes_per_second",
+  ];
+  return [
+    several &&
+      card(
+        "Ranks",
+        note(
+          bound === null
+            ? "Nothing bounds the clocks both ways, so waits are estimates."
+            : `The clocks are placed to within ${duration(bound)}.`,
+        ),
+        queryTable(tables.ranks, waits),
+      ),
+    (several || tables.collectives.total > 0) && card("Collectives", queryTable(tables.collectives, parts)),
+  ];
+}
+
+/** @param {Data} data */
+export function gpuView(data) {
+  const { kernels, copies, api, nsight } = data.tables;
+  const times = ["count", "avg_ns", "max_ns", { field: "total_ns", bar: true }];
+  const name = { field: "name", wide: true };
+  return h(
+    "div",
+    { class: "page" },
+    breakdownCard(data),
+    rankCards(data),
+    kernels.total > 0 &&
+      card(
+        "Kernels",
+        queryTable(kernels, [{ field: "short_name", title: "kernel", wide: true, cell: kernelName }, ...times]),
+      ),
+    copies.total > 0 && card("Copies and fills", queryTable(copies, [name, "bytes", "bytes_per_second", ...times])),
+    api.total > 0 && card("API calls", queryTable(api, [name, ...times])),
+    nsight.total > 0 &&
+      card(
+        "Nsight reports",
+        queryTable(nsight, [name, "found_in", "count", "total_ns", "nsight_count", "nsight_total_ns", "projected_ns"]),
+      ),
+  );
+}
