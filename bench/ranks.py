@@ -24,7 +24,7 @@ def measure(command: list[str | Path]) -> tuple[float, int]:
 
 
 def report(build: Path) -> None:
-    ranks = simulate.simulate(simulate.Job(ranks=DISTINCT, layers=48, steps=10))
+    ranks = simulate.simulate(simulate.Job(ranks=DISTINCT, layers=49, steps=10))
     bodies = [gzip.compress(simulate.body(rank).encode(), 1) for rank in ranks]
     costs = {}
     for count in (102, 1024):

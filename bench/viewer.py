@@ -26,7 +26,7 @@ def report(build: Path) -> None:
         print("viewer: chromium was not found")
         return
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        (rank,) = simulate.write(simulate.Job(ranks=1, layers=100, steps=260), Path(scratch, "run"))
+        (rank,) = simulate.write(simulate.Job(ranks=1, layers=100, steps=270), Path(scratch, "run"))
         events = sum(record["kind"] in ("span", "call", "kernel", "copy") for record in rank.records)
         viewer = Path(scratch, "viewer.html")
         command: list[str | Path] = [build / "bin" / "tracegraph", "view", Path(scratch, "run"), "--whole"]

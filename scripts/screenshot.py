@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 if __name__ == "__main__":
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 680})
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.goto((ROOT / "build" / "demo-simulated.html").as_uri())
         page.locator(".finding button").first.click()
         page.wait_for_selector("canvas.timeline[data-drawn]")

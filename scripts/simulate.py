@@ -124,7 +124,7 @@ def run_step(job: Job, ranks: list[Rank], step: int) -> None:
             rank.spend(job.load_ns + (job.extra_load_ns if number == job.slow_rank else 0))
     with span(ranks, "forward"):
         for rank in ranks:
-            copy = {"direction": "host_to_device", "source": "pinned", "destination": "device"}
+            copy: dict[str, Any] = {"direction": "host_to_device", "source": "pinned", "destination": "device"}
             rank.launch("copy", 180 * US, bytes=4 << 20, **copy)
         for layer in range(job.layers):
             with span(ranks, f"layer_{layer}"):

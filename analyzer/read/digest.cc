@@ -90,7 +90,9 @@ class FieldReader {
 }  // namespace
 
 bool LooksLikeDigest(std::string_view head) {
-  return head.starts_with('{') && head.substr(0, 64).find(kAnyVersion) != std::string_view::npos;
+  const size_t version = head.substr(0, head.find('\n')).find(kAnyVersion);
+  if (!head.starts_with('{') || version == std::string_view::npos) return false;
+  return head.substr(0, head.find_last_not_of(": ", version - 1) + 1).ends_with("\"schema\"");
 }
 
 absl::StatusOr<std::vector<Trace>> ReadDigests(Input& input) {

@@ -17,7 +17,9 @@ absl::Status AssignRanks(Run& run) {
   for (const Trace& trace : run.ranks) {
     const Provenance& provenance = trace.provenance;
     if (const Provenance& first = run.ranks.front().provenance;
-        provenance.job != first.job || (provenance.format == "tracegraph") != (first.format == "tracegraph")) {
+        provenance.job != first.job ||
+        (provenance.world_size && first.world_size && provenance.world_size != first.world_size) ||
+        (provenance.format == "tracegraph") != (first.format == "tracegraph")) {
       return InputError("mixed_jobs",
                         both(first, provenance) + " are from different jobs; name one, or give each job a folder");
     }

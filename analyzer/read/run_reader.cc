@@ -33,8 +33,8 @@ enum class Format : uint8_t { kUnknown, kDump, kDigest, kCandle, kChrome, kSqlit
 Format Detect(std::string_view head) {
   if (LooksLikeSqlite(head)) return Format::kSqlite;
   if (LooksLikeNsysRep(head)) return Format::kNsysRep;
-  if (LooksLikeDigest(head)) return Format::kDigest;
   if (LooksLikeDump(head)) return Format::kDump;
+  if (LooksLikeDigest(head)) return Format::kDigest;
   if (LooksLikeCandle(head)) return Format::kCandle;
   if (LooksLikeChrome(head)) return Format::kChrome;
   return nsight::LooksLikeReport(head) ? Format::kReport : Format::kUnknown;

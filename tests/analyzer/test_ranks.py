@@ -52,6 +52,17 @@ def test_what_does_not_pair_by_order_is_refused_with_its_reason():
     assert sorted(row["duration_ns"] // MS for row in output["rows"] if row["pairing"]) == [42, 42]
 
 
+@pytest.mark.parametrize(
+    ("other", "code"), [("recsys_2of128ranks/rank1", "mixed_jobs"), ("v100_dlrm_8ranks/rank0", "duplicate_rank")]
+)
+def test_files_that_are_not_one_run_are_named(other, code, tmp_path):
+    (tmp_path / "a.gz").symlink_to(recordings.path(DLRM + "/rank0.json.gz"))
+    (tmp_path / "b.gz").symlink_to(recordings.path(f"kineto/{other}.json.gz"))
+    for flags in ([], ["--max-ranks", 1]):
+        error = tool.error("summary", tmp_path, *flags)
+        assert error["code"] == code and "a.gz and " in error["message"] and "b.gz" in error["message"]
+
+
 def test_one_rank_has_no_bound_across_ranks():
     output = ranks(recordings.path("kineto/a100_ddp_nccl_rank0of2.json.gz"))
     assert output["cross_rank_uncertainty_ns"] is output["rows"][0]["wait_caused_ns"] is None

@@ -34,7 +34,7 @@ def test_one_rank_at_a_time_into_one_file(job, tmp_path):
     lines = [tool.tracegraph("digest", dump, "--update", 4).stdout for dump in tool.dumps(job)]
     tool.validator("digest").validate(json.loads(lines[0]))
     assert len(lines[0]) < tool.dumps(job)[0].stat().st_size / 10
-    (tmp_path / "all.jsonl").write_text("".join(lines))
+    (tmp_path / "all.jsonl").write_text("".join(json.dumps(json.loads(line), sort_keys=True) + "\n" for line in lines))
     assert answers(tmp_path / "all.jsonl") == answers(job, "--update", 4)
     summary = tool.summary(tmp_path / "all.jsonl")
     assert "data_loader" in tool.by("code", summary["findings"])["slow_rank"]["message"]

@@ -146,7 +146,7 @@ def test_names_stay_text_in_dot(tmp_path):
     program = f"import tracegraph as t\nwith t.span('s'): t.record_operation({name!r}, [], [])"
     tool.tracegraph("run", "--whole", "-o", tmp_path, "--", sys.executable, "-c", program, env=ENV)
     dot = tool.tracegraph("export", tmp_path, "--to", "dot").stdout
-    assert r'n0 [label="a\"];b\\N<i>&amp;|`\\x1b[2J\\n\ns"];' in dot
+    assert r'n0 [label="a\"];b\\N<i>&amp;|`\\x1b[2J\\x0a\ns"];' in dot
 
 
 def test_the_demo_uses_them(tmp_path):
