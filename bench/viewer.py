@@ -9,6 +9,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import simulate
+from measure import TRACEGRAPH
 
 PAN = """async () => {
   const canvas = document.querySelector("canvas.timeline"), began = performance.now();
@@ -20,7 +21,7 @@ PAN = """async () => {
 }"""
 
 
-def report(build: Path) -> None:
+def report() -> None:
     chromium = shutil.which("chromium")
     if chromium is None:
         print("viewer: chromium was not found")
@@ -29,7 +30,7 @@ def report(build: Path) -> None:
         (rank,) = simulate.write(simulate.Job(ranks=1, layers=100, steps=270), Path(scratch, "run"))
         events = sum(record["kind"] in ("span", "call", "kernel", "copy") for record in rank.records)
         viewer = Path(scratch, "viewer.html")
-        command: list[str | Path] = [build / "bin" / "tracegraph", "view", Path(scratch, "run"), "--whole"]
+        command: list[str | Path] = [TRACEGRAPH, "view", Path(scratch, "run"), "--whole"]
         subprocess.run([*command, "--output", viewer], check=True, capture_output=True)
         page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1280, "height": 800})
         began = time.perf_counter()

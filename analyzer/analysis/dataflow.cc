@@ -46,11 +46,11 @@ void FromProbes(const Scope& scope, const Column<PathNode, Phase>& phases, Dataf
         step.input_shapes += (step.input_shapes.empty() ? "[" : ", ") + ShapeText(trace.tensors[input.tensor].shape);
     }
     if (!step.input_shapes.empty()) step.input_shapes += ']';
-    if (operation.forward_seq) step.forward = by_seq[*operation.forward_seq];
+    if (operation.forward_seq) step.forward = by_seq[operation.forward_seq.value_or(0)];
     flow.has_inputs |= !operation.inputs.empty();
     const StepId id = flow.steps.Add(std::move(step));
     for (const TensorUse& output : operation.outputs) producers[output.id] = id;
-    if (operation.seq) by_seq[*operation.seq] = id;
+    if (operation.seq) by_seq[operation.seq.value_or(0)] = id;
   }
 }
 

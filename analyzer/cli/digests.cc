@@ -93,6 +93,7 @@ absl::StatusOr<Digests> DigestFiles(const std::vector<std::string>& files, const
   }
   if (results[done - 1].all.empty()) return results.front().no_update;
   ReadPlan following = plan;
+  following.read.read_ahead = false;  // Every thread has a file of its own.
   following.selection = results[done - 1].followed;
   TG_RETURN_IF_ERROR(InParallel(done, files.size(), plan.threads,
                                 [&](size_t i) { return DigestFile(files[i], following, results[i]); }));

@@ -155,7 +155,7 @@ absl::StatusOr<ReadPlan> PlanFrom(const Args& args) {
   TG_ASSIGN_OR_RETURN(plan.only_rank, args.Number("rank", 0));
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> threads, args.Number("threads", 1));
   plan.threads = threads ? static_cast<size_t>(std::min(*threads, kMostThreads)) : UsableCores();
-  plan.read = {limits, args.Text("nsight-dir"), ExportReport, FindProgram("nsys").has_value()};
+  plan.read = {limits, args.Text("nsight-dir"), ExportReport, FindProgram("nsys").has_value(), plan.threads > 1};
   plan.link = {.salvage = args.Has("salvage"), .limits = limits};
   return plan;
 }

@@ -28,6 +28,7 @@ const Gaps& Inquiry::model_gaps() const {
 
 void Inquiry::MakeJob() const {
   std::vector<RankFacts> ranks;
+  ranks.reserve(focus_->scopes.size());
   for (size_t i = 0; i < focus_->scopes.size(); ++i)
     ranks.push_back(RankFactsOf(focus_->scopes[i], focus_->lists[i],
                                 model_ ? model_->ranks()[i] : std::span<const UpdateGraph>(), paths()));

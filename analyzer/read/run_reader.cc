@@ -18,6 +18,7 @@
 #include "analyzer/read/nsight/sqlite.h"
 #include "analyzer/read/probes.h"
 #include "analyzer/read/ranks.h"
+#include "analyzer/read/read_ahead.h"
 #include "analyzer/read/temporary_folder.h"
 #include "analyzer/trace/wording.h"
 #include "schema/dump.h"
@@ -140,6 +141,8 @@ class Collector {
 
   absl::Status ReadFile(const std::string& path) {
     TG_ASSIGN_OR_RETURN(std::unique_ptr<ByteSource> source, OpenBytes(path));
+    if (std::error_code ignored; options_.read_ahead && path != "-" && fs::is_regular_file(path, ignored))
+      source = ReadAhead(std::move(source));
     Input input(std::move(source), options_.limits);
     TG_RETURN_IF_ERROR(input.error());
     if (input.window().empty() && input.cut()) return Foreign(input);

@@ -16,6 +16,7 @@ struct ReadOptions {
   // Makes a SQLite export of a .nsys-rep, or explains how to.
   std::function<absl::Status(const std::string& report, const std::string& database)> export_report;
   bool can_export = false;
+  bool read_ahead = false;  // A second thread may be used.
 };
 
 // The folders of a folder that holds no trace itself, if they do. Otherwise `path` alone.

@@ -45,6 +45,12 @@ def test_the_long_broadcast_is_waiting_for_the_other_rank():
     assert row["wait_ns"] == pytest.approx(132 * MS, rel=0.01) and row["certain"]
 
 
+def test_a_stall_that_every_rank_has_is_not_put_down_to_the_slow_one():
+    findings = tool.summary(recordings.export("ddp-nccl-2rank"), "--whole")["findings"]
+    assert (findings[0]["code"], findings[0]["path"]) == ("host_stall", "distributed_training")
+    assert tool.by("code", findings)["slow_rank"]["path"].endswith("warmup")
+
+
 def test_what_does_not_pair_by_order_is_refused_with_its_reason():
     output = tool.document("query", recordings.path("kineto/recsys_2of128ranks"), "--kind", "collectives")
     assert "do not fit" in tool.by("code", output["gaps"])["collectives_unpaired"]["message"]

@@ -48,6 +48,14 @@ def test_many_ranks_are_digested_on_the_way_at_any_thread_count(job):
     assert tool.query(job, "spans", "--max-ranks", 2, "--rank", 3) == tool.query(job, "spans", "--rank", 3)
 
 
+def test_reading_ahead_changes_no_byte(tmp_path):
+    whole = recordings.path("kineto/a100_ddp_nccl_rank0of2.json.gz")
+    (tmp_path / "cut.gz").write_bytes(whole.read_bytes()[:-50_000])
+    for path in (whole, tmp_path / "cut.gz"):
+        one, two = (tool.tracegraph("report", path, "--salvage", "--threads", count).stdout for count in (1, 2))
+        assert one == two and ("truncated_input" in one) == (path != whole)
+
+
 def test_bounds_through_one_rank_hold_for_many(tmp_path):
     simulate.write(simulate.Job(ranks=80, layers=6, steps=3, slow_rank=41), tmp_path)
     finding = tool.by("code", tool.summary(tmp_path)["findings"])["slow_rank"]["evidence"]

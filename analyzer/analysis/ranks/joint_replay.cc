@@ -155,7 +155,8 @@ void JointReplay::AddPath(size_t rank, const Replay& local, std::vector<JointPie
   };
   const Edge* edge = nullptr;
   for (const PathPiece& piece : local.critical_path) {
-    if (wait_in(edge = piece.edge) != nullptr) break;
+    edge = piece.edge;
+    if (wait_in(edge) != nullptr) break;
     add(piece.edge, piece.length);
   }
   // Time runs backwards along the way, but a forced node could close a circle of no length.

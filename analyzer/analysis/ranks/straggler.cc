@@ -38,6 +38,7 @@ std::optional<Straggler> FindStraggler(const Job& job) {
   const auto start_of = [&job](size_t rank) { return job.ranks()[rank].host_start + job.placement().offset(rank); };
   Excesses excesses;
   bool first = true;
+  Nanos previous = facts.host_start;
   for (const Part& part : facts.parts) {
     const PartWait* wait = job.WaitOf(part);
     if (wait == nullptr || !part.path) continue;
@@ -45,7 +46,9 @@ std::optional<Straggler> FindStraggler(const Job& job) {
         *std::ranges::min_element(wait->meeting->members, {}, [&job](const Member& each) { return job.Arrival(each); });
     const Nanos late = job.Arrival({found.rank, &part}) - job.Arrival(early);
     const bool counts = wait->last == found.rank && wait->certain;
+    const Interval stretch{std::exchange(previous, part.time.start), part.time.start};
     if (counts) {
+      found.stretches.push_back(stretch);
       found.lateness = SaturatingSum(found.lateness, late);
       Compare(part.lead_up, early.part->lead_up, /*in_tail=*/false, excesses);
     }
@@ -60,8 +63,9 @@ std::optional<Straggler> FindStraggler(const Job& job) {
     found.unexplained = std::max<Nanos>(found.late_start - longer, 0);
     excesses.merge(tail);
   }
+  if (found.unexplained < found.late_start) found.stretches.push_back({previous, facts.window.end});
   for (auto& [key, excess] : excesses) {
-    if (excess.own > excess.peers) found.excesses.push_back(std::move(excess));
+    if (excess.own - excess.peers > found.lateness / 50) found.excesses.push_back(std::move(excess));
   }
   std::ranges::stable_sort(found.excesses, {}, [](const Excess& each) { return each.peers - each.own; });
   return found;

@@ -20,10 +20,11 @@ struct Straggler {
   size_t rank = 0;
   bool proved_worst = false;  // Its lower bound is above every other rank's upper one.
   Nanos others_at_most = 0;
-  Nanos lateness = 0;            // Behind the first to arrive, over the collectives at which it certainly came last.
-  Nanos late_start = 0;          // The part of that which its updates began with.
-  Nanos unexplained = 0;         // The part of `late_start` that nothing recorded accounts for.
-  std::vector<Excess> excesses;  // The largest first.
+  Nanos lateness = 0;               // Behind the first to arrive, over the collectives at which it certainly came last.
+  Nanos late_start = 0;             // The part of that which its updates began with.
+  Nanos unexplained = 0;            // The part of `late_start` that nothing recorded accounts for.
+  std::vector<Excess> excesses;     // The largest first, and only those that matter to the lateness.
+  std::vector<Interval> stretches;  // Where they lie, on its own clock.
 };
 
 // The rank that caused the most waiting, if it provably caused any.

@@ -46,17 +46,21 @@ Findings FindDominantSpans(const Case& c) {
     const auto& [name, work] = *entry;
     const PathId path = work.paths.Heaviest(c.paths());
     const bool outer = has_children[path] || path == Paths::kRoot;
+    const char* advice =
+        outer ? "Add ranges there to see what takes the time"
+              : "Make it faster, call it less often, or run it beside the rest; a CPU profiler sees inside it";
+    if (c.inquiry.phases()[path] == Phase::kDataLoader)
+      advice = "Load ahead of time: add workers and prefetching, or cache what each item computes";
     findings.push_back(
         {.code = "dominant_span",
          .subject = std::string(name),
          .path = path,
-         .message = fmt::format("{}{} is {} of the critical path ({})", name.empty() ? "Code in no span" : Quote(name),
+         .message = fmt::format("{}{} is {} of the critical path ({})",
+                                name.empty() ? "Code in no span" : NameOf(c.paths(), path),
                                 outer && !name.empty() ? ", outside its inner spans," : "",
                                 FormatPercent(static_cast<double>(work.time), static_cast<double>(c.model().wall_ns())),
                                 FormatDuration(work.time)),
-         .advice = outer
-                       ? "Add ranges there to see what takes the time"
-                       : "Make it faster, call it less often, or run it beside the rest; a CPU profiler sees inside it",
+         .advice = advice,
          .query = c.inquiry.QueryCommand("slowest", SelectText(c.paths(), path)) + " --sort self",
          .evidence = {{"critical_ns", work.time}},
          .assumes = "its own code runs twice as fast",

@@ -52,7 +52,12 @@ std::string ListOf(const std::vector<std::string>& names) {
 }
 
 std::string NameOf(const Paths& paths, PathId path) {
-  return !path || path == Paths::kRoot || paths.Name(path) == kNoSpanName ? "code in no span" : Quote(paths.Name(path));
+  if (!path || path == Paths::kRoot || paths.Name(path) == kNoSpanName) return "code in no span";
+  // A layer of a sequence is called just "3".
+  const std::string_view name = paths.Name(path);
+  const PathId parent = paths.nodes()[path].parent;
+  const bool number = name.find_first_not_of("0123456789") == std::string_view::npos && parent != Paths::kRoot;
+  return number ? Quote(fmt::format("{}/{}", paths.Name(parent), name)) : Quote(name);
 }
 
 std::string Where(const Paths& paths, PathId path) {

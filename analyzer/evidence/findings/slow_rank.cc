@@ -13,7 +13,7 @@ std::string Doing(const Straggler& late) {
   const Nanos excess = top != nullptr ? top->own - top->peers : 0;
   if (late.unexplained > excess)
     return fmt::format(". It starts {} late, for a reason that is not recorded", FormatDuration(late.late_start));
-  if (top == nullptr) return "";
+  if (top == nullptr) return ". No one cause stands out";
   return fmt::format(". {} {} in {}, against {} on the first to arrive",
                      excess < late.lateness / 3 ? "No one cause stands out; it spends" : "It spends",
                      FormatDuration(top->own), top->name == kNoSpanName ? "no span" : Quote(top->name),
@@ -31,13 +31,14 @@ Edit KeepUp(const Straggler& late, const Inquiry& inquiry) {
   std::map<std::pair<std::string, std::string>, double> factors;
   for (const Excess& each : late.excesses)
     factors.try_emplace({each.path, each.name}, static_cast<double>(each.peers) / static_cast<double>(each.own));
-  return [factors, starts, together, &scope, &paths](const UpdateGraph& update, Lags& lags) {
+  return [factors, starts, together, stretches = IntervalSet(late.stretches), &scope, &paths](const UpdateGraph& update,
+                                                                                              Lags& lags) {
     lags.head_start = std::max<Nanos>(starts.at(update.scope) - together, 0);
     if (update.scope != &scope) return;
     std::map<std::pair<PathId, NameId>, double> known;
     ForEachLag(update, lags, [&](const Edge& edge, Nanos& lag) {
       const bool works = edge.cause == Cause::kWork && !update.trace().ops[edge.op].communication;
-      if (!works && !edge.OnHost()) return;
+      if ((!works && !edge.OnHost()) || stretches.LengthWithin(update.graph.TimeOf(edge)) == 0) return;
       const auto [factor, added] =
           known.try_emplace({edge.path, works ? update.trace().ops[edge.op].name : NameId()}, 1);
       if (const auto found = added ? factors.find(ActivityKey(update.trace(), paths, edge)) : factors.end();

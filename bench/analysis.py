@@ -1,0 +1,65 @@
+"""How fast traces are read and summarised, beside simdjson, HolisticTraceAnalysis, nsys and nsys-ai."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import tiling
+from measure import BUILD, TRACEGRAPH, Cost, cost, medians, nsys
+
+RECORDINGS = Path(os.environ.get("TRACEGRAPH_RECORDINGS", BUILD.parent.parent / "shared" / "recordings"))
+PEERS = BUILD / "deps" / "peers" / "bin"
+HTA = """import sys
+from hta.trace_analysis import TraceAnalysis
+TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False)"""
+REPORTS = "cuda_api_sum,cuda_gpu_kern_sum,cuda_gpu_mem_time_sum,cuda_gpu_mem_size_sum,nvtx_sum"
+LOWEST_READING_RATIO = 0.3  # About half of what is measured, so that only a real fall fails.
+
+
+def report_reading() -> None:
+    rows = medians("bench_read", "read")
+    ours, bare = (rows[name]["bytes_per_second"] / 1e9 for name in ("DumpIntoTrace", "DumpBareLoop"))
+    print(f"dump into Trace: {ours:.2f} GB/s; bare simdjson loop: {bare:.2f} GB/s; ratio {ours / bare:.2f}")
+    if ours / bare < LOWEST_READING_RATIO:
+        raise SystemExit(f"error: that ratio has fallen below {LOWEST_READING_RATIO}")
+
+
+def beside(path: Path, peer: str, theirs: Cost) -> None:
+    ours = cost([TRACEGRAPH, "summary", path], runs=7)
+    ratios = f"{theirs.seconds / ours.seconds:.1f}x faster, in {ours.mebibytes / theirs.mebibytes:.2f} of the memory"
+    print(f"summary of {path.name}, {path.stat().st_size / 1e6:.0f} MB: {ours}; {peer}: {theirs}; {ratios}")
+
+
+def report_peers() -> None:
+    if not RECORDINGS.is_dir():
+        print("peers: the recordings were not found")
+        return
+    export = RECORDINGS / "nsight" / "mnist-before" / "mnist-before.sqlite.zst"
+    with tempfile.TemporaryDirectory() as scratch:
+        trace = Path(shutil.copy(RECORDINGS / "kineto" / "a100_compile_rank0of16.json.gz", scratch))
+        beside(trace, "HTA", cost([PEERS / "python", "-c", HTA, scratch]))
+        if peer := nsys():
+            tiling.unpack(export, small := Path(scratch, "mnist-before.sqlite"))
+            beside(small, "nsys stats", cost([peer, "stats", "-r", REPORTS, small]))
+        tiling.tile_export(export, large := Path(scratch, "tiled.sqlite"), 100_000_000)
+        # It keeps a cache beside the file, so only its first run counts, and it gets a copy.
+        copy = shutil.copy(large, Path(scratch, "copy.sqlite"))
+        beside(large, "nsys-ai", cost([PEERS / "nsys-ai", "report", copy, "--gpu", "0", "--trim", "0", "1e6"], runs=1))
+
+
+def report_scaling() -> None:
+    if not RECORDINGS.is_dir():
+        print("scaling: the recordings were not found")
+        return
+    costs = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for size, runs in ((500_000_000, 3), (5_000_000_000, 1)):
+            tiling.tile_kineto(
+                RECORDINGS / "kineto" / "a100_ddp_nccl_rank0of2.json.gz", file := Path(scratch, "t.json"), size
+            )
+            costs.append(cost([TRACEGRAPH, "summary", file], runs=runs))
+        small, large = costs
+        share = large.mebibytes * 2**20 / file.stat().st_size
+    ratios = f"{large.seconds / small.seconds:.1f}x the time; memory {share:.2f} of the file"
+    print(f"summary of 5 GB of Kineto: {large}; of 500 MB: {small}; {ratios}")

@@ -1,0 +1,59 @@
+"""What capturing costs a program, beside nsys and torch.profiler."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+from measure import BUILD, TRACEGRAPH, Words, cost, medians, nsys
+
+NSYS_FLAGS = ["profile", "--trace=nvtx", "--sample=none", "--cpuctxsw=none", "--force-overwrite=true"]
+WAITING = ["--capture-range=nvtx", "--nvtx-capture=never", "-e", "NSYS_NVTX_PROFILER_REGISTER_ONLY=0"]
+
+
+def report_ranges(with_peers: bool) -> None:
+    peer = nsys() if with_peers else None
+    cases: list[tuple[str, str, Words, Words]] = [
+        ("recorded", "Constant", ["--whole"], []),
+        ("recorded", "Changing", ["--whole"], []),
+        ("recorded", "TwoThreads", ["--whole"], []),
+        ("dormant", "Constant", ["--update", "1000"], WAITING),
+    ]
+    for state, case, our_flags, their_flags in cases:
+        with tempfile.TemporaryDirectory() as scratch:
+            name = f"{state}_{case}".lower()
+            under = [TRACEGRAPH, "run", *our_flags, "-o", scratch, "--"]
+            ours = medians("bench_ranges", name, under, case)[case]["cpu_time"]
+            line = f"push and pop, {state}, {case}: {ours:.0f} ns"
+            if peer:
+                under = [peer, *NSYS_FLAGS, *their_flags, "-o", f"{scratch}/peer"]
+                theirs = medians("bench_ranges", f"{name}_nsys", under, case)[case]["cpu_time"]
+                line += f"; under nsys: {theirs:.0f} ns; {theirs / ours:.1f}x cheaper"
+        print(line)
+
+
+def report_million() -> None:
+    if (peer := nsys()) is None:
+        print("a million ranges: nsys was not found")
+        return
+    program = [BUILD / "bench" / "bench_million"]
+    with tempfile.TemporaryDirectory() as scratch:
+        ours = cost(program, under=[TRACEGRAPH, "run", "--whole", "--force", "-o", f"{scratch}/run", "--"])
+        theirs = cost(program, under=[peer, *NSYS_FLAGS, "-o", f"{scratch}/peer"], runs=1)
+        theirs.seconds += cost([peer, "stats", "-r", "nvtx_sum", f"{scratch}/peer.nsys-rep"], runs=1).seconds
+    print(f"a million ranges, to the summary: {ours}; nsys: {theirs}; {theirs.seconds / ours.seconds:.1f}x faster")
+
+
+def report_torch() -> None:
+    python, updates = BUILD / "deps" / "torch" / "bin" / "python", "360"
+    if not python.exists():
+        print("--torch: PyTorch was not found")
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        run: Words = [TRACEGRAPH, "run", "--torch", "--updates", updates, "-o", scratch]
+        command = [*run, "--", "env", "OMP_NUM_THREADS=1", python, Path(__file__).with_name("torch_hooks.py"), updates]
+        printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    (BUILD / "bench" / "torch.json").write_text(printed)
+    step, ours, theirs, dormant = map(json.loads(printed).get, ("step_ns", "ours", "profiler", "dormant_ns"))
+    print(f"--torch, dormant: {dormant / 1e3:.1f} us of a {step / 1e6:.1f} ms step, {dormant / step:.3%}")
+    print(f"--torch, selected update: {ours:+.1%}; under torch.profiler: {theirs:+.1%}; ratio {ours / theirs:.2f}")
