@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
 
 namespace tracegraph {
 
@@ -13,11 +12,15 @@ struct Schedule {
   Column<Node, const Edge*> waited_for;
 };
 
-Schedule Propagate(const Graph& graph, const Lags& lags, Nanos fixed_by) {
-  Schedule schedule{Column<Node, Nanos>(graph.nodes.size()), Column<Node, const Edge*>(graph.nodes.size(), nullptr)};
-  auto& [times, waited_for] = schedule;
-  for (const NodeId id : graph.nodes.ids())
-    std::tie(times[id], waited_for[id]) = ReadyTime(graph, lags, times, id, fixed_by);
+[[gnu::flatten]] Schedule Propagate(const Graph& graph, const Lags& lags, Nanos fixed_by, bool with_path) {
+  Schedule schedule;
+  schedule.times.reserve(graph.nodes.size());
+  schedule.waited_for.reserve(with_path ? graph.nodes.size() : 0);
+  for (const NodeId id : graph.nodes.ids()) {
+    const auto [time, edge] = ReadyTime(graph, lags, schedule.times, id, fixed_by);
+    schedule.times.push_back(time);
+    if (with_path) schedule.waited_for.push_back(edge);
+  }
   return schedule;
 }
 
@@ -54,14 +57,15 @@ void Scale(Nanos& lag, double factor) {
   if (lag > 0) lag = std::llround(std::min(static_cast<double>(lag) * factor, static_cast<double>(kLargestTime)));
 }
 
-Replay ReplayGraph(const Graph& graph, const Lags& lags) {
-  const Schedule behind_backlog = Propagate(graph, lags, graph.window.end);
-  const Schedule alone = HasBacklog(graph) ? Propagate(graph, lags, graph.host_start) : Schedule();
+Replay ReplayGraph(const Graph& graph, const Lags& lags, bool with_path) {
+  const Schedule behind_backlog = Propagate(graph, lags, graph.window.end, with_path);
+  const Schedule alone = HasBacklog(graph) ? Propagate(graph, lags, graph.host_start, with_path) : Schedule();
   const Schedule& without_backlog = alone.times.empty() ? behind_backlog : alone;
   const Nanos window = std::max<Nanos>(behind_backlog.times[graph.end()] - graph.window.start, 0);
   const Nanos host = std::min(without_backlog.times[graph.host_end] - graph.host_start, graph.window.length());
 
   Replay replay{.wall_ns = std::max(window, host)};
+  if (!with_path) return replay;
   const auto& [times, waited_for] = host > window ? without_backlog : behind_backlog;
   NodeId at = host > window ? graph.host_end : graph.end();
   const Nanos from = times[at] - replay.wall_ns;

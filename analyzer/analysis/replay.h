@@ -37,7 +37,8 @@ struct Replay {
 std::pair<Nanos, const Edge*> ReadyTime(const Graph& graph, const Lags& lags, const Column<Node, Nanos>& times,
                                         NodeId node, Nanos fixed_by);
 
-Replay ReplayGraph(const Graph& graph, const Lags& lags);
+// Without `with_path`, only the time is worked out.
+Replay ReplayGraph(const Graph& graph, const Lags& lags, bool with_path = true);
 
 // For each node, how much later it could come without delaying the end.
 Column<Node, Nanos> SlackOf(const Graph& graph);

@@ -28,6 +28,7 @@ std::map<int64_t, Nanos> ComputeTimes(const Trace& trace, const Graph& graph) {
 // The busiest device's compute time, less all that the edits took from its kernels.
 Nanos ComputeLeft(const UpdateGraph& update, Lags& lags) {
   std::map<int64_t, Nanos> left = update.compute_ns;
+  if (left.empty()) return 0;
   ForEachLag(update, lags, [&](const Edge& edge, Nanos lag) {
     if (lag >= edge.lag || !Computes(update.trace(), edge)) return;
     Nanos& time = left[update.trace().ops[edge.op].queue.device];
@@ -84,7 +85,7 @@ std::optional<TimeModel> TimeModel::Of(const Focus& focus, Gaps& why_not) {
 
 void TimeModel::Link(const Job& job) { LinkRanks(job, ranks_); }
 
-Outcome TimeModel::After(std::span<const Edit> edits, NewOverlap overlap) const {
+Outcome TimeModel::After(std::span<const Edit> edits, NewOverlap overlap, bool with_path) const {
   std::vector<Outcome> outcomes(ranks_.size());
   for (size_t number = 0; number < ranks_.front().size(); ++number) {
     std::vector<const UpdateGraph*> updates;
@@ -96,10 +97,10 @@ Outcome TimeModel::After(std::span<const Edit> edits, NewOverlap overlap) const 
     }
     const JointReplay joint(updates, lags);
     for (size_t rank = 0; rank < ranks_.size(); ++rank) {
-      const Replay replay = ReplayGraph(updates[rank]->graph, lags[rank]);
+      const Replay replay = ReplayGraph(updates[rank]->graph, lags[rank], with_path);
       outcomes[rank].wall_ns +=
           std::max(replay.wall_ns, overlap == NewOverlap::kFree ? 0 : ComputeLeft(*updates[rank], lags[rank]));
-      joint.AddPath(rank, replay, outcomes[rank].path);
+      if (with_path) joint.AddPath(rank, replay, outcomes[rank].path);
     }
   }
   return std::move(*std::ranges::max_element(outcomes, {}, &Outcome::wall_ns));

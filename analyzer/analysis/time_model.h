@@ -84,8 +84,10 @@ class TimeModel {
   void Link(const Job& job);
 
   // Of the rank that is slowest after the edits.
-  Outcome After(std::span<const Edit> edits, NewOverlap overlap) const;
-  Nanos GainOf(const Edit& edit) const { return wall_ns_ - After({&edit, 1}, NewOverlap::kNone).wall_ns; }
+  Outcome After(std::span<const Edit> edits, NewOverlap overlap, bool with_path = true) const;
+  Nanos GainOf(const Edit& edit) const {
+    return wall_ns_ - After({&edit, 1}, NewOverlap::kNone, /*with_path=*/false).wall_ns;
+  }
 
   // What had to be inferred, and what is left unexplained.
   Gaps gaps() const;
