@@ -13,13 +13,13 @@ DISTINCT = 8  # The other ranks repeat these, each on a clock of its own.
 def report() -> None:
     ranks = simulate.simulate(simulate.Job(ranks=DISTINCT, layers=49, steps=10))
     bodies = [gzip.compress(simulate.body(rank).encode(), 1) for rank in ranks]
-    costs = []
-    for count in (102, 1024):
-        with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        for folder, count in ((small, 102), (large, 1024)):
             for number in range(count):
                 header = gzip.compress(simulate.header(ranks[number % DISTINCT], number, count).encode())
-                Path(scratch, f"rank{number}.tracegraph.jsonl.gz").write_bytes(header + bodies[number % DISTINCT])
-            costs.append(cost([TRACEGRAPH, "summary", scratch]))
-    few, many = costs
+                Path(folder, f"rank{number}.tracegraph.jsonl.gz").write_bytes(header + bodies[number % DISTINCT])
+        # In turns, since a shared machine's speed changes from minute to minute.
+        pairs = [(cost([TRACEGRAPH, "summary", small]), cost([TRACEGRAPH, "summary", large], runs=1)) for _ in range(3)]
+    few, many = sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[1]
     events = len(ranks[0].records)
     print(f"ranks of {events:,} events: 1,024 in {many}; 102 in {few}; ratio {many.seconds / few.seconds:.1f}")

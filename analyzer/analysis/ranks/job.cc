@@ -7,6 +7,8 @@
 namespace tracegraph {
 namespace {
 
+constexpr size_t kMostPairwise = 64;
+
 Stamp StartOf(const Member& member) { return {member.rank, member.part->on_host, member.part->time.start}; }
 
 // A rank waits no longer than its own part lasts, and only its chosen updates count.
@@ -56,6 +58,22 @@ void Job::Charge(const Meeting& meeting) {
     add(waits_[each.rank].waited, wait);
     add(culprit.caused, wait);
     if (certain) add(culprit.caused_at_least, Within(each, -most_later(last, each)));
+  }
+  // Among many, a suspect is bounded through the last to arrive, which is looser and takes linear time.
+  if (members.size() > kMostPairwise) {
+    Nanos longest = 0;
+    Nanos until_last = 0;
+    for (const Member& each : members) {
+      add(longest, Within(each, kLargestTime));
+      add(until_last, Within(each, most_later(each, last)));
+    }
+    for (const Member& suspect : members) {
+      const Nanos later = most_later(last, suspect);
+      const Nanos capped = std::min(later, (longest / std::ssize(members)) + 1);
+      if (later >= 0)
+        add(waits_[suspect.rank].caused_at_most, std::min(longest, until_last + (capped * std::ssize(members))));
+    }
+    return;
   }
   for (const Member& suspect : members) {
     if (most_later(last, suspect) < 0 ||
