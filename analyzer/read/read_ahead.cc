@@ -29,7 +29,8 @@ class AheadSource final : public ByteSource {
     if (block.size.value_or(0) == 0) return block.size;
     const size_t size = block.size.value_or(0);
     const size_t count = std::string_view(block.bytes.data(), size).copy(into.data(), into.size(), given_);
-    if ((given_ += count) < size) return count;
+    given_ += count;
+    if (given_ < size) return count;
     given_ = 0;
     lock.lock();
     ++taken_;
