@@ -41,7 +41,7 @@ def test_02_a_kernel_stamped_before_its_launch_keeps_its_span(flavour, tmp_path)
 
     played = one_step(body).play(tmp_path, flavour, update=2)
     assert tool.by("path", tool.query(played.folder, "spans"))["step/inner"]["kernel_ns"] == 3 * US
-    assert "device_clock_skew" in tool.gap_codes(tool.summary(played.folder))
+    assert "device_clock_shifted" in tool.gap_codes(tool.summary(played.folder))
 
 
 @pytest.mark.parametrize("build", ["12.6", "asan", "tsan"])
