@@ -3,6 +3,9 @@ project(tracegraph VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TRACEGRAPH_INJECT "Build the capture library, where CUDA 13's headers are found" ON)
 option(TRACEGRAPH_TESTS "Build the tests and benchmarks" OFF)
+option(TRACEGRAPH_CARRY_LIBRARIES "Install the command's shared libraries with it, so that it needs only the C library" ON)
+option(TRACEGRAPH_FUZZ "Build the fuzzer, with Clang, under ASan and UBSan" OFF)
+option(TRACEGRAPH_BATCHES "Compile sources in batches, which takes a third of the time" ON)
 option(TRACEGRAPH_WERROR "Treat warnings as errors" OFF)
 set(TRACEGRAPH_DEPS ${PROJECT_BINARY_DIR}/deps CACHE PATH "Where scripts/setup put the packages it fetched")
 
@@ -26,8 +29,20 @@ set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${T
 # GCC 12 reports overlaps inside std::string, and reads of an empty std::optional, that cannot happen.
 list(APPEND warnings $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
+if(TRACEGRAPH_FUZZ)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -fsanitize=fuzzer-no-link -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
+                      -Wno-deprecated-declarations)  # libstdc++ 12 uses what it has itself deprecated.
+  add_link_options(${sanitizers})
+endif()
 add_compile_definitions(TRACEGRAPH_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
+
+# Most of a source's compile time goes to the headers of its libraries, so a target's sources are compiled in batches.
+# Their private names must therefore differ.
+function(compile_in_batches target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TRACEGRAPH_BATCHES} UNITY_BUILD_BATCH_SIZE 14)
+endfunction()
 
 find_package(Threads REQUIRED)
 find_package(spdlog REQUIRED)
@@ -38,6 +53,10 @@ add_subdirectory(analyzer)
 if(TARGET tracegraph_cuda_headers)
   add_subdirectory(inject)
   add_subdirectory(scripts/programs)
+endif()
+include(cmake/Install.cmake)
+if(TRACEGRAPH_TESTS OR TRACEGRAPH_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
 if(TRACEGRAPH_TESTS)
   enable_testing()

@@ -9,6 +9,8 @@ from measure import BUILD, TRACEGRAPH, Words, cost, medians, nsys
 
 NSYS_FLAGS = ["profile", "--trace=nvtx", "--sample=none", "--cpuctxsw=none", "--force-overwrite=true"]
 WAITING = ["--capture-range=nvtx", "--nvtx-capture=never", "-e", "NSYS_NVTX_PROFILER_REGISTER_ONLY=0"]
+# What a push and a pop may cost, in pairs of clock reads. About twice what is measured, so that only a real rise fails.
+HIGHEST_RATIOS = {"recorded_constant": 40, "recorded_changing": 80, "recorded_twothreads": 60, "dormant_constant": 10}
 
 
 def report_ranges(with_peers: bool) -> None:
@@ -23,13 +25,33 @@ def report_ranges(with_peers: bool) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             name = f"{state}_{case}".lower()
             under = [TRACEGRAPH, "run", *our_flags, "-o", scratch, "--"]
-            ours = medians("bench_ranges", name, under, case)[case]["cpu_time"]
-            line = f"push and pop, {state}, {case}: {ours:.0f} ns"
+            rows = medians("bench_ranges", name, under, f"{case}|TwoClockReads")
+            ours = rows[case]["cpu_time"]
+            ratio = ours / rows["TwoClockReads"]["cpu_time"]
+            line = f"push and pop, {state}, {case}: {ours:.0f} ns, {ratio:.2f} of two clock reads"
             if peer:
                 under = [peer, *NSYS_FLAGS, *their_flags, "-o", f"{scratch}/peer"]
                 theirs = medians("bench_ranges", f"{name}_nsys", under, case)[case]["cpu_time"]
                 line += f"; under nsys: {theirs:.0f} ns; {theirs / ours:.1f}x cheaper"
         print(line)
+        if ratio > HIGHEST_RATIOS[name]:
+            raise SystemExit(f"error: that has risen above {HIGHEST_RATIOS[name]} of two clock reads")
+
+
+def report_buffers() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        under = [
+            "env",
+            f"STANDIN_CUPTI={BUILD}/tests/plain/cupti-13.0/libcupti.so.13",
+            "STANDIN_UNCHECKED=1",
+            f"CUDA_INJECTION64_PATH={BUILD}/lib/libtracegraph_inject.so",
+            "TRACEGRAPH_WHOLE=1",
+            f"TRACEGRAPH_OUTPUT={scratch}",
+        ]
+        row = medians("bench_buffers", "buffers", under)["Callbacks"]
+    ours, copying = 1e9 / row["items_per_second"], row["memcpy_ns"]
+    costs = f"{ours:.1f} ns and {row['allocations']:.5f} allocations a record"
+    print(f"CUPTI's buffer callbacks: {costs}; memcpy: {copying:.1f} ns; {ours / copying:.1f}x the time")
 
 
 def report_million() -> None:

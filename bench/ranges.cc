@@ -2,6 +2,7 @@
 #include <benchmark/benchmark.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,15 @@ void Changing(benchmark::State& state) {
   nvtxRangePop();
 }
 
+// The least that any tool must do to record a range.
+void TwoClockReads(benchmark::State& state) {
+  for ([[maybe_unused]] auto iteration : state) {
+    benchmark::DoNotOptimize(std::chrono::system_clock::now());
+    benchmark::DoNotOptimize(std::chrono::system_clock::now());
+  }
+}
+
+BENCHMARK(TwoClockReads)->Iterations(kPairs)->Repetitions(9);
 BENCHMARK(Constant)->Iterations(kPairs)->Repetitions(9);
 BENCHMARK(Constant)->Name("TwoThreads")->Iterations(kPairs / 2)->Repetitions(9)->Threads(2);
 BENCHMARK(Changing)->Iterations(kPairs)->Repetitions(9);

@@ -1,73 +1,87 @@
-// Reading a dump into a Trace, beside a bare simdjson loop that visits the same fields and keeps nothing.
+// Each reader, beside a bare loop that visits the same fields and keeps nothing.
 #include <benchmark/benchmark.h>
 #include <simdjson.h>
+#include <sqlite3.h>
 
-#include <random>
+#include <filesystem>
 #include <string>
 
+#include "analyzer/read/candle/candle.h"
+#include "analyzer/read/chrome/chrome.h"
+#include "analyzer/read/digest.h"
 #include "analyzer/read/dump.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/read/nsight/report_traces.h"
+#include "analyzer/read/nsight/sqlite.h"
+#include "bench/inputs.h"
 
-namespace tracegraph {
+namespace tracegraph::bench {
 namespace {
 
-// The shape of a training step: nested spans, each with a launch and its kernel.
-const std::string& Dump() {
-  static const std::string kDump = [] {
-    constexpr int kLaunches = 100'000;
-    constexpr int kNames = 200;
-    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same input every time.
-    std::string text =
-        R"({"kind":"header","schema":"tracegraph/dump/1","mode":"whole","start_ns":0,"end_ns":9000000000})"
-        "\n";
-    const auto line = [&text](const std::string& record) { text += record + '\n'; };
-    for (int id = 1; id <= kNames; ++id)
-      line(fmt::format(R"({{"kind":"name","id":{0},"text":"encoder.layer_{0}.attention"}})", id));
-    for (int64_t i = 1, time = 1'000'000'000; i <= kLaunches;
-         ++i, time += 20'000 + static_cast<int64_t>(random() % 9000)) {
-      line(fmt::format(R"({{"kind":"span","tid":48213,"name":{},"id":{},"parent":{},"start_ns":{},"end_ns":{}}})",
-                       1 + (random() % kNames), i + 1, 1, time, time + 15'000));
-      line(fmt::format(
-          R"({{"kind":"call","tid":48213,"name":1,"api":"runtime","correlation":{},"start_ns":{},"end_ns":{}}})", i,
-          time + 2000, time + 7000));
-      line(fmt::format(
-          R"({{"kind":"kernel","correlation":{},"device":0,"context":1,"stream":7,"start_ns":{},"end_ns":{},)"
-          R"("name":{},"grid":[{},1,1],"block":[256,1,1],"registers":32,"shared_bytes":0}})",
-          i, time + 9000, time + 19'000, 1 + (random() % kNames), random() % 4096));
-    }
-    line(R"({"kind":"seal","records":1,"losses":{}})");
-    return text;
-  }();
-  return kDump;
+using Text = const std::string& (*)();
+using simdjson::ondemand::json_type;
+
+bool IsSound(const Trace& trace) { return trace.faults.empty(); }
+bool IsSound(const std::vector<Trace>& traces) { return !traces.empty() && IsSound(traces.front()); }
+
+absl::StatusOr<std::vector<Trace>> ReadCsv(Input& input) {
+  nsight::Reports reports;
+  TG_RETURN_IF_ERROR(nsight::ReadReports(input, "reports.csv", reports));
+  return nsight::TracesOf(reports);
 }
 
-// Delivers the text block by block, as a file in the page cache would be.
-class ViewSource final : public ByteSource {
- public:
-  explicit ViewSource(std::string_view text) : text_(text) {}
-
-  absl::StatusOr<size_t> Read(std::span<char> into) override {
-    const size_t size = text_.copy(into.data(), into.size());
-    text_.remove_prefix(size);
-    return size;
-  }
-
- private:
-  std::string_view text_;
-};
-
-void DumpIntoTrace(benchmark::State& state) {
+template <auto kRead, Text kText, size_t kThreads = 1>
+void Reader(benchmark::State& state) {
+  const std::string& text = kText();
   for ([[maybe_unused]] auto iteration : state) {
-    Input input(std::make_unique<ViewSource>(Dump()), {});
-    const absl::StatusOr<Trace> trace = ReadDump(input);
-    if (!trace.ok() || !trace->faults.empty()) state.SkipWithError("the dump was not read");
+    Input input(BytesOf(text), {}, kThreads);
+    const auto result = kRead(input);
+    if (!result.ok() || !IsSound(*result)) state.SkipWithError("the input was not read");
   }
-  state.SetBytesProcessed(state.iterations() * std::ssize(Dump()));
+  state.SetBytesProcessed(state.iterations() * std::ssize(text));
 }
 
-void DumpBareLoop(benchmark::State& state) {
-  using simdjson::ondemand::json_type;
-  const simdjson::padded_string text(Dump());
+size_t VisitObject(simdjson::ondemand::object object);
+
+// NOLINTBEGIN(misc-no-recursion): the inputs are ours, and shallow.
+[[gnu::noinline]] size_t VisitAny(simdjson::ondemand::value value) {
+  size_t sum = 0;
+  const json_type type = value.type();
+  if (type == json_type::number) sum += static_cast<size_t>(double{value} != 0);
+  if (type == json_type::string) sum += std::string_view(value).size();
+  if (type == json_type::object) sum += VisitObject(value);
+  if (type != json_type::array) return sum;
+  for (auto element : value.get_array()) sum += VisitAny(element.value());
+  return sum;
+}
+
+size_t VisitObject(simdjson::ondemand::object object) {
+  size_t sum = 0;
+  for (auto field : object) {
+    sum += std::string_view(field.unescaped_key()).size();
+    sum += VisitAny(field.value());
+  }
+  return sum;
+}
+// NOLINTEND(misc-no-recursion)
+
+// The quickest loop for records that hold only integers, texts and lists of integers.
+size_t VisitFlat(simdjson::ondemand::object object) {
+  size_t sum = 0;
+  for (auto field : object) {
+    sum += std::string_view(field.unescaped_key()).size();
+    simdjson::ondemand::value value = field.value();
+    const json_type type = value.type();
+    if (type == json_type::number) sum += static_cast<size_t>(int64_t{value});
+    if (type == json_type::string) sum += std::string_view(value).size();
+    if (type != json_type::array) continue;
+    for (auto element : value.get_array()) sum += static_cast<size_t>(int64_t{element});
+  }
+  return sum;
+}
+
+template <Text kText, size_t (*kVisit)(simdjson::ondemand::object)>
+void BareLines(benchmark::State& state) {
+  const simdjson::padded_string text(kText());
   simdjson::ondemand::parser parser;
 #ifdef SIMDJSON_THREADS_ENABLED
   parser.threaded = false;  // One thread on both sides.
@@ -75,24 +89,92 @@ void DumpBareLoop(benchmark::State& state) {
   for ([[maybe_unused]] auto iteration : state) {
     size_t sum = 0;
     simdjson::ondemand::document_stream records = parser.iterate_many(text);
-    for (auto record : records) {
-      for (auto field : record.get_object()) {
-        sum += std::string_view(field.unescaped_key()).size();
-        simdjson::ondemand::value value = field.value();
-        const json_type type = value.type();
-        if (type == json_type::number) sum += static_cast<size_t>(int64_t{value});
-        if (type == json_type::string) sum += std::string_view(value).size();
-        if (type != json_type::array) continue;
-        for (auto element : value.get_array()) sum += static_cast<size_t>(int64_t{element});
-      }
-    }
+    for (auto record : records) sum += kVisit(record.get_object());
     benchmark::DoNotOptimize(sum);
   }
-  state.SetBytesProcessed(state.iterations() * std::ssize(Dump()));
+  state.SetBytesProcessed(state.iterations() * std::ssize(kText()));
 }
 
-BENCHMARK(DumpIntoTrace)->Repetitions(9)->MeasureProcessCPUTime();
-BENCHMARK(DumpBareLoop)->Repetitions(9)->MeasureProcessCPUTime();
+void BareArray(benchmark::State& state) {
+  const simdjson::padded_string text(ChromeText());
+  simdjson::ondemand::parser parser;
+  for ([[maybe_unused]] auto iteration : state) {
+    size_t sum = 0;
+    simdjson::ondemand::document document = parser.iterate(text);
+    for (auto event : document.get_array()) sum += VisitObject(event.get_object());
+    benchmark::DoNotOptimize(sum);
+  }
+  state.SetBytesProcessed(state.iterations() * std::ssize(ChromeText()));
+}
+
+void BareCells(benchmark::State& state) {
+  const std::string& text = ReportsText();
+  for ([[maybe_unused]] auto iteration : state) {
+    bool quoted = false;
+    size_t number = 0;
+    for (const char c : text) {
+      quoted ^= c == '"';
+      if (!quoted && (c == ',' || c == '\n')) benchmark::DoNotOptimize(std::exchange(number, 0));
+      if (!quoted && c >= '0' && c <= '9') number = (number * 10) + static_cast<size_t>(c - '0');
+    }
+  }
+  state.SetBytesProcessed(state.iterations() * std::ssize(text));
+}
+
+void SetExportBytes(benchmark::State& state) {
+  state.SetBytesProcessed(state.iterations() * static_cast<int64_t>(std::filesystem::file_size(SqliteExport())));
+}
+
+void SqliteReader(benchmark::State& state) {
+  const std::string& path = SqliteExport();
+  for ([[maybe_unused]] auto iteration : state) {
+    const absl::StatusOr<std::vector<Trace>> traces = ReadNsightSqlite(path);
+    if (!traces.ok() || traces->front().ops.empty()) state.SkipWithError("the input was not read");
+  }
+  SetExportBytes(state);
+}
+
+void BareRows(benchmark::State& state) {
+  sqlite3* database = nullptr;
+  sqlite3_stmt* rows = nullptr;
+  sqlite3_open_v2(SqliteExport().c_str(), &database, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
+  sqlite3_prepare_v2(database, "SELECT * FROM CUPTI_ACTIVITY_KIND_KERNEL", -1, &rows, nullptr);
+  const int columns = sqlite3_column_count(rows);
+  for ([[maybe_unused]] auto iteration : state) {
+    for (sqlite3_reset(rows); sqlite3_step(rows) == SQLITE_ROW;) {
+      for (int column = 0; column < columns; ++column) benchmark::DoNotOptimize(sqlite3_column_int64(rows, column));
+    }
+  }
+  sqlite3_finalize(rows);
+  sqlite3_close(database);
+  SetExportBytes(state);
+}
 
 }  // namespace
-}  // namespace tracegraph
+}  // namespace tracegraph::bench
+
+int main(int argc, char** argv) {
+  using namespace tracegraph;
+  using namespace tracegraph::bench;
+  const auto add = [](const char* name, void (*run)(benchmark::State&)) {
+    benchmark::RegisterBenchmark(name, run)->Repetitions(9)->MinTime(0.2)->UseRealTime();
+  };
+  add("dump", Reader<ReadDump, DumpText>);
+  add("dump_threads", Reader<ReadDump, DumpText, 2>);
+  add("dump_bare", BareLines<DumpText, VisitFlat>);
+  add("chrome", Reader<ReadChrome, ChromeText>);
+  add("chrome_threads", Reader<ReadChrome, ChromeText, 2>);
+  add("chrome_bare", BareArray);
+  add("candle", Reader<ReadCandle, CandleText>);
+  add("candle_bare", BareLines<CandleText, VisitFlat>);
+  add("digest", Reader<ReadDigests, DigestsText>);
+  add("digest_bare", BareLines<DigestsText, VisitObject>);
+  add("csv", Reader<ReadCsv, ReportsText>);
+  add("csv_bare", BareCells);
+  add("sqlite", SqliteReader);
+  add("sqlite_bare", BareRows);
+  benchmark::AddCustomContext("simdjson_kernel", simdjson::get_active_implementation()->name());
+  benchmark::AddCustomContext("simdjson_front_end", simdjson::builtin_implementation()->name());
+  benchmark::Initialize(&argc, argv);
+  benchmark::RunSpecifiedBenchmarks();
+}

@@ -17,6 +17,7 @@ def main() -> None:
     benchmarks: dict[str, Callable[[], None]] = {
         "reading": analysis.report_reading,
         "ranges": lambda: capture.report_ranges(with_peers=not arguments.no_peers),
+        "buffers": capture.report_buffers,
         "million": capture.report_million,
         "torch": capture.report_torch,
         "peers": analysis.report_peers,
@@ -26,7 +27,7 @@ def main() -> None:
     }
     if not benchmarks.keys() >= set(arguments.names):
         parser.error(f"the benchmarks are {', '.join(benchmarks)}")
-    for name in arguments.names or (["reading", "ranges"] if arguments.no_peers else benchmarks):
+    for name in arguments.names or (["reading", "ranges", "buffers"] if arguments.no_peers else benchmarks):
         benchmarks[name]()
 
 

@@ -6,6 +6,7 @@ function(tracegraph_add_inject name)
   get_property(sources GLOBAL PROPERTY TRACEGRAPH_INJECT_SOURCES)
   set(exports ${PROJECT_SOURCE_DIR}/inject/exports.map)
   add_library(${name} MODULE ${sources} ${ARGN})
+  compile_in_batches(${name})
   # Headers only: a linked spdlog or fmt would be one more thing for the program's loader to find.
   target_include_directories(${name} SYSTEM PRIVATE
     $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -1,8 +1,9 @@
-"""Runs clang-tidy over every C and C++ source of a build, skipping those that passed before with the same input."""
+"""Runs clang-tidy over every source or batch of sources of a build, skipping those that passed with the same input."""
 
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -24,17 +25,25 @@ def fingerprint(entry: dict[str, str], salt: bytes) -> str:
     rule = subprocess.run([*flags, "-M", entry["file"]], capture_output=True, text=True, check=True).stdout
     digest = hashlib.sha256(salt + " ".join(flags).replace(str(ROOT), "").encode())
     for path in shlex.split(rule.replace("\\\n", " "))[1:]:
-        digest.update(Path(path).read_bytes())
+        digest.update(Path(path).read_bytes().replace(bytes(ROOT), b""))
     return digest.hexdigest()
 
 
-def check(entry: dict[str, str], salt: bytes) -> bool:
+def sources(entry: dict[str, str], build: Path) -> list[Path]:
+    """The project's own files that the entry compiles. CMake writes a batch as a file that includes them."""
+    file = Path(entry["file"])
+    files = map(Path, re.findall(r'#include "(.+)"', file.read_text())) if file.parent.name == "Unity" else [file]
+    return [each for each in files if each.suffix in (".c", ".cc") and not each.is_relative_to(build)]
+
+
+def check(entry: dict[str, str], config: Path, salt: bytes) -> bool:
     passed = CACHE / fingerprint(entry, salt)
     if passed.exists():
         return True
     # libstdc++ 12 uses what it has itself deprecated, and clang says so.
     flags = [*compile_flags(entry)[1:], "-Wno-unknown-warning-option", "-Wno-deprecated-declarations"]
-    result = subprocess.run(["clang-tidy", "--quiet", entry["file"], "--", *flags], capture_output=True, text=True)
+    command = ["clang-tidy", "--quiet", f"--config-file={config}", entry["file"], "--", *flags]
+    result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode == 0:
         passed.touch()
     else:
@@ -44,16 +53,18 @@ def check(entry: dict[str, str], salt: bytes) -> bool:
 
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    entries = {
-        entry["file"]: entry
-        for entry in reversed(json.loads((build / "compile_commands.json").read_text()))
-        if entry["file"].endswith((".c", ".cc")) and not Path(entry["file"]).is_relative_to(build)
-    }
+    seen: set[Path] = set()  # The tests build the library several times.
+    work = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if new := set(sources(entry, build)) - seen:
+            seen |= new
+            of_tests = all(file.is_relative_to(ROOT / "tests") for file in new)
+            work.append((entry, (ROOT / "tests" if of_tests else ROOT) / ".clang-tidy"))
     version = subprocess.run(["clang-tidy", "--version"], capture_output=True, check=True).stdout
     salt = version + b"".join(path.read_bytes() for path in (ROOT / ".clang-tidy", ROOT / "tests" / ".clang-tidy"))
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda entry: check(entry, salt), entries.values()))
+        results = list(pool.map(lambda each: check(*each, salt), work))
     return 0 if all(results) else 1
 
 

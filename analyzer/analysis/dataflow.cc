@@ -12,15 +12,6 @@ namespace {
 
 constexpr std::string_view kEnginePrefix = "autograd::engine::evaluate_function: ";
 
-template <typename Value>
-std::optional<Value> AttributeOf(const Trace& trace, const Span& span, std::string_view key) {
-  for (const Attribute& attribute : trace.AttributesOf(span.attributes)) {
-    if (const auto* value = std::get_if<Value>(&attribute.value); value != nullptr && trace.names[attribute.key] == key)
-      return *value;
-  }
-  return std::nullopt;
-}
-
 template <typename Item>
 void SortAndDeduplicate(std::vector<Item>& items) {
   std::ranges::sort(items);

@@ -1,11 +1,12 @@
 #include "analyzer/analysis/replay.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace tracegraph {
 
 namespace {
+
+constexpr Nanos kLatestInReplay = 16 * kLargestTime;
 
 struct Schedule {
   Column<Node, Nanos> times;
@@ -16,17 +17,25 @@ struct Schedule {
   Schedule schedule;
   schedule.times.reserve(graph.nodes.size());
   schedule.waited_for.reserve(with_path ? graph.nodes.size() : 0);
-  for (const NodeId id : graph.nodes.ids()) {
-    const auto [time, edge] = ReadyTime(graph, lags, schedule.times, id, fixed_by);
-    schedule.times.push_back(time);
-    if (with_path) schedule.waited_for.push_back(edge);
+  const auto add_nodes_up_to = [&](size_t end) {
+    while (schedule.times.size() < end) {
+      const auto [time, edge] = ReadyTime(graph, lags, schedule.times, NodeId(schedule.times.size()), fixed_by);
+      schedule.times.push_back(time);
+      if (with_path) schedule.waited_for.push_back(edge);
+    }
+  };
+  for (const HostChain& chain : graph.chains) {
+    add_nodes_up_to(chain.first);
+    Nanos time = schedule.times.back();
+    const size_t first = graph.nodes[NodeId(chain.first)].first_edge;
+    for (size_t edge = first; edge < first + chain.count; ++edge) {
+      time = std::min(time + lags[edge], kLatestInReplay);
+      schedule.times.push_back(time);
+      if (with_path) schedule.waited_for.push_back(&graph.edges[edge]);
+    }
   }
+  add_nodes_up_to(graph.nodes.size());
   return schedule;
-}
-
-bool HasBacklog(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes,
-                             [&graph](const Node& node) { return node.edges == 0 && node.time > graph.host_start; });
 }
 
 }  // namespace
@@ -38,7 +47,7 @@ std::pair<Nanos, const Edge*> ReadyTime(const Graph& graph, const Lags& lags, co
   for (const Edge& edge : graph.EdgesInto(node)) {
     const Nanos lag = lags[static_cast<size_t>(&edge - graph.edges.data())];
     if (lag == kRemoved) continue;
-    const Nanos ready = std::min(times[edge.from] + lag, 16 * kLargestTime);
+    const Nanos ready = std::min(times[edge.from] + lag, kLatestInReplay);
     if (last != nullptr && (ready < time || (ready == time && !edge.binding))) continue;
     time = ready;
     last = &edge;
@@ -46,20 +55,11 @@ std::pair<Nanos, const Edge*> ReadyTime(const Graph& graph, const Lags& lags, co
   return {time, last};
 }
 
-Lags MeasuredLags(const Graph& graph) {
-  Lags lags;
-  lags.resize(graph.edges.size());
-  std::ranges::transform(graph.edges, lags.begin(), &Edge::lag);
-  return lags;
-}
-
-void Scale(Nanos& lag, double factor) {
-  if (lag > 0) lag = std::llround(std::min(static_cast<double>(lag) * factor, static_cast<double>(kLargestTime)));
-}
+Lags MeasuredLags(const Graph& graph) { return {graph.lags}; }
 
 Replay ReplayGraph(const Graph& graph, const Lags& lags, bool with_path) {
   const Schedule behind_backlog = Propagate(graph, lags, graph.window.end, with_path);
-  const Schedule alone = HasBacklog(graph) ? Propagate(graph, lags, graph.host_start, with_path) : Schedule();
+  const Schedule alone = graph.has_backlog ? Propagate(graph, lags, graph.host_start, with_path) : Schedule();
   const Schedule& without_backlog = alone.times.empty() ? behind_backlog : alone;
   const Nanos window = std::max<Nanos>(behind_backlog.times[graph.end()] - graph.window.start, 0);
   const Nanos host = std::min(without_backlog.times[graph.host_end] - graph.host_start, graph.window.length());
@@ -67,6 +67,7 @@ Replay ReplayGraph(const Graph& graph, const Lags& lags, bool with_path) {
   Replay replay{.wall_ns = std::max(window, host)};
   if (!with_path) return replay;
   const auto& [times, waited_for] = host > window ? without_backlog : behind_backlog;
+  replay.critical_path.reserve(graph.nodes.size());
   NodeId at = host > window ? graph.host_end : graph.end();
   const Nanos from = times[at] - replay.wall_ns;
   for (; waited_for[at] != nullptr && times[at] > from; at = waited_for[at]->from) {

@@ -8,7 +8,7 @@
 namespace tracegraph {
 
 // One for each of a graph's edges, in their order.
-struct Lags : std::vector<Nanos> {
+struct Lags : std::vector<Nanos, TableAllocator<Nanos>> {
   Nanos head_start = 0;  // How much earlier the update begins. Only other ranks can tell.
 };
 
@@ -18,7 +18,13 @@ inline constexpr Nanos kRemoved = -1;
 Lags MeasuredLags(const Graph& graph);
 
 // A removed edge stays so.
-void Scale(Nanos& lag, double factor);
+inline void Scale(Nanos& lag, double factor) {
+  if (lag <= 0) return;
+  // As llround, without the call.
+  const double scaled = std::min(static_cast<double>(lag) * factor, static_cast<double>(kLargestTime));
+  lag = static_cast<Nanos>(scaled);
+  lag += scaled - static_cast<double>(lag) >= 0.5 ? 1 : 0;
+}
 
 struct PathPiece {
   const Edge* edge;
@@ -29,7 +35,7 @@ struct Replay {
   // The window's length. A backlog can hide the host's time within one update but not over many, so this is never less
   // than the host time that remains, unless the measured window already was.
   Nanos wall_ns = 0;
-  std::vector<PathPiece> critical_path;  // From the end backwards. The lengths sum to `wall_ns`.
+  Table<PathPiece> critical_path;  // From the end backwards. The lengths sum to `wall_ns`.
 };
 
 // When a node comes, given the `times` of all before it, and the edge that it waits for last. Nodes without edges are

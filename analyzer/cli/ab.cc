@@ -7,6 +7,7 @@
 #include "analyzer/cli/launcher.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/trace/wording.h"
+#include "schema/system.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -31,7 +32,7 @@ absl::Status RunOnce(const Launcher& launcher, const std::string& command, const
   }
   std::string message = result.status != 0 ? fmt::format("{} exited with status {}", Quote(command), result.status)
                                            : std::string(result.missed.message());
-  const std::string output = ReadTextFile(log);
+  const std::string output = schema::ReadTextFile(log);
   if (result.status != 0 && !output.empty()) {
     message += ". " + schema::Printable(log.string()) + " ends:";
     std::istringstream tail(output.substr(output.size() - std::min(output.size(), kLogTail)));

@@ -5,10 +5,12 @@
 #include <random>
 
 #include "analyzer/cli/output.h"
+#include "analyzer/cli/terminal.h"
 #include "analyzer/read/temporary_folder.h"
 #include "analyzer/trace/wording.h"
 #include "schema/job.h"
 #include "schema/options.h"
+#include "schema/system.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -22,7 +24,7 @@ std::vector<std::string> Notes(const std::string& folder, std::string_view kind)
   std::vector<std::string> notes;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    if (entry->path().filename().string().starts_with(kind)) notes.push_back(ReadTextFile(entry->path()));
+    if (entry->path().filename().string().starts_with(kind)) notes.push_back(schema::ReadTextFile(entry->path()));
   }
   return notes;
 }
@@ -69,6 +71,7 @@ absl::StatusOr<Captured> Capture(ChildSpec spec, const std::string& folder, bool
   spec.environment[schema::VariableOf(schema::kOutputOption)] = fs::absolute(folder);
   if (stops) spec.should_stop = [&notes] { return !Notes(notes.path(), schema::kStopNote).empty(); };
 
+  EndProgress();
   const ChildResult child = RunChild(spec);
   return Captured{.child = child,
                   .loaded = !Notes(notes.path(), schema::kLoadedNote).empty(),

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "analyzer/cli/child_process.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/evidence/gap_list.h"
 #include "analyzer/render/text.h"
+#include "schema/system.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -18,7 +18,7 @@ constexpr int64_t kUsualLimit = 100;
 // A file that is there and is no baseline is never written over.
 absl::StatusOr<BaselineFile> ReadBaseline(const std::string& path, bool may_be_new) {
   std::error_code ignored;
-  const std::string text = ReadTextFile(path);
+  const std::string text = schema::ReadTextFile(path);
   const bool absent = !std::filesystem::exists(path, ignored);
   if (may_be_new && (absent || std::filesystem::file_size(path, ignored) == 0)) return BaselineFile();
   if (absent)

@@ -12,11 +12,11 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <sstream>
 #include <thread>
 
 #include "schema/options.h"
+#include "schema/system.h"
 
 namespace tracegraph::cli {
 namespace {
@@ -55,7 +55,7 @@ std::vector<pid_t> Descendants() {
   std::error_code error;
   for (fs::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
     const std::optional<int64_t> pid = schema::ParseInteger(entry->path().filename().string());
-    const std::string stat = pid ? ReadTextFile(entry->path() / "stat") : "";
+    const std::string stat = pid ? schema::ReadTextFile(entry->path() / "stat") : "";
     char state = 0;
     pid_t parent = 0;
     // The name in brackets may itself hold spaces and brackets.
@@ -142,12 +142,6 @@ std::optional<std::string> FindProgram(const std::string& name) {
     if (std::error_code ignored; fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;
-}
-
-std::string ReadTextFile(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
 }
 
 }  // namespace tracegraph::cli

@@ -32,7 +32,4 @@ ChildResult RunChild(const ChildSpec& spec);
 // The path of an executable on PATH.
 std::optional<std::string> FindProgram(const std::string& name);
 
-// Empty if it cannot be read.
-std::string ReadTextFile(const std::string& path);
-
 }  // namespace tracegraph::cli

@@ -42,11 +42,12 @@ std::string NameOf(const Digest& digest, size_t place) {
 
 absl::StatusOr<int> WriteDigests(const Args& typed) {
   TG_ASSIGN_OR_RETURN(const Args args, Resolve(typed));
-  TG_ASSIGN_OR_RETURN(const ReadPlan plan, PlanFrom(args));
+  TG_ASSIGN_OR_RETURN(ReadPlan plan, PlanFrom(args));
   const std::string input = args.Text("INPUT");
   std::vector<std::string> files = ListRankFiles(input);
   const bool from_folder = !files.empty();
   if (!from_folder) files = {input};
+  plan.read.bytes_read = &ShowReading(input, files);
   TG_ASSIGN_OR_RETURN(Digests digests, DigestFiles(files, plan));
   Run identities;
   for (Digest& digest : digests.all) {
@@ -67,7 +68,8 @@ absl::StatusOr<int> WriteDigests(const Args& typed) {
   }
   for (size_t i = 0; i < digests.all.size(); ++i) {
     const std::string path = fs::path(output) / NameOf(digests.all[i], i);
-    TG_RETURN_IF_ERROR(WriteOutput(path, {}, [&](std::ostream& out) { out << DigestText(std::move(digests.all[i])); }));
+    TG_RETURN_IF_ERROR(
+        WriteOutput(path, files, [&](std::ostream& out) { out << DigestText(std::move(digests.all[i])); }));
   }
   Note(fmt::format("wrote {} into {}", Counted(std::ssize(digests.all), "digest"), schema::Printable(output)));
   return kDone;

@@ -1,13 +1,8 @@
 #include "analyzer/cli/digests.h"
 
-#include <sched.h>
-
 #include <atomic>
-#include <cmath>
-#include <sstream>
 #include <thread>
 
-#include "analyzer/cli/child_process.h"
 #include "analyzer/evidence/digest.h"
 #include "analyzer/read/digest.h"
 #include "analyzer/read/ranks.h"
@@ -66,8 +61,10 @@ absl::Status DigestFile(const std::string& file, const ReadPlan& plan, FileDiges
 
 absl::StatusOr<Run> ReadOneRank(const std::vector<std::string>& files, const ReadPlan& plan) {
   std::vector<std::vector<Trace>> kept(files.size());
+  ReadOptions options = plan.read;
+  options.threads = 1;
   TG_RETURN_IF_ERROR(InParallel(0, files.size(), plan.threads, [&](size_t i) -> absl::Status {
-    TG_ASSIGN_OR_RETURN(Run run, ReadRun(files[i], plan.read));
+    TG_ASSIGN_OR_RETURN(Run run, ReadRun(files[i], options));
     // The others keep their provenance, for numbering the ranks.
     for (Trace& trace : run.ranks) {
       const bool wanted =
@@ -93,7 +90,7 @@ absl::StatusOr<Digests> DigestFiles(const std::vector<std::string>& files, const
   }
   if (results[done - 1].all.empty()) return results.front().no_update;
   ReadPlan following = plan;
-  following.read.read_ahead = false;  // Every thread has a file of its own.
+  following.read.threads = 1;  // Every thread has a file of its own.
   following.selection = results[done - 1].followed;
   TG_RETURN_IF_ERROR(InParallel(done, files.size(), plan.threads,
                                 [&](size_t i) { return DigestFile(files[i], following, results[i]); }));
@@ -113,17 +110,6 @@ absl::StatusOr<Run> ReadRanks(const std::vector<std::string>& files, const ReadP
   TG_RETURN_IF_ERROR(AssignRanks(run));
   run.gaps.Count(gap::kRankLacksUpdate, digests.lacking, "rank", "left out, without the chosen update");
   return run;
-}
-
-size_t UsableCores() {
-  cpu_set_t allowed;
-  double cores =
-      sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
-  double quota = 0;
-  double period = 0;
-  if (std::istringstream(ReadTextFile("/sys/fs/cgroup/cpu.max")) >> quota >> period && period > 0)
-    cores = std::min(cores, quota / period);
-  return static_cast<size_t>(std::max(std::ceil(cores), 1.0));
 }
 
 }  // namespace tracegraph::cli

@@ -31,7 +31,4 @@ struct Digests {
 };
 absl::StatusOr<Digests> DigestFiles(const std::vector<std::string>& files, const ReadPlan& plan);
 
-// Those that this process may use, by its affinity and its container's quota.
-size_t UsableCores();
-
 }  // namespace tracegraph::cli

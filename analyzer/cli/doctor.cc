@@ -14,6 +14,7 @@
 #include "analyzer/trace/wording.h"
 #include "schema/cupti_search.h"
 #include "schema/job.h"
+#include "schema/system.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -58,7 +59,7 @@ Check CheckGpu(const std::string& program, const std::string& scratch) {
                        .environment = {{schema::kCudaInjectionVariable, std::nullopt}},
                        .error_file = scratch + "/describe"};
   const bool found = RunChild(spec).status == 0;
-  return {"gpu", found ? State::kOk : State::kMissing, FirstLine(ReadTextFile(spec.error_file))};
+  return {"gpu", found ? State::kOk : State::kMissing, FirstLine(schema::ReadTextFile(spec.error_file))};
 }
 
 // Each step of the check program has the spans "upload", "compute" and "download", with two kernels and two copies.
@@ -73,7 +74,7 @@ Check CheckCapture(const std::string& program, const std::string& scratch, bool 
   if (!captured.ok()) return failed(std::string(captured.status().message()));
   if (captured->child.status != 0 || captured->dumps.empty()) {
     return failed(fmt::format("the test program ended with status {} and {}; {}", captured->child.status,
-                              Counted(std::ssize(captured->dumps), "dump"), ReadTextFile(spec.error_file)));
+                              Counted(std::ssize(captured->dumps), "dump"), schema::ReadTextFile(spec.error_file)));
   }
   const absl::StatusOr<Loaded> loaded = Load(captured->dumps.front());
   if (!loaded.ok()) return failed(std::string(loaded.status().message()));

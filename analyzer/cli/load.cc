@@ -3,17 +3,20 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include <cmath>
 #include <filesystem>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include "analyzer/cli/child_process.h"
+#include "analyzer/cli/terminal.h"
 #include "analyzer/link/link.h"
 #include "analyzer/read/bundle.h"
 #include "analyzer/read/run_reader.h"
 #include "analyzer/read/safetensors.h"
 #include "analyzer/trace/wording.h"
+#include "schema/system.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -63,8 +66,8 @@ absl::Status ExportReport(const std::string& report, const std::string& database
       .quiet = true,
       .error_file = database + ".log"};
   if (RunChild(spec).status == 0 && std::filesystem::exists(database)) return absl::OkStatus();
-  return InputError("nsys_failed",
-                    "nsys could not export it: " + schema::Printable(Shorten(ReadTextFile(spec.error_file), 400)));
+  return InputError("nsys_failed", "nsys could not export it: " +
+                                       schema::Printable(Shorten(schema::ReadTextFile(spec.error_file), 400)));
 }
 
 std::string AsTyped(const Args& args) {
@@ -154,21 +157,34 @@ absl::StatusOr<ReadPlan> PlanFrom(const Args& args) {
   TG_ASSIGN_OR_RETURN(const Limits limits, LimitsFrom(args));
   TG_ASSIGN_OR_RETURN(plan.only_rank, args.Number("rank", 0));
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> threads, args.Number("threads", 1));
-  plan.threads = threads ? static_cast<size_t>(std::min(*threads, kMostThreads)) : UsableCores();
-  plan.read = {limits, args.Text("nsight-dir"), ExportReport, FindProgram("nsys").has_value(), plan.threads > 1};
+  plan.threads = threads ? static_cast<size_t>(std::min(*threads, kMostThreads))
+                         : static_cast<size_t>(std::ceil(schema::UsableCores()));
+  plan.read = {limits, args.Text("nsight-dir"), ExportReport, FindProgram("nsys").has_value(), plan.threads};
   plan.link = {.salvage = args.Has("salvage"), .limits = limits};
   return plan;
 }
 
+std::atomic<int64_t>& ShowReading(const std::string& input, const std::vector<std::string>& files) {
+  int64_t total = 0;
+  for (const std::string& file : files.empty() ? std::vector{input} : files) {
+    std::error_code error;
+    const uintmax_t size = std::filesystem::file_size(file, error);
+    total += error ? 0 : static_cast<int64_t>(size);
+  }
+  return ShowProgress("reading " + schema::Printable(input), total);
+}
+
 absl::StatusOr<Loaded> Load(const Args& typed) {
   TG_ASSIGN_OR_RETURN(const Args args, Resolve(typed));
-  TG_ASSIGN_OR_RETURN(const ReadPlan plan, PlanFrom(args));
+  TG_ASSIGN_OR_RETURN(ReadPlan plan, PlanFrom(args));
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> most, args.Number("max-ranks", 1));
   TG_ASSIGN_OR_RETURN(std::vector<Pin> pins, ParsePins(args.Text("pin")));
   const std::vector<std::string> runs = ListRuns(typed.Text("INPUT"));
   const std::vector<std::string> files = ListRankFiles(args.Text("INPUT"));
   const bool many = std::ssize(files) > most.value_or(kMostFullRanks) && !args.Has("nsight-dir");
+  plan.read.bytes_read = &ShowReading(args.Text("INPUT"), files);
   TG_ASSIGN_OR_RETURN(Run read, many ? ReadRanks(files, plan) : ReadRun(args.Text("INPUT"), plan.read));
+  ShowProgress("analysing " + schema::Printable(args.Text("INPUT")));
   auto run = std::make_unique<Run>(std::move(read));
   for (const Pin& pin : run->pins = std::move(pins)) {
     if (pin.rank == run->ranks.front().rank || std::ranges::count(run->ranks, pin.rank, &Trace::rank) == 0)

@@ -30,6 +30,9 @@ struct Loaded {
 absl::StatusOr<Args> Resolve(Args args);
 absl::StatusOr<ReadPlan> PlanFrom(const Args& args);
 
+// Starts the progress of reading `input`, which is `files` if there are any. Returns the counter of bytes.
+std::atomic<int64_t>& ShowReading(const std::string& input, const std::vector<std::string>& files);
+
 // Of several runs this reads the first, and says so in a gap. A run of many ranks is read as digests.
 absl::StatusOr<Loaded> Load(const Args& args);
 

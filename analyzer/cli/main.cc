@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cctype>
+#include <csignal>
 #include <new>
 #include <string>
 #include <vector>
@@ -44,6 +45,17 @@ bool AsksForJson(const std::vector<std::string>& words) {
   return std::find(words.begin(), end, "--format=json") != end || std::adjacent_find(words.begin(), end, pair) != end;
 }
 
+// A complaint about the first of the words that the parser left over and that look like a flag.
+std::string MistypedFlag(const Command& command, const std::vector<std::string>& left_over) {
+  const auto word = std::ranges::find_if(
+      left_over, [](const std::string& each) { return each.size() > 2 && each.starts_with("--"); });
+  if (word == left_over.end()) return "";
+  std::vector<std::string> flags;
+  std::ranges::transform(command.flags, std::back_inserter(flags), [](const Flag& flag) { return "--" + flag.name; });
+  const std::string typed = word->substr(0, word->find('='));
+  return fmt::format("{} has no flag {}{}", command.name, Quote(typed), DidYouMean(typed, flags));
+}
+
 absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
   CLI::App app("Where did one update's time and memory go?", "tracegraph");
   app.set_version_flag("--version", "tracegraph " TRACEGRAPH_VERSION);
@@ -57,7 +69,10 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
   if (words.empty()) return UsageError("usage", "no command given\n" + app.help());
   const auto command = std::ranges::find(commands, words.front(), &Command::name);
   if (command == commands.end() && !words.front().starts_with('-')) {
-    return UsageError("usage", fmt::format("no command {}; tracegraph --help lists them", Quote(words.front())));
+    std::vector<std::string> names;
+    std::ranges::transform(commands, std::back_inserter(names), &Command::name);
+    return UsageError("usage", fmt::format("no command {}{}; tracegraph --help lists them", Quote(words.front()),
+                                           DidYouMean(words.front(), names)));
   }
 
   // What follows "--" is the program's, and the parser must not see it: it would split words such as "[a,b]".
@@ -74,8 +89,10 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    return UsageError("usage", fmt::format("{}; see tracegraph {}--help", schema::Printable(error.what()),
-                                           command != commands.end() ? command->name + " " : ""));
+    const std::string flag = command != commands.end() ? MistypedFlag(*command, app.remaining(/*recurse=*/true)) : "";
+    return UsageError("usage",
+                      fmt::format("{}; see tracegraph {}--help", flag.empty() ? schema::Printable(error.what()) : flag,
+                                  command != commands.end() ? command->name + " " : ""));
   }
   if (command == commands.end()) return UsageError("usage", "the command comes first; see tracegraph --help");
   Args& given = args[static_cast<size_t>(command - commands.begin())];
@@ -93,6 +110,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): any oth
   using namespace tracegraph;
   const std::vector<std::string> words(argv + 1, argv + argc);
   bool json = cli::AsksForJson(words);
+  // Past a limit on file size, a write should fail and be reported. Unlike ignoring it, this is not handed on by exec.
+  if (std::signal(SIGXFSZ, [](int /*signal*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
   try {
     const absl::StatusOr<int> status = cli::Dispatch(words, json);
     return status.ok() ? *status : cli::ReportError(status.status(), json);

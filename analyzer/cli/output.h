@@ -25,6 +25,8 @@ absl::Status Emit(const Args& args, const Json& document, const std::function<st
 absl::Status WriteOutput(const std::string& path, std::span<const std::string> inputs,
                          const std::function<void(std::ostream&)>& write);
 
+absl::Status CannotWrite(const std::string& path, int error);
+
 // Prints `error`, also as JSON if that was asked for, and returns the exit status.
 int ReportError(const absl::Status& error, bool json);
 

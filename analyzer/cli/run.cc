@@ -1,9 +1,12 @@
+#include <unistd.h>
+
 #include <iostream>
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/launcher.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
+#include "analyzer/cli/terminal.h"
 #include "analyzer/evidence/summary.h"
 #include "analyzer/render/text.h"
 #include "analyzer/trace/wording.h"
@@ -20,7 +23,9 @@ void PrintSummary(const Args& args, const std::string& input) {
     return;
   }
   const Json summary = Summarize(loaded->Ask());
-  std::cerr << (args.Text("format") == "json" ? ToJsonText(summary) : SummaryText(summary));
+  EndProgress();
+  std::cerr << (args.Text("format") == "json" ? ToJsonText(summary)
+                                              : Styled(SummaryText(summary), Style::kBold, STDERR_FILENO));
 }
 
 // `set` is null for a single run. Of a set, only the last run's summary is printed.

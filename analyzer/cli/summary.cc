@@ -8,7 +8,7 @@
 namespace tracegraph::cli {
 namespace {
 
-absl::StatusOr<int> PrintSummary(const Args& args) {
+absl::StatusOr<int> SummarizeInput(const Args& args) {
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
   const Json summary = Summarize(loaded.Ask());
   TG_RETURN_IF_ERROR(Emit(args, summary, [&summary] { return SummaryText(summary); }, loaded.run->files));
@@ -21,7 +21,7 @@ Command SummaryCommand() {
   return Command{.name = "summary",
                  .help = "Say where one update's time and memory went",
                  .footer = "Example:\n  tracegraph summary run/ --format json",
-                 .run = PrintSummary}
+                 .run = SummarizeInput}
       .With(InputFlags())
       .With(OutputFlags());
 }

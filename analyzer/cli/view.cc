@@ -15,7 +15,7 @@
 namespace tracegraph::cli {
 namespace {
 
-constexpr size_t kComparisonRows = 60;
+constexpr size_t kComparisonRowsInViewer = 60;
 
 // The browser may outlive us, so it is not waited for.
 bool OpenInBrowser(std::string path) {
@@ -30,7 +30,7 @@ absl::StatusOr<int> WriteViewer(const Args& args) {
   if (output.empty() || (output == "-" && args.Has("open")))
     return UsageError("usage", "name the file to write, as in --output viewer.html");
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> most, args.Number("max-events", 1));
-  TG_ASSIGN_OR_RETURN(Comparison comparison, CompareIfAsked(args, kComparisonRows));
+  TG_ASSIGN_OR_RETURN(Comparison comparison, CompareIfAsked(args, kComparisonRowsInViewer));
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
   std::ranges::copy(loaded.run->files, std::back_inserter(comparison.files));
   const std::string html =

@@ -15,11 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status CannotWrite(const fs::path& path, const std::error_code& error) {
-  return InputError("cannot_write",
-                    fmt::format("cannot write {}: {}", schema::Printable(path.string()), error.message()));
-}
-
 absl::Status CopyTraces(const Loaded& loaded, const fs::path& into) {
   const auto within = [&loaded](const fs::path& file, const char* flag) {
     std::error_code ignored;
@@ -37,7 +32,7 @@ absl::Status CopyTraces(const Loaded& loaded, const fs::path& into) {
     while (name.starts_with('.') || fs::exists(folder / name, error)) name.insert(0, "_");
     fs::create_directories(folder, error);
     if (!error) fs::copy_file(file, folder / name, error);
-    if (error) return CannotWrite(folder / name, error);
+    if (error) return CannotWrite(folder / name, error.value());
   }
   return absl::OkStatus();
 }
@@ -73,9 +68,9 @@ absl::Status WriteBundle(const std::string& folder, const Loaded& loaded, std::m
   const fs::path first = target.parent_path() / fmt::format(".tracegraph-{}.bundle", getpid());
   fs::remove_all(first, error);
   fs::create_directories(first, error);
-  absl::Status status = error ? CannotWrite(folder, error) : Fill(first, loaded, files);
+  absl::Status status = error ? CannotWrite(folder, error.value()) : Fill(first, loaded, files);
   if (status.ok()) fs::rename(first, target, error);
-  if (error) status.Update(CannotWrite(folder, error));
+  if (error) status.Update(CannotWrite(folder, error.value()));
   fs::remove_all(first, error);
   return status;
 }

@@ -9,9 +9,9 @@
 namespace tracegraph {
 namespace {
 
-class Judge {
+class CoverageJudge {
  public:
-  Judge(const Focus& focus, const std::vector<Gap>& gaps) : focus_(focus), gaps_(gaps) {}
+  CoverageJudge(const Focus& focus, const std::vector<Gap>& gaps) : focus_(focus), gaps_(gaps) {}
 
   template <typename Count>
   int64_t Sum(Count count) const {
@@ -47,7 +47,7 @@ class Judge {
   const std::vector<Gap>& gaps_;
 };
 
-Covered CopyMemory(const Judge& judge) {
+Covered CopyMemory(const CoverageJudge& judge) {
   const auto copies = [&judge](bool unknown_only) {
     return judge.Sum([unknown_only](const Scope& scope) {
       return std::ranges::count_if(scope.ops(), [&](OpId id) {
@@ -67,10 +67,10 @@ Covered CopyMemory(const Judge& judge) {
           counted + " without a word on whether its memory is pinned"};
 }
 
-Covered UpdateTimes(const Judge& judge, const UpdateList& list) {
+Covered UpdateTimes(const CoverageJudge& judge, const UpdateList& list) {
   const std::optional<UpdateSample> sample = SampleUpdates(list);
   if (!sample || (sample->count < 2 && !sample->host_only))
-    return Judge::Absent(Evidence::kUpdateTimes, "there is no other steady update to compare with");
+    return CoverageJudge::Absent(Evidence::kUpdateTimes, "there is no other steady update to compare with");
   if (sample->host_only && judge.Sum([](const Scope& scope) { return scope.ops().size(); }) > 0)
     return {Evidence::kUpdateTimes, Extent::kPartial, "the other updates have host times only"};
   return judge.Present(Evidence::kUpdateTimes, Counted(sample->count, "steady update"),
@@ -83,7 +83,7 @@ Coverage CoverageOf(const Inquiry& inquiry, const std::vector<Gap>& gaps) {
   using enum Evidence;
   using namespace gap;
   const Focus& focus = inquiry.focus();
-  const Judge judge(focus, gaps);
+  const CoverageJudge judge(focus, gaps);
   const auto spans = [](const Scope& scope) { return scope.spans().size() + scope.reported_spans().size(); };
   const auto calls = [](const Scope& scope) { return scope.calls().size(); };
   const auto work = [](const Scope& scope) {
@@ -107,8 +107,8 @@ Coverage CoverageOf(const Inquiry& inquiry, const std::vector<Gap>& gaps) {
       device_work,
       traced && launches.extent != Extent::kUnavailable
           ? judge.Present(kWaits, "every wait names what it waits for", {kCannotReplay, kInferredWaits})
-          : Judge::Absent(kWaits, "it takes both API calls and device work"),
-      traced ? CopyMemory(judge) : Judge::Absent(kCopyMemory, "no device operation was recorded"),
+          : CoverageJudge::Absent(kWaits, "it takes both API calls and device work"),
+      traced ? CopyMemory(judge) : CoverageJudge::Absent(kCopyMemory, "no device operation was recorded"),
       UpdateTimes(judge, focus.lists.front()),
       judge.Counting(
           kRanks, "rank",

@@ -51,9 +51,10 @@ std::span<const QueryKind> QueryKinds() { return kKinds; }
 
 absl::StatusOr<const QueryKind*> FindQueryKind(std::string_view name) {
   if (const auto* kind = std::ranges::find(kKinds, name, &QueryKind::name); kind != kKinds.end()) return kind;
-  std::string names;
-  for (const QueryKind& kind : kKinds) names += fmt::format("{}{}", names.empty() ? "" : ", ", kind.name);
-  return UsageError("unknown_kind", fmt::format("no query kind {}; the kinds are {}", Quote(name), names));
+  std::vector<std::string> names;
+  for (const QueryKind& kind : kKinds) names.emplace_back(kind.name);
+  return UsageError("unknown_kind", fmt::format("no query kind {}{}; the kinds are {}", Quote(name),
+                                                DidYouMean(name, names), fmt::join(names, ", ")));
 }
 
 absl::StatusOr<QueryResult> RunQuery(const Inquiry& inquiry, const QueryKind& kind, const std::string& select,

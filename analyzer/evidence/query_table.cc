@@ -19,9 +19,11 @@ absl::Status Sort(const QueryTable& table, std::string_view request, std::vector
   if (column == table.columns.end())
     column = std::ranges::find(table.columns, std::string(request) + "_ns", &QueryTable::Column::name);
   if (column == table.columns.end()) {
-    std::string names;
-    for (const QueryTable::Column& each : table.columns) names += (names.empty() ? "" : ", ") + each.name;
-    return UsageError("unknown_field", fmt::format("cannot sort by {}; the fields are {}", Quote(request), names));
+    std::vector<std::string> names;
+    names.reserve(table.columns.size());
+    for (const QueryTable::Column& each : table.columns) names.push_back(each.name);
+    return UsageError("unknown_field", fmt::format("cannot sort by {}{}; the fields are {}", Quote(request),
+                                                   DidYouMean(request, names), fmt::join(names, ", ")));
   }
 
   std::vector<Json> keys(table.rows);

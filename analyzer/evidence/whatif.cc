@@ -11,7 +11,7 @@ namespace tracegraph {
 namespace {
 
 constexpr size_t kBottlenecks = 5;
-constexpr size_t kLongestText = 300;
+constexpr size_t kLongestWhatIfText = 300;
 
 bool Picks(const Selector& selector, const Trace& trace, const Edge& edge) {
   if (edge.OnHost()) return selector.PicksWithin(edge.path);
@@ -95,7 +95,7 @@ absl::StatusOr<Json> WhatIf(const Inquiry& inquiry, const std::vector<Scaling>& 
     const Outcome after = model->After(edits, fixed.empty() ? NewOverlap::kFree : NewOverlap::kNone);
     predicted = after.wall_ns;
     bottlenecks = PageOf(SharesTable(focus.paths, PathOf(after, focus.paths)), {.limit = kBottlenecks}).value().rows;
-    ShortenTexts(bottlenecks, kLongestText);
+    ShortenTexts(bottlenecks, kLongestWhatIfText);
   }
 
   const std::span<const Update> updates = focus.scopes.front().updates();

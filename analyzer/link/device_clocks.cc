@@ -10,7 +10,7 @@
 namespace tracegraph {
 namespace {
 
-using Limits = std::vector<ClockLimit>;
+using ClockLimits = std::vector<ClockLimit>;
 using schema::ApiRole;
 
 constexpr Nanos kMicrosecond = 1000;
@@ -23,7 +23,7 @@ Nanos Loosened(const ClockLimit& limit, Nanos time, int side) {
 }
 
 // `limit` must not be earlier than the last.
-void AddLimit(Limits& limits, const ClockLimit& limit, int side) {
+void AddLimit(ClockLimits& limits, const ClockLimit& limit, int side) {
   if (!limits.empty() && side * Loosened(limits.back(), limit.time, side) >= side * limit.offset) return;
   while (!limits.empty() && side * Loosened(limit, limits.back().time, side) >= side * limits.back().offset)
     limits.pop_back();
@@ -31,7 +31,7 @@ void AddLimit(Limits& limits, const ClockLimit& limit, int side) {
 }
 
 // It is one of the two around `time`, since none implies another. `limits` must not be empty.
-const ClockLimit& TightestAt(const Limits& limits, Nanos time, int side) {
+const ClockLimit& TightestAt(const ClockLimits& limits, Nanos time, int side) {
   const auto after = std::ranges::lower_bound(limits, time, {}, &ClockLimit::time);
   if (after == limits.begin() || after == limits.end()) return after == limits.end() ? after[-1] : *after;
   return side * Loosened(*after, time, side) > side * Loosened(after[-1], time, side) ? *after : after[-1];
@@ -48,7 +48,7 @@ class WaitFinder {
   }
 
   // In no order.
-  Limits Find() && {
+  ClockLimits Find() && {
     for (const CallId id : trace_.calls.ids()) {
       const Call& call = trace_.calls[id];
       const bool waits =
@@ -120,7 +120,7 @@ class WaitFinder {
   absl::flat_hash_map<int64_t, const EventRecord*> records_;
   std::map<Queue, OpId> streams_;
   absl::flat_hash_map<std::pair<int64_t, int64_t>, OpId> events_;
-  Limits limits_;
+  ClockLimits limits_;
 };
 
 std::string Describe(const Trace& trace, const ClockLimit& limit) {
@@ -165,7 +165,7 @@ void Classify(const Trace& trace, DeviceClock& clock, const Largest& largest) {
     clock.shift = std::max(most - trace.resolution, least);
   }
   if (clock.shift != 0) clock.state = ClockState::kShifted;
-  for (Limits* limits : {&clock.lower, &clock.upper}) {
+  for (ClockLimits* limits : {&clock.lower, &clock.upper}) {
     for (ClockLimit& limit : *limits) limit.offset -= clock.shift;
   }
 }
@@ -196,7 +196,7 @@ void PlaceDeviceClocks(Trace& trace) {
     if (!largest[0].op || largest[1].offset > largest[0].offset) std::swap(largest[0], largest[1]);
   }
   if (clocks.empty()) return;
-  Limits waits = WaitFinder(trace).Find();
+  ClockLimits waits = WaitFinder(trace).Find();
   std::ranges::stable_sort(waits, {}, &ClockLimit::time);
   for (const ClockLimit& wait : waits) AddLimit(clocks[trace.ops[wait.op].queue.device].first.upper, wait, kUpper);
 

@@ -21,6 +21,7 @@ std::span<Edge> EdgesOf(Graph& graph, const Node& node) {
 
 // Of the edges into a node, the one that would be ready last if each took its typical latency.
 Edge& Binding(std::span<Edge> edges, const Latencies& typical) {
+  if (edges.size() == 1) return edges[0];
   const auto spare = [&typical](const Edge& edge) {
     return std::pair(std::max<Nanos>(edge.lag - typical[Index(edge.cause)], 0), edge.lag);
   };
@@ -36,7 +37,7 @@ Latencies TypicalLatencies(Graph& graph) {
   typical[Index(Cause::kStream)] = kStreamGapGuess;
   for (const Node& node : graph.nodes) {
     const std::span<Edge> edges = EdgesOf(graph, node);
-    if (edges.empty()) continue;
+    if (edges.empty() || (edges.size() == 1 && edges[0].cause == Cause::kHost)) continue;
     for (const Edge& edge : edges) typical[Index(edge.cause)] = std::min(typical[Index(edge.cause)], edge.lag);
     const Edge& last = Binding(edges, {});
     if (last.cause != Cause::kCall || edges.size() > 1) binding[Index(last.cause)].push_back(last.lag);
@@ -55,8 +56,8 @@ Latencies TypicalLatencies(Graph& graph) {
 }  // namespace
 
 void SetLags(Graph& graph) {
-  for (Edge& edge : graph.edges) edge.lag = graph.TimeOf(edge).length();
   graph.typical = TypicalLatencies(graph);
+  graph.lags.reserve(graph.edges.size());
   for (const Node& node : graph.nodes) {
     const std::span<Edge> edges = EdgesOf(graph, node);
     if (edges.empty()) continue;
@@ -64,6 +65,7 @@ void SetLags(Graph& graph) {
     Binding(edges, graph.typical).binding = true;
     for (Edge& edge : edges) {
       if (!edge.binding) edge.lag = std::min(edge.lag, graph.Typical(edge.cause));
+      graph.lags.push_back(edge.lag);
     }
   }
 }

@@ -5,7 +5,8 @@
 
 namespace tracegraph {
 
-// Afterwards the graph, replayed with no change, gives exactly the measured times.
+// Each edge comes in with the whole time between its two instants. Afterwards the graph, replayed with no change, gives
+// exactly the measured times.
 void SetLags(Graph& graph);
 
 }  // namespace tracegraph

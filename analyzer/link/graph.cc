@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analyzer/link/edge_lags.h"
+#include "analyzer/link/sorting.h"
 #include "analyzer/link/span_tree.h"
 
 namespace tracegraph {
@@ -21,6 +22,8 @@ constexpr Nanos kUnexplainedDelay = 20'000;
 
 // The driver's queue holds up to about a thousand launches, and fewer with large parameters.
 constexpr size_t kDeepQueue = 128;
+
+constexpr size_t kSpareRows = 64;
 
 // A moment at which a thread enters or leaves a span or a call.
 struct Instant {
@@ -50,6 +53,7 @@ class GraphBuilder {
       : scope_(scope),
         trace_(scope.trace()),
         update_(update),
+        spans_(trace_),
         threads_(trace_.threads.size()),
         ops_(OpsLaunchedIn(trace_, update.owns)) {
     for (const Sync& sync : trace_.syncs) syncs_[sync.correlation] = &sync;
@@ -63,7 +67,10 @@ class GraphBuilder {
     for (HostThread& thread : threads_) thread.last = start_;
     AddEarlierWork();
     next_op_ = *ops_.begin();
-    for (const Instant& instant : Instants()) Visit(instant);
+    const Table<Instant> instants = Instants();
+    graph_.nodes.reserve(instants.size() + (3 * ops_.size()) + kSpareRows);
+    graph_.edges.reserve(instants.size() + (6 * ops_.size()) + kSpareRows);
+    for (const Instant& instant : instants) Visit(instant);
     AddWorkUpTo(update_.owns.end, start_, {});
 
     graph_.host_end = update_.thread ? AddHostNode({update_.host.end, update_.thread, {}}, {}) : start_;
@@ -76,7 +83,11 @@ class GraphBuilder {
  private:
   Nanos TimeOf(NodeId node) const { return graph_.nodes[node].time; }
 
-  NodeId AddNode(Nanos time, const std::vector<Edge>& edges) {
+  PathId PathAt(ThreadId thread, Nanos time) { return scope_.PathIn(spans_.Innermost(thread, {time, time + 1})); }
+
+  NodeId AddNode(Nanos time, std::initializer_list<Edge> edges) { return AddNode(time, std::span(edges)); }
+
+  NodeId AddNode(Nanos time, std::span<const Edge> edges) {
     const auto first = static_cast<uint32_t>(graph_.edges.size());
     for (const Edge& edge : edges) {
       if (edge.from && TimeOf(edge.from) <= time) graph_.edges.push_back(edge);
@@ -84,14 +95,29 @@ class GraphBuilder {
     }
     // Whatever follows the start must hang on something, or no path could reach it.
     if (graph_.edges.size() == first && start_ && time > graph_.window.start)
-      graph_.edges.push_back({start_, Cause::kUnrecorded});
-    for (Edge& edge : std::span(graph_.edges).subspan(first)) edge.to = NodeId(graph_.nodes.size());
-    return graph_.nodes.Add({time, first, static_cast<uint32_t>(graph_.edges.size()) - first});
+      graph_.edges.push_back({.from = start_, .cause = Cause::kUnrecorded});
+    const std::span<Edge> added = std::span(graph_.edges).subspan(first);
+    const NodeId node = graph_.nodes.Add({time, first, static_cast<uint32_t>(added.size())});
+    for (Edge& edge : added) {
+      edge.to = node;
+      edge.lag = time - TimeOf(edge.from);
+    }
+    graph_.has_backlog |= added.empty() && time > graph_.host_start;
+    if (added.size() == 1 && added[0].cause == Cause::kHost && added[0].from.index() + 1 == node.index())
+      ExtendChain(node);
+    return node;
+  }
+
+  void ExtendChain(NodeId node) {
+    const auto row = static_cast<uint32_t>(node.index());
+    if (graph_.chains.empty() || graph_.chains.back().first + graph_.chains.back().count != row)
+      graph_.chains.push_back({.first = row});
+    ++graph_.chains.back().count;
   }
 
   NodeId Join(NodeId a, NodeId b) {
     if (!a || !b || a == b) return a ? a : b;
-    return AddNode(std::max(TimeOf(a), TimeOf(b)), {{a}, {b}});
+    return AddNode(std::max(TimeOf(a), TimeOf(b)), {Edge{a}, Edge{b}});
   }
 
   void AddEarlierWork() {
@@ -110,13 +136,13 @@ class GraphBuilder {
     }
   }
 
-  std::vector<Instant> Instants() const {
-    std::vector<Instant> instants;
+  Table<Instant> Instants() const {
+    Table<Instant> instants;
     const Interval host = update_.host;
     const auto add = [&](Interval time, ThreadId thread, CallId call) {
       if (time.start > host.end) return;
-      if (time.start >= host.start) instants.push_back({time.start, thread, call});
-      if (time.end <= host.end || call) instants.push_back({std::min(time.end, host.end), thread, call, true});
+      if (time.start >= host.start) instants.Add({time.start, thread, call});
+      if (time.end <= host.end || call) instants.Add({std::min(time.end, host.end), thread, call, true});
     };
     for (const ThreadId thread : trace_.threads.ids()) {
       const size_t end = FirstSpanFrom(trace_, thread, update_.owns.end);
@@ -133,8 +159,10 @@ class GraphBuilder {
       add(call->time, call->thread, CallId(static_cast<size_t>(call - trace_.calls.begin())));
     }
     // Calls are numbered by start, so at one time those that end come before those that begin.
-    std::ranges::sort(instants, {}, [this](const Instant& instant) {
-      return std::tuple(instant.time, instant.call, instant.ends, trace_.threads[instant.thread].tid);
+    SortNearlySorted(instants, [this](const Instant& a, const Instant& b) {
+      if (a.time != b.time) return a.time < b.time;
+      return std::tuple(a.call, a.ends, trace_.threads[a.thread].tid) <
+             std::tuple(b.call, b.ends, trace_.threads[b.thread].tid);
     });
     return instants;
   }
@@ -144,25 +172,25 @@ class GraphBuilder {
   NodeId AddHostNode(const Instant& instant, std::vector<Edge> edges) {
     HostThread& thread = threads_[instant.thread];
     const Nanos before = instant.time - 1;
-    Edge own{thread.last, thread.in_call ? Cause::kCall : Cause::kHost, {}, thread.in_call};
-    own.path = thread.in_call ? scope_.PlaceOf(thread.in_call).path : scope_.PathAt(instant.thread, before);
+    Edge own{.from = thread.last, .cause = thread.in_call ? Cause::kCall : Cause::kHost, .call = thread.in_call};
+    own.path = thread.in_call ? scope_.PlaceOf(thread.in_call).path : PathAt(instant.thread, before);
     NodeId handed_from;
     if (!thread.in_call && instant.thread == update_.thread) {
       for (const ThreadId other : active_helpers_) {
         HostThread& helper = threads_[other];
-        const bool resting = !helper.in_call && scope_.PathAt(other, instant.time) == Paths::kRoot;
+        const bool resting = !helper.in_call && PathAt(other, instant.time) == Paths::kRoot;
         if (resting && TimeOf(helper.last) > TimeOf(handed_from ? handed_from : thread.last)) handed_from = helper.last;
       }
       active_helpers_.clear();
     } else if (!thread.in_call && own.path == Paths::kRoot && update_.thread && scope_.IsHelper(instant.thread)) {
-      own.path = scope_.PathAt(update_.thread, before);
+      own.path = PathAt(update_.thread, before);
       if (const NodeId main = threads_[update_.thread].last; TimeOf(main) > TimeOf(thread.last)) handed_from = main;
     }
     if (handed_from) edges.push_back({std::exchange(own.from, handed_from)});
-    edges.push_back(own);
+    if (!edges.empty()) edges.push_back(own);
     if (scope_.IsHelper(instant.thread) && std::ranges::count(active_helpers_, instant.thread) == 0)
       active_helpers_.push_back(instant.thread);
-    return thread.last = AddNode(instant.time, edges);
+    return thread.last = edges.empty() ? AddNode(instant.time, {own}) : AddNode(instant.time, edges);
   }
 
   void Visit(const Instant& instant) {
@@ -195,9 +223,12 @@ class GraphBuilder {
       if (!op.timed) continue;
       const PathId path = scope_.PlaceOf(id).path;
       StreamState& stream = streams_[{op.queue.device, op.queue.stream}];
-      const auto after = [&](NodeId node) { return Edge{node, Cause::kStream, path, {}, id}; };
+      const auto after = [&](NodeId node) {
+        return Edge{.from = node, .cause = Cause::kStream, .path = path, .op = id};
+      };
       std::vector<Edge> edges;
-      if (op.call && op.call == call) edges.push_back({launch, Cause::kLaunch, path, call, id});
+      if (op.call && op.call == call)
+        edges.push_back({.from = launch, .cause = Cause::kLaunch, .path = path, .call = call, .op = id});
       // Kernels of one stream may overlap by design.
       const bool overlaps = stream.last_end && TimeOf(stream.last_end) > op.time.start;
       edges.push_back(after(overlaps ? stream.last_start : stream.frontier));
@@ -206,7 +237,8 @@ class GraphBuilder {
       edges.push_back(after(UnnamedWait(op, edges)));
       const NodeId earlier_end = overlaps ? stream.frontier : NodeId();
       stream.last_start = AddNode(op.time.start, edges);
-      stream.last_end = AddNode(op.time.end, {{stream.last_start, Cause::kWork, path, {}, id}});
+      stream.last_end =
+          AddNode(op.time.end, {{.from = stream.last_start, .cause = Cause::kWork, .path = path, .op = id}});
       stream.frontier = Join(earlier_end, stream.last_end);
       if (stream.ends.empty() || TimeOf(stream.ends.back()) <= op.time.end) stream.ends.push_back(stream.last_end);
       ends_.push_back({stream.last_end});
@@ -244,8 +276,7 @@ class GraphBuilder {
     NodeId left = LastEndBy(call.time.end);
     const auto after = std::ranges::upper_bound(earlier_ends_, call.time.end);
     if (after != earlier_ends_.begin() && (!left || after[-1] > TimeOf(left))) left = AddNode(after[-1], {});
-    if (left && TimeOf(left) > call.time.start)
-      waits_[id].push_back({left, Cause::kQueueFull, scope_.PlaceOf(id).path, id});
+    if (left && TimeOf(left) > call.time.start) Wait(id, left, Cause::kQueueFull);
   }
 
   // An asynchronous copy to or from pageable memory blocks too, which shows in its ending before its call does.
@@ -255,7 +286,9 @@ class GraphBuilder {
            (call.role == ApiRole::kBlockingCopy || pageable);
   }
 
-  void Wait(CallId call, NodeId on) { waits_[call].push_back({on, Cause::kSync, scope_.PlaceOf(call).path, call}); }
+  void Wait(CallId call, NodeId on, Cause cause = Cause::kSync) {
+    waits_[call].push_back({.from = on, .cause = cause, .path = scope_.PlaceOf(call).path, .call = call});
+  }
 
   // Records of waits name a stream and often no device. Stream ids do not repeat across a process's devices.
   StreamState* StreamWithId(const Queue& queue) {
@@ -303,6 +336,7 @@ class GraphBuilder {
   const Scope& scope_;
   const Trace& trace_;
   const Update& update_;
+  SpanCursor spans_;
   Graph graph_;
   NodeId start_;
   Column<Thread, HostThread> threads_;

@@ -34,15 +34,15 @@ struct Edge {
   bool OnHost() const { return cause == Cause::kHost || cause == Cause::kCall; }
 
   NodeId from;
+  NodeId to;
   Cause cause = Cause::kOrder;
+  bool binding = false;  // Its node waited for it last.
   PathId path;
   CallId call;
   OpId op;
-  // The edge that its node waited for last keeps the measured lag. Any other was not the reason for the wait, and gets
-  // no more than the typical latency of its kind.
+  // A binding edge keeps the measured lag. Any other was not the reason for the wait, and gets no more than the typical
+  // latency of its kind.
   Nanos lag = 0;
-  NodeId to;
-  bool binding = false;  // It is that one.
 };
 
 using Latencies = std::array<Nanos, schema::kNamesOf<Cause>.size()>;
@@ -51,6 +51,12 @@ struct Node {
   Nanos time = 0;  // As measured. A node without edges stays there in any replay.
   uint32_t first_edge = 0;
   uint32_t edges = 0;
+};
+
+// Nodes in a row that each follow the one before by host code alone. Most of a large graph lies in these.
+struct HostChain {
+  uint32_t first = 0;
+  uint32_t count = 0;
 };
 
 struct Graph {
@@ -69,7 +75,10 @@ struct Graph {
   }
 
   Table<Node> nodes;
-  std::vector<Edge> edges;  // Grouped by the node that they lead to.
+  std::vector<Edge, TableAllocator<Edge>> edges;   // Grouped by the node that they lead to.
+  std::vector<Nanos, TableAllocator<Nanos>> lags;  // The edges' own, side by side, for replays to copy.
+  std::vector<HostChain> chains;                   // In order.
+  bool has_backlog = false;                        // Earlier work ends after the host's start.
   Latencies typical{};
   Interval window;
   Nanos host_start = 0;

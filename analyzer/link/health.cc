@@ -36,11 +36,10 @@ class DeclarationCheck {
     }
     size_t kept = 0;
     for (const SpanId id : trace_.spans.ids()) {
-      if (!unsound_[id]) trace_.spans[SpanId(kept++)] = trace_.spans[id];
+      if (!unsound_[id] && kept++ != id.index()) trace_.spans[SpanId(kept - 1)] = trace_.spans[id];
     }
     trace_.spans.resize(kept);
-
-    trace_.declarations = {};
+    trace_.declarations = Column<Span, Declaration>();
   }
 
  private:
@@ -51,19 +50,25 @@ class DeclarationCheck {
   }
 
   void FindParents() {
-    absl::flat_hash_map<int64_t, SpanId> by_id;
-    by_id.reserve(trace_.spans.size());
+    // Our own ids count up from 1, and so need no hashing.
+    std::vector<SpanId> by_low_id(trace_.spans.size() + 2);
+    absl::flat_hash_map<int64_t, SpanId> by_other_id;
+    const auto holder = [&](int64_t id) -> SpanId& {
+      return id >= 0 && id < std::ssize(by_low_id) ? by_low_id[static_cast<size_t>(id)] : by_other_id[id];
+    };
     for (const SpanId id : trace_.spans.ids()) {
-      if (const auto [first, added] = by_id.emplace(trace_.spans[id].order, id); !added) {
+      if (SpanId& first = holder(trace_.spans[id].order); !first) {
+        first = id;
+      } else {
         Reject(id, fault::kDuplicateSpanId,
-               fmt::format("has the id of the span on line {}", trace_.declarations[first->second].line));
+               fmt::format("has the id of the span on line {}", trace_.declarations[first].line));
       }
     }
     for (const SpanId id : trace_.spans.ids()) {
       const std::optional<int64_t> declared = trace_.declarations[id].parent;
       if (!declared) continue;
-      if (const auto found = by_id.find(*declared); found != by_id.end()) {
-        parent_[id] = found->second;
+      if (const SpanId found = holder(*declared)) {
+        parent_[id] = found;
       } else {
         Reject(id, fault::kUnknownParent, "names a parent that is not in the file");
       }

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <vector>
 
+#include "analyzer/link/sorting.h"
 #include "analyzer/link/span_tree.h"
 #include "schema/kernel_names.h"
 #include "schema/launch_tracking.h"
@@ -25,17 +26,18 @@ auto ByName(const Trace& trace, Compute compute) {
 }
 
 void LinkCalls(Trace& trace) {
-  std::ranges::sort(trace.calls, [&trace](const Call& a, const Call& b) {
+  SortNearlySorted(trace.calls, [&trace](const Call& a, const Call& b) {
     if (a.time.start != b.time.start) return a.time.start < b.time.start;
     return std::tuple(a.correlation, b.time.end, trace.threads[a.thread].tid, trace.names[a.name]) <
            std::tuple(b.correlation, a.time.end, trace.threads[b.thread].tid, trace.names[b.name]);
   });
   auto role_of = ByName(trace, schema::RoleOfApi);
   trace.call_by_correlation.reserve(trace.calls.size());
+  SpanCursor spans(trace);
   for (const CallId id : trace.calls.ids()) {
     Call& call = trace.calls[id];
     call.role = role_of(call.name);
-    call.span = InnermostSpan(trace, call.thread, call.time);
+    call.span = spans.Innermost(call.thread, call.time);
     if (call.correlation == kUnknown) continue;
     // A runtime call and the driver call beneath it may share an id. The runtime's is the one that the program made.
     CallId& holder = trace.call_by_correlation[call.correlation];
@@ -75,7 +77,7 @@ void LinkOps(Trace& trace) {
     op.launched_at = trace.calls[op.call].time.start;
   }
   if (!orphans.empty()) PlaceOrphans(trace, orphans);
-  std::ranges::sort(trace.ops, [&trace](const DeviceOp& a, const DeviceOp& b) {
+  SortNearlySorted(trace.ops, [&trace](const DeviceOp& a, const DeviceOp& b) {
     if (a.launched_at != b.launched_at) return a.launched_at < b.launched_at;
     const auto key = [&trace](const DeviceOp& op) {
       return std::tuple(op.correlation, op.time.start, op.time.end, op.queue, op.kind, trace.names[op.name], op.bytes);
@@ -88,7 +90,8 @@ void FindLaunchesWithoutWork(Trace& trace) {
   schema::ExpectedLaunches<CallId> expected;
   for (const CallId id : trace.calls.ids()) {
     const Call& call = trace.calls[id];
-    if (trace.CallWith(call.correlation) == id) expected.Add(call.role, !call.failed, id);
+    if (call.role != schema::ApiRole::kOther && trace.CallWith(call.correlation) == id)
+      expected.Add(call.role, !call.failed, id);
   }
   for (const CallId id : expected.launches()) trace.calls[id].lacks_work = !trace.calls[id].has_work;
 }

@@ -170,8 +170,7 @@ Place Scope::PlaceOf(const MemoryEvent& event) const {
 }
 
 PathId Scope::PathAt(ThreadId thread, Nanos time) const {
-  const SpanId span = InnermostSpan(*trace_, thread, {time, time + 1});
-  return span && span_places_[span].path ? span_places_[span].path : Paths::kRoot;
+  return PathIn(InnermostSpan(*trace_, thread, {time, time + 1}));
 }
 
 PathId Scope::PathOf(const Origin& origin) const {

@@ -37,6 +37,7 @@ class Scope {
 
   // Of an instant on a thread, leaving aside the grafting of a helper that is in no span then.
   PathId PathAt(ThreadId thread, Nanos time) const;
+  PathId PathIn(SpanId span) const { return span && span_places_[span].path ? span_places_[span].path : Paths::kRoot; }
 
   // None if it is neither in the chosen updates nor in the probed one.
   PathId PathOf(const Origin& origin) const;

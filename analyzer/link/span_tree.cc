@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analyzer/link/sorting.h"
 #include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
@@ -16,6 +17,13 @@ SpanId Enclosing(const Trace& trace, SpanId from, Interval time) {
   return from;
 }
 
+// `after` is the first of the thread's rows that starts later than `time`.
+SpanId InnermostBefore(const Trace& trace, ThreadId thread, size_t after, Interval time) {
+  const size_t first = trace.threads[thread].first_span;
+  while (after > first && trace.spans[SpanId(after - 1)].detached) --after;
+  return after > first ? Enclosing(trace, SpanId(after - 1), time) : SpanId();
+}
+
 // None if the parent was unsound, and has been removed.
 SpanId DeclaredParent(Trace& trace, SpanId id) {
   const auto parent = trace.declared_parents.find(trace.spans[id].order);
@@ -26,7 +34,7 @@ SpanId DeclaredParent(Trace& trace, SpanId id) {
 
 void SortSpans(Trace& trace) {
   // Every key comes from content, so the order of the input's records changes nothing.
-  std::ranges::sort(trace.spans, [&trace](const Span& a, const Span& b) {
+  SortNearlySorted(trace.spans, [&trace](const Span& a, const Span& b) {
     if (a.thread != b.thread) return trace.threads[a.thread].tid < trace.threads[b.thread].tid;
     if (a.time.start != b.time.start) return a.time.start < b.time.start;
     if (a.time.end != b.time.end) return a.time.end > b.time.end;
@@ -70,11 +78,22 @@ absl::Status NestSpans(Trace& trace, int64_t deepest) {
 }
 
 SpanId InnermostSpan(const Trace& trace, ThreadId thread, Interval time) {
+  return thread ? InnermostBefore(trace, thread, FirstSpanFrom(trace, thread, time.start + 1), time) : SpanId();
+}
+
+SpanId SpanCursor::Innermost(ThreadId thread, Interval time) {
+  constexpr int kMostSteps = 16;
   if (!thread) return {};
-  const size_t first = trace.threads[thread].first_span;
-  size_t after = FirstSpanFrom(trace, thread, time.start + 1);
-  while (after > first && trace.spans[SpanId(after - 1)].detached) --after;
-  return after > first ? Enclosing(trace, SpanId(after - 1), time) : SpanId();
+  const Thread& rows = trace_.threads[thread];
+  const auto later = [&](size_t row) {
+    return row == rows.end_span || trace_.spans[SpanId(row)].time.start > time.start;
+  };
+  size_t& after = after_[thread];
+  after = std::max(after, rows.first_span);
+  for (int steps = 0; steps < kMostSteps && !later(after); ++steps) ++after;
+  if (!later(after) || (after > rows.first_span && later(after - 1)))
+    after = FirstSpanFrom(trace_, thread, time.start + 1);
+  return InnermostBefore(trace_, thread, after, time);
 }
 
 size_t FirstSpanFrom(const Trace& trace, ThreadId thread, Nanos time) {

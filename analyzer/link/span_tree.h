@@ -18,4 +18,16 @@ SpanId InnermostSpan(const Trace& trace, ThreadId thread, Interval time);
 // The row of the first span on `thread` that starts at `time` or later.
 size_t FirstSpanFrom(const Trace& trace, ThreadId thread, Nanos time);
 
+// As InnermostSpan, in constant time where each question is close to the last one about its thread.
+class SpanCursor {
+ public:
+  explicit SpanCursor(const Trace& trace) : trace_(trace), after_(trace.threads.size(), 0) {}
+
+  SpanId Innermost(ThreadId thread, Interval time);
+
+ private:
+  const Trace& trace_;
+  Column<Thread, size_t> after_;  // The first row that started later, last time.
+};
+
 }  // namespace tracegraph

@@ -28,20 +28,37 @@ absl::Status SystemError(int error) {
 
 class FileSource final : public ByteSource {
  public:
-  explicit FileSource(int descriptor) : descriptor_(descriptor) {}
+  FileSource(int descriptor, std::atomic<int64_t>* count) : descriptor_(descriptor), count_(count) {}
   FileSource(const FileSource&) = delete;
   FileSource& operator=(const FileSource&) = delete;
   ~FileSource() override { close(descriptor_); }
 
   absl::StatusOr<size_t> Read(std::span<char> into) override {
     for (;;) {
-      if (const ssize_t got = read(descriptor_, into.data(), into.size()); got >= 0) return static_cast<size_t>(got);
+      const ssize_t got = read(descriptor_, into.data(), into.size());
+      if (got > 0 && count_ != nullptr) *count_ += got;
+      if (got >= 0) return static_cast<size_t>(got);
       if (errno != EINTR) return SystemError(errno);
     }
   }
 
  private:
   int descriptor_;
+  std::atomic<int64_t>* count_;
+};
+
+class ViewSource final : public ByteSource {
+ public:
+  explicit ViewSource(std::string_view bytes) : bytes_(bytes) {}
+
+  absl::StatusOr<size_t> Read(std::span<char> into) override {
+    const size_t size = bytes_.copy(into.data(), into.size());
+    bytes_.remove_prefix(size);
+    return size;
+  }
+
+ private:
+  std::string_view bytes_;
 };
 
 // Gives `head`, and then `rest`.
@@ -200,14 +217,16 @@ class Utf16Source final : public ByteSource {
 
 }  // namespace
 
+std::unique_ptr<ByteSource> BytesOf(std::string_view bytes) { return std::make_unique<ViewSource>(bytes); }
+
 std::unique_ptr<ByteSource> FromUtf16(std::string head, std::unique_ptr<ByteSource> rest) {
   return std::make_unique<Utf16Source>(std::move(head), std::move(rest));
 }
 
-absl::StatusOr<std::unique_ptr<ByteSource>> OpenBytes(const std::string& path) {
+absl::StatusOr<std::unique_ptr<ByteSource>> OpenBytes(const std::string& path, std::atomic<int64_t>* count) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return SystemError(errno);
-  auto file = std::make_unique<FileSource>(descriptor);
+  auto file = std::make_unique<FileSource>(descriptor, count);
 
   std::string magic(kZstdMagic.size(), '\0');
   size_t filled = 0;

@@ -1,10 +1,12 @@
 // Bytes from a file or standard input, decompressed if they are gzip or zstd.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "analyzer/trace/error.h"
 
@@ -21,8 +23,11 @@ class ByteSource {
   virtual bool compressed() const { return false; }
 };
 
-// "-" is standard input.
-absl::StatusOr<std::unique_ptr<ByteSource>> OpenBytes(const std::string& path);
+// "-" is standard input. `count`, if given, rises by what is read from the file.
+absl::StatusOr<std::unique_ptr<ByteSource>> OpenBytes(const std::string& path, std::atomic<int64_t>* count = nullptr);
+
+// `bytes` must outlive it.
+std::unique_ptr<ByteSource> BytesOf(std::string_view bytes);
 
 // UTF-8 from UTF-16, as PowerShell and spreadsheets write. `head` starts with the byte order mark, and `rest` follows
 // it.

@@ -2,12 +2,12 @@
 
 #include <map>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "analyzer/read/dump_header.h"
 #include "analyzer/read/dump_record.h"
 #include "analyzer/read/dump_tables.h"
+#include "analyzer/read/in_order.h"
 #include "analyzer/trace/wording.h"
 
 namespace tracegraph {
@@ -16,25 +16,22 @@ namespace {
 using schema::Field;
 using schema::Kind;
 
-bool IsBlank(std::string_view line) { return line.find_first_not_of(" \t\r") == std::string_view::npos; }
-
 class DumpReader {
  public:
   explicit DumpReader(Input& input) : input_(input), tables_(trace_, segment_faults_) {}
 
   absl::StatusOr<Trace> Read() && {
     std::optional<std::string_view> line = input_.NextLine();
-    while (line && IsBlank(*line)) line = input_.NextLine();
+    while (line && json::IsBlank(*line)) line = input_.NextLine();
     TG_RETURN_IF_ERROR(input_.error());
-    TG_ASSIGN_OR_RETURN(unknown_fields_, ReadDumpHeader(parser_, line.value_or(""), trace_));
+    json::Parser parser;
+    TG_ASSIGN_OR_RETURN(unknown_fields_, ReadDumpHeader(parser, line.value_or(""), trace_));
     trace_.provenance.format = "tracegraph";
     records_ = 1;
-    const auto parse = [this](json::Object& object) { return record_.Parse(object); };
-    for (int64_t block_end = 0; true;) {
-      if (input_.offset() >= block_end) block_end = ReadBlock();
-      if (line = input_.NextLine(); !line) break;
-      if (!IsBlank(*line)) HandleRecord(json::WithObject(parser_, *line, parse));
-    }
+    lines_ = input_.line();
+    std::vector<std::unique_ptr<BlockWorker>> workers;
+    while (workers.size() < input_.threads()) workers.push_back(std::make_unique<Worker>(*this));
+    ParseInOrder(workers);
     TG_RETURN_IF_ERROR(input_.error());
     CheckEnding();
     tables_.Finish();
@@ -45,59 +42,62 @@ class DumpReader {
   }
 
  private:
-  // The quick way: the window's whole lines in one pass. It stops at the first that is not exactly one object, and
-  // leaves the rest to be read singly, where one bad line cannot spoil another. Returns the offset of their end.
-  int64_t ReadBlock() {
-    const std::string_view block = input_.window().substr(0, input_.window().rfind('\n') + 1);
-    const int64_t end = input_.offset() + std::ssize(block);
-    simdjson::ondemand::document_stream stream;
-    if (block.empty() ||
-        parser_.iterate_many(block.data(), block.size(), block.size() + 1).get(stream) != simdjson::SUCCESS)
-      return end;
-    for (auto document : stream) {
-      json::Object object;
-      const char* after = block.end();
-      if (document.get_object().get(object) != simdjson::SUCCESS || !record_.Parse(object)) break;
-      std::ignore = document.current_location().get(after);
-      if (!input_.ConsumeLineIfItEndsAt(after)) break;
-      HandleRecord(/*parsed=*/true);
-    }
-    return end;
-  }
+  class Worker final : public BlockWorker {
+   public:
+    explicit Worker(DumpReader& reader) : reader_(reader) {}
 
-  void HandleRecord(bool parsed) {
+    bool Take() override {
+      const std::string_view lines = reader_.input_.NextLines(DumpBlock::kBytes);
+      block_.Fill(lines);
+      return !lines.empty();
+    }
+
+    void Parse() override { block_.Parse(); }
+
+    bool Commit() override {
+      for (const DumpRecord& record : block_.records()) reader_.Handle(record, reader_.lines_ + record.line());
+      reader_.lines_ += block_.lines();
+      return true;
+    }
+
+   private:
+    DumpReader& reader_;
+    DumpBlock block_;
+  };
+
+  void Handle(const DumpRecord& record, int64_t line) {
     ++records_;
-    if (!parsed || !record_.Has(Field::kKind)) {
-      segment_faults_.Add(fault::kMalformedRecord, input_.line(), "not a JSON object with a `kind`");
+    if (!record.Has(Field::kKind)) {
+      segment_faults_.Add(fault::kMalformedRecord, line, "not a JSON object with a `kind`");
       return;
     }
-    const std::optional<Kind> kind = schema::ParseEnum<Kind>(record_.Text(Field::kKind));
+    const std::optional<Kind> kind = record.kind();
     if (!kind) {
       ++unknown_kinds_;
     } else if (kind == Kind::kHeader) {
-      trace_.faults.Add(fault::kMalformedRecord, input_.line(), "a second header; keep each dump in a file of its own");
-    } else if (const std::optional<Field> bad = record_.bad_field()) {
-      segment_faults_.Add(fault::kMalformedRecord, input_.line(),
+      trace_.faults.Add(fault::kMalformedRecord, line, "a second header; keep each dump in a file of its own");
+    } else if (const std::optional<Field> bad = record.bad_field()) {
+      segment_faults_.Add(fault::kMalformedRecord, line,
                           fmt::format("`{}` has the wrong type or an impossible value", schema::NameOf(*bad)));
     } else if (kind == Kind::kSeal) {
-      Seal();
+      Seal(record, line);
     } else if (kind == Kind::kEnd) {
       ended_ = true;
       --records_;
     } else {
-      unknown_fields_ += record_.unknown_fields();
-      tables_.Add(*kind, record_, input_.line());
+      unknown_fields_ += record.unknown_fields();
+      tables_.Add(*kind, record, line);
     }
   }
 
-  void Seal() {
+  void Seal(const DumpRecord& record, int64_t line) {
     // More is no fault: another tool may have added records of its own.
-    if (const int64_t sealed = record_.Number(Field::kRecords, 0); records_ - 1 < sealed) {
+    if (const int64_t sealed = record.Number(Field::kRecords, 0); records_ - 1 < sealed) {
       segment_faults_.Add(
-          fault::kMissingRecords, input_.line(),
+          fault::kMissingRecords, line,
           fmt::format("the seal counts {}, and the segment has {}", Counted(sealed, "record"), records_ - 1));
     }
-    for (const auto& [loss, value] : record_.members()) {
+    for (const auto& [loss, value] : record.members()) {
       if (const auto* count = std::get_if<int64_t>(&value); count != nullptr && *count > 0) {
         int64_t& total = losses_[std::string(loss)];
         total = std::min(total + std::min(*count, kLargestTime), kLargestTime);
@@ -112,7 +112,7 @@ class DumpReader {
 
   void CheckEnding() {
     if (!sealed_) {
-      trace_.faults.Add(fault::kUnsealedCapture, input_.line(),
+      trace_.faults.Add(fault::kUnsealedCapture, lines_,
                         fmt::format("the capture has no seal: the file is cut off at byte {}", input_.offset()));
       KeepSegmentFaults();
     } else if (records_ > 0 || input_.cut()) {
@@ -137,8 +137,7 @@ class DumpReader {
   Trace trace_;
   Faults segment_faults_;  // They count only once their segment is sealed: a torn tail is no fault.
   DumpTables tables_;
-  json::Parser parser_;
-  DumpRecord record_;
+  int64_t lines_ = 0;
   int64_t records_ = 0;  // Since the last seal.
   size_t sealed_updates_ = 0;
   size_t sealed_probes_ = 0;

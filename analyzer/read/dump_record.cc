@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 #include <initializer_list>
+#include <tuple>
 
 namespace tracegraph {
 namespace {
@@ -83,17 +84,6 @@ bool ReadNumber(const Slot& slot, json::Value& value, int64_t& number) {
   return value.get(number) == simdjson::SUCCESS && number >= slot.least && number <= kLargestTime;
 }
 
-// A short word with no escape, such as a record's kind, is used where it lies.
-bool ReadText(json::Value& value, std::string_view& text) {
-  const char* token = value.raw_json_token().data();
-  for (size_t end = 1; token[0] == '"' && end < sizeof(KeyWords) && token[end] != '\\'; ++end) {
-    if (token[end] != '"') continue;
-    text = {token + 1, end - 1};
-    return value.get_raw_json_string().error() == simdjson::SUCCESS;
-  }
-  return value.get(text) == simdjson::SUCCESS;
-}
-
 const Slot* FindField(json::RawKey key) {
   const KeyWords words = WordsAt(key.start());
   for (uint8_t at = words.Hash(); kSlots[at].words.low != 0; ++at) {
@@ -107,59 +97,145 @@ const Slot* FindField(json::RawKey key) {
 
 }  // namespace
 
-// Flattened, so that simdjson's iterators stay in registers.
-[[gnu::flatten]] bool DumpRecord::Parse(json::Object& object) {
-  unknown_fields_ = 0;
-  bad_field_.reset();
+DumpBlock::DumpBlock() {
+#ifdef SIMDJSON_THREADS_ENABLED
+  parser_.threaded = false;
+#endif
+}
+
+void DumpBlock::Fill(std::string_view lines) { text_.assign(lines).append(Input::kPadding, ' '); }
+
+void DumpBlock::Parse() {
+  constexpr size_t kShortestField = sizeof(R"("id":0)");
+  std::string_view rest(text_.data(), text_.size() - Input::kPadding);
+  records_.clear();
   members_.clear();
-  uint64_t present = 0;
+  unescaped_.clear();
+  // A line may be parsed twice.
+  unescaped_.reserve(2 * text_.size());
+  cells_.resize(std::max(cells_.size(), (std::min(rest.size(), kBytes) / kShortestField) + (2 * kNames.size())));
+  cells_used_ = 0;
+  lines_ = 0;
+  // Singly, one bad line cannot spoil another.
+  for (rest = ParseWhileSound(rest); !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    ++lines_;
+    if (json::IsBlank(line)) continue;
+    DumpRecord& record = records_.emplace_back();
+    if (!json::WithObject(parser_, line, [&](json::Object& object) { return ParseRecord(object, record); }))
+      record = {};
+    record.line_ = lines_;
+  }
+}
+
+// The quick way: all lines in one pass. Returns the text from the first that is not exactly one object.
+std::string_view DumpBlock::ParseWhileSound(std::string_view text) {
+  simdjson::ondemand::document_stream stream;
+  // With a batch of the same size each time, the parser keeps its memory.
+  if (parser_.iterate_many(text.data(), text.size(), std::max(text.size(), kBytes) + 1).get(stream) !=
+      simdjson::SUCCESS)
+    return text;
+  for (auto document : stream) {
+    json::Object object;
+    const char* after = text.end();
+    DumpRecord& record = records_.emplace_back();
+    const bool parsed = document.get_object().get(object) == simdjson::SUCCESS && ParseRecord(object, record);
+    if (parsed) std::ignore = document.current_location().get(after);
+    const size_t length = text.find('\n');
+    if (!parsed || length == std::string_view::npos || text.data() + length + 1 != after) {
+      records_.pop_back();
+      break;
+    }
+    record.line_ = ++lines_;
+    text.remove_prefix(length + 1);
+  }
+  return text;
+}
+
+// Flattened, so that simdjson's iterators stay in registers.
+[[gnu::flatten]] bool DumpBlock::ParseRecord(json::Object& object, DumpRecord& record) {
+  Cell* const cells = &cells_[cells_used_];
+  const size_t first_member = members_.size();
+  uint8_t used = 0;
   const bool valid = json::ForEachRawMember(object, [&](json::RawKey key, json::Value& value) {
     const Slot* slot = FindField(key);
     if (slot == nullptr) {
-      ++unknown_fields_;
-    } else if (slot->shape <= Form::kTime ? ReadNumber(*slot, value, numbers_[Index(slot->field)])
-                                          : ReadField(slot->field, value)) {
-      present |= uint64_t{1} << Index(slot->field);
+      ++record.unknown_fields_;
+    } else if (slot->shape <= Form::kTime ? ReadNumber(*slot, value, cells[used].number)
+                                          : ReadField(slot->field, value, cells[used])) {
+      uint8_t& place = record.cell_of_[DumpRecord::Index(slot->field)];
+      if (place != 0) [[unlikely]] {
+        cells[place - 1] = cells[used];
+      } else {
+        place = ++used;
+      }
     } else if (json::Token(value) != "null") {
-      bad_field_ = slot->field;
+      record.bad_field_ = slot->field;
     }
     return true;
   });
-  present_ = present;
+  cells_used_ += used;
+  record.cells_ = cells;
+  record.kind_ = schema::ParseEnum<schema::Kind>(record.Text(Field::kKind));
+  record.members_ = &members_;
+  record.first_member_ = static_cast<uint32_t>(first_member);
+  record.member_count_ = static_cast<uint32_t>(members_.size() - first_member);
   return valid;
 }
 
-[[gnu::noinline]] bool DumpRecord::ReadField(Field field, json::Value& value) {
-  int64_t& number = numbers_[Index(field)];
-  switch (kForms[Index(field)]) {
+// The parser's own copy lasts only until its next record.
+std::string_view DumpBlock::Keep(std::string_view text) {
+  unescaped_ += text;
+  return std::string_view(unescaped_).substr(unescaped_.size() - text.size());
+}
+
+// A short word with no escape, such as a record's kind, is used where it lies.
+bool DumpBlock::ReadText(json::Value& value, std::string_view& text) {
+  const char* token = value.raw_json_token().data();
+  for (size_t end = 1; token[0] == '"' && end < sizeof(KeyWords) && token[end] != '\\'; ++end) {
+    if (token[end] != '"') continue;
+    text = {token + 1, end - 1};
+    return value.get_raw_json_string().error() == simdjson::SUCCESS;
+  }
+  if (value.get(text) != simdjson::SUCCESS) return false;
+  text = Keep(text);
+  return true;
+}
+
+[[gnu::noinline]] bool DumpBlock::ReadField(Field field, json::Value& value, Cell& cell) {
+  switch (kForms[DumpRecord::Index(field)]) {
     case Form::kCount:
     case Form::kTime:
     case Form::kInteger:
-      if (value.get(number) != simdjson::SUCCESS) number = kUnknown;
+      cell.number = json::As<int64_t>(value).value_or(kUnknown);
       return true;
     case Form::kText:
-      return ReadText(value, texts_[Index(field)]);
+      cell.text = std::string_view();
+      return ReadText(value, cell.text);
     case Form::kFlag:
-      number = json::As<bool>(value).value_or(false) ? 1 : 0;
+      cell.number = json::As<bool>(value).value_or(false) ? 1 : 0;
       return true;
     case Form::kTriple: {
-      std::array<int32_t, 3>& triple = triples_[field == Field::kGrid ? 0 : 1];
+      std::array<int32_t, 3> triple{};
       size_t count = 0;
       const bool numbers = json::ForEachElement(value, [&](json::Value& element) {
+        int64_t number = 0;
         if (count == triple.size() || element.get(number) != simdjson::SUCCESS) return false;
         triple[count++] = static_cast<int32_t>(number);
         return true;
       });
+      cell.triple = triple;
       return numbers && count == triple.size();
     }
     case Form::kMembers:
       return json::ForEachMember(value, [this](std::string_view key, json::Value& member) {
         if (const auto integer = json::As<int64_t>(member)) {
-          members_.emplace_back(key, *integer);
+          members_.emplace_back(Keep(key), *integer);
         } else if (const auto real = json::As<double>(member)) {
-          members_.emplace_back(key, *real);
+          members_.emplace_back(Keep(key), *real);
         } else if (const auto text = json::As<std::string_view>(member)) {
-          members_.emplace_back(key, *text);
+          members_.emplace_back(Keep(key), Keep(*text));
         }
         return true;
       });

@@ -1,9 +1,11 @@
-// One line of a dump, parsed into flat fields. Their order in the line does not matter.
+// A block of a dump's lines, each parsed into flat fields. Their order in a line does not matter.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
@@ -15,21 +17,24 @@
 
 namespace tracegraph {
 
+// Valid until its block is filled again.
 class DumpRecord {
  public:
   using Field = schema::Field;
   using Member = std::pair<std::string_view, std::variant<int64_t, double, std::string_view>>;
 
-  // Returns false if the object is not valid JSON. Texts are valid until its parser moves on.
-  bool Parse(json::Object& object);
+  int64_t line() const { return line_; }  // Within its block, from 1.
 
-  bool Has(Field field) const { return ((present_ >> Index(field)) & 1U) != 0; }
+  std::optional<schema::Kind> kind() const { return kind_; }  // None if it is from a later release.
+
+  // No field is there if the line is not valid JSON.
+  bool Has(Field field) const { return cell_of_[Index(field)] != 0; }
   int64_t Number(Field field, int64_t otherwise = kUnknown) const {
-    return Has(field) ? numbers_[Index(field)] : otherwise;
+    return Has(field) ? CellOf(field).number : otherwise;
   }
-  std::string_view Text(Field field) const { return Has(field) ? texts_[Index(field)] : std::string_view(); }
+  std::string_view Text(Field field) const { return Has(field) ? CellOf(field).text : std::string_view(); }
   std::array<int32_t, 3> Triple(Field field) const {
-    return Has(field) ? triples_[field == Field::kGrid ? 0 : 1] : std::array<int32_t, 3>{};
+    return Has(field) ? CellOf(field).triple : std::array<int32_t, 3>{};
   }
 
   // A word from a later release reads as the enum's first value.
@@ -38,26 +43,70 @@ class DumpRecord {
     return Has(field) ? schema::ParseEnum<Enum>(Text(field)).value_or(Enum{}) : Enum{};
   }
 
-  const std::vector<Member>& members() const { return members_; }  // Of `attrs` or `losses`.
+  // Of `attrs` or `losses`.
+  std::span<const Member> members() const {
+    return member_count_ == 0 ? std::span<const Member>() : std::span(*members_).subspan(first_member_, member_count_);
+  }
   int64_t unknown_fields() const { return unknown_fields_; }
 
   // A known field with the wrong type or an impossible value. Only records of a known kind are held to this.
   std::optional<Field> bad_field() const { return bad_field_; }
 
  private:
-  static constexpr size_t kFields = schema::kNamesOf<Field>.size();
-  static_assert(kFields <= 64);
+  friend class DumpBlock;
+
+  union Cell {
+    Cell() : number(0) {}
+
+    int64_t number;
+    std::string_view text;
+    std::array<int32_t, 3> triple;
+  };
+
   static size_t Index(Field field) { return static_cast<size_t>(field); }
+  const Cell& CellOf(Field field) const { return cells_[cell_of_[Index(field)] - 1]; }
 
-  bool ReadField(Field field, json::Value& value);
-
-  uint64_t present_ = 0;
-  std::array<int64_t, kFields> numbers_{};
-  std::array<std::string_view, kFields> texts_{};
-  std::array<std::array<int32_t, 3>, 2> triples_{};
-  std::vector<Member> members_;
-  int64_t unknown_fields_ = 0;
+  std::array<uint8_t, schema::kNamesOf<Field>.size()> cell_of_{};  // Counted from 1.
+  std::optional<schema::Kind> kind_;
   std::optional<Field> bad_field_;
+  uint32_t line_ = 0;
+  uint32_t unknown_fields_ = 0;
+  uint32_t first_member_ = 0;
+  uint32_t member_count_ = 0;
+  const Cell* cells_ = nullptr;
+  const std::vector<Member>* members_ = nullptr;
+};
+
+class DumpBlock {
+ public:
+  // More is taken only for a single long line.
+  static constexpr size_t kBytes = size_t{128} << 10;
+
+  DumpBlock();
+
+  void Fill(std::string_view lines);
+  void Parse();
+
+  std::span<const DumpRecord> records() const { return records_; }  // Blank lines have none.
+  int64_t lines() const { return lines_; }
+
+ private:
+  using Cell = DumpRecord::Cell;
+
+  std::string_view ParseWhileSound(std::string_view text);
+  bool ParseRecord(json::Object& object, DumpRecord& record);
+  bool ReadField(schema::Field field, json::Value& value, Cell& cell);
+  bool ReadText(json::Value& value, std::string_view& text);
+  std::string_view Keep(std::string_view text);
+
+  json::Parser parser_;
+  std::string text_;  // Padded.
+  uint32_t lines_ = 0;
+  std::vector<DumpRecord> records_;
+  std::vector<DumpRecord::Member> members_;
+  std::vector<Cell> cells_;  // These two have room for any block, so nothing in them moves.
+  std::string unescaped_;
+  size_t cells_used_ = 0;
 };
 
 }  // namespace tracegraph

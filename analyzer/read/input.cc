@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "analyzer/read/in_order.h"
 #include "analyzer/trace/faults.h"
 #include "analyzer/trace/wording.h"
 
@@ -15,7 +16,8 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 }  // namespace
 
-Input::Input(std::unique_ptr<ByteSource> source, const Limits& limits) : source_(std::move(source)), limits_(limits) {
+Input::Input(std::unique_ptr<ByteSource> source, const Limits& limits, size_t threads)
+    : source_(std::move(source)), limits_(limits), threads_(std::min(threads, kMostParsingThreads)) {
   Fill();
   if (window().starts_with("\xFF\xFE") || window().starts_with("\xFE\xFF")) {
     source_ = FromUtf16(std::string(window()), std::move(source_));
@@ -77,14 +79,23 @@ std::optional<std::string_view> Input::NextLine(bool also_at_return) {
   return text;
 }
 
-bool Input::ConsumeLineIfItEndsAt(const char* after_break) {
-  const size_t length = window().find('\n');
-  if (length == std::string_view::npos || window().data() + length + 1 != after_break ||
-      std::cmp_greater(length, limits_.record_bytes))
-    return false;
-  Consume(length + 1);
-  ++line_;
-  return true;
+std::string_view Input::NextLines(size_t bytes) {
+  size_t last = window().substr(0, std::min(bytes, static_cast<size_t>(limits_.record_bytes))).rfind('\n');
+  for (size_t searched = 0; last == std::string_view::npos;) {
+    last = window().find('\n', searched);
+    searched = window().size();
+    if (last == std::string_view::npos && !Fill()) break;
+    if (last != std::string_view::npos && !Admits(last)) return {};
+  }
+  if (!error_.ok() || (last == std::string_view::npos && !Admits(window().size()))) return {};
+  const std::string_view lines = last != std::string_view::npos ? window().substr(0, last + 1) : window();
+  Consume(lines.size());
+  return lines;
+}
+
+void Input::Unread(std::string_view text) {
+  buffer_.insert(buffer_.begin() + static_cast<ptrdiff_t>(start_), text.begin(), text.end());
+  end_ += text.size();
 }
 
 std::string Input::CutMessage() const { return cut_.value_or(fmt::format("the file is cut off at byte {}", read_)); }

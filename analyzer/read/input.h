@@ -24,7 +24,7 @@ class Input {
   static constexpr size_t kPadding = 64;
 
   // Reads the first block, skips a byte order mark, and from then on converts UTF-16.
-  Input(std::unique_ptr<ByteSource> source, const Limits& limits);
+  Input(std::unique_ptr<ByteSource> source, const Limits& limits, size_t threads = 1);
 
   // What has been read and not consumed. Valid until the next Fill or NextLine.
   std::string_view window() const { return {buffer_.data() + start_, end_ - start_}; }
@@ -35,12 +35,18 @@ class Input {
 
   // The next line without its line break, consumed. Old spreadsheets end lines with a lone return.
   std::optional<std::string_view> NextLine(bool also_at_return = false);
-  bool ConsumeLineIfItEndsAt(const char* after_break);
   int64_t line() const { return line_; }
+
+  // As many whole lines as fit in `bytes`, or else one, consumed and not counted in `line`. Empty at the end.
+  std::string_view NextLines(size_t bytes);
+
+  // Puts back what was consumed last.
+  void Unread(std::string_view text);
 
   int64_t offset() const { return read_ - static_cast<int64_t>(end_ - start_); }  // Of the window's start.
   bool compressed() const { return source_->compressed(); }
   const Limits& limits() const { return limits_; }
+  size_t threads() const { return threads_; }  // How many may parse it.
 
   // Why the input could not be read to its end. Nothing can be salvaged after this.
   const absl::Status& error() const { return error_; }
@@ -58,6 +64,7 @@ class Input {
  private:
   std::unique_ptr<ByteSource> source_;
   Limits limits_;
+  size_t threads_;
   std::vector<char> buffer_;
   size_t start_ = 0;
   size_t end_ = 0;

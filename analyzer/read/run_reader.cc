@@ -18,7 +18,6 @@
 #include "analyzer/read/nsight/sqlite.h"
 #include "analyzer/read/probes.h"
 #include "analyzer/read/ranks.h"
-#include "analyzer/read/read_ahead.h"
 #include "analyzer/read/temporary_folder.h"
 #include "analyzer/trace/wording.h"
 #include "schema/dump.h"
@@ -140,10 +139,8 @@ class Collector {
   }
 
   absl::Status ReadFile(const std::string& path) {
-    TG_ASSIGN_OR_RETURN(std::unique_ptr<ByteSource> source, OpenBytes(path));
-    if (std::error_code ignored; options_.read_ahead && path != "-" && fs::is_regular_file(path, ignored))
-      source = ReadAhead(std::move(source));
-    Input input(std::move(source), options_.limits);
+    TG_ASSIGN_OR_RETURN(std::unique_ptr<ByteSource> source, OpenBytes(path, options_.bytes_read));
+    Input input(std::move(source), options_.limits, options_.threads);
     TG_RETURN_IF_ERROR(input.error());
     if (input.window().empty() && input.cut()) return Foreign(input);
     if (input.window().empty() && (path.ends_with(".json") || path.ends_with(".jsonl") || path.ends_with(".sqlite"))) {

@@ -1,6 +1,7 @@
 // Reads INPUT: a file, "-", a folder (one run), or a folder of folders (several runs). Formats are told from content.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <string>
 
@@ -16,7 +17,8 @@ struct ReadOptions {
   // Makes a SQLite export of a .nsys-rep, or explains how to.
   std::function<absl::Status(const std::string& report, const std::string& database)> export_report;
   bool can_export = false;
-  bool read_ahead = false;  // A second thread may be used.
+  size_t threads = 1;                          // For one file.
+  std::atomic<int64_t>* bytes_read = nullptr;  // Counts them as they come from the files, if set.
 };
 
 // The folders of a folder that holds no trace itself, if they do. Otherwise `path` alone.

@@ -3,6 +3,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -37,10 +38,14 @@ inline Type TypeOf(Value& value) {
   return value.type().get(type) == simdjson::SUCCESS ? type : Type::null;
 }
 
+inline bool IsSpace(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
+inline bool IsBlank(std::string_view text) { return std::ranges::all_of(text, IsSpace); }
+
 // A scalar as it is written. Does not consume it.
 inline std::string_view Token(Value& value) {
-  const std::string_view token = value.raw_json_token();
-  return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+  std::string_view token = value.raw_json_token();
+  while (!token.empty() && IsSpace(token.back())) token.remove_suffix(1);
+  return token;
 }
 
 // A key as it is written, escapes and all, which is quicker and right for fixed field names. It ends at its quote.

@@ -11,16 +11,15 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-struct Section {
+struct ChangeTable {
   Lines fields;
   Json rows;
   Json remainder;
 };
 
-std::string Field(const Json& object, const char* name) { return CellText(name, object[name]); }
 std::string Percent(const Json& value) { return value.is_null() ? "-" : fmt::format("{:+.1f}%", value.get<double>()); }
 
-std::string Headline(const Json& comparison) {
+std::string VerdictLine(const Json& comparison) {
   const std::string verdict = Field(comparison, "verdict");
   if (comparison["delta_ns"].is_null() || verdict == "incomparable")
     return verdict + ": " + Field(comparison, "reason");
@@ -28,7 +27,7 @@ std::string Headline(const Json& comparison) {
                      Field(comparison["baseline"], "mean_ns"), Field(comparison["candidate"], "mean_ns"));
 }
 
-Lines Context(const Json& comparison) {
+Lines VerdictContext(const Json& comparison) {
   Lines lines;
   if (const Json& interval = comparison["interval"]; !interval.is_null()) {
     lines.push_back(fmt::format("{}% interval {} to {}, over {}; tolerance {}", Field(interval, "confidence_percent"),
@@ -69,7 +68,7 @@ std::string Causes(const Json& comparison) {
              : fmt::format("{}; {} is unexplained", line, CellText("delta_ns", rest));
 }
 
-std::vector<Section> Sections(const Json& comparison) {
+std::vector<ChangeTable> Sections(const Json& comparison) {
   const Json& cut = comparison["cut"];
   Json totals = Json::array();
   for (const auto& [name, sides] : comparison["totals"].items()) {
@@ -80,7 +79,7 @@ std::vector<Section> Sections(const Json& comparison) {
   }
   Lines fields = {"delta_ns", "baseline_ns", "candidate_ns", "busy_delta_ns", "change", "path"};
   if (comparison["totals"]["kernels"]["baseline"].is_null()) std::erase(fields, "busy_delta_ns");
-  std::vector<Section> sections = {
+  std::vector<ChangeTable> sections = {
       {fields, comparison["contributions"]},
       {{"delta_ns", "baseline_ns", "candidate_ns", "change", "short_name"},
        comparison["kernels"],
@@ -91,7 +90,7 @@ std::vector<Section> Sections(const Json& comparison) {
        comparison["findings"],
        cut.value("findings", Json())}};
   std::erase_if(sections,
-                [&](const Section& each) { return each.rows.empty() || comparison["verdict"] == "incomparable"; });
+                [&](const ChangeTable& each) { return each.rows.empty() || comparison["verdict"] == "incomparable"; });
   return sections;
 }
 
@@ -102,13 +101,14 @@ std::string GapLine(const Json& gap) {
 }  // namespace
 
 std::string CompareText(const Json& comparison) {
-  Lines lines = {Headline(comparison)};
+  Lines lines = {VerdictLine(comparison)};
   if (comparison["simulated"].get<bool>()) lines.emplace(lines.begin(), kSimulatedStamp);
-  for (const std::string& line : Context(comparison)) std::ranges::move(Wrap("  ", line), std::back_inserter(lines));
-  const std::vector<Section> sections = Sections(comparison);
+  for (const std::string& line : VerdictContext(comparison))
+    std::ranges::move(Wrap("  ", line), std::back_inserter(lines));
+  const std::vector<ChangeTable> sections = Sections(comparison);
   if (const std::string causes = Causes(comparison); !causes.empty() && !sections.empty())
     lines.insert(lines.end(), {"", causes});
-  for (const Section& section : sections) {
+  for (const ChangeTable& section : sections) {
     lines.emplace_back();
     std::ranges::move(TableLines(section.fields, section.rows, section.remainder), std::back_inserter(lines));
   }
@@ -118,15 +118,15 @@ std::string CompareText(const Json& comparison) {
 }
 
 std::string CompareMarkdown(const Json& comparison) {
-  std::string out = "\n### Against the baseline\n\n**" + markdown::Text(Headline(comparison)) + "**\n\n";
+  std::string out = "\n### Against the baseline\n\n**" + markdown::Text(VerdictLine(comparison)) + "**\n\n";
   if (comparison["simulated"].get<bool>()) out += fmt::format("> **{}**\n\n", kSimulatedStamp);
-  Lines items = Context(comparison);
+  Lines items = VerdictContext(comparison);
   if (const std::string causes = Causes(comparison); !causes.empty()) items.push_back(causes);
   for (const Json& gap : comparison["gaps"]) {
     if (gap["side"] == "baseline") items.push_back(GapLine(gap));
   }
   for (const std::string& item : items) out += "- " + markdown::Text(item) + "\n";
-  for (const Section& section : Sections(comparison))
+  for (const ChangeTable& section : Sections(comparison))
     out += "\n" + markdown::Table(section.fields, section.rows, section.remainder);
   return out;
 }

@@ -30,8 +30,8 @@ std::string More(const Json& packet, const std::string& field) {
 }
 
 // Folded, so that a comment stays short.
-std::string Section(const Json& packet, const std::string& field, std::string_view title,
-                    std::vector<std::string> columns) {
+std::string Folded(const Json& packet, const std::string& field, std::string_view title,
+                   std::vector<std::string> columns) {
   if (packet[field].empty()) return "";
   if (packet["provenance"]["processes"] == 1) std::erase(columns, "rank");
   return fmt::format("\n<details><summary>{}</summary>\n\n{}{}\n</details>\n", title,
@@ -67,27 +67,27 @@ std::string PacketMarkdown(const Json& packet) {
   for (const Json& gap : packet["gaps"]) out += "- " + Code(String(gap["code"])) + ": " + Text(GapText(gap)) + "\n";
   out += More(packet, "gaps");
 
-  return out + "\n### Evidence\n" + Section(packet, "coverage", "Coverage", {"evidence", "state", "reason"}) +
-         Section(packet, "devices", "Devices",
-                 {"rank", "device", "busy_ns", "compute_ns", "exposed_comm_ns", "exposed_copy_ns", "idle_ns",
-                  "peak_bytes"}) +
+  return out + "\n### Evidence\n" + Folded(packet, "coverage", "Coverage", {"evidence", "state", "reason"}) +
+         Folded(packet, "devices", "Devices",
+                {"rank", "device", "busy_ns", "compute_ns", "exposed_comm_ns", "exposed_copy_ns", "idle_ns",
+                 "peak_bytes"}) +
          (packet["ranks"].size() > 1
-              ? Section(packet, "ranks", "Ranks",
-                        {"rank", "wall_ns", "wait_ns", "wait_caused_ns", "wait_caused_min_ns", "wait_caused_max_ns"})
+              ? Folded(packet, "ranks", "Ranks",
+                       {"rank", "wall_ns", "wait_ns", "wait_caused_ns", "wait_caused_min_ns", "wait_caused_max_ns"})
               : "") +
-         Section(packet, "collectives", "Collectives",
-                 {"rank", "name", "bytes", "duration_ns", "wait_ns", "last_rank", "path"}) +
-         Section(packet, "critical_path", "Critical path", {"rank", "critical_ns", "path_slack_ns", "cause", "label"}) +
-         Section(packet, "idle", "Idle time", {"rank", "device", "idle_ns", "pieces", "cause", "label"}) +
-         Section(packet, "spans", "Spans", {"self_ns", "total_ns", "count", "kernels", "kernel_ns", "path"}) +
-         Section(packet, "kernels", "Kernels", {"total_ns", "count", "short_name"}) +
-         Section(packet, "syncs", "Synchronisations", {"count", "total_ns", "waited_ns", "idle_after_ns", "label"}) +
-         Section(packet, "launches", "Launches", {"count", "starved", "call_ns", "device_ns", "path"}) +
-         Section(packet, "copies", "Copies", {"count", "total_ns", "bytes", "bytes_per_second", "name"}) +
-         Section(packet, "api", "API calls", {"count", "total_ns", "max_ns", "name"}) +
-         Section(packet, "allocations", "Allocations", {"rank", "bytes", "lifetime_ns", "live_at_peak", "path"}) +
-         Section(packet, "modules", "Modules", {"parameters", "forward_ns", "backward_ns", "allocated_bytes", "name"}) +
-         Section(packet, "gradients", "Gradients", {"rank", "state", "norm", "key"}) +
+         Folded(packet, "collectives", "Collectives",
+                {"rank", "name", "bytes", "duration_ns", "wait_ns", "last_rank", "path"}) +
+         Folded(packet, "critical_path", "Critical path", {"rank", "critical_ns", "path_slack_ns", "cause", "label"}) +
+         Folded(packet, "idle", "Idle time", {"rank", "device", "idle_ns", "pieces", "cause", "label"}) +
+         Folded(packet, "spans", "Spans", {"self_ns", "total_ns", "count", "kernels", "kernel_ns", "path"}) +
+         Folded(packet, "kernels", "Kernels", {"total_ns", "count", "short_name"}) +
+         Folded(packet, "syncs", "Synchronisations", {"count", "total_ns", "waited_ns", "idle_after_ns", "label"}) +
+         Folded(packet, "launches", "Launches", {"count", "starved", "call_ns", "device_ns", "path"}) +
+         Folded(packet, "copies", "Copies", {"count", "total_ns", "bytes", "bytes_per_second", "name"}) +
+         Folded(packet, "api", "API calls", {"count", "total_ns", "max_ns", "name"}) +
+         Folded(packet, "allocations", "Allocations", {"rank", "bytes", "lifetime_ns", "live_at_peak", "path"}) +
+         Folded(packet, "modules", "Modules", {"parameters", "forward_ns", "backward_ns", "allocated_bytes", "name"}) +
+         Folded(packet, "gradients", "Gradients", {"rank", "state", "norm", "key"}) +
          ProvenanceList(packet["provenance"]);
 }
 

@@ -18,8 +18,6 @@ constexpr size_t kMostLines = 60;
 constexpr size_t kMostRows = 8;
 constexpr size_t kMostGaps = 5;
 
-std::string Field(const Json& object, const char* name) { return CellText(name, object[name]); }
-
 }  // namespace
 
 std::string Headline(const Json& summary) {
@@ -28,7 +26,9 @@ std::string Headline(const Json& summary) {
   const auto count = updates["selected_count"].get<int64_t>();
   std::string line =
       count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1);
-  line = updates["mode"] == "whole" ? "whole run" : line + " of " + Field(updates, "count");
+  // A candle-graph trace holds just one update, whatever its number.
+  if (updates["count"] >= first) line += " of " + Field(updates, "count");
+  if (updates["mode"] == "whole") line = "whole run";
   line += summary["totals"]["wall_ns"].is_null() ? ": totals only" : ": " + Field(summary["totals"], "wall_ns");
 
   double busy = 0;

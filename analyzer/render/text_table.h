@@ -13,6 +13,8 @@ namespace tracegraph {
 // The unit comes from the field's name. Unknown reads as "-", and text is made safe for a terminal.
 std::string CellText(std::string_view field, const Json& value);
 
+inline std::string Field(const Json& object, const char* name) { return CellText(name, object[name]); }
+
 // The same for a field of `row`. A kernel's short name takes its functor along.
 std::string RowCellText(const std::string& field, const Json& row);
 

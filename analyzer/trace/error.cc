@@ -13,8 +13,8 @@ constexpr const char* kLineKey = "tracegraph/line";
 absl::Status Make(absl::StatusCode kind, std::string_view code, const std::string& message,
                   std::optional<int64_t> line) {
   absl::Status error(kind, message);
-  error.SetPayload(kCodeKey, absl::Cord(std::string(code)));
-  if (line) error.SetPayload(kLineKey, absl::Cord(std::to_string(*line)));
+  error.SetPayload(kCodeKey, absl::Cord(absl::string_view(std::string(code))));
+  if (line) error.SetPayload(kLineKey, absl::Cord(absl::string_view(std::to_string(*line))));
   return error;
 }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <ranges>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -45,18 +46,36 @@ class Column : public std::vector<Value, TableAllocator<Value>> {
   decltype(auto) operator[](Id<Row> id) { return Base::operator[](id.index()); }
   decltype(auto) operator[](Id<Row> id) const { return Base::operator[](id.index()); }
 
-  // Growing copies every row onto fresh pages, which costs more than parsing them did. Room that is never used costs
-  // only address space, so a large table grows in long strides.
   Id<Row> Add(Value value) {
-    constexpr size_t kLongStridesUpTo = (size_t{32} << 20) / sizeof(Value);
-    if (Base::size() == Base::capacity() && Base::size() < kLongStridesUpTo)
-      Base::reserve(std::max<size_t>(16, 8 * Base::size()));
+    if (Base::size() == Base::capacity()) [[unlikely]]
+      Grow();
     Base::push_back(std::move(value));
     return Id<Row>(Base::size() - 1);
   }
 
   auto ids() const {
     return std::views::iota(size_t{0}, Base::size()) | std::views::transform([](size_t i) { return Id<Row>(i); });
+  }
+
+ private:
+  // Growing copies every row onto fresh pages, which costs more than parsing them did. Room that is never used costs
+  // only address space, so a table grows in long strides. A large one is never in memory twice.
+  [[gnu::noinline]] void Grow() {
+    constexpr size_t kLarge = (size_t{32} << 20) / sizeof(Value);
+    const size_t size = Base::size();
+    if constexpr (std::is_trivially_copyable_v<Value> && !std::is_same_v<Value, bool>) {
+      if (size >= kLarge) {
+        Base larger;
+        larger.reserve(2 * size);
+        for (size_t moved = 0; moved < size; moved = larger.size()) {
+          larger.insert(larger.end(), Base::data() + moved, Base::data() + std::min(moved + kLarge, size));
+          TableAllocator<Value>::Discard(Base::data(), larger.size());
+        }
+        Base::swap(larger);
+        return;
+      }
+    }
+    Base::reserve(std::max<size_t>(16, (size < kLarge ? 8 : 2) * size));
   }
 };
 

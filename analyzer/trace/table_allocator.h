@@ -27,6 +27,11 @@ struct TableAllocator {
     return static_cast<T*>(pages);
   }
 
+  // Gives back the pages of the first `count` rows, which are not read again.
+  static void Discard(T* rows, size_t count) {
+    madvise(rows, count * sizeof(T) / kHugePage * kHugePage, MADV_DONTNEED);
+  }
+
   void deallocate(T* rows, size_t count) {
     if (count * sizeof(T) < kHugePage) {
       std::allocator<T>().deallocate(rows, count);

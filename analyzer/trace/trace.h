@@ -306,6 +306,16 @@ struct Trace {
   absl::flat_hash_map<int64_t, ThreadId> thread_by_tid;
 };
 
+// The span's attribute with this key, if it has this type.
+template <typename Value>
+std::optional<Value> AttributeOf(const Trace& trace, const Span& span, std::string_view key) {
+  for (const Attribute& attribute : trace.AttributesOf(span.attributes)) {
+    const auto* value = std::get_if<Value>(&attribute.value);
+    if (value != nullptr && trace.names[attribute.key] == key) return *value;
+  }
+  return std::nullopt;
+}
+
 // The user's word on how one rank's collectives pair with the first rank's: its first is that one's `shift` + 1st.
 struct Pin {
   int64_t rank = 0;

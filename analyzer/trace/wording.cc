@@ -1,5 +1,7 @@
 #include "analyzer/trace/wording.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -30,6 +32,22 @@ size_t OffsetOf(std::string_view text, size_t count) {
     if (StartsCharacter(text[offset]) && seen++ == count) break;
   }
   return offset;
+}
+
+// Two neighbours that change places count as one edit.
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector edits(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  for (size_t i = 0; i <= a.size(); ++i) {
+    for (size_t j = 0; j <= b.size(); ++j) {
+      size_t& least = edits[i][j] = std::max(i, j);
+      if (i == 0 || j == 0) continue;
+      least =
+          std::min({edits[i - 1][j] + 1, edits[i][j - 1] + 1, edits[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        least = std::min(least, edits[i - 2][j - 2] + 1);
+    }
+  }
+  return edits.back().back();
 }
 
 }  // namespace
@@ -70,5 +88,15 @@ std::string Shorten(std::string_view text, size_t width) {
 }
 
 std::string Quote(std::string_view text) { return '"' + schema::Printable(Shorten(text, kQuotedWidth)) + '"'; }
+
+std::string DidYouMean(std::string_view typed, const std::vector<std::string>& known) {
+  const auto distance = [typed](std::string_view word) {
+    const bool shortened = typed.size() >= 4 && word.starts_with(typed);
+    return shortened ? 1 : EditDistance(absl::AsciiStrToLower(std::string(typed.substr(0, 100))), word);
+  };
+  const auto nearest = std::ranges::min_element(known, {}, distance);
+  if (nearest == known.end() || distance(*nearest) > std::clamp<size_t>(typed.size() / 3, 1, 3)) return "";
+  return fmt::format(" (did you mean {}?)", Quote(*nearest));
+}
 
 }  // namespace tracegraph

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analyzer/trace/interval.h"
 
@@ -26,5 +27,8 @@ size_t CountCharacters(std::string_view text);
 
 // A user's name inside a message: quoted, of bounded length, and safe on a terminal.
 std::string Quote(std::string_view text);
+
+// ` (did you mean "summary"?)` if one of `known` is close to what was typed, and else nothing.
+std::string DidYouMean(std::string_view typed, const std::vector<std::string>& known);
 
 }  // namespace tracegraph

@@ -10,14 +10,14 @@
 namespace tracegraph::inject {
 namespace {
 
-constexpr size_t kDeepest = 4;
+constexpr size_t kDeepestCounted = 4;
 constexpr size_t kMostProbes = 8;
 constexpr size_t kLongestName = 200;
 
 }  // namespace
 
 void Census::Count(std::string_view domain, std::string_view text, size_t depth) {
-  if (depth > kDeepest) return;
+  if (depth > kDeepestCounted) return;
   const std::string_view stem = schema::RangeStem(text);
   if (stem.empty() || stem.size() > kLongestName) return;
   const size_t hash = std::hash<std::string_view>()(stem) + domain.size();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "inject/capture/clock.h"
+#include "inject/capture/record_list.h"
 #include "schema/api_names.h"
 #include "schema/dump.h"
 #include "schema/vocabulary.h"
@@ -148,20 +149,19 @@ struct Problem {
   std::string text;
 };
 
-// Deques grow in blocks, so a record costs no allocation of its own and growth never needs twice the memory.
 struct DeviceRecords {
-  std::deque<CallRecord> calls;
-  std::deque<KernelRecord> kernels;
-  std::deque<CopyRecord> copies;
-  std::deque<FillRecord> fills;
-  std::deque<SyncRecord> syncs;
-  std::deque<EventRecord> events;
-  std::deque<MemoryRecord> memory;
-  std::deque<PoolRecord> pools;
-  std::deque<OverheadRecord> overheads;
-  std::deque<DeviceRecord> devices;
-  std::deque<ContextRecord> contexts;
-  std::deque<StreamRecord> streams;
+  RecordList<CallRecord> calls;
+  RecordList<KernelRecord> kernels;
+  RecordList<CopyRecord> copies;
+  RecordList<FillRecord> fills;
+  RecordList<SyncRecord> syncs;
+  RecordList<EventRecord> events;
+  RecordList<MemoryRecord> memory;
+  RecordList<PoolRecord> pools;
+  RecordList<OverheadRecord> overheads;
+  RecordList<DeviceRecord> devices;
+  RecordList<ContextRecord> contexts;
+  RecordList<StreamRecord> streams;
   std::deque<std::string> kernel_names;
   std::vector<Problem> problems;
 

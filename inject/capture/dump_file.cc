@@ -17,6 +17,7 @@ using schema::Field;
 using schema::Kind;
 
 constexpr size_t kFlushBytes = size_t{256} << 10;
+constexpr int64_t kWriteBackBytes = int64_t{8} << 20;
 // Past this the writer forgets names and gives repeated ones new ids, so a million distinct names cost it no memory.
 constexpr size_t kMostRememberedNames = size_t{1} << 16;
 
@@ -62,6 +63,11 @@ int RecordWriter::Flush() {
     } else if (errno != EINTR) {
       error_ = errno;
     }
+  }
+  // The disk can work while the rest is being formatted, which leaves little for the final sync.
+  if (unsynced_ += std::ssize(text_); unsynced_ >= kWriteBackBytes) {
+    sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
+    unsynced_ = 0;
   }
   text_.clear();
   return error_;

@@ -30,9 +30,18 @@ class RecordWriter {
 
   // `key` is a schema::Field or HeaderField. An empty optional writes nothing.
   template <typename Key, typename Value>
-  RecordWriter& Put(Key key, const Value& value) {
-    AppendKey(schema::NameOf(key));
-    AppendValue(text_, value);
+  [[gnu::always_inline]] RecordWriter& Put(Key key, const Value& value) {
+    if constexpr (std::is_integral_v<Value> && !std::same_as<Value, bool>) {
+      // Nearly all of a dump, so it is appended in one piece.
+      std::array<char, kLongestKey + kLongestNumber> field;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      char* end = field.data();
+      for (const std::string_view part : schema::Names(",\"", schema::NameOf(key), "\":"))
+        end += part.copy(end, part.size());
+      text_.append(field.data(), static_cast<size_t>(std::to_chars(end, field.end(), value).ptr - field.data()));
+    } else {
+      AppendKey(schema::NameOf(key));
+      AppendValue(text_, value);
+    }
     return *this;
   }
   template <typename Key, typename Value>
@@ -40,11 +49,11 @@ class RecordWriter {
     return value ? Put(key, *value) : *this;
   }
   template <typename Key, typename Value>
-  RecordWriter& PutIf(bool wanted, Key key, const Value& value) {
+  [[gnu::always_inline]] RecordWriter& PutIf(bool wanted, Key key, const Value& value) {
     return wanted ? Put(key, value) : *this;
   }
   template <typename Key>
-  RecordWriter& PutTime(Key key, int64_t time) {
+  [[gnu::always_inline]] RecordWriter& PutTime(Key key, int64_t time) {
     return Put(key, time - base_ns_);
   }
   template <typename Key>
@@ -66,7 +75,7 @@ class RecordWriter {
     if constexpr (std::same_as<Value, bool>) {
       out += value ? "true" : "false";
     } else if constexpr (std::is_arithmetic_v<Value>) {
-      std::array<char, 32> digits;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      std::array<char, kLongestNumber> digits;  // NOLINT(cppcoreguidelines-pro-type-member-init)
       out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
     } else if constexpr (std::is_enum_v<Value>) {
       schema::AppendJsonString(out, schema::NameOf(value));
@@ -97,6 +106,9 @@ class RecordWriter {
   }
 
  private:
+  static constexpr size_t kLongestKey = 48;
+  static constexpr size_t kLongestNumber = 32;
+
   void AppendKey(std::string_view key) {
     text_ += ",\"";
     text_ += key;
@@ -107,6 +119,7 @@ class RecordWriter {
   int64_t base_ns_;
   int error_ = 0;
   int64_t records_ = 0;
+  int64_t unsynced_ = 0;
   std::string text_;
   int64_t last_name_ = 0;
   std::unordered_map<std::string_view, int64_t> names_;

@@ -14,9 +14,6 @@ std::vector<std::string> CommandLine();
 std::string HostName();
 std::string BootId();
 
-// The smaller of the affinity mask and the container's quota, which may be a fraction.
-double UsableCores();
-
 // How long each of the program's threads has run, or been ready to, by some moment.
 struct ThreadTimes {
   static ThreadTimes Now();

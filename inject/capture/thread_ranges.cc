@@ -15,12 +15,12 @@ namespace {
 
 // A program that forgets its pops must not make us grow without bound. It is also the analyzer's default limit.
 constexpr size_t kDeepest = 10'000;
+constexpr size_t kUsualDormantName = 128;
 constexpr size_t kLongestDormantName = 1024;
 
 // The start/end range that marks the open update. Such a range may end on any thread.
 std::atomic<uint64_t> open_marker_id{0};
 
-uint16_t IndexOf(const Registered* domain) { return domain != nullptr ? static_cast<uint16_t>(domain->index) : 0; }
 std::string_view TextOf(const Registered* domain) { return domain != nullptr ? domain->text : std::string_view(); }
 
 }  // namespace
@@ -51,20 +51,16 @@ int ThreadRanges::Push(const Registered* domain, const Label& label) {
     if (session_.phase() == Phase::kRecording) session_.budget().CountLoss(schema::Loss::kRanges);
     return static_cast<int>(std::min<size_t>(kDeepest + too_deep_++, INT32_MAX));
   }
-  if (size_ == stack_.size()) stack_.emplace_back();
+  if (size_ == stack_.size()) stack_.emplace_back().room.resize(kUsualDormantName);
   OpenRange& range = stack_[size_];
-  range.domain = IndexOf(domain);
-  range.depth = 0;
-  range.logged = range.marks_update = false;
-  range.start = 0;
+  range.Open(IndexOf(domain), 0);
   for (size_t i = size_; i-- > 0;) {
     if (stack_[i].domain != range.domain) continue;
     range.depth = stack_[i].depth + 1;
     break;
   }
 
-  const bool inside_marker = outermost_candidate_ != kNone && stack_[outermost_candidate_].marks_update;
-  if (!inside_marker && schema::UsesRanges(selection_.mode)) ConsiderAsMarker(range, domain, label);
+  if (!InsideMarker() && schema::UsesRanges(selection_.mode)) ConsiderAsMarker(range, domain, label);
 
   const Phase phase = session_.phase().load(std::memory_order_acquire);
   if (phase == Phase::kRecording) {
@@ -72,8 +68,8 @@ int ThreadRanges::Push(const Registered* domain, const Label& label) {
     range.logged = recorded_;
   } else if (phase < Phase::kRecording) {
     if (phase == Phase::kArmed && range.start == 0) range.start = Clock::Now();
-    range.registered = label.registered;
-    if (label.registered == nullptr) range.text.assign(label.text.substr(0, kLongestDormantName));
+    if (label.text.size() > range.room.size()) range.room.resize(kLongestDormantName);
+    range.Keep(label);
   }
   ++size_;
   return range.depth;

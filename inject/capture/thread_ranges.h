@@ -22,6 +22,9 @@ class ThreadRanges {
     return ranges != nullptr ? ranges : Create();
   }
 
+  // The same, but null before the thread's first event.
+  static ThreadRanges* Existing() { return current; }
+
   // For the one thread of a forked child, whose state belongs to the parent's session.
   static void Forget() { current = nullptr; }
 
@@ -32,6 +35,30 @@ class ThreadRanges {
   void Mark(const Registered* domain, const Label& label);
   void Start(uint64_t id, const Registered* domain, const Label& label);
   void End(uint64_t id);
+
+  bool Dormant() const {
+    const Phase phase = session_.phase().load(std::memory_order_acquire);
+    return phase == Phase::kDormant || phase == Phase::kDone;
+  }
+
+  // The usual push and pop while dormant: inside an update, and in the domain of the range around them. They call
+  // nothing that throws or sets errno. Where more is needed they do nothing, and return -1.
+  int PushIfDormant(const Registered* domain, const Label& label) noexcept {
+    if (size_ == stack_.size() || !InsideMarker()) return -1;
+    const OpenRange& outer = stack_[size_ - 1];
+    OpenRange& range = stack_[size_];
+    if (outer.domain != IndexOf(domain) || (label.registered == nullptr && label.text.size() > range.room.size()))
+      return -1;
+    range.Open(outer.domain, outer.depth + 1);
+    range.Keep(label);
+    ++size_;
+    return range.depth;
+  }
+
+  int PopIfDormant(const Registered* domain) noexcept {
+    if (too_deep_ > 0 || !InsideMarker() || size_ - 1 == outermost_candidate_) return -1;
+    return stack_[size_ - 1].domain == IndexOf(domain) ? stack_[--size_].depth : -1;
+  }
 
   // For a range that is started in the probes' domain.
   uint64_t Answer(const Label& request) {
@@ -54,10 +81,28 @@ class ThreadRanges {
     int64_t start = 0;  // 0 if the clock was not read.
     // Its name, kept in case it is still open when recording starts.
     const Registered* registered = nullptr;
-    std::string text;
+    std::vector<char> room;
+    size_t length = 0;
 
-    Label label() const { return registered != nullptr ? Label{registered->text, registered} : Label{text}; }
+    void Open(uint16_t in_domain, int at_depth) {
+      domain = in_domain;
+      depth = at_depth;
+      logged = marks_update = false;
+      start = 0;
+    }
+    void Keep(const Label& name) {
+      registered = name.registered;
+      if (registered == nullptr) length = name.text.copy(room.data(), room.size());
+    }
+    Label label() const {
+      return registered != nullptr ? Label{registered->text, registered} : Label{{room.data(), length}};
+    }
   };
+
+  static uint16_t IndexOf(const Registered* domain) {
+    return domain != nullptr ? static_cast<uint16_t>(domain->index) : 0;
+  }
+  bool InsideMarker() const { return outermost_candidate_ != kNone && stack_[outermost_candidate_].marks_update; }
 
   explicit ThreadRanges(Session& session);
   static ThreadRanges* Create();
@@ -74,7 +119,7 @@ class ThreadRanges {
   Session& session_;
   const schema::Selection& selection_;
   const uint32_t tid_;
-  std::vector<OpenRange> stack_;  // All domains. Only the first `size_` are open; the rest keep their strings' memory.
+  std::vector<OpenRange> stack_;  // All domains. Only the first `size_` are open; the rest keep their room.
   size_t size_ = 0;
   size_t too_deep_ = 0;
   size_t outermost_candidate_ = kNone;  // The outermost open range whose name could mark an update.

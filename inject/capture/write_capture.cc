@@ -8,6 +8,7 @@
 #include "inject/capture/device_selection.h"
 #include "inject/capture/write_device.h"
 #include "inject/capture/write_ranges.h"
+#include "schema/system.h"
 
 namespace tracegraph::inject {
 namespace {
@@ -50,7 +51,7 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
       .Put(kRank, placement.rank)
       .Put(kLocalRank, placement.local_rank)
       .Put(kWorldSize, placement.world_size)
-      .Put(kCores, UsableCores())
+      .Put(kCores, schema::UsableCores())
       .Put(kThreads, std::ssize(capture.threads.busy_ns))
       .Put(kBusyThreads, capture.threads.BusySince(capture.threads_when_armed))
       .Put(kDriverVersion, capture.driver.version)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 #include <utility>
 
@@ -226,17 +227,26 @@ void Collector::Convert(const CUpti_Activity& record) {
   }
 }
 
-void Collector::AddKernel(const CUpti_ActivityKernel9& record) {
-  // By content: after a module is reloaded, an address can stand for another name.
-  const std::string_view name = record.name != nullptr ? record.name : "(unnamed kernel)";
+// By content: after a module is reloaded, an address can stand for another name. The address only saves the hashing.
+std::optional<uint32_t> Collector::IndexOfKernel(const char* name) {
+  auto& [text, index] =
+      recent_kernels_[(reinterpret_cast<uintptr_t>(name) * 0x9E3779B97F4A7C15U >> 32U) % recent_kernels_.size()];
+  if (text != nullptr && std::strcmp(text->c_str(), name) == 0) return index;
   auto known = kernel_names_.find(name);
   if (known == kernel_names_.end()) {
-    if (!Charge(name.size() + (2 * sizeof(std::string)))) return;
-    const auto index = static_cast<uint32_t>(records_.kernel_names.size());
-    known = kernel_names_.emplace(records_.kernel_names.emplace_back(name), index).first;
+    if (!Charge(std::strlen(name) + (2 * sizeof(std::string)))) return std::nullopt;
+    const auto next = static_cast<uint32_t>(records_.kernel_names.size());
+    known = kernel_names_.emplace(records_.kernel_names.emplace_back(name), next).first;
   }
+  text = &records_.kernel_names[known->second];
+  return index = known->second;
+}
+
+void Collector::AddKernel(const CUpti_ActivityKernel9& record) {
+  const std::optional<uint32_t> name = IndexOfKernel(record.name != nullptr ? record.name : "(unnamed kernel)");
+  if (!name) return;
   Add(records_.kernels, {.work = WorkOf(record),
-                         .name = known->second,
+                         .name = *name,
                          .grid = {record.gridX, record.gridY, record.gridZ},
                          .block = {record.blockX, record.blockY, record.blockZ},
                          .shared_bytes = record.staticSharedMemory + record.dynamicSharedMemory,
@@ -280,7 +290,7 @@ bool Collector::Charge(size_t bytes) {
 }
 
 template <typename Record>
-void Collector::Add(std::deque<Record>& list, Record record) {
+void Collector::Add(RecordList<Record>& list, Record record) {
   if (Charge(sizeof(Record))) list.push_back(std::move(record));
 }
 

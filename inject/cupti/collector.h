@@ -6,8 +6,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <deque>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <unordered_map>
@@ -42,12 +42,13 @@ class Collector {
  private:
   const ApiName& NameOf(const CUpti_ActivityAPI& call);
   void Convert(const CUpti_Activity& record);
+  std::optional<uint32_t> IndexOfKernel(const char* name);
   void AddKernel(const CUpti_ActivityKernel9& record);
   void AddMemory(const CUpti_ActivityMemory3& record);
   void AddOverhead(const CUpti_ActivityOverhead3& record);
   bool Charge(size_t bytes);
   template <typename Record>
-  void Add(std::deque<Record>& list, Record record);
+  void Add(RecordList<Record>& list, Record record);
 
   const Library& library_;
   Budget& budget_;
@@ -56,6 +57,7 @@ class Collector {
   mutable std::mutex mutex_;  // Never held across a CUPTI call: CUPTI calls us with a lock of its own held.
   DeviceRecords records_;
   std::unordered_map<std::string_view, uint32_t> kernel_names_;
+  std::array<std::pair<const std::string*, uint32_t>, 1024> recent_kernels_{};  // By the address of CUPTI's name.
   size_t credit_ = 0;  // Taken from the budget and not yet used.
   bool taken_ = false;
 };

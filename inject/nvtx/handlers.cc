@@ -107,7 +107,7 @@ class Message {
 
 // Calls `record(ranges, domain, label)` if there is a session, and adds the event's attributes after it.
 template <typename Text, typename Record>
-int OnEvent(nvtxDomainHandle_t handle, Text text, Record record) {
+[[gnu::noinline]] int OnEvent(nvtxDomainHandle_t handle, Text text, Record record) {
   return Guarded([&] {
     ThreadRanges* ranges = ThreadRanges::Current();
     if (ranges == nullptr) return 0;
@@ -119,8 +119,25 @@ int OnEvent(nvtxDomainHandle_t handle, Text text, Record record) {
   });
 }
 
+// The label of an event that needs no conversion and carries no structured payload.
+std::optional<Label> PlainLabel(const char* text) { return LabelOf(text); }
+std::optional<Label> PlainLabel(const wchar_t* /*text*/) { return std::nullopt; }
+std::optional<Label> PlainLabel(Payloads /*payloads*/) { return std::nullopt; }
+std::optional<Label> PlainLabel(Attributes attributes) {
+  if (attributes == nullptr || attributes->size < sizeof(*attributes) ||
+      attributes->payloadType == NVTX_PAYLOAD_TYPE_EXT)
+    return std::nullopt;
+  if (attributes->messageType == NVTX_MESSAGE_TYPE_ASCII) return LabelOf(attributes->message.ascii);
+  if (attributes->messageType == NVTX_MESSAGE_TYPE_REGISTERED) return LabelOf(attributes->message.registered);
+  return std::nullopt;
+}
+
 template <typename Text>
 int DomainPush(nvtxDomainHandle_t handle, Text text) {
+  if (ThreadRanges* ranges = ThreadRanges::Existing(); ranges != nullptr && ranges->Dormant()) {
+    const std::optional<Label> label = PlainLabel(text);
+    if (const int depth = label ? ranges->PushIfDormant(DomainOf(handle), *label) : -1; depth >= 0) return depth;
+  }
   return OnEvent(handle, text, [](ThreadRanges& ranges, const Registered* domain, const Label& label) {
     return ranges.Push(domain, label);
   });
@@ -151,7 +168,7 @@ nvtxRangeId_t DomainStart(nvtxDomainHandle_t handle, Text text) {
 }
 
 // NCCL learns a communicator's id while it creates it, and so passes it with the pop.
-int PopWithPayloads(nvtxDomainHandle_t handle, const nvtxPayloadData_t* data, size_t count) {
+[[gnu::noinline]] int PopWithPayloads(nvtxDomainHandle_t handle, const nvtxPayloadData_t* data, size_t count) {
   return Guarded([&] {
     ThreadRanges* ranges = ThreadRanges::Current();
     if (ranges == nullptr) return 0;
@@ -168,7 +185,12 @@ void End(nvtxRangeId_t id) {
   });
 }
 
-int DomainPop(nvtxDomainHandle_t handle) { return PopWithPayloads(handle, nullptr, 0); }
+int DomainPop(nvtxDomainHandle_t handle) {
+  ThreadRanges* ranges = ThreadRanges::Existing();
+  const int depth = ranges != nullptr && ranges->Dormant() ? ranges->PopIfDormant(DomainOf(handle)) : -1;
+  return depth >= 0 ? depth : PopWithPayloads(handle, nullptr, 0);
+}
+
 int Pop() { return DomainPop(nullptr); }
 void DomainEnd(nvtxDomainHandle_t /*handle*/, nvtxRangeId_t id) { End(id); }
 

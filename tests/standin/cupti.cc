@@ -195,6 +195,11 @@ extern "C" {
 
 void standin_submit(const char* line) { Submit(Line(line)); }
 
+void standin_callbacks(CUpti_BuffersCallbackRequestFunc* request, CUpti_BuffersCallbackCompleteFunc* complete) {
+  *request = Cupti().buffers.request;
+  *complete = Cupti().buffers.complete;
+}
+
 CUptiResult cuptiGetVersion(uint32_t* version) { return REAL(cuptiGetVersion)(version); }
 CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
   return REAL(cuptiGetResultString)(result, text);
@@ -207,7 +212,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t size, CUpti_Activity** record) {
   static auto* const kNext = REAL(cuptiActivityGetNextRecord);
-  const auto lock = Enter(nullptr);
+  // The checks would cost a benchmark more than what it measures.
+  static const bool kUnchecked = std::getenv("STANDIN_UNCHECKED") != nullptr;
+  const auto lock = kUnchecked ? std::unique_lock<std::recursive_mutex>() : Enter(nullptr);
   return kNext(buffer, size, record);
 }
 

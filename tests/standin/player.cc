@@ -15,13 +15,13 @@
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
-#include <filesystem>
 #include <fstream>
 #include <mutex>
 #include <set>
 #include <thread>
 #include <vector>
 
+#include "tests/clients/await_dump.h"
 #include "tests/standin/driver.h"
 #include "tests/standin/line.h"
 
@@ -45,14 +45,6 @@ int64_t SystemClock(clockid_t id) {
 void Resume(int64_t from) {
   running_offset = from - SystemClock(CLOCK_MONOTONIC);
   frozen_at = 0;
-}
-
-bool HasDump() {
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(std::getenv("TRACEGRAPH_OUTPUT"), error)) {
-    if (entry.path().extension() == ".jsonl") return true;
-  }
-  return false;
 }
 
 class Player {
@@ -140,7 +132,7 @@ class Player {
     } else if (verb == "init") {
       standin::Inject();
     } else if (verb == "await_dump") {
-      for (int i = 0; i < 4000 && !HasDump(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      AwaitDump();
     } else if (verb == "exit") {
       if (frozen_at != 0) Resume(frozen_at);
       std::exit(static_cast<int>(line.Number("status")));

@@ -9,8 +9,6 @@ namespace {
 
 constexpr size_t kMostPairwise = 64;
 
-Stamp StartOf(const Member& member) { return {member.rank, member.part->on_host, member.part->time.start}; }
-
 // A rank waits no longer than its own part lasts, and only its chosen updates count.
 Nanos Within(const Member& member, Nanos wait) {
   return member.part->path ? std::clamp<Nanos>(wait, 0, member.part->time.length()) : 0;

@@ -17,15 +17,6 @@ using enum schema::CollectiveKind;
 constexpr int kMostAncestors = 6;
 constexpr size_t kLongestPath = 1000;
 
-template <typename Value>
-std::optional<Value> AttributeOf(const Trace& trace, const Span& span, std::string_view key) {
-  for (const Attribute& attribute : trace.AttributesOf(span.attributes)) {
-    const auto* value = std::get_if<Value>(&attribute.value);
-    if (value != nullptr && trace.names[attribute.key] == key) return *value;
-  }
-  return std::nullopt;
-}
-
 class PartFinder {
  public:
   PartFinder(const Scope& scope, const UpdateList& list, const Paths& paths)

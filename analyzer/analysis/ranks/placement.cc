@@ -11,7 +11,6 @@ namespace {
 
 using enum schema::CollectiveKind;
 
-Stamp StartOf(const Member& member) { return {member.rank, member.part->on_host, member.part->time.start}; }
 Stamp EndOf(const Member& member) { return {member.rank, member.part->on_host, member.part->time.end}; }
 
 // Each clock is within half the allowance of a common one.

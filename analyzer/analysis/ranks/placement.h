@@ -19,6 +19,8 @@ struct Stamp {
   Nanos time = 0;
 };
 
+inline Stamp StartOf(const Member& member) { return {member.rank, member.part->on_host, member.part->time.start}; }
+
 // Where a rank's estimate comes from.
 enum class Estimate : uint8_t { kReference, kSameHost, kAlignedEnds, kRecorded };
 constexpr auto EnumNames(Estimate /*tag*/) {

@@ -16,7 +16,7 @@ namespace tracegraph {
 namespace {
 
 constexpr uint32_t kDeepestPath = 64;  // What is deeper counts for its ancestor, which keeps the file small.
-constexpr size_t kLongestText = 1000;
+constexpr size_t kLongestFact = 1000;
 
 // As they will read back from the file.
 void Add(Facts& facts, const std::string& kind, std::string_view name, const std::string& value) {
@@ -123,7 +123,7 @@ Json Check(const BaselineFile& baseline, const Facts& facts, size_t limit) {
                    {"tolerated", tolerated},
                    {"total", total},
                    {"differences", differences}});
-  ShortenTexts(document, kLongestText);
+  ShortenTexts(document, kLongestFact);
   return document;
 }
 

@@ -6,7 +6,7 @@
 namespace tracegraph {
 namespace {
 
-constexpr size_t kLongestText = 300;
+constexpr size_t kLongestCompared = 300;
 constexpr size_t kMostGaps = 24;
 
 // Each code once, with the sides that have it.
@@ -46,7 +46,7 @@ Json Compare(const Side& baseline, const Side& candidate, const Paths& paths, co
   }
   document.update(Explain(baseline, candidate, paths, document["delta_ns"], options.limit));
   document["gaps"] = GapsOf(baseline, candidate);
-  ShortenTexts(document, kLongestText);
+  ShortenTexts(document, kLongestCompared);
   return document;
 }
 

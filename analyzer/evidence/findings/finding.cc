@@ -8,10 +8,11 @@ namespace {
 constexpr size_t kLongestSelect = 160;
 
 std::vector<bool> Claimed(const std::vector<Edit>& claims, const UpdateGraph& update) {
+  if (claims.empty()) return std::vector<bool>(update.graph.edges.size());
   Lags lags = MeasuredLags(update.graph);
   for (const Edit& claim : claims) claim(update, lags);
   std::vector<bool> claimed(lags.size());
-  for (size_t i = 0; i < lags.size(); ++i) claimed[i] = lags[i] != update.graph.edges[i].lag;
+  for (size_t i = 0; i < lags.size(); ++i) claimed[i] = lags[i] != update.graph.lags[i];
   return claimed;
 }
 

@@ -8,7 +8,7 @@
 namespace tracegraph {
 namespace {
 
-constexpr size_t kMostNamed = 3;
+constexpr size_t kMostDrains = 3;
 
 // The waits in spans of one name are one cause, wherever in the tree those are.
 struct Drain {
@@ -57,7 +57,7 @@ Findings FindSyncDrains(const Case& c) {
   }
 
   Findings findings;
-  for (const auto* entry : Largest(drains, kMostNamed, c.least())) {
+  for (const auto* entry : Largest(drains, kMostDrains, c.least())) {
     const auto& [name, drain] = *entry;
     Finding& finding = findings.emplace_back(Describe(c, drain, {name}));
     finding.subject = name;

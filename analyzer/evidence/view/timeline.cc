@@ -18,7 +18,7 @@ namespace {
 using Events = std::vector<DrawnEvent>;
 
 constexpr size_t kDeepestTrack = 48;
-constexpr size_t kLongestText = 400;
+constexpr size_t kLongestLabel = 400;
 constexpr size_t kMostInDerivedRow = 50'000;
 
 void Merge(Events& events, Nanos below) {
@@ -89,8 +89,8 @@ class Builder {
   const Trace& trace() const { return scope().trace(); }
   Interval Placed(Interval time) const { return {time.start + offset_, time.end + offset_}; }
   NameId Text(std::string_view text) {
-    return text.size() > kLongestText ? timeline_.names.Intern(Shorten(text, kLongestText))
-                                      : timeline_.names.Intern(text);
+    return text.size() > kLongestLabel ? timeline_.names.Intern(Shorten(text, kLongestLabel))
+                                       : timeline_.names.Intern(text);
   }
   NameId SpanLabel(PathId path) { return Text(path && path != Paths::kRoot ? paths_.Name(path) : kNoSpanName); }
 

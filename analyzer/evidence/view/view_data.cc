@@ -14,7 +14,7 @@ constexpr size_t kMostRows = 2000;
 constexpr size_t kMostUpdates = 5000;
 constexpr size_t kMostPoints = 4000;
 constexpr size_t kMostSteps = 20'000;
-constexpr size_t kLongestText = 400;
+constexpr size_t kLongestInTable = 400;
 
 int64_t Index(PathId path) { return path ? static_cast<int64_t>(path.index()) : -1; }
 
@@ -24,7 +24,7 @@ Json Tables(const Inquiry& inquiry) {
        {"kernels", "copies", "api", "collectives", "ranks", "clocks", "nsight", "memory", "modules", "gradients"}) {
     const QueryTable table = FindQueryKind(kind).value()->build(inquiry, Selector(inquiry.paths(), ""));
     Page page = PageOf(table, {.limit = kMostRows}).value();
-    ShortenTexts(page.rows, kLongestText);
+    ShortenTexts(page.rows, kLongestInTable);
     tables[kind] = {{"rows", std::move(page.rows)},
                     {"total", table.rows},
                     {"gaps", GapsJson(table.gaps.all())},
@@ -66,7 +66,7 @@ void AddPaths(const Inquiry& inquiry, Json& data) {
     columns[name] = std::move(cells);
   };
   column("parent", [&](PathId id, const PathCost&) { return Index(paths.nodes()[id].parent); });
-  column("name", [&](PathId id, const PathCost&) { return Shorten(paths.Name(id), kLongestText); });
+  column("name", [&](PathId id, const PathCost&) { return Shorten(paths.Name(id), kLongestInTable); });
   column("count", [](PathId, const PathCost& cost) { return cost.host.count; });
   column("host", [](PathId, const PathCost& cost) { return cost.host.total; });
   column("self", [](PathId, const PathCost& cost) { return cost.self_ns; });
@@ -81,7 +81,7 @@ Json Steps(const Dataflow& flow) {
   for (const Step& step : std::span(flow.steps).first(flow.has_inputs ? std::min(flow.steps.size(), kMostSteps) : 0)) {
     Json inputs = Json::array();
     for (const StepId input : step.inputs) inputs.push_back(input.index());
-    steps.push_back({{"name", Shorten(step.name, kLongestText)},
+    steps.push_back({{"name", Shorten(step.name, kLongestInTable)},
                      {"phase", Word(step.phase)},
                      {"path", Index(step.path)},
                      {"ns", OrNull(step.duration_ns)},

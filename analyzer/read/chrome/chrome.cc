@@ -8,6 +8,7 @@
 #include "analyzer/read/chrome/json_scan.h"
 #include "analyzer/read/chrome/tables.h"
 #include "analyzer/read/decimal.h"
+#include "analyzer/read/in_order.h"
 #include "analyzer/trace/wording.h"
 
 namespace tracegraph {
@@ -15,9 +16,13 @@ namespace {
 
 constexpr std::string_view kSpace = " \t\r\n";
 
+constexpr size_t kEventBlockBytes = size_t{128} << 10;
+
 class ChromeReader {
  public:
-  explicit ChromeReader(Input& input) : input_(input) {}
+  explicit ChromeReader(Input& input) : input_(input) {
+    while (workers_.size() < input.threads()) workers_.push_back(std::make_unique<Worker>(*this));
+  }
 
   absl::StatusOr<std::vector<Trace>> Read() && {
     const bool array_form = Peek() == '[';
@@ -49,6 +54,45 @@ class ChromeReader {
   }
 
  private:
+  // The quick way: many events as one array. It guesses where the last of them ends. A block that does not parse, for a
+  // wrong guess or for invalid JSON, is put back with all after it, to be read an event at a time.
+  class Worker final : public BlockWorker {
+   public:
+    explicit Worker(ChromeReader& reader) : reader_(reader) {}
+
+    bool Take() override {
+      Input& input = reader_.input_;
+      if (std::cmp_less(input.limits().record_bytes, kEventBlockBytes)) return false;
+      if (input.window().size() < kEventBlockBytes) input.Fill();
+      const size_t seam = chrome::LastSeam(input.window().substr(0, kEventBlockBytes));
+      if (seam == 0) return false;
+      size_ = input.window().find(',', seam) + 1;
+      array_.assign("[").append(input.window().substr(0, size_)).append(Input::kPadding, ' ');
+      array_[size_] = ']';
+      input.Consume(size_);
+      return true;
+    }
+
+    void Parse() override { sound_ = chrome::ParseEvents(parser_, {array_.data(), size_ + 1}, events_); }
+
+    bool Commit() override {
+      if (!sound_ || !reader_.put_back_.empty()) {
+        reader_.put_back_.append(array_, 1, size_ - 1) += ',';
+        return false;
+      }
+      for (const chrome::Event& event : events_) reader_.Add(event);
+      return true;
+    }
+
+   private:
+    ChromeReader& reader_;
+    json::Parser parser_;
+    std::string array_;  // The text taken, after a bracket, and with another for its last comma.
+    size_t size_ = 0;
+    std::vector<chrome::Event> events_;
+    bool sound_ = false;
+  };
+
   // The next character that is not white space, left in the window.
   std::optional<char> Peek() {
     do {
@@ -107,17 +151,28 @@ class ChromeReader {
   // The array form may lack its closing bracket, so that a program can write it as it goes.
   bool ReadEvents(bool may_stay_open) {
     Take('[');
-    for (;;) {
+    for (int64_t singly_until = 0; true;) {
       while (Take(',')) {
+      }
+      if (input_.offset() >= singly_until) {
+        ParseInOrder(workers_);
+        input_.Unread(std::exchange(put_back_, {}));
+        singly_until = input_.offset() + static_cast<int64_t>(kEventBlockBytes);
+        continue;
       }
       if (!Peek()) return may_stay_open;
       if (Take(']')) return true;
       const std::optional<bool> parsed =
           TakeValue([this](std::string_view text) { return chrome::ParseEvent(parser_, text, event_); });
       if (!parsed) return false;
-      if (*parsed && !event_.phase.empty()) ++events_;
-      if (!*parsed || !TablesFor(event_).Add(event_) || (event_.phase.empty() && events_ == 0)) ++bad_events_;
+      if (*parsed) Add(event_);
+      bad_events_ += *parsed ? 0 : 1;
     }
+  }
+
+  void Add(const chrome::Event& event) {
+    if (!event.phase.empty()) ++events_;
+    if (!TablesFor(event).Add(event) || (event.phase.empty() && events_ == 0)) ++bad_events_;
   }
 
   // Our export says which rank each pid belongs to, before its events.
@@ -160,6 +215,8 @@ class ChromeReader {
   }
 
   Input& input_;
+  std::vector<std::unique_ptr<BlockWorker>> workers_;
+  std::string put_back_;
   json::Parser parser_;
   chrome::Event event_;
   std::string repaired_text_;

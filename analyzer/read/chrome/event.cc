@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "analyzer/read/chrome/json_scan.h"
 #include "analyzer/read/decimal.h"
 
 namespace tracegraph::chrome {
@@ -26,6 +27,17 @@ std::optional<int64_t> Number(json::Value& value, int shift = 0) {
 int64_t IdOf(json::Value& value) {
   const int64_t id = Number(value).value_or(kUnknown);
   return id < 0 || id == kNoId ? kUnknown : id;
+}
+
+// simdjson checks nothing in a value that is skipped, and PyTorch writes NaN and stray quotes anywhere.
+bool LooksSound(json::Value& value, const char* text_end) {
+  const std::string_view token = value.raw_json_token();
+  if (token.empty() || token[0] == '"') return !token.empty();
+  if (token[0] == '[' || token[0] == '{') return ScanValue({token.data(), text_end}).result == Scan::kWhole;
+  if (token[0] == '-' || (token[0] >= '0' && token[0] <= '9'))
+    return std::ranges::none_of(token, [](char c) { return c == 'N' || c == 'I' || c == 'i' || c == 'a'; });
+  const std::string_view word = json::Token(value);
+  return word == "true" || word == "false" || word == "null";
 }
 
 std::string_view ArrayText(json::Value& value) {
@@ -80,62 +92,87 @@ void JaxDetails(json::Value& value, Event& event) {
 
 using Reader = void (*)(json::Value&, Event&);
 
+// Enough to tell the keys below apart.
+struct KeyHash {
+  size_t operator()(std::string_view key) const {
+    const uint64_t ends =
+        key.empty() ? 0 : (static_cast<uint8_t>(key.front()) << 8U) | static_cast<uint8_t>(key.back());
+    return (((key.size() << 16U) | ends) * 0x9E3779B97F4A7C15U) >> 32U;
+  }
+};
+
 Reader ArgumentReader(std::string_view key) {
-  static const auto* const kReaders =
-      new absl::flat_hash_map<std::string_view, Reader, std::hash<std::string_view>, std::equal_to<>>{
-          {"name", Text<&Event::label>},
-          {"correlation", Id<&Event::correlation>},
-          {"correlation_id", Id<&Event::correlation>},
-          {"External id", Id<&Event::order>},
-          {"device", QueueId<&Queue::device>},
-          {"Device Id", QueueId<&Queue::device>},
-          {"context", QueueId<&Queue::context>},
-          {"stream", QueueId<&Queue::stream>},
-          {"bytes", Id<&Event::bytes>},
-          {"size", Id<&Event::bytes>},
-          {"grid", Triple<&Event::grid>},
-          {"block", Triple<&Event::block>},
-          {"direction", Text<&Event::direction>},
-          {"device_id", [](json::Value& /*value*/, Event& event) { event.jax_call = true; }},
-          {"step_num", [](json::Value& /*value*/, Event& event) { event.jax_step = true; }},
-          {"kernel_details", JaxDetails<OpKind::kKernel>},
-          {"memcpy_details", JaxDetails<OpKind::kCopy>},
-          {"memset_details", JaxDetails<OpKind::kFill>},
-          {"Input Dims", List<&Event::sizes>},
-          {"Input dims", List<&Event::sizes>},
-          {"Input type", List<&Event::dtypes>},
-          {"Sequence number", Id<&Event::seq>},
-          {"Collective name", Text<&Event::collective>},
-          {"Process Group Name", Text<&Event::group>},
-          {"dtype", Text<&Event::element_type>},
-          {"Group size", Id<&Event::group_size>},
-          {"Seq", Id<&Event::group_sequence>},
-          {"In msg nelems", Id<&Event::elements_in>},
-          {"Out msg nelems", Id<&Event::elements_out>},
-          {"cuda_sync_kind", Text<&Event::sync_kind>},
-          {"wait_on_stream", Id<&Event::awaited_stream>},
-          {"wait_on_cuda_event_id", Id<&Event::awaited_event>},
-          {"wait_on_cuda_event_record_corr_id", Id<&Event::awaited_record>},
-          {"Bytes", [](json::Value& value, Event& event) { event.memory_change = Number(value); }},
-          {"Addr", [](json::Value& value, Event& event) { event.address = Number(value).value_or(0); }},
-          {"Total Allocated", Id<&Event::total_allocated>},
-          {"Total Reserved", Id<&Event::total_reserved>},
-          {"Device Type", Id<&Event::device_type>},
-          {"tracegraph_rank", Id<&Event::rank>},
-          {"tracegraph_thread", Text<&Event::own_thread>},
-          {"tracegraph_domain", Text<&Event::domain>},
-          {"tracegraph_flags", Text<&Event::flags>},
-          {"tracegraph_mangled", Text<&Event::mangled>},
-      };
+  static const auto* const kReaders = new absl::flat_hash_map<std::string_view, Reader, KeyHash, std::equal_to<>>{
+      {"name", Text<&Event::label>},
+      {"correlation", Id<&Event::correlation>},
+      {"correlation_id", Id<&Event::correlation>},
+      {"External id", Id<&Event::order>},
+      {"device", QueueId<&Queue::device>},
+      {"Device Id", QueueId<&Queue::device>},
+      {"context", QueueId<&Queue::context>},
+      {"stream", QueueId<&Queue::stream>},
+      {"bytes", Id<&Event::bytes>},
+      {"size", Id<&Event::bytes>},
+      {"grid", Triple<&Event::grid>},
+      {"block", Triple<&Event::block>},
+      {"direction", Text<&Event::direction>},
+      {"device_id", [](json::Value& /*value*/, Event& event) { event.jax_call = true; }},
+      {"step_num", [](json::Value& /*value*/, Event& event) { event.jax_step = true; }},
+      {"kernel_details", JaxDetails<OpKind::kKernel>},
+      {"memcpy_details", JaxDetails<OpKind::kCopy>},
+      {"memset_details", JaxDetails<OpKind::kFill>},
+      {"Input Dims", List<&Event::sizes>},
+      {"Input dims", List<&Event::sizes>},
+      {"Input type", List<&Event::dtypes>},
+      {"Sequence number", Id<&Event::seq>},
+      {"Collective name", Text<&Event::collective>},
+      {"Process Group Name", Text<&Event::group>},
+      {"dtype", Text<&Event::element_type>},
+      {"Group size", Id<&Event::group_size>},
+      {"Seq", Id<&Event::group_sequence>},
+      {"In msg nelems", Id<&Event::elements_in>},
+      {"Out msg nelems", Id<&Event::elements_out>},
+      {"cuda_sync_kind", Text<&Event::sync_kind>},
+      {"wait_on_stream", Id<&Event::awaited_stream>},
+      {"wait_on_cuda_event_id", Id<&Event::awaited_event>},
+      {"wait_on_cuda_event_record_corr_id", Id<&Event::awaited_record>},
+      {"Bytes", [](json::Value& value, Event& event) { event.memory_change = Number(value); }},
+      {"Addr", [](json::Value& value, Event& event) { event.address = Number(value).value_or(0); }},
+      {"Total Allocated", Id<&Event::total_allocated>},
+      {"Total Reserved", Id<&Event::total_reserved>},
+      {"Device Type", Id<&Event::device_type>},
+      {"tracegraph_rank", Id<&Event::rank>},
+      {"tracegraph_thread", Text<&Event::own_thread>},
+      {"tracegraph_domain", Text<&Event::domain>},
+      {"tracegraph_flags", Text<&Event::flags>},
+      {"tracegraph_mangled", Text<&Event::mangled>},
+  };
   const auto found = kReaders->find(key);
   return found != kReaders->end() ? found->second : nullptr;
 }
 
-bool ReadArguments(json::Value& value, Event& event) {
+bool ReadArguments(json::Value& value, const char* text_end, Event& event) {
   json::Object object;
-  if (value.get(object) != simdjson::SUCCESS) return true;
-  return json::ForEachRawMember(object, [&event](std::string_view key, json::Value& argument) {
+  if (value.get(object) != simdjson::SUCCESS) return LooksSound(value, text_end);
+  return json::ForEachRawMember(object, [&](std::string_view key, json::Value& argument) {
+    if (!LooksSound(argument, text_end)) return false;
     if (const Reader read = ArgumentReader(key)) read(argument, event);
+    return true;
+  });
+}
+
+bool ReadEvent(json::Object& object, const char* text_end, Event& event) {
+  return json::ForEachRawMember(object, [&](std::string_view key, json::Value& value) {
+    if (key == "args") return ReadArguments(value, text_end, event);
+    if (!LooksSound(value, text_end)) return false;
+    if (key == "ph") return ReadText(value, event.phase);
+    if (key == "cat") return ReadText(value, event.category);
+    if (key == "name") return ReadText(value, event.name);
+    if (key == "pid") return ReadText(value, event.pid);
+    if (key == "tid") return ReadText(value, event.tid);
+    if (key == "s") return ReadText(value, event.scope);
+    if (key == "ts") event.time = Number(value, kMicrosecondDigits);
+    if (key == "dur") event.duration = Number(value, kMicrosecondDigits);
     return true;
   });
 }
@@ -144,18 +181,22 @@ bool ReadArguments(json::Value& value, Event& event) {
 
 bool ParseEvent(json::Parser& parser, std::string_view text, Event& event) {
   event = {};
-  return json::ParseObject(parser, text, [&event](std::string_view key, json::Value& value) {
-    if (key == "ph") return ReadText(value, event.phase);
-    if (key == "cat") return ReadText(value, event.category);
-    if (key == "name") return ReadText(value, event.name);
-    if (key == "pid") return ReadText(value, event.pid);
-    if (key == "tid") return ReadText(value, event.tid);
-    if (key == "s") return ReadText(value, event.scope);
-    if (key == "args") return ReadArguments(value, event);
-    if (key == "ts") event.time = Number(value, kMicrosecondDigits);
-    if (key == "dur") event.duration = Number(value, kMicrosecondDigits);
-    return true;
-  });
+  return json::WithObject(parser, text, [&](json::Object& object) { return ReadEvent(object, text.end(), event); });
+}
+
+bool ParseEvents(json::Parser& parser, std::string_view array, std::vector<Event>& events) {
+  events.clear();
+  simdjson::ondemand::document document;
+  simdjson::ondemand::array items;
+  if (parser.iterate(array.data(), array.size(), array.size() + Input::kPadding).get(document) != simdjson::SUCCESS ||
+      document.get_array().get(items) != simdjson::SUCCESS)
+    return false;
+  for (auto item : items) {
+    json::Object object;
+    if (item.get(object) != simdjson::SUCCESS || !ReadEvent(object, array.end(), events.emplace_back())) return false;
+  }
+  const char* rest = nullptr;
+  return document.current_location().get(rest) != simdjson::SUCCESS;
 }
 
 }  // namespace tracegraph::chrome

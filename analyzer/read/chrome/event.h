@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "analyzer/read/simd_json.h"
 #include "analyzer/trace/trace.h"
@@ -66,6 +67,8 @@ struct Event {
   std::string_view mangled;
 };
 
+// Each returns false if the text is not valid JSON, and so needs repair.
 bool ParseEvent(json::Parser& parser, std::string_view text, Event& event);
+bool ParseEvents(json::Parser& parser, std::string_view array, std::vector<Event>& events);
 
 }  // namespace tracegraph::chrome

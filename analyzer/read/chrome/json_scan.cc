@@ -21,7 +21,8 @@ constexpr std::array<bool, 256> ByteSet(Predicate wanted) {
   return set;
 }
 
-constexpr auto kStopsInString = ByteSet([](char c) { return c == '"' || c == '\\' || (c >= 0 && c < ' '); });
+constexpr auto kStopsInString =
+    ByteSet([](char c) { return c == '"' || c == '\\' || static_cast<unsigned char>(c) < ' '; });
 constexpr auto kStopsOutside =
     ByteSet([](char c) { return std::string_view("\"{}[]NIia").find(c) != std::string_view::npos; });
 constexpr auto kMayFollowString = ByteSet([](char c) { return kEndsScalar.find(c) != std::string_view::npos; });
@@ -115,6 +116,20 @@ Scan ScanValue(std::string_view text) {
     if (depth == 0) return {Scan::kWhole, at};
   }
   return {Scan::kUnfinished};
+}
+
+size_t LastSeam(std::string_view text) {
+  for (size_t end = text.size(); end > 0 && (end = text.rfind('}', end - 1)) != std::string_view::npos;) {
+    std::string_view rest = text.substr(end + 1);
+    const auto follows = [&rest](char c) {
+      rest = AfterSpace(rest);
+      const bool found = rest.starts_with(c);
+      rest.remove_prefix(found ? 1 : 0);
+      return found;
+    };
+    if (follows(',') && follows('{') && follows('"')) return end + 1;
+  }
+  return 0;
 }
 
 std::optional<size_t> RepairValue(std::string_view text, std::string& repaired) {

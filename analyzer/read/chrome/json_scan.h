@@ -19,6 +19,10 @@ struct Scan {
 // Quick, and gives up at the first sign of a stray quote, a raw control character or a NaN.
 Scan ScanValue(std::string_view text);
 
+// Where an array's objects seem to part for the last time: the place after the first of `}, {"`, or 0. Only parsing
+// what comes before shows that they do.
+size_t LastSeam(std::string_view text);
+
 // Writes the value that starts `text` as valid JSON: stray quotes, control characters and bad escapes are escaped,
 // invalid UTF-8 is replaced, and NaN, infinities and missing values become null. Returns how much of `text` that was,
 // or nothing if the value does not end within it.

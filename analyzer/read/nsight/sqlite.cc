@@ -43,7 +43,7 @@ std::string_view ReportedApiName(std::string_view name) {
 // The columns that all device-side tables share.
 class CommonColumns {
  public:
-  explicit CommonColumns(const SqliteTable& table)
+  explicit CommonColumns(SqliteTable& table)
       : table_(table),
         start_(table.Column("start")),
         end_(table.Column("end")),
@@ -51,7 +51,7 @@ class CommonColumns {
         context_(table.Column("contextId")),
         stream_(table.Column("streamId")),
         correlation_(table.Column("correlationId")),
-        owner_(std::max(table.Column("globalPid"), table.Column("globalTid"))) {}
+        owner_(table.Column(table.Has("globalTid") ? "globalTid" : "globalPid")) {}
 
   int64_t Id(int column) const {
     const int64_t id = table_.Integer(column).value_or(kUnknown);
@@ -122,7 +122,7 @@ class ExportReader {
     if (!table.exists()) return;
     ++tables_;
     for (const char* column : required) {
-      if (table.Column(column) < 0) missing_ = fmt::format("column `{}` in {}", column, name);
+      if (!table.Has(column)) missing_ = fmt::format("column `{}` in {}", column, name);
     }
     const CommonColumns common(table);
     auto read_row = prepare(table);
@@ -144,7 +144,7 @@ class ExportReader {
   void ReadWork(const std::string& suffix, OpKind kind) {
     const char* own_column = kind == OpKind::kKernel ? "demangledName" : "start";
     ForEachRow("CUPTI_ACTIVITY_KIND_" + suffix, {"start", "end", "correlationId", own_column},
-               [this, kind](const SqliteTable& table) {
+               [this, kind](SqliteTable& table) {
                  const auto columns = [&table](auto... names) { return std::array{table.Column(names)...}; };
                  return [this, kind, &table, name = columns("demangledName", "mangledName"),
                          shape = columns("gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ"),
@@ -177,7 +177,7 @@ class ExportReader {
   void ReadCalls() {
     ForEachRow(
         "CUPTI_ACTIVITY_KIND_RUNTIME", {"start", "end", "globalTid", "correlationId", "nameId"},
-        [this](const SqliteTable& table) {
+        [this](SqliteTable& table) {
           return [this, &table, name = table.Column("nameId"),
                   result = table.Column("returnValue")](const CommonColumns& row) {
             const std::optional<Interval> time = row.time();
@@ -195,7 +195,7 @@ class ExportReader {
 
   void ReadRanges() {
     std::map<std::pair<int64_t, int64_t>, NameId> domains;  // By pid and id. A name may come after its first use.
-    ForEachRow("NVTX_EVENTS", {"start", "end", "eventType", "globalTid"}, [&](const SqliteTable& table) {
+    ForEachRow("NVTX_EVENTS", {"start", "end", "eventType", "globalTid"}, [&](SqliteTable& table) {
       return [&, type = table.Column("eventType"), text = table.Column("text"), text_id = table.Column("textId"),
               domain_id = table.Column("domainId"), end_tid = table.Column("endGlobalTid"),
               payload = table.Column("jsonText")](const CommonColumns& row) {
@@ -235,7 +235,7 @@ class ExportReader {
   void ReadOrdering() {
     for (const bool sync : {true, false}) {
       ForEachRow(sync ? "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION" : "CUPTI_ACTIVITY_KIND_CUDA_EVENT", {},
-                 [this, sync](const SqliteTable& table) {
+                 [this, sync](SqliteTable& table) {
                    return [this, sync, type = table.Column("syncType"), event = table.Column("eventId"),
                            record = table.Column("eventSyncId")](const CommonColumns& row) {
                      Trace* trace = ExistingTrace(PidOf(row.owner()));
@@ -251,7 +251,7 @@ class ExportReader {
   }
 
   void ReadMemory() {
-    ForEachRow("CUDA_GPU_MEMORY_USAGE_EVENTS", {}, [this](const SqliteTable& table) {
+    ForEachRow("CUDA_GPU_MEMORY_USAGE_EVENTS", {}, [this](SqliteTable& table) {
       return
           [this, &table, address = table.Column("address"), bytes = table.Column("bytes"),
            kind = table.Column("memKind"), operation = table.Column("memoryOperationType")](const CommonColumns& row) {
@@ -268,7 +268,7 @@ class ExportReader {
   }
 
   void ReadNames() {
-    ForEachRow("ThreadNames", {}, [this](const SqliteTable& table) {
+    ForEachRow("ThreadNames", {}, [this](SqliteTable& table) {
       return [this, &table, name = table.Column("nameId")](const CommonColumns& row) {
         Trace* trace = ExistingTrace(PidOf(row.owner()));
         if (trace == nullptr || !trace->thread_by_tid.contains(row.owner() & kIdMask)) return;
@@ -276,12 +276,12 @@ class ExportReader {
         if (!own) own = trace->names.Intern(StringIn(table, name));
       };
     });
-    ForEachRow("TARGET_INFO_GPU", {}, [this](const SqliteTable& table) {
+    ForEachRow("TARGET_INFO_GPU", {}, [this](SqliteTable& table) {
       return [this, &table, id = table.Column("id"), name = table.Column("name")](const CommonColumns& row) {
         for (auto& [pid, trace] : traces_) trace.devices[row.Id(id)].name = StringIn(table, name);
       };
     });
-    ForEachRow("TARGET_INFO_CUDA_CONTEXT_INFO", {}, [this](const SqliteTable& table) {
+    ForEachRow("TARGET_INFO_CUDA_CONTEXT_INFO", {}, [this](SqliteTable& table) {
       return [this, pid = table.Column("processId"), stream = table.Column("nullStreamId")](const CommonColumns& row) {
         if (Trace* trace = ExistingTrace(row.Id(pid))) trace->streams[row.Id(stream)].type = schema::StreamType::kNull;
       };
@@ -307,6 +307,7 @@ absl::StatusOr<std::vector<Trace>> ReadNsightSqlite(const std::string& path) {
                                      SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
   const std::unique_ptr<sqlite3, int (*)(sqlite3*)> database(opened, sqlite3_close);
   if (result != SQLITE_OK) return InputError("unreadable_input", sqlite3_errstr(result));
+  sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, static_cast<int>(Limits().record_bytes));
   // A view could run for ever. The second lets SQLite read the pages of a file that is shorter than its header says.
   sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
   sqlite3_db_config(opened, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);

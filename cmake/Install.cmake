@@ -1,0 +1,38 @@
+# An installation has the layout of the build folder. Its parts find each other by relative paths, so it can be moved.
+include(CMakePackageConfigHelpers)
+
+# pip unpacks a wheel's data into the environment's prefix, and its scripts into the bin folder there.
+set(commands bin)
+if(SKBUILD)
+  set(commands ${SKBUILD_SCRIPTS_DIR})
+endif()
+
+if(TRACEGRAPH_CARRY_LIBRARIES)
+  # Unlike a RUNPATH, an RPATH also serves the libraries that these libraries need.
+  set_target_properties(tracegraph PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/tracegraph")
+  target_link_options(tracegraph PRIVATE LINKER:--disable-new-dtags)
+  install(TARGETS tracegraph RUNTIME_DEPENDENCY_SET carried DESTINATION ${commands})
+  install(RUNTIME_DEPENDENCY_SET carried DESTINATION lib/tracegraph
+          PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so")
+else()
+  install(TARGETS tracegraph DESTINATION ${commands})
+endif()
+
+add_custom_target(shipped DEPENDS tracegraph)
+if(TARGET tracegraph_inject)
+  add_dependencies(shipped tracegraph_inject tracegraph-check)
+  install(TARGETS tracegraph_inject tracegraph-check DESTINATION lib)
+  install(DIRECTORY ${TRACEGRAPH_NVTX_HEADERS} DESTINATION include/tracegraph/nvtx)
+endif()
+install(DIRECTORY inject/python DESTINATION lib PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY inject/include/ DESTINATION include)
+install(DIRECTORY docs/ DESTINATION share/doc/tracegraph)
+
+write_basic_package_version_file(tracegraphConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES cmake/tracegraphConfig.cmake ${PROJECT_BINARY_DIR}/tracegraphConfigVersion.cmake
+        DESTINATION lib/cmake/tracegraph)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME tracegraph-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Says where one update of a GPU program spent its time and memory")
+include(CPack)

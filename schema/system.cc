@@ -1,0 +1,72 @@
+#include "schema/system.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "schema/options.h"
+
+namespace tracegraph::schema {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<double> QuotaOf(const fs::path& group) {
+  std::vector<std::string> words = Split(FirstLineOf(group / "cpu.max"), ' ');
+  if (words.size() != 2) words = {FirstLineOf(group / "cpu.cfs_quota_us"), FirstLineOf(group / "cpu.cfs_period_us")};
+  const int64_t quota = ParseInteger(words[0]).value_or(0);
+  const int64_t period = ParseInteger(words[1]).value_or(0);
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<double>(quota) / static_cast<double>(period);
+}
+
+}  // namespace
+
+std::string ReadTextFile(const fs::path& path) {
+  std::string text;
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return text;
+  std::array<char, 4096> block{};
+  for (ssize_t got = 0; (got = read(descriptor, block.data(), block.size())) > 0;) {
+    text.append(block.data(), static_cast<size_t>(got));
+  }
+  close(descriptor);
+  return text;
+}
+
+std::vector<std::string> Split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find(separator), text.size());
+    parts.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+std::string FirstLineOf(const fs::path& path) {
+  const std::string text = ReadTextFile(path);
+  return text.substr(0, text.find('\n'));
+}
+
+double UsableCores() {
+  cpu_set_t mask;
+  const bool has_mask = sched_getaffinity(getpid(), sizeof(mask), &mask) == 0;
+  auto cores = static_cast<double>(has_mask ? CPU_COUNT(&mask) : sysconf(_SC_NPROCESSORS_ONLN));
+  for (const std::string& line : Split(ReadTextFile("/proc/self/cgroup"), '\n')) {
+    const std::vector<std::string> parts = Split(line, ':');  // Number, controllers (none in version 2), path.
+    if (parts.size() != 3 || (!parts[1].empty() && parts[1].find("cpu") == std::string::npos)) continue;
+    const fs::path root = fs::path("/sys/fs/cgroup") / parts[1];
+    for (fs::path group = fs::path(parts[2]).relative_path();; group = group.parent_path()) {
+      cores = std::min(cores, QuotaOf(root / group).value_or(cores));
+      if (group.empty()) break;
+    }
+  }
+  return cores;
+}
+
+}  // namespace tracegraph::schema

@@ -1,0 +1,159 @@
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <string>
+
+#include "analyzer/evidence/baseline/check.h"
+#include "analyzer/evidence/digest.h"
+#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/summary.h"
+#include "analyzer/link/link.h"
+#include "analyzer/read/bundle.h"
+#include "analyzer/read/candle/candle.h"
+#include "analyzer/read/chrome/chrome.h"
+#include "analyzer/read/digest.h"
+#include "analyzer/read/dump.h"
+#include "analyzer/read/nsight/report_traces.h"
+#include "analyzer/read/nsight/sqlite.h"
+#include "analyzer/read/probes.h"
+#include "analyzer/read/ranks.h"
+#include "analyzer/read/run_reader.h"
+#include "analyzer/read/safetensors.h"
+#include "analyzer/read/temporary_folder.h"
+#include "analyzer/render/exports.h"
+#include "analyzer/render/text.h"
+#include "analyzer/render/viewer.h"
+#include "tests/fuzz/targets.h"
+
+namespace tracegraph::fuzz {
+namespace {
+
+constexpr Limits kLimits{.record_bytes = 1 << 20, .input_bytes = 8 << 20};
+
+// `choice` picks the output beside the summary, so that one input stays cheap and all outputs get their turn.
+void Present(const Inquiry& inquiry, size_t choice) {
+  SummaryText(Summarize(inquiry));
+  std::ostringstream out;
+  const size_t kinds = QueryKinds().size();
+  const size_t output = choice % (kinds + 7);
+  if (output < kinds) {
+    const absl::StatusOr<QueryResult> result = RunQuery(inquiry, QueryKinds()[output], "", Paging{});
+    if (result.ok()) out << QueryText(result->document, result->shown_columns) << ToJsonText(result->document);
+  }
+  const Trace& first = inquiry.focus().scopes.front().trace();
+  const bool has_events = first.has_timeline && !first.digest;
+  if (output == kinds) out << PacketMarkdown(BuildPacket(inquiry));
+  if (output == kinds + 1) out << ViewerHtml(inquiry, Json(), /*most_events=*/50);
+  if (output == kinds + 2) out << FactsOf(inquiry).ok();
+  if (output == kinds + 3 && has_events) WriteChrome(inquiry, out);
+  if (output == kinds + 4 && has_events) WriteFolded(inquiry.focus(), choice % 2 == 0, out);
+  if (output == kinds + 5 && has_events) WriteDot(inquiry, Selector(inquiry.paths(), ""), out);
+  if (output == kinds + 6 && has_events) out << DigestText(DigestOf(inquiry, 0));
+}
+
+void Analyse(Run run, size_t choice) {
+  for (Trace& trace : run.ranks) {
+    if (!Link(trace, {.salvage = true, .limits = kLimits}).ok()) return;
+  }
+  const absl::StatusOr<Focus> focus = FocusOn(run, {}, std::nullopt);
+  if (focus.ok()) Present(Inquiry(*focus, "input"), choice);
+}
+
+void Analyse(absl::StatusOr<std::vector<Trace>> traces, size_t choice) {
+  if (!traces.ok() || traces->empty()) return;
+  Run run{.ranks = *std::move(traces)};
+  for (Trace& trace : run.ranks) DecodeProbes(trace);
+  if (AssignRanks(run).ok()) Analyse(std::move(run), choice);
+}
+
+Input InputOf(std::string_view bytes) { return {BytesOf(bytes), kLimits}; }
+
+// A form feed parts the files of several ranks.
+template <absl::StatusOr<Trace> (*kRead)(Input&)>
+void OneTraceAFile(std::string_view bytes) {
+  std::vector<Trace> traces;
+  for (size_t start = 0, end = 0; start < bytes.size() && traces.size() < 4; start = end + 1) {
+    end = std::min(bytes.find('\f', start), bytes.size());
+    Input input = InputOf(bytes.substr(start, end - start));
+    if (absl::StatusOr<Trace> trace = kRead(input); trace.ok()) traces.push_back(*std::move(trace));
+  }
+  Analyse(std::move(traces), bytes.size());
+}
+
+template <absl::StatusOr<std::vector<Trace>> (*kRead)(Input&), bool (*kAccepts)(std::string_view)>
+void ManyTracesAFile(std::string_view bytes) {
+  Input input = InputOf(bytes);
+  if (kAccepts(input.window())) Analyse(kRead(input), bytes.size());
+}
+
+void NsightReports(std::string_view bytes) {
+  Input input = InputOf(bytes);
+  nsight::Reports reports;
+  if (nsight::LooksLikeReport(input.window()) && nsight::ReadReports(input, "reports.csv", reports).ok())
+    Analyse(nsight::TracesOf(reports), bytes.size());
+}
+
+const std::string& Scratch() {
+  static const absl::StatusOr<TemporaryFolder> kFolder = TemporaryFolder::Make();
+  return kFolder->path();
+}
+
+std::string AsFile(std::string_view name, std::string_view bytes) {
+  const std::filesystem::path path = std::filesystem::path(Scratch()) / name;
+  std::filesystem::create_directories(path.parent_path());
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+// Pages make the size a poor source of variety.
+void NsightSqlite(std::string_view bytes) {
+  Analyse(ReadNsightSqlite(AsFile("export.sqlite", bytes)), std::hash<std::string_view>()(bytes));
+}
+
+// Decompression, text encodings, and telling the format.
+void AnyFile(std::string_view bytes) {
+  const auto no_nsys = [](const std::string&, const std::string&) { return InputError("nsys_not_found", ""); };
+  absl::StatusOr<Run> run = ReadRun(AsFile("input", bytes), {.limits = kLimits, .export_report = no_nsys});
+  if (run.ok()) Analyse(*std::move(run), bytes.size());
+}
+
+void Safetensors(std::string_view bytes) {
+  Run run;
+  ReadCheckpoint(AsFile("model.safetensors", bytes), run).IgnoreError();
+}
+
+void Bundle(std::string_view bytes) {
+  const size_t split = std::min(bytes.find('\f'), bytes.size());
+  AsFile("bundle/bundle.json", bytes.substr(0, split));
+  AsFile("bundle/manifest.sha256", bytes.substr(std::min(split + 1, bytes.size())));
+  VerifyBundle(Scratch() + "/bundle").IgnoreError();
+  BundleFlags(Scratch() + "/bundle").IgnoreError();
+}
+
+// What is written must read back the same.
+void Baseline(std::string_view bytes) {
+  const absl::StatusOr<BaselineFile> file = BaselineFile::Parse(bytes);
+  if (!file.ok()) return;
+  const absl::StatusOr<BaselineFile> again = BaselineFile::Parse(file->Text());
+  if (!again.ok()) std::abort();
+  Facts changed = file->facts;
+  for (auto& [key, value] : changed) value = "7";
+  CheckText(Check(*file, changed, /*limit=*/10));
+}
+
+constexpr auto kReaders = std::to_array<Target>({{"dump", OneTraceAFile<ReadDump>},
+                                                 {"candle", OneTraceAFile<ReadCandle>},
+                                                 {"chrome", ManyTracesAFile<ReadChrome, LooksLikeChrome>},
+                                                 {"digest", ManyTracesAFile<ReadDigests, LooksLikeDigest>},
+                                                 {"reports", NsightReports},
+                                                 {"sqlite", NsightSqlite},
+                                                 {"file", AnyFile},
+                                                 {"safetensors", Safetensors},
+                                                 {"bundle", Bundle},
+                                                 {"baseline", Baseline}});
+
+}  // namespace
+
+std::span<const Target> ReaderTargets() { return kReaders; }
+
+}  // namespace tracegraph::fuzz
