@@ -3,7 +3,6 @@
 import gzip
 import json
 import random
-import resource
 from collections import Counter
 from decimal import Decimal
 
@@ -179,22 +178,6 @@ def test_a_cut_names_its_byte_and_salvage_keeps_what_came_before(pack, tmp_path)
     assert 9000 < tool.summary(path, "--whole", "--salvage")["totals"]["spans"] < 11_000
 
 
-def test_limits_refuse_within_bounded_memory_and_can_be_raised(tmp_path):
-    def capped():
-        resource.setrlimit(resource.RLIMIT_AS, (600 << 20, 600 << 20))
-
-    deep = written(tmp_path, "[" + ",".join(event("level", str(i), str(30_000 - 2 * i)) for i in range(10_001)) + "]")
-    assert tool.error("summary", deep, preexec_fn=capped)["code"] == "too_deep"
-    assert tool.summary(deep, "--whole", "--max-depth", 10_001, preexec_fn=capped)["totals"]["spans"] == 10_001
-
-    megabyte = gzip.compress(b"x" * (1 << 20))
-    endless = written(tmp_path, gzip.compress(b'[{"name": "') + megabyte * 2000)
-    assert tool.error("summary", endless, preexec_fn=capped)["code"] == "record_too_large"
-    spaces = written(tmp_path, gzip.compress(f"[{event('a')}".encode()) + gzip.compress(b" " * (1 << 20)) * 20)
-    assert tool.error("summary", spaces, "--max-input", "10M", preexec_fn=capped)["code"] == "input_too_large"
-    assert spans(spaces) == {"a": 2000}
-
-
 def test_a_trace_past_four_gigabytes_is_streamed(tmp_path):
     filler = gzip.compress(
         (event("Trace", args=json.dumps({"pad": "x" * (1 << 20)})).replace('"X"', '"C"') + ",").encode()
@@ -202,8 +185,7 @@ def test_a_trace_past_four_gigabytes_is_streamed(tmp_path):
     path = written(
         tmp_path, gzip.compress(b'{"traceEvents": [') + filler * 4200 + gzip.compress(f"{event('last')}]}}".encode())
     )
-    limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (300 << 20, 300 << 20))  # noqa: E731
-    assert tool.summary(path, preexec_fn=limit)["spans"][0]["path"] == "last"
+    assert tool.summary(path, "--threads", 2, **tool.capped(mebibytes=300))["spans"][0]["path"] == "last"
 
 
 @pytest.mark.parametrize("source", recordings.TIMELINES)

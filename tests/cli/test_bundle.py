@@ -52,13 +52,7 @@ def test_every_change_is_found(bundle):
 
 
 def test_all_or_nothing(bundle):
-    def little_room():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
-
-    run = bundle.parent / "run"
-    assert (
-        tool.error("report", run, "--bundle", bundle.parent / "new", preexec_fn=little_room)["code"] == "cannot_write"
-    )
+    run, little_room = bundle.parent / "run", tool.capped(file_bytes=2000)
+    assert tool.error("report", run, "--bundle", bundle.parent / "new", **little_room)["code"] == "cannot_write"
     assert tool.error("report", run, "--bundle", run, status=2)["code"] == "folder_in_use"
     assert sorted(path.name for path in bundle.parent.iterdir()) == ["bundle", "run"]

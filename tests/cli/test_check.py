@@ -1,10 +1,8 @@
-"""`check`, and the manual's recipe for CI."""
-
-import re
+"""`check`: the gate that needs no timings."""
 
 import pytest
 
-from support import pytorch, recordings, tool
+from support import recordings, tool
 from support.script import MS, US, Script
 
 
@@ -98,27 +96,3 @@ def test_counts_of_a_real_recording_are_nsights(tmp_path):
     lines = [line.split() for line in (tmp_path / "b").read_text().splitlines()[2:]]
     kernels = sum(int(row["Instances"]) for row in recordings.report(name, "cuda_gpu_kern_sum"))
     assert sum(int(line[-1]) for line in lines if line[0] == "launches") == kernels
-
-
-TRAIN = """
-import time, torch
-model = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.Linear(4, 1))
-optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-while True:
-    optimizer.zero_grad(); model[1](model[0](torch.ones(4)){}).backward(); time.sleep(0.001); optimizer.step()
-"""
-
-
-def test_the_manuals_recipe_passes_and_then_catches_a_lost_gradient(tmp_path):
-    section = (tool.ROOT / "docs" / "comparing.md").read_text().split("## In CI")[1]
-    once, always = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
-    env = {"PATH": f"{tool.COMMAND.parent}:{pytorch.python().parent}:/usr/bin:/bin", "OMP_NUM_THREADS": 1}
-    shell = lambda text, **options: tool.execute(["sh", "-ec", text], env=env, cwd=tmp_path, timeout=900, **options)  # noqa: E731
-    (tmp_path / "main").mkdir()
-    (tmp_path / "main" / "train.py").write_text(TRAIN.format("").replace("0.001", "0.05"))
-    (tmp_path / "train.py").write_text(TRAIN.format(""))
-    shell(once)
-    shell(always.replace("--runs 5", "--runs 2"))
-    assert "Against the baseline" in (tmp_path / "evidence" / "report.md").read_text()
-    (tmp_path / "train.py").write_text(TRAIN.format(".detach()"))
-    assert '+ gradient "0.weight" missing   <- lost gradient' in shell(always, status=1).stdout

@@ -4,10 +4,9 @@ import json
 import sys
 
 import pytest
-from distributed import LocalCluster
 
 import simulate
-from support import pytorch, recordings, tool
+from support import cluster, pytorch, recordings, tool
 
 
 def answers(path, *flags):
@@ -76,11 +75,10 @@ def test_a_damaged_digest(old, new, code, job, tmp_path):
 
 
 def test_two_dask_workers_give_the_same_as_one_process(job, tmp_path):
-    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_port=0, **quiet) as cluster:
+    with cluster.start() as dask:
 
         def digest(pattern, **options):
-            words = ("--scheduler", cluster.scheduler_address, "-o", tmp_path / "dask", pattern)
+            words = ("--scheduler", dask.scheduler_address, "-o", tmp_path / "dask", pattern)
             command = [sys.executable, "-m", "tracegraph.digest", "--command", tool.COMMAND, *words]
             return tool.execute(command, env={"PYTHONPATH": pytorch.PACKAGE}, **options)
 

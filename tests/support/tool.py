@@ -3,6 +3,8 @@
 import functools
 import json
 import os
+import re
+import resource
 import shutil
 import subprocess
 from collections import Counter
@@ -17,6 +19,7 @@ DEPS = ROOT / "build" / "deps"
 COMMAND = BUILD / "bin" / "tracegraph"
 LIBRARY = BUILD / "lib" / "libtracegraph_inject.so"
 DEMO = BUILD / "bin" / "tracegraph-demo"
+FIXTURES = ROOT / "tests" / "fixtures" / "v1"
 FOREIGN_VARIABLES = ("TRACEGRAPH_", "SLURM_", "OMPI_", "PMI", "RANK", "WORLD_SIZE", "CUDA_INJECTION", "NVTX_INJECTION")
 
 
@@ -31,6 +34,10 @@ def find_nsys():
     return next(DEPS.glob("nsys/nsight-compute-*/host/target-linux-x64/nsys"), None) or shutil.which("nsys")
 
 
+def configured(variable):
+    return re.search(rf"^{variable}:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+
+
 def environment(**changes):
     clean = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_VARIABLES)}
     return clean | {name: str(value) for name, value in changes.items() if value is not None}
@@ -43,6 +50,20 @@ def execute(command, env=None, status=0, **options):
     return result
 
 
+def capped(mebibytes=None, seconds=60, file_bytes=None):
+    """Options for `execute` that bound address space, processor time and the size of files."""
+
+    def apply():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        if mebibytes:
+            resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20, mebibytes << 20))
+        if file_bytes:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (file_bytes, file_bytes))
+
+    return {"preexec_fn": apply}
+
+
 @functools.cache
 def has_gpu():
     return execute([BUILD / "lib" / "tracegraph-check", "describe"], status=None).returncode == 0
@@ -50,6 +71,11 @@ def has_gpu():
 
 def tracegraph(*words, **options):
     return execute([COMMAND, *words], **options)
+
+
+@functools.cache
+def commands():
+    return re.findall(r"^  (\w+)  ", tracegraph("--help").stdout.lower().split("subcommands:")[1], re.M)
 
 
 @functools.cache
