@@ -1,6 +1,7 @@
 #include "analyzer/cli/launcher.h"
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <stdexcept>
 #include <system_error>
@@ -62,6 +63,10 @@ absl::StatusOr<schema::CaptureOptions> OptionsFrom(const Environment& environmen
 std::string WhyNothingWasCaptured(const Captured& captured, const std::string& program,
                                   const schema::CaptureOptions& options) {
   if (!captured.miss.empty()) return captured.miss + " -- " + program;
+  if (const int status = captured.child.status; status != 0 && !captured.child.stopped) {
+    const std::string signal = status > 128 && status < 128 + NSIG ? fmt::format(" (signal {})", status - 128) : "";
+    return fmt::format("nothing was captured: {} failed first, with status {}{}", program, status, signal);
+  }
   if (!captured.loaded && options.torch) {
     return "nothing was captured: " + program +
            " made no PyTorch optimizer and called no model outside compiled code"

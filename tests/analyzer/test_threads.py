@@ -45,7 +45,7 @@ def test_a_dump_and_the_line_of_its_fault(tmp_path):
     (dump,) = tool.dumps(tmp_path)
     lines = dump.read_text().splitlines(keepends=True)
     assert dump.stat().st_size > 1e6
-    assert agreed("summary", dump)["totals"]["kernels"] == sum('"kernel"' in line for line in lines)
+    assert agreed("summary", dump, "--whole")["totals"]["kernels"] == sum('"kernel"' in line for line in lines)
     lines[-100] = lines[-100][:20] + "\n"
     dump.write_text("".join(lines))
     assert agreed("summary", dump, status=3)["error"]["line"] == len(lines) - 99

@@ -100,7 +100,7 @@ def test_outputs_stay_bounded_with_many_long_names(tmp_path):
 
 
 def test_past_64_files_ranks_are_digested_and_past_128_clocks_still_bounded(tmp_path):
-    simulate.write(simulate.Job(ranks=130, layers=1), tmp_path)
+    simulate.write(simulate.Job(ranks=130), tmp_path)
     summary = tool.summary(tmp_path, "--threads", 2, **CAP)
     assert "digest" in tool.gap_codes(summary) and summary["findings"][0]["code"] == "slow_rank"
 

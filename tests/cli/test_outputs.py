@@ -36,11 +36,11 @@ def work(tmp_path):
 def test_a_failed_write_leaves_what_was_there(writer, work):
     def fails():
         before = contents(work)
-        result = tool.tracegraph(*writer.split(), "out", cwd=work, status=3, **tool.capped(file_bytes=40))
-        assert "cannot write out: File too large" in result.stderr and contents(work) == before
+        result = tool.tracegraph(*writer.split(), "out.jsonl", cwd=work, status=3, **tool.capped(file_bytes=40))
+        assert "cannot write out.jsonl: File too large" in result.stderr and contents(work) == before
 
     fails()
-    tool.tracegraph(*writer.split(), "out", cwd=work)
+    tool.tracegraph(*writer.split(), "out.jsonl", cwd=work)
     fails()
 
 

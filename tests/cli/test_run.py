@@ -39,7 +39,7 @@ def test_the_programs_words_arrive_untouched(tmp_path):
     [
         (f"{tool.DEMO} 7; exit 9", 9, "update 5 of 7"),
         ("exit 0", 3, "made no NVTX call"),
-        ("exit 4", 4, "made no NVTX call"),
+        ("exit 4", 4, "failed first, with status 4"),
         ("kill -SEGV $$", 139, "nothing was captured"),
     ],
 )

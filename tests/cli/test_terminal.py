@@ -32,7 +32,7 @@ def test_every_commands_help_has_an_example():
         (["sumary", DUMP], "summary"),
         (["query", DUMP, "--kind", "kernel"], "kernels"),
         (["query", DUMP, "--kind", "critical_path"], "critical-path"),
-        (["query", DUMP, "--kind", "api", "--sort", "total"], "total_ns"),
+        (["query", DUMP, "--kind", "api", "--sort", "totl_ns"], "total_ns"),
         (["summary", DUMP, "--udpate", "5"], "--update"),
     ],
 )

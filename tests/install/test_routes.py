@@ -39,7 +39,7 @@ def use(prefix, work, program, **env):
 
     printed = tracegraph("run", "-o", "run", "--", *program).stdout
     assert tracegraph("summary", "run").stdout.startswith("update 5 of 9")
-    assert re.search(r"weight +present", tracegraph("query", "run", "--kind", "gradients").stdout)
+    assert re.search(r"present +0.5 +weight", tracegraph("query", "run", "--kind", "gradients").stdout)
     tracegraph("view", "run", "--output", "viewer.html")
     assert "<script" in (work / "viewer.html").read_text()
     assert str(prefix / "lib" / "libtracegraph_inject.so") in tracegraph("doctor").stdout
@@ -50,7 +50,7 @@ def assert_stands_alone(prefix):
     """Nothing leads back to where it was built, and only the C library comes from the system."""
     for binary in (prefix / "bin/tracegraph", prefix / "lib/libtracegraph_inject.so", prefix / "lib/tracegraph-check"):
         assert bytes(tool.BUILD) not in binary.read_bytes()
-        for name, path in re.findall(r"(\S+) => (\S+)", tool.execute(["ldd", binary], env=PLAIN_PATH).stdout):
+        for name, path in re.findall(r"(\S+) => (.+)", tool.execute(["ldd", binary], env=PLAIN_PATH).stdout):
             assert path.startswith(str(prefix)) or re.match(r"lib(c|m|dl|rt|pthread)\.so", name), (name, path)
 
 

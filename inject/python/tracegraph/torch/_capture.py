@@ -41,6 +41,7 @@ class Capture:
             self._spans.leave_modules()
 
     def before_boundary(self) -> None:
+        self._collectives.report_ended()
         if self._probing is None or self.finished:
             return
         if self._watching:

@@ -41,6 +41,7 @@ class Collectives:
         self._client = client
         self._spans = spans
         self._library: Any = None
+        self._unreported: dict[Any, dict[str, object]] = {}  # By future.
 
     def attach(self) -> None:
         if self._library is not None or not torch.distributed.is_available() or not torch.distributed.is_initialized():
@@ -58,6 +59,16 @@ class Collectives:
         if self._library is not None:
             self._library._destroy()
             self._library = None
+
+    def report_ended(self) -> None:
+        """A future's callback waits for the interpreter's lock, which it may not get before the update is over."""
+        for future in list(self._unreported):
+            if future.done():
+                self._report(future)
+
+    def _report(self, future: Any) -> None:
+        if (identity := self._unreported.pop(future, None)) is not None:
+            self._client.send("collective_end", **identity)
 
     def _give_up(self, error: Exception) -> None:
         self._client.send(
@@ -97,6 +108,7 @@ class Collectives:
     def _await(self, identity: dict[str, object], boxed: Any) -> None:
         try:
             future = torch.distributed.Work.unbox(boxed).get_future()
-            future.add_done_callback(lambda _: self._client.send("collective_end", **identity))
+            self._unreported[future] = identity
+            future.add_done_callback(lambda _: self._report(future))
         except Exception:  # Some work has no future, and then its end stays unknown.
             return
