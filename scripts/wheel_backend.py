@@ -32,6 +32,7 @@ source "$1"
 as_root() { false; }
 fetch build
 export CMAKE_ARGS="${cmake_options[*]@Q} ${CMAKE_ARGS:-}"
+export CC=${CC:-cc} CXX=${CXX:-c++}  # As CMake would choose, and not the compiler that built Python.
 "$2" -c 'import json, os; print(json.dumps(dict(os.environ)))'
 """
 

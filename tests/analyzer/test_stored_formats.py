@@ -4,6 +4,7 @@ The device dump was played through the stand-in, the torch dump is of a real CPU
 """
 
 import json
+import shutil
 
 import pytest
 
@@ -23,14 +24,21 @@ def fields(value, path=""):
     return set() if value is None else {(path, "number" if type(value) in (int, float) else type(value).__name__)}
 
 
-@pytest.mark.parametrize("path", [DEVICE, TORCH, tool.FIXTURES / "ranks", tool.FIXTURES / "bundle"])
+@pytest.fixture
+def bundle(tmp_path):
+    shutil.unpack_archive(tool.FIXTURES / "bundle.tar.gz", tmp_path)
+    return tmp_path / "bundle"
+
+
+@pytest.mark.parametrize("path", [DEVICE, TORCH, tool.FIXTURES / "ranks"])
 def test_no_record_is_lost(path):
     summary = tool.summary(path)
     assert summary["health"]["valid"] and not tool.gap_codes(summary) & {"unknown_records", "unreadable_probes"}
 
 
-@pytest.mark.parametrize("path", [DEVICE, tool.FIXTURES / "bundle"])
-def test_the_device_dump_by_hand(path):
+@pytest.mark.parametrize("bundled", [False, True])
+def test_the_device_dump_by_hand(bundled, bundle):
+    path = bundle if bundled else DEVICE
     summary = tool.summary(path)
     expected = {"wall_ns": 10_818_000 - 8_640_000, "spans": 3, "kernels": 2, "kernel_ns": 11_000, "peak_bytes": 1}
     assert summary["totals"].items() >= expected.items() and summary["updates"]["count"] == 7
@@ -49,15 +57,16 @@ def test_the_digest_answers_as_its_dumps_do():
         assert tool.query(tool.FIXTURES / "ranks.digest.jsonl", kind) == tool.query(tool.FIXTURES / "ranks", kind) != []
 
 
-def test_the_baseline_passes_and_the_bundle_verifies():
+def test_the_baseline_passes_and_the_bundle_verifies(bundle):
     assert tool.document("check", DEVICE, "--baseline", tool.FIXTURES / "device.baseline")["passed"]
-    tool.tracegraph("verify", tool.FIXTURES / "bundle")
+    tool.tracegraph("verify", bundle)
 
 
 @pytest.mark.parametrize("name", OUTPUTS)
-def test_an_output_keeps_its_fields(name):
+def test_an_output_keeps_its_fields(name, bundle):
     stored = json.loads((tool.FIXTURES / "outputs" / f"{name}.json").read_text())
-    now = json.loads(tool.tracegraph(*OUTPUTS[name].split(), cwd=tool.FIXTURES, status=None).stdout)
+    words = [bundle if word == "bundle" else word for word in OUTPUTS[name].split()]
+    now = json.loads(tool.tracegraph(*words, cwd=tool.FIXTURES, status=None).stdout)
     assert now["schema"] == stored["schema"] and not fields(stored) - fields(now)
     tool.validator(stored["schema"].split("/")[1]).validate(stored)
 
