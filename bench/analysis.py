@@ -16,7 +16,7 @@ from hta.trace_analysis import TraceAnalysis
 TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False)"""
 REPORTS = "cuda_gpu_trace,cuda_gpu_kern_sum,cuda_api_sum,cuda_gpu_mem_time_sum,nvtx_gpu_proj_trace"
 # Each reader's speed, as a share of its bare loop's. About half of what is measured, so that only a real fall fails.
-LOWEST_RATIOS = {"dump": 0.01, "chrome": 0.01, "candle": 0.01, "digest": 0.01, "csv": 0.01, "sqlite": 0.01}
+LOWEST_RATIOS = {"dump": 0.3, "chrome": 0.2, "candle": 0.015, "digest": 0.1, "csv": 0.04, "sqlite": 0.35}
 
 
 def report_reading() -> None:
@@ -28,6 +28,8 @@ def report_reading() -> None:
         line = f"reading {reader}: {ours:.2f} GB/s; bare loop: {bare:.2f} GB/s; ratio {ours / bare:.2f}"
         if threaded := speeds.get(f"{reader}_threads"):
             line += f"; {threaded / ours:.2f}x on two threads"
+        if threaded := speeds.get(f"{reader}_bare_threads"):
+            line += f", where two bare loops gain {threaded / bare:.2f}x"
         print(line)
         if ours / bare < lowest:
             raise SystemExit(f"error: that ratio has fallen below {lowest}")

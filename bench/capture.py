@@ -1,6 +1,7 @@
 """What capturing costs a program, beside nsys and torch.profiler."""
 
 import json
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,8 +10,8 @@ from measure import BUILD, TRACEGRAPH, Words, cost, medians, nsys
 
 NSYS_FLAGS = ["profile", "--trace=nvtx", "--sample=none", "--cpuctxsw=none", "--force-overwrite=true"]
 WAITING = ["--capture-range=nvtx", "--nvtx-capture=never", "-e", "NSYS_NVTX_PROFILER_REGISTER_ONLY=0"]
-# What a push and a pop may cost, in pairs of clock reads. About twice what is measured, so that only a real rise fails.
-HIGHEST_RATIOS = {"recorded_constant": 40, "recorded_changing": 80, "recorded_twothreads": 60, "dormant_constant": 10}
+# What a push and a pop may cost, in pairs of clock reads. Over twice what is measured, so that only a real rise fails.
+HIGHEST_RATIOS = {"recorded_constant": 5, "recorded_changing": 8, "recorded_twothreads": 6, "dormant_constant": 1}
 
 
 def report_ranges(with_peers: bool) -> None:
@@ -60,7 +61,8 @@ def report_million() -> None:
         return
     program = [BUILD / "bench" / "bench_million"]
     with tempfile.TemporaryDirectory() as scratch:
-        ours = cost(program, under=[TRACEGRAPH, "run", "--whole", "--force", "-o", f"{scratch}/run", "--"])
+        run: Words = [TRACEGRAPH, "run", "--whole", "-o", f"{scratch}/run", "--"]
+        ours = cost(program, under=run, runs=7, before=lambda: shutil.rmtree(f"{scratch}/run", ignore_errors=True))
         theirs = cost(program, under=[peer, *NSYS_FLAGS, "-o", f"{scratch}/peer"], runs=1)
         theirs.seconds += cost([peer, "stats", "-r", "nvtx_sum", f"{scratch}/peer.nsys-rep"], runs=1).seconds
     print(f"a million ranges, to the summary: {ours}; nsys: {theirs}; {theirs.seconds / ours.seconds:.1f}x faster")

@@ -157,11 +157,12 @@ int main(int argc, char** argv) {
   using namespace tracegraph;
   using namespace tracegraph::bench;
   const auto add = [](const char* name, void (*run)(benchmark::State&)) {
-    benchmark::RegisterBenchmark(name, run)->Repetitions(9)->MinTime(0.2)->UseRealTime();
+    return benchmark::RegisterBenchmark(name, run)->Repetitions(9)->MinTime(0.2)->UseRealTime();
   };
   add("dump", Reader<ReadDump, DumpText>);
   add("dump_threads", Reader<ReadDump, DumpText, 2>);
   add("dump_bare", BareLines<DumpText, VisitFlat>);
+  add("dump_bare_threads", BareLines<DumpText, VisitFlat>)->Threads(2);  // What a second core is worth here.
   add("chrome", Reader<ReadChrome, ChromeText>);
   add("chrome_threads", Reader<ReadChrome, ChromeText, 2>);
   add("chrome_bare", BareArray);

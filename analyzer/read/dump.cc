@@ -29,9 +29,7 @@ class DumpReader {
     trace_.provenance.format = "tracegraph";
     records_ = 1;
     lines_ = input_.line();
-    std::vector<std::unique_ptr<BlockWorker>> workers;
-    while (workers.size() < input_.threads()) workers.push_back(std::make_unique<Worker>(*this));
-    ParseInOrder(workers);
+    Blocks(input_.threads(), [this] { return std::make_unique<Lines>(*this); }).ParseInOrder();
     TG_RETURN_IF_ERROR(input_.error());
     CheckEnding();
     tables_.Finish();
@@ -42,9 +40,9 @@ class DumpReader {
   }
 
  private:
-  class Worker final : public BlockWorker {
+  class Lines final : public Block {
    public:
-    explicit Worker(DumpReader& reader) : reader_(reader) {}
+    explicit Lines(DumpReader& reader) : reader_(reader) {}
 
     bool Take() override {
       const std::string_view lines = reader_.input_.NextLines(DumpBlock::kBytes);

@@ -37,6 +37,7 @@ struct KeyWords {
   uint64_t high = 0;
 
   bool operator==(const KeyWords&) const = default;
+  constexpr void Set(size_t place, uint64_t byte) { (place < 8 ? low : high) |= byte << (8 * (place % 8)); }
   constexpr uint8_t Hash() const { return static_cast<uint8_t>(((low + (high * 31)) * 0x9E3779B97F4A7C15U) >> 56U); }
 };
 
@@ -57,8 +58,17 @@ KeyWords WordsAt(const char* key) {
   return {words[0] & low_mask, words[1] & BeforeQuote(words[1]) & (0 - (low_mask >> 63U))};
 }
 
-struct Slot {
+struct alignas(64) Slot {
+  // Cheaper than a lookup. Never true of an empty slot, or of a key that does not fit with its quote.
+  bool IsAt(const char* key) const {
+    KeyWords found;
+    std::memcpy(&found, key, sizeof(found));
+    return (((found.low & mask.low) ^ quoted.low) | ((found.high & mask.high) ^ quoted.high)) == 0;
+  }
+
   KeyWords words;
+  KeyWords quoted{.low = 1};
+  KeyWords mask;
   Field field{};
   Form shape{};
   int64_t least = 0;
@@ -68,13 +78,19 @@ struct Slot {
 constexpr auto kSlots = [] {
   std::array<Slot, 256> slots{};
   for (size_t field = 0; field < kNames.size(); ++field) {
-    KeyWords words;
-    for (size_t i = 0; i < std::min(kNames[field].size(), sizeof(words)); ++i) {
-      (i < 8 ? words.low : words.high) |= static_cast<uint64_t>(kNames[field][i]) << (8 * (i % 8));
+    const std::string_view name = kNames[field];
+    Slot slot{.field = static_cast<Field>(field),
+              .shape = kForms[field],
+              .least = kForms[field] == Form::kTime ? -kLargestTime : 0};
+    for (size_t i = 0; i < std::min(name.size(), sizeof(KeyWords)); ++i) slot.words.Set(i, static_cast<uint8_t>(name[i]));
+    if (name.size() < sizeof(KeyWords)) {
+      slot.quoted = slot.words;
+      slot.quoted.Set(name.size(), '"');
+      for (size_t i = 0; i <= name.size(); ++i) slot.mask.Set(i, 0xFF);
     }
-    uint8_t slot = words.Hash();
-    while (slots[slot].words.low != 0) ++slot;
-    slots[slot] = {words, static_cast<Field>(field), kForms[field], kForms[field] == Form::kTime ? -kLargestTime : 0};
+    uint8_t at = slot.words.Hash();
+    while (slots[at].words.low != 0) ++at;
+    slots[at] = slot;
   }
   return slots;
 }();
@@ -84,7 +100,7 @@ bool ReadNumber(const Slot& slot, json::Value& value, int64_t& number) {
   return value.get(number) == simdjson::SUCCESS && number >= slot.least && number <= kLargestTime;
 }
 
-const Slot* FindField(json::RawKey key) {
+[[gnu::noinline]] const Slot* FindField(json::RawKey key) {
   const KeyWords words = WordsAt(key.start());
   for (uint8_t at = words.Hash(); kSlots[at].words.low != 0; ++at) {
     const Slot& slot = kSlots[at];
@@ -93,6 +109,15 @@ const Slot* FindField(json::RawKey key) {
     return whole_key || schema::NameOf(slot.field) == std::string_view(key) ? &slot : nullptr;
   }
   return nullptr;
+}
+
+// Comparing with a constant takes no call.
+std::optional<schema::Kind> KindOf(std::string_view text) {
+  using enum schema::Kind;
+  if (text == schema::NameOf(kSpan)) return kSpan;
+  if (text == schema::NameOf(kCall)) return kCall;
+  if (text == schema::NameOf(kKernel)) return kKernel;
+  return schema::ParseEnum<schema::Kind>(text);
 }
 
 }  // namespace
@@ -158,12 +183,22 @@ std::string_view DumpBlock::ParseWhileSound(std::string_view text) {
   Cell* const cells = &cells_[cells_used_];
   const size_t first_member = members_.size();
   uint8_t used = 0;
+  KeyOrder* order = &key_orders_.back();
   const bool valid = json::ForEachRawMember(object, [&](json::RawKey key, json::Value& value) {
-    const Slot* slot = FindField(key);
+    uint8_t& expected = (*order)[used];
+    const Slot* slot = &kSlots[expected];
+    if (!slot->IsAt(key.start())) [[unlikely]] {
+      slot = FindField(key);
+      if (slot != nullptr) expected = static_cast<uint8_t>(slot - kSlots.data());
+    }
     if (slot == nullptr) {
       ++record.unknown_fields_;
     } else if (slot->shape <= Form::kTime ? ReadNumber(*slot, value, cells[used].number)
                                           : ReadField(slot->field, value, cells[used])) {
+      if (slot->field == Field::kKind) {
+        record.kind_ = KindOf(cells[used].text);
+        if (record.kind_) order = &key_orders_[static_cast<size_t>(*record.kind_)];
+      }
       uint8_t& place = record.cell_of_[DumpRecord::Index(slot->field)];
       if (place != 0) [[unlikely]] {
         cells[place - 1] = cells[used];
@@ -177,7 +212,6 @@ std::string_view DumpBlock::ParseWhileSound(std::string_view text) {
   });
   cells_used_ += used;
   record.cells_ = cells;
-  record.kind_ = schema::ParseEnum<schema::Kind>(record.Text(Field::kKind));
   record.members_ = &members_;
   record.first_member_ = static_cast<uint32_t>(first_member);
   record.member_count_ = static_cast<uint32_t>(members_.size() - first_member);
@@ -203,7 +237,7 @@ bool DumpBlock::ReadText(json::Value& value, std::string_view& text) {
   return true;
 }
 
-[[gnu::noinline]] bool DumpBlock::ReadField(Field field, json::Value& value, Cell& cell) {
+[[gnu::noinline, gnu::flatten]] bool DumpBlock::ReadField(Field field, json::Value& value, Cell& cell) {
   switch (kForms[DumpRecord::Index(field)]) {
     case Form::kCount:
     case Form::kTime:

@@ -92,6 +92,8 @@ class DumpBlock {
 
  private:
   using Cell = DumpRecord::Cell;
+  // A guess at the key that follows so many fields.
+  using KeyOrder = std::array<uint8_t, schema::kNamesOf<schema::Field>.size() + 1>;
 
   std::string_view ParseWhileSound(std::string_view text);
   bool ParseRecord(json::Object& object, DumpRecord& record);
@@ -101,6 +103,7 @@ class DumpBlock {
 
   json::Parser parser_;
   std::string text_;  // Padded.
+  std::array<KeyOrder, schema::kNamesOf<schema::Kind>.size() + 1> key_orders_{};  // As each kind last had, and no kind.
   uint32_t lines_ = 0;
   std::vector<DumpRecord> records_;
   std::vector<DumpRecord::Member> members_;

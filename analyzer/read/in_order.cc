@@ -1,34 +1,60 @@
 #include "analyzer/read/in_order.h"
 
 #include <atomic>
+#include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <optional>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 namespace tracegraph {
 namespace {
 
+// A commit that grows a table takes as long as parsing several blocks, and the other threads should not wait for it.
+constexpr size_t kSpareBlocks = 10;
+
 class Turns {
  public:
-  // The block's number.
-  std::optional<int> Take(BlockWorker& worker) {
-    const std::scoped_lock lock(taking_);
-    if (stopped_ || !Attempt([&worker] { return worker.Take(); })) return std::nullopt;
-    return taken_++;
+  struct Taken {
+    Block* block;
+    size_t number;
+  };
+
+  explicit Turns(const std::vector<std::unique_ptr<Block>>& blocks) : parsed_(blocks.size()) {
+    for (const std::unique_ptr<Block>& block : blocks) free_.push_back(block.get());
   }
 
-  void Finish(BlockWorker& worker, int number) {
-    Attempt([&worker] { return worker.Parse(), true; });
-    for (int turn = 0; (turn = committed_) != number;) committed_.wait(turn);
-    Attempt([this, &worker] { return !failed_ && worker.Commit(); });
-    ++committed_;
-    committed_.notify_all();
+  std::optional<Taken> Take() {
+    const std::scoped_lock taking(taking_);
+    std::unique_lock lock(mutex_);
+    freed_.wait(lock, [this] { return stopped_ || !free_.empty(); });
+    if (stopped_) return std::nullopt;
+    Block* block = free_.back();  // The one most likely to be in a cache.
+    free_.pop_back();
+    lock.unlock();
+    if (!Attempt([block] { return block->Take(); })) return std::nullopt;
+    return Taken{block, taken_++};
   }
 
-  void Drain(BlockWorker& worker) {
-    while (const std::optional<int> number = Take(worker)) Finish(worker, *number);
+  void Finish(Taken taken) {
+    Attempt([&taken] { return taken.block->Parse(), true; });
+    std::unique_lock lock(mutex_);
+    parsed_[taken.number % parsed_.size()] = taken.block;
+    // While a block is being committed its place is empty, so no other thread enters this loop.
+    while (Block* block = std::exchange(parsed_[committed_ % parsed_.size()], nullptr)) {
+      lock.unlock();
+      Attempt([this, block] { return !failed_ && block->Commit(); });
+      lock.lock();
+      ++committed_;
+      free_.push_back(block);
+      freed_.notify_one();
+    }
+  }
+
+  void Drain() {
+    while (const std::optional<Taken> taken = Take()) Finish(*taken);
   }
 
   void ThrowIfFailed() const {
@@ -49,8 +75,14 @@ class Turns {
   }
 
   std::mutex taking_;
-  int taken_ = 0;
-  std::atomic<int> committed_ = 0;
+  size_t taken_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  std::vector<Block*> free_;
+  std::vector<Block*> parsed_;  // A ring, by number.
+  size_t committed_ = 0;
+
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
@@ -58,18 +90,21 @@ class Turns {
 
 }  // namespace
 
-void ParseInOrder(const std::vector<std::unique_ptr<BlockWorker>>& workers) {
-  Turns turns;
-  BlockWorker& own = *workers.front();
-  if (const std::optional<int> first = turns.Take(own)) turns.Finish(own, *first);
-  if (const std::optional<int> second = turns.Take(own)) {
+Blocks::Blocks(size_t threads, const std::function<std::unique_ptr<Block>()>& make) : threads_(threads) {
+  while (blocks_.size() < (threads > 1 ? threads + kSpareBlocks : 1)) blocks_.push_back(make());
+}
+
+void Blocks::ParseInOrder() {
+  Turns turns(blocks_);
+  if (const std::optional<Turns::Taken> first = turns.Take()) turns.Finish(*first);
+  if (const std::optional<Turns::Taken> second = turns.Take()) {
     std::vector<std::jthread> helpers;
     try {
-      for (size_t i = 1; i < workers.size(); ++i) helpers.emplace_back([&, i] { turns.Drain(*workers[i]); });
+      while (helpers.size() + 1 < threads_) helpers.emplace_back([&turns] { turns.Drain(); });
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the threads that did start do all the work.
     }
-    turns.Finish(own, *second);
-    turns.Drain(own);
+    turns.Finish(*second);
+    turns.Drain();
   }
   turns.ThrowIfFailed();
 }

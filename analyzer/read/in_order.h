@@ -1,19 +1,20 @@
-// Parses an input's blocks on several threads, with the same result as on one. Each thread takes the next block, parses
-// it while the others do the same, and commits it in its turn. So reading and decompression overlap with parsing too.
+// Parses an input's blocks on several threads, with the same result as on one. Each thread takes the next block and
+// parses it, and whichever is free commits the parsed ones in order. So reading and decompression overlap with parsing.
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <vector>
 
 namespace tracegraph {
 
-// One thread's block, used again and again.
-class BlockWorker {
+// A block's text and what was parsed from it. It is used again and again.
+class Block {
  public:
-  virtual ~BlockWorker() = default;
+  virtual ~Block() = default;
 
-  // Runs on one thread at a time. Returns false if there is no block left.
+  // Runs on one thread at a time. Returns false if no input is left.
   virtual bool Take() = 0;
 
   virtual void Parse() = 0;
@@ -26,8 +27,17 @@ class BlockWorker {
 // Past this, taking and committing leave more threads nothing to do.
 inline constexpr size_t kMostParsingThreads = 8;
 
-// Uses a thread for each worker, but none of its own until the first block has been committed and a second is found.
-// An exception on any thread is thrown here.
-void ParseInOrder(const std::vector<std::unique_ptr<BlockWorker>>& workers);
+class Blocks {
+ public:
+  Blocks(size_t threads, const std::function<std::unique_ptr<Block>()>& make);
+
+  // Starts no thread until the first block has been committed and a second is found. An exception on any thread is
+  // thrown here.
+  void ParseInOrder();
+
+ private:
+  size_t threads_;
+  std::vector<std::unique_ptr<Block>> blocks_;
+};
 
 }  // namespace tracegraph

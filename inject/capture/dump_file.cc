@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -35,28 +36,31 @@ std::string Reason(int error) { return std::generic_category().message(error); }
 }  // namespace
 
 RecordWriter& RecordWriter::Begin(Kind kind) {
-  text_ += R"({"kind":")";
-  text_ += schema::NameOf(kind);
-  text_ += '"';
+  Append(R"({"kind":")");
+  Append(schema::NameOf(kind));
+  Append("\"");
   return *this;
 }
 
 void RecordWriter::End() {
-  text_ += "}\n";
+  Append("}\n");
   ++records_;
-  if (text_.size() >= kFlushBytes) Flush();
+  if (used_ >= kFlushBytes) Flush();
 }
 
 int64_t RecordWriter::Name(std::string_view text) {
-  if (const auto found = names_.find(text); found != names_.end()) return found->second;
+  auto& [recent, id] = recent_names_[(std::bit_cast<uintptr_t>(text.data()) / 8) % recent_names_.size()];
+  if (id != 0 && recent.data() == text.data() && recent.size() == text.size()) return id;
+  recent = text;
+  if (const auto found = names_.find(text); found != names_.end()) return id = found->second;
   if (names_.size() >= kMostRememberedNames) names_.clear();
   names_.emplace(text, ++last_name_);
   Begin(Kind::kName).Put(Field::kId, last_name_).Put(Field::kText, text).End();
-  return last_name_;
+  return id = last_name_;
 }
 
 int RecordWriter::Flush() {
-  for (std::string_view rest = text_; !rest.empty() && error_ == 0;) {
+  for (std::string_view rest(buffer_.data(), used_); !rest.empty() && error_ == 0;) {
     const ssize_t written = write(descriptor_, rest.data(), rest.size());
     if (written >= 0) {
       rest.remove_prefix(static_cast<size_t>(written));
@@ -65,11 +69,11 @@ int RecordWriter::Flush() {
     }
   }
   // The disk can work while the rest is being formatted, which leaves little for the final sync.
-  if (unsynced_ += std::ssize(text_); unsynced_ >= kWriteBackBytes) {
+  if (unsynced_ += static_cast<int64_t>(used_); unsynced_ >= kWriteBackBytes) {
     sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
     unsynced_ = 0;
   }
-  text_.clear();
+  used_ = 0;
   return error_;
 }
 

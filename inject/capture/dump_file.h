@@ -6,6 +6,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -32,15 +33,16 @@ class RecordWriter {
   template <typename Key, typename Value>
   [[gnu::always_inline]] RecordWriter& Put(Key key, const Value& value) {
     if constexpr (std::is_integral_v<Value> && !std::same_as<Value, bool>) {
-      // Nearly all of a dump, so it is appended in one piece.
-      std::array<char, kLongestKey + kLongestNumber> field;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-      char* end = field.data();
-      for (const std::string_view part : schema::Names(",\"", schema::NameOf(key), "\":"))
-        end += part.copy(end, part.size());
-      text_.append(field.data(), static_cast<size_t>(std::to_chars(end, field.end(), value).ptr - field.data()));
+      // Nearly all of a dump, so it is formatted in place, after a copy of fixed size.
+      const Prefix& prefix = kPrefixes<Key>[static_cast<size_t>(key)];
+      char* start = Room(sizeof(prefix.text) + kLongestNumber);
+      std::memcpy(start, prefix.text.data(), sizeof(prefix.text));
+      start += prefix.size;
+      used_ = static_cast<size_t>(std::to_chars(start, start + kLongestNumber, value).ptr - buffer_.data());
     } else {
-      AppendKey(schema::NameOf(key));
-      AppendValue(text_, value);
+      scratch_.clear();
+      AppendValue(scratch_, value);
+      PutJson(key, scratch_);
     }
     return *this;
   }
@@ -58,8 +60,9 @@ class RecordWriter {
   }
   template <typename Key>
   RecordWriter& PutJson(Key key, std::string_view json) {
-    AppendKey(schema::NameOf(key));
-    text_ += json;
+    const Prefix& prefix = kPrefixes<Key>[static_cast<size_t>(key)];
+    Append({prefix.text.data(), prefix.size});
+    Append(json);
     return *this;
   }
 
@@ -106,22 +109,40 @@ class RecordWriter {
   }
 
  private:
-  static constexpr size_t kLongestKey = 48;
   static constexpr size_t kLongestNumber = 32;
 
-  void AppendKey(std::string_view key) {
-    text_ += ",\"";
-    text_ += key;
-    text_ += "\":";
+  // What comes before a field's value.
+  struct Prefix {
+    std::array<char, 32> text{};
+    size_t size = 0;
+  };
+  template <typename Key>
+  static constexpr auto kPrefixes = [] {
+    std::array<Prefix, schema::kNamesOf<Key>.size()> prefixes{};
+    for (size_t key = 0; key < prefixes.size(); ++key) {
+      for (const std::string_view part : schema::Names(",\"", schema::kNamesOf<Key>[key], "\":")) {
+        for (const char c : part) prefixes[key].text.at(prefixes[key].size++) = c;
+      }
+    }
+    return prefixes;
+  }();
+
+  char* Room(size_t bytes) {
+    if (used_ + bytes > buffer_.size()) [[unlikely]] buffer_.resize(2 * (used_ + bytes));
+    return buffer_.data() + used_;
   }
+  void Append(std::string_view text) { used_ += text.copy(Room(text.size()), text.size()); }
 
   int descriptor_;
   int64_t base_ns_;
   int error_ = 0;
   int64_t records_ = 0;
   int64_t unsynced_ = 0;
-  std::string text_;
+  std::string buffer_;
+  size_t used_ = 0;
+  std::string scratch_;
   int64_t last_name_ = 0;
+  std::array<std::pair<std::string_view, int64_t>, 64> recent_names_{};  // By address, which spares a hash.
   std::unordered_map<std::string_view, int64_t> names_;
 };
 

@@ -88,42 +88,45 @@ class RangeWriter {
     if (event.type == EventType::kRangeId) {
       range_id_ = event.value;
     } else if (event.type > EventType::kText) {
-      AddAttribute(current_.attrs, event, text);
+      if (current_ != nullptr) AddAttribute(current_->attrs, event, text);
     } else {
       FinishEvent();
       type_ = event.type;
       time_ = std::max(time_, event.value);
       if (type_ == EventType::kPop) {
-        std::vector<Range>& stack = stacks_[event.domain];
-        current_ = std::move(stack.back());  // A pop is only logged after its push.
-        stack.pop_back();
-      } else {
-        current_ = {.tid = tid_,
-                    .domain = event.domain,
-                    .text = type_ == EventType::kEnd ? "" : text(event.text),
-                    .start = time_,
-                    .cut_start = event.value == 0,
-                    .attrs = {}};
+        current_ = &stacks_[event.domain].back();  // A pop is only logged after its push.
+        return;
       }
+      current_ = type_ == EventType::kPush ? &Push(stacks_[event.domain]) : &(unnested_ = {});
+      current_->tid = tid_;
+      current_->domain = event.domain;
+      current_->text = type_ == EventType::kEnd ? "" : text(event.text);
+      current_->start = time_;
+      current_->cut_start = event.value == 0;
     }
+  }
+
+  Range& Push(std::vector<Range>& stack) {
+    const int64_t parent = stack.empty() ? 0 : stack.back().id;
+    Range& range = stack.emplace_back();
+    range.id = ++last_id_;
+    range.parent = parent;
+    return range;
   }
 
   // An event is complete once the next one begins, since its attributes follow it.
   void FinishEvent() {
     const std::optional<EventType> type = std::exchange(type_, std::nullopt);
     const int64_t range_id = std::exchange(range_id_, 0);
-    if (type == EventType::kPush) {
-      std::vector<Range>& stack = stacks_[current_.domain];
-      current_.id = ++last_id_;
-      current_.parent = stack.empty() ? 0 : stack.back().id;
-      stack.push_back(std::move(current_));
-    } else if (type == EventType::kPop) {
-      WriteSpan(current_, time_, /*cut_end=*/false, {});
+    Range* range = std::exchange(current_, nullptr);
+    if (type == EventType::kPop) {
+      WriteSpan(*range, time_, /*cut_end=*/false, {});
+      stacks_[range->domain].pop_back();
     } else if (type == EventType::kMark) {
-      BeginNamed(Kind::kMark, current_).PutTime(Field::kTimeNs, current_.start).End();
+      BeginNamed(Kind::kMark, *range).PutTime(Field::kTimeNs, range->start).End();
     } else if (type == EventType::kStart && range_id != 0) {
-      current_.id = ++last_id_;
-      started_.emplace(range_id, std::move(current_));
+      range->id = ++last_id_;
+      started_.emplace(range_id, std::move(*range));
     } else if (type == EventType::kEnd && range_id != 0) {
       ended_.emplace(range_id, RangeEnd{.time = time_, .tid = tid_});
     }
@@ -159,7 +162,8 @@ class RangeWriter {
   int64_t time_ = 0;
   std::map<uint16_t, std::vector<Range>> stacks_;
   std::optional<EventType> type_;
-  Range current_;
+  Range* current_ = nullptr;  // The top of a stack, or else the one below.
+  Range unnested_;
   int64_t range_id_ = 0;
 };
 

@@ -15,11 +15,11 @@ struct Work {
 };
 
 Edit SpeedUp(const Case& c, std::string_view name, double factor) {
-  std::vector<bool> named;
-  for (const PathId id : c.paths().nodes().ids()) named.push_back(c.paths().Name(id) == name);
+  std::vector<uint8_t> named;
+  for (const PathId id : c.paths().nodes().ids()) named.push_back(c.paths().Name(id) == name ? 1 : 0);
   return c.OnUnclaimed([named = std::move(named), factor](const UpdateGraph& update, Lags& lags) {
     ForEachLag(update, lags, [&](const Edge& edge, Nanos& lag) {
-      if (edge.OnHost() && named[edge.path.index()]) Scale(lag, factor);
+      if (edge.OnHost() && named[edge.path.index()] != 0) Scale(lag, factor);
     });
   });
 }

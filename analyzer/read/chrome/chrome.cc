@@ -20,9 +20,7 @@ constexpr size_t kEventBlockBytes = size_t{128} << 10;
 
 class ChromeReader {
  public:
-  explicit ChromeReader(Input& input) : input_(input) {
-    while (workers_.size() < input.threads()) workers_.push_back(std::make_unique<Worker>(*this));
-  }
+  explicit ChromeReader(Input& input) : input_(input), blocks_(input.threads(), [this] { return std::make_unique<Events>(*this); }) {}
 
   absl::StatusOr<std::vector<Trace>> Read() && {
     const bool array_form = Peek() == '[';
@@ -56,9 +54,9 @@ class ChromeReader {
  private:
   // The quick way: many events as one array. It guesses where the last of them ends. A block that does not parse, for a
   // wrong guess or for invalid JSON, is put back with all after it, to be read an event at a time.
-  class Worker final : public BlockWorker {
+  class Events final : public Block {
    public:
-    explicit Worker(ChromeReader& reader) : reader_(reader) {}
+    explicit Events(ChromeReader& reader) : reader_(reader) {}
 
     bool Take() override {
       Input& input = reader_.input_;
@@ -155,7 +153,7 @@ class ChromeReader {
       while (Take(',')) {
       }
       if (input_.offset() >= singly_until) {
-        ParseInOrder(workers_);
+        blocks_.ParseInOrder();
         input_.Unread(std::exchange(put_back_, {}));
         singly_until = input_.offset() + static_cast<int64_t>(kEventBlockBytes);
         continue;
@@ -215,7 +213,7 @@ class ChromeReader {
   }
 
   Input& input_;
-  std::vector<std::unique_ptr<BlockWorker>> workers_;
+  Blocks blocks_;
   std::string put_back_;
   json::Parser parser_;
   chrome::Event event_;
