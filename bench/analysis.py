@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import tiling
-from measure import BUILD, TRACEGRAPH, Cost, cost, medians, nsys
+from measure import BUILD, TRACEGRAPH, Cost, cost, in_turns, medians, nsys
 
 RECORDINGS = Path(os.environ.get("TRACEGRAPH_RECORDINGS", BUILD.parent.parent / "shared" / "recordings"))
 PEERS = BUILD / "deps" / "peers" / "bin"
@@ -62,14 +62,12 @@ def report_scaling() -> None:
     if not RECORDINGS.is_dir():
         print("scaling: the recordings were not found")
         return
-    costs = []
+    source = RECORDINGS / "kineto" / "a100_ddp_nccl_rank0of2.json.gz"
     with tempfile.TemporaryDirectory() as scratch:
-        for size, runs in ((500_000_000, 3), (5_000_000_000, 1)):
-            tiling.tile_kineto(
-                RECORDINGS / "kineto" / "a100_ddp_nccl_rank0of2.json.gz", file := Path(scratch, "t.json"), size
-            )
-            costs.append(cost([TRACEGRAPH, "summary", file], runs=runs))
-        small, large = costs
-        share = large.mebibytes * 2**20 / file.stat().st_size
+        tiling.tile_kineto(source, short := Path(scratch, "short.json"), 500_000_000)
+        tiling.tile_kineto(source, long := Path(scratch, "long.json"), 5_000_000_000)
+        os.sync()
+        small, large = in_turns([TRACEGRAPH, "summary", short], [TRACEGRAPH, "summary", long])
+        share = large.mebibytes * 2**20 / long.stat().st_size
     ratios = f"{large.seconds / small.seconds:.1f}x the time; memory {share:.2f} of the file"
     print(f"summary of 5 GB of Kineto: {large}; of 500 MB: {small}; {ratios}")

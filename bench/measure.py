@@ -43,6 +43,12 @@ def cost(command: Words, under: Words = (), runs: int = 3, before: Callable[[], 
     return Cost(statistics.median(times), statistics.median(peaks))
 
 
+def in_turns(short: Words, long: Words) -> tuple[Cost, Cost]:
+    """The pair of median ratio, since a shared machine's speed changes from minute to minute."""
+    pairs = [(cost(short, runs=5), cost(long, runs=1)) for _ in range(3)]
+    return sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[1]
+
+
 def medians(program: str, name: str, under: Words = (), only: str = "") -> dict[str, dict[str, float]]:
     """Runs a program of Google Benchmark's, and leaves its JSON beside it."""
     output = BUILD / "bench" / f"{name}.json"

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import simulate
-from measure import TRACEGRAPH, cost
+from measure import TRACEGRAPH, in_turns
 
 DISTINCT = 8  # The other ranks repeat these, each on a clock of its own.
 
@@ -18,8 +18,6 @@ def report() -> None:
             for number in range(count):
                 header = gzip.compress(simulate.header(ranks[number % DISTINCT], number, count).encode())
                 Path(folder, f"rank{number}.tracegraph.jsonl.gz").write_bytes(header + bodies[number % DISTINCT])
-        # In turns, since a shared machine's speed changes from minute to minute.
-        pairs = [(cost([TRACEGRAPH, "summary", small]), cost([TRACEGRAPH, "summary", large], runs=1)) for _ in range(3)]
-    few, many = sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[1]
+        few, many = in_turns([TRACEGRAPH, "summary", small], [TRACEGRAPH, "summary", large])
     events = len(ranks[0].records)
     print(f"ranks of {events:,} events: 1,024 in {many}; 102 in {few}; ratio {many.seconds / few.seconds:.1f}")

@@ -32,51 +32,41 @@ void LinkCalls(Trace& trace) {
            std::tuple(b.correlation, a.time.end, trace.threads[b.thread].tid, trace.names[b.name]);
   });
   auto role_of = ByName(trace, schema::RoleOfApi);
-  trace.call_by_correlation.reserve(trace.calls.size());
+  std::vector<CallId>& index = trace.calls_by_correlation;
+  index.reserve(trace.calls.size());
   SpanCursor spans(trace);
   for (const CallId id : trace.calls.ids()) {
     Call& call = trace.calls[id];
     call.role = role_of(call.name);
     call.span = spans.Innermost(call.thread, call.time);
-    if (call.correlation == kUnknown) continue;
-    // A runtime call and the driver call beneath it may share an id. The runtime's is the one that the program made.
-    CallId& holder = trace.call_by_correlation[call.correlation];
-    if (!holder || (trace.calls[holder].api == schema::Api::kDriver && call.api == schema::Api::kRuntime)) holder = id;
+    if (call.correlation != kUnknown) index.push_back(id);
   }
+  // A runtime call and the driver call beneath it may share an id. The runtime's is the one that the program made.
+  const auto key = [&trace](CallId id) {
+    return std::tuple(trace.calls[id].correlation, trace.calls[id].api != schema::Api::kRuntime, id);
+  };
+  SortNearlySorted(index, [&key](CallId a, CallId b) { return key(a) < key(b); });
+  const auto repeats = std::ranges::unique(index, {}, [&trace](CallId id) { return trace.calls[id].correlation; });
+  index.erase(repeats.begin(), repeats.end());
 }
 
 // Ids rise with time, so work with no launch record was launched just after the call with the next lower id.
-void PlaceOrphans(Trace& trace, const std::vector<DeviceOp*>& orphans) {
-  std::vector<std::pair<int64_t, Nanos>> starts;
-  for (const auto& [correlation, call] : trace.call_by_correlation)
-    starts.emplace_back(correlation, trace.calls[call].time.start);
-  std::ranges::sort(starts);
-  for (DeviceOp* op : orphans) {
-    op->launched_at = op->time.start;
-    if (op->correlation == kUnknown || starts.empty()) continue;
-    const auto next = std::ranges::lower_bound(starts, op->correlation, {}, &std::pair<int64_t, Nanos>::first);
-    if (next == starts.begin()) {
-      op->launched_at = kBeforeRecording;
-    } else if (next != starts.end() || !op->timed) {
-      op->launched_at = std::prev(next)->second;
-    }
-  }
+Nanos GuessLaunch(const Trace& trace, const DeviceOp& op) {
+  const std::vector<CallId>& index = trace.calls_by_correlation;
+  if (op.correlation == kUnknown || index.empty()) return op.time.start;
+  const auto next = trace.FindCorrelation(op.correlation);
+  if (next == index.begin()) return kBeforeRecording;
+  return next != index.end() || !op.timed ? trace.calls[*std::prev(next)].time.start : op.time.start;
 }
 
 void LinkOps(Trace& trace) {
   auto is_communication = ByName(trace, schema::IsCommunicationKernel);
-  std::vector<DeviceOp*> orphans;
   for (DeviceOp& op : trace.ops) {
     op.communication = op.kind == OpKind::kKernel && is_communication(op.name);
     op.call = trace.CallWith(op.correlation);
-    if (!op.call) {
-      orphans.push_back(&op);
-      continue;
-    }
-    trace.calls[op.call].has_work = true;
-    op.launched_at = trace.calls[op.call].time.start;
+    if (op.call) trace.calls[op.call].has_work = true;
+    op.launched_at = op.call ? trace.calls[op.call].time.start : GuessLaunch(trace, op);
   }
-  if (!orphans.empty()) PlaceOrphans(trace, orphans);
   SortNearlySorted(trace.ops, [&trace](const DeviceOp& a, const DeviceOp& b) {
     if (a.launched_at != b.launched_at) return a.launched_at < b.launched_at;
     const auto key = [&trace](const DeviceOp& op) {

@@ -82,7 +82,8 @@ constexpr auto kSlots = [] {
     Slot slot{.field = static_cast<Field>(field),
               .shape = kForms[field],
               .least = kForms[field] == Form::kTime ? -kLargestTime : 0};
-    for (size_t i = 0; i < std::min(name.size(), sizeof(KeyWords)); ++i) slot.words.Set(i, static_cast<uint8_t>(name[i]));
+    for (size_t i = 0; i < std::min(name.size(), sizeof(KeyWords)); ++i)
+      slot.words.Set(i, static_cast<uint8_t>(name[i]));
     if (name.size() < sizeof(KeyWords)) {
       slot.quoted = slot.words;
       slot.quoted.Set(name.size(), '"');

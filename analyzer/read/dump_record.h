@@ -102,7 +102,7 @@ class DumpBlock {
   std::string_view Keep(std::string_view text);
 
   json::Parser parser_;
-  std::string text_;  // Padded.
+  std::string text_;                                                              // Padded.
   std::array<KeyOrder, schema::kNamesOf<schema::Kind>.size() + 1> key_orders_{};  // As each kind last had, and no kind.
   uint32_t lines_ = 0;
   std::vector<DumpRecord> records_;

@@ -61,12 +61,12 @@ struct Span {
   NameId domain;
   ThreadId thread;
   AttributeRange attributes;
+  SpanId parent;      // Linked. Here it fills a hole, and a row is one cache line.
   int64_t order = 0;  // Of two spans with equal times, the lower is the outer.
   schema::Cut cut = schema::Cut::kNone;
   bool library = false;   // The format says that a framework wrote it.
   bool detached = false;  // It ends on another thread, so nothing is attributed to it.
   // Linked.
-  SpanId parent;
   uint32_t depth = 0;
   Nanos self_ns = 0;  // Not covered by children on its own thread.
 };
@@ -99,12 +99,12 @@ struct Call {
   ThreadId thread;
   int64_t correlation = kUnknown;
   schema::Api api = schema::Api::kRuntime;
-  bool failed = false;
+  bool failed : 1 = false;
   // Linked.
+  bool has_work : 1 = false;
+  bool lacks_work : 1 = false;  // It should have left a device record, and did not.
   schema::ApiRole role = schema::ApiRole::kOther;
-  bool has_work = false;
-  bool lacks_work = false;  // It should have left a device record, and did not.
-  SpanId span;              // The innermost one around it on its own thread.
+  SpanId span;  // The innermost one around it on its own thread.
 };
 
 struct Queue {
@@ -274,7 +274,7 @@ struct Trace {
   Faults faults;
 
   // Linked.
-  absl::flat_hash_map<int64_t, CallId> call_by_correlation;
+  std::vector<CallId> calls_by_correlation;                // One for each id, rising.
   absl::flat_hash_map<int64_t, int64_t> declared_parents;  // These two only where nesting is declared.
   absl::flat_hash_map<int64_t, SpanId> span_by_declared_id;
   std::vector<DeviceClock> device_clocks;
@@ -289,9 +289,15 @@ struct Trace {
     return entry->second;
   }
 
+  // The first entry whose id is no lower.
+  auto FindCorrelation(int64_t correlation) const {
+    return std::ranges::lower_bound(calls_by_correlation, correlation, {},
+                                    [this](CallId id) { return calls[id].correlation; });
+  }
+
   CallId CallWith(int64_t correlation) const {
-    const auto found = call_by_correlation.find(correlation);
-    return found != call_by_correlation.end() ? found->second : CallId();
+    const auto found = FindCorrelation(correlation);
+    return found != calls_by_correlation.end() && calls[*found].correlation == correlation ? *found : CallId();
   }
 
   SpanId DeclaredSpan(int64_t id) const {

@@ -128,7 +128,8 @@ class RecordWriter {
   }();
 
   char* Room(size_t bytes) {
-    if (used_ + bytes > buffer_.size()) [[unlikely]] buffer_.resize(2 * (used_ + bytes));
+    if (used_ + bytes > buffer_.size()) [[unlikely]]
+      buffer_.resize(2 * (used_ + bytes));
     return buffer_.data() + used_;
   }
   void Append(std::string_view text) { used_ += text.copy(Room(text.size()), text.size()); }

@@ -20,7 +20,8 @@ constexpr size_t kEventBlockBytes = size_t{128} << 10;
 
 class ChromeReader {
  public:
-  explicit ChromeReader(Input& input) : input_(input), blocks_(input.threads(), [this] { return std::make_unique<Events>(*this); }) {}
+  explicit ChromeReader(Input& input)
+      : input_(input), blocks_(input.threads(), [this] { return std::make_unique<Events>(*this); }) {}
 
   absl::StatusOr<std::vector<Trace>> Read() && {
     const bool array_form = Peek() == '[';

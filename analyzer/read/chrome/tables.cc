@@ -71,6 +71,31 @@ Collective CollectiveOf(const Event& event) {
   return collective;
 }
 
+template <typename Visit>
+void ForEachTime(Trace& trace, Visit visit) {
+  for (Span& span : trace.spans) visit(span.time.start, span.time.end);
+  for (Call& call : trace.calls) visit(call.time.start, call.time.end);
+  for (Frame& frame : trace.frames) visit(frame.time.start, frame.time.end);
+  for (DeviceOp& op : trace.ops) {
+    if (op.timed) visit(op.time.start, op.time.end);
+  }
+  Nanos unused = 0;
+  for (Mark& mark : trace.marks) visit(mark.time, unused = mark.time);
+  for (AllocatorSample& sample : trace.allocator_samples) visit(sample.origin.time, unused = sample.origin.time);
+  for (MemoryEvent& event : trace.memory) {
+    if (event.time) visit(*event.time, unused = *event.time);
+  }
+}
+
+std::optional<Interval> ExtentOf(Trace& trace) {
+  std::optional<Interval> extent;
+  ForEachTime(trace, [&extent](Nanos start, Nanos end) {
+    const Interval known = extent.value_or(Interval{start, end});
+    extent = Interval{std::min({known.start, start, end}), std::max({known.end, start, end})};
+  });
+  return extent;
+}
+
 }  // namespace
 
 bool Tables::Add(const Event& event) {
@@ -281,24 +306,9 @@ Trace Tables::Finish() && {
 }
 
 // The middle event shows where the recording lies; one that is years from it has a broken clock.
-void Tables::Rebase() {
+void Tables::DropWildTimes() {
   std::vector<Nanos> starts;
-  const auto for_each_time = [this](auto visit) {
-    for (Span& span : trace_.spans) visit(span.time.start, span.time.end);
-    for (Call& call : trace_.calls) visit(call.time.start, call.time.end);
-    for (Frame& frame : trace_.frames) visit(frame.time.start, frame.time.end);
-    for (DeviceOp& op : trace_.ops) {
-      if (op.timed) visit(op.time.start, op.time.end);
-    }
-    Nanos unused = 0;
-    for (Mark& mark : trace_.marks) visit(mark.time, unused = mark.time);
-    for (AllocatorSample& sample : trace_.allocator_samples) visit(sample.origin.time, unused = sample.origin.time);
-    for (MemoryEvent& event : trace_.memory) {
-      if (event.time) visit(*event.time, unused = *event.time);
-    }
-  };
-  for_each_time([&starts](Nanos start, Nanos /*end*/) { starts.push_back(start); });
-  if (starts.empty()) return;
+  ForEachTime(trace_, [&starts](Nanos start, Nanos /*end*/) { starts.push_back(start); });
   std::ranges::nth_element(starts, starts.begin() + (std::ssize(starts) / 2));
   const Nanos middle = starts[starts.size() / 2];
   const auto wild = [middle](Nanos time) {
@@ -315,12 +325,21 @@ void Tables::Rebase() {
                     "years away from the rest, left out");
   for (DeviceOp& op : trace_.ops) {
     op.timed = op.timed && !wild_times(op);
+  }
+}
+
+void Tables::Rebase() {
+  std::optional<Interval> extent = ExtentOf(trace_);
+  if (extent && extent->end - (kLargestTime / 2) > extent->start) {
+    DropWildTimes();
+    extent = ExtentOf(trace_);
+  }
+  for (DeviceOp& op : trace_.ops) {
     if (!op.timed) op.time = {};
   }
-
-  Nanos origin = middle;
-  for_each_time([&origin](Nanos start, Nanos /*end*/) { origin = std::min(origin, start); });
-  for_each_time([origin](Nanos& start, Nanos& end) {
+  if (!extent) return;
+  const Nanos origin = extent->start;
+  ForEachTime(trace_, [origin](Nanos& start, Nanos& end) {
     start -= origin;
     end -= origin;
   });

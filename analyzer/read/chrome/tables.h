@@ -30,6 +30,7 @@ class Tables {
   SpanId AddSpan(const Event& event, Interval time);
   void AddWork(const Event& event, OpKind kind, Interval time);
   void AddSync(const Event& event);
+  void DropWildTimes();
   void Rebase();
 
   using Track = std::pair<std::string, std::string>;  // The pid and the tid.
