@@ -17,7 +17,10 @@ struct ChangeTable {
   Json remainder;
 };
 
-std::string Percent(const Json& value) { return value.is_null() ? "-" : fmt::format("{:+.1f}%", value.get<double>()); }
+// A wide interval can reach below -100%, where no time can.
+std::string Percent(const Json& value) {
+  return value.is_null() ? "-" : fmt::format("{:+.1f}%", std::max(value.get<double>(), -100.0));
+}
 
 std::string VerdictLine(const Json& comparison) {
   const std::string verdict = Field(comparison, "verdict");
