@@ -53,6 +53,7 @@ add_custom_command(OUTPUT ${viewer} DEPENDS ${viewer_sources} ${dagre} ${PROJECT
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/html -DDAGRE=${dagre} -DOUTPUT=${viewer}
           -P ${PROJECT_SOURCE_DIR}/cmake/EmbedViewer.cmake)
 target_sources(tracegraph_render PRIVATE ${viewer})
+set_source_files_properties(${embedded} ${viewer} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(tracegraph cli/main.cc)
 target_link_libraries(tracegraph PRIVATE tracegraph_cli CLI11::CLI11)

@@ -64,7 +64,7 @@ def main() -> int:
     salt = version + b"".join(path.read_bytes() for path in (ROOT / ".clang-tidy", ROOT / "tests" / ".clang-tidy"))
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda each: check(*each, salt), work))
+        results = list(pool.map(lambda each: check(each[0], each[1], salt), work))
     return 0 if all(results) else 1
 
 

@@ -42,7 +42,7 @@ def build_wheel(
     config_settings: dict[str, list[str] | str] | None = None,
     metadata_directory: str | None = None,
 ) -> str:
-    command = ["bash", "-c", SETUP, "pip", Path(__file__).with_name("setup"), sys.executable]
+    command = ["bash", "-c", SETUP, "pip", str(Path(__file__).with_name("setup")), sys.executable]
     setup = subprocess.run(command, stdout=subprocess.PIPE)
     if setup.returncode != 0:
         raise SystemExit(setup.returncode)

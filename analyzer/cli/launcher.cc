@@ -74,7 +74,8 @@ std::string WhyNothingWasCaptured(const Captured& captured, const std::string& p
   }
   if (!captured.loaded) {
     return "nothing was captured: " + program +
-           " made no NVTX call and did not start CUDA\n  for a PyTorch script, add --torch; tracegraph doctor checks this machine";
+           " made no NVTX call and did not start CUDA\n  for a PyTorch script, add --torch; tracegraph doctor checks "
+           "this machine";
   }
   if (!options.ranks.empty()) return "nothing was captured; does --ranks name a rank of this job?";
   return "nothing was captured: no dump was finished before " + program + " ended";

@@ -1,7 +1,7 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 #include "analyzer/render/text.h"
 #include "analyzer/trace/wording.h"
 

@@ -6,7 +6,7 @@
 
 #include "analyzer/analysis/ranks/job.h"
 #include "analyzer/evidence/memory_figures.h"
-#include "analyzer/evidence/query_findings.h"
+#include "analyzer/evidence/queries/findings.h"
 #include "analyzer/evidence/summary_parts.h"
 #include "analyzer/evidence/totals.h"
 

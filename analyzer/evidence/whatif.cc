@@ -4,7 +4,7 @@
 
 #include "analyzer/evidence/findings/findings.h"
 #include "analyzer/evidence/gap_list.h"
-#include "analyzer/evidence/query_timing.h"
+#include "analyzer/evidence/queries/timing.h"
 #include "analyzer/evidence/summary_parts.h"
 
 namespace tracegraph {

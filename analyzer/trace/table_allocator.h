@@ -29,7 +29,7 @@ struct TableAllocator {
 
   // Gives back the pages of the first `count` rows, which are not read again.
   static void Discard(T* rows, size_t count) {
-    madvise(rows, count * sizeof(T) / kHugePage * kHugePage, MADV_DONTNEED);
+    madvise(static_cast<void*>(rows), count * sizeof(T) / kHugePage * kHugePage, MADV_DONTNEED);
   }
 
   void deallocate(T* rows, size_t count) {

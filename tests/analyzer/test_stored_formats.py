@@ -74,4 +74,10 @@ def test_an_output_keeps_its_fields(name, bundle):
 def test_every_output_and_query_kind_has_a_fixture():
     kinds = {case["if"]["properties"]["kind"]["const"] for case in tool.schema("query")["allOf"]}
     schemas = {path.stem for path in (tool.ROOT / "schema" / "json").glob("*.json")}
-    assert {f"query-{kind}" for kind in kinds} | schemas - {"query", "dump", "digest", "bundle", "doctor"} <= OUTPUTS.keys()
+    assert {f"query-{kind}" for kind in kinds} | schemas - {
+        "query",
+        "dump",
+        "digest",
+        "bundle",
+        "doctor",
+    } <= OUTPUTS.keys()

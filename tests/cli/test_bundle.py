@@ -1,8 +1,6 @@
 """`report --bundle` and `verify`."""
 
 import json
-import resource
-import signal
 
 import pytest
 

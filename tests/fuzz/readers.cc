@@ -5,7 +5,7 @@
 
 #include "analyzer/evidence/baseline/check.h"
 #include "analyzer/evidence/digest.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 #include "analyzer/evidence/summary.h"
 #include "analyzer/link/link.h"
 #include "analyzer/read/bundle.h"

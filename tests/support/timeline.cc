@@ -4,7 +4,7 @@
 #include <sstream>
 #include <utility>
 
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 #include "analyzer/evidence/summary.h"
 #include "analyzer/link/link.h"
 

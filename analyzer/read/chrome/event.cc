@@ -33,7 +33,7 @@ int64_t IdOf(json::Value& value) {
 bool LooksSound(json::Value& value, const char* text_end) {
   const std::string_view token = value.raw_json_token();
   if (token.empty() || token[0] == '"') return !token.empty();
-  if (token[0] == '[' || token[0] == '{') return ScanValue({token.data(), text_end}).result == Scan::kWhole;
+  if (token[0] == '[' || token[0] == '{') return ScanValue({token.begin(), text_end}).result == Scan::kWhole;
   if (token[0] == '-' || (token[0] >= '0' && token[0] <= '9'))
     return std::ranges::none_of(token, [](char c) { return c == 'N' || c == 'I' || c == 'i' || c == 'a'; });
   const std::string_view word = json::Token(value);

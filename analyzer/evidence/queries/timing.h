@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analyzer/analysis/critical_path.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 
 namespace tracegraph {
 

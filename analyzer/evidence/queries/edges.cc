@@ -1,7 +1,7 @@
 // The kind `edges`: which span calls which, by name, wherever in the tree they are.
 #include <map>
 
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 #include "analyzer/trace/stats.h"
 #include "analyzer/trace/wording.h"
 

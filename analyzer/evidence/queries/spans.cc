@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "analyzer/analysis/span_costs.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 
 namespace tracegraph {
 namespace {

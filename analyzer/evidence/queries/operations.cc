@@ -2,7 +2,7 @@
 #include <map>
 #include <tuple>
 
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 #include "analyzer/trace/stats.h"
 
 namespace tracegraph {

@@ -9,7 +9,7 @@
 #include "analyzer/analysis/selector.h"
 #include "analyzer/evidence/document.h"
 #include "analyzer/evidence/inquiry.h"
-#include "analyzer/evidence/query_table.h"
+#include "analyzer/evidence/queries/table.h"
 #include "analyzer/trace/error.h"
 
 namespace tracegraph {

@@ -1,5 +1,5 @@
 // The kinds `critical-path`, `idle`, `syncs` and `launches`, which come from the dependency graph.
-#include "analyzer/evidence/query_timing.h"
+#include "analyzer/evidence/queries/timing.h"
 
 #include <algorithm>
 #include <map>

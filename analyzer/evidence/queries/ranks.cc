@@ -1,7 +1,7 @@
 // The kinds `ranks`, `collectives` and `clocks`.
 #include "analyzer/analysis/ranks/job.h"
 #include "analyzer/evidence/gap_list.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 
 namespace tracegraph {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "analyzer/analysis/checkpoint_match.h"
 #include "analyzer/analysis/module_costs.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 
 namespace tracegraph {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/evidence/findings/findings.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 
 namespace tracegraph {
 

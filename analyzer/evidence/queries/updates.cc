@@ -1,5 +1,5 @@
 // The kind `updates`.
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 
 namespace tracegraph {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "analyzer/analysis/work_groups.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 #include "schema/kernel_names.h"
 
 namespace tracegraph {

@@ -1,5 +1,5 @@
 // The kinds `findings` and `coverage`.
-#include "analyzer/evidence/query_findings.h"
+#include "analyzer/evidence/queries/findings.h"
 
 #include "analyzer/evidence/gap_list.h"
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "analyzer/evidence/memory_figures.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 #include "analyzer/trace/wording.h"
 
 namespace tracegraph {

@@ -1,4 +1,4 @@
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 
 #include <algorithm>
 #include <array>
@@ -52,6 +52,7 @@ std::span<const QueryKind> QueryKinds() { return kKinds; }
 absl::StatusOr<const QueryKind*> FindQueryKind(std::string_view name) {
   if (const auto* kind = std::ranges::find(kKinds, name, &QueryKind::name); kind != kKinds.end()) return kind;
   std::vector<std::string> names;
+  names.reserve(kKinds.size());
   for (const QueryKind& kind : kKinds) names.emplace_back(kind.name);
   return UsageError("unknown_kind", fmt::format("no query kind {}{}; the kinds are {}", Quote(name),
                                                 DidYouMean(name, names), fmt::join(names, ", ")));

@@ -1,7 +1,7 @@
 // The kinds `frames` and `nsight`, for what only other tools' traces hold.
 #include "analyzer/analysis/frames.h"
 #include "analyzer/analysis/range_match.h"
-#include "analyzer/evidence/queries.h"
+#include "analyzer/evidence/queries/queries.h"
 
 namespace tracegraph {
 

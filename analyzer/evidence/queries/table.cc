@@ -1,4 +1,4 @@
-#include "analyzer/evidence/query_table.h"
+#include "analyzer/evidence/queries/table.h"
 
 #include <algorithm>
 #include <numeric>
