@@ -39,7 +39,8 @@ Latencies TypicalLatencies(Graph& graph) {
     const std::span<Edge> edges = EdgesOf(graph, node);
     if (edges.empty() || (edges.size() == 1 && edges[0].cause == Cause::kHost)) continue;
     for (const Edge& edge : edges) typical[Index(edge.cause)] = std::min(typical[Index(edge.cause)], edge.lag);
-    const Edge& last = Binding(edges, {});
+    static constexpr Latencies kNone{};
+    const Edge& last = Binding(edges, kNone);
     if (last.cause != Cause::kCall || edges.size() > 1) binding[Index(last.cause)].push_back(last.lag);
   }
   for (size_t cause = 0; cause < kCauses; ++cause) {
