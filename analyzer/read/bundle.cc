@@ -1,5 +1,6 @@
 #include "analyzer/read/bundle.h"
 
+#include <absl/strings/escaping.h>
 #include <openssl/evp.h>
 #include <simdjson.h>
 
@@ -31,7 +32,7 @@ absl::StatusOr<std::string> Sha256(const fs::path& path) {
   std::array<unsigned char, kHashDigits / 2> hash{};
   if (!sound || EVP_DigestFinal_ex(context.get(), hash.data(), nullptr) != 1)
     return InputError("unreadable_input", "cannot read " + schema::Printable(path.string()));
-  return fmt::format("{:02x}", fmt::join(hash, ""));
+  return absl::BytesToHexString(std::string(hash.begin(), hash.end()));
 }
 
 // A link is never followed. It gets no hash, and so matches none.

@@ -59,7 +59,7 @@ class ChromeWriter {
     stamp_ = stamp;
     call_tracks_.assign(trace().calls.size(), {});
     spare_tid_ = 0;
-    for (const Thread& thread : trace().threads) spare_tid_ = std::max(spare_tid_, thread.tid);
+    for (const Thread& thread : trace().threads) spare_tid_ = Above(thread.tid);
     const int64_t pid = NewProcess("host");
     WriteHost(pid);
     WriteDevices();
@@ -78,6 +78,9 @@ class ChromeWriter {
                              Microseconds(time.start + offset_), Microseconds(time.length()),
                              args.dump(-1, ' ', false, Json::error_handler_t::replace)));
   }
+
+  // An id may be any number, and the spare ones need room above it.
+  int64_t Above(int64_t id) const { return std::max(spare_tid_, std::min(id, kLargestTime)); }
 
   int64_t NewProcess(const std::string& name) {
     Event({++last_pid_, 0}, fmt::format(R"("ph":"M","name":"process_name","args":{{"name":{},"tracegraph_rank":{}}})",
@@ -167,7 +170,7 @@ class ChromeWriter {
     constexpr auto kCategories = schema::Names("kernel", "gpu_memcpy", "gpu_memset", "gpu_graph");
     std::vector<OpId> ops = scope_->ops();
     std::ranges::stable_sort(ops, {}, [this](OpId id) { return trace().ops[id].time.start; });
-    for (const OpId id : ops) spare_tid_ = std::max(spare_tid_, trace().ops[id].queue.stream);
+    for (const OpId id : ops) spare_tid_ = Above(trace().ops[id].queue.stream);
     std::map<int64_t, int64_t> pids;
     std::map<std::pair<int64_t, int64_t>, Row> rows;
     for (const OpId id : ops) {

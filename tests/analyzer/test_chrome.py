@@ -178,6 +178,12 @@ def test_a_cut_names_its_byte_and_salvage_keeps_what_came_before(pack, tmp_path)
     assert 9000 < tool.summary(path, "--whole", "--salvage")["totals"]["spans"] < 11_000
 
 
+def test_overlapping_work_on_the_highest_stream_is_exported_to_a_new_track():
+    exported = tool.tracegraph("export", tool.ROOT / "tests/fuzz/seeds/chrome/highest_stream", "--to", "chrome").stdout
+    tracks = {event["tid"] for event in json.loads(exported)["traceEvents"] if event["ph"] == "X"}
+    assert len(tracks) == 2 and min(tracks) > 0
+
+
 def test_a_trace_past_four_gigabytes_is_streamed(tmp_path):
     filler = gzip.compress(
         (event("Trace", args=json.dumps({"pad": "x" * (1 << 20)})).replace('"X"', '"C"') + ",").encode()

@@ -1,5 +1,7 @@
 #include "analyzer/analysis/ranks/placement.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <map>
 
@@ -36,7 +38,7 @@ Placement::Placement(std::span<const RankFacts> ranks, std::span<const Meeting> 
     if (named.size() < 4) named.push_back(fmt::format("{} on rank {}", records_[record], facts_[rank].rank));
   }
   if (!cycle.empty()) {
-    conflict_ = fmt::format("{}", fmt::join(named, ", "));
+    conflict_ = absl::StrJoin(named, ", ");
     gaps.Add(gap::kRankClocksContradictory, "no offsets suit these, so waiting is unknown: " + conflict_);
   }
   records_ = {};
@@ -91,7 +93,7 @@ void Placement::Constrain(const Meeting& meeting) {
   const bool to_root = first.kind == kReduce || first.kind == kGather;
   // A root is numbered within its communicator, which says nothing unless that holds ranks 0 to N.
   const size_t count = meeting.members.size();
-  const bool everyone = count == facts_.size() && facts_.back().rank + 1 == std::ssize(facts_) &&
+  const bool everyone = count == facts_.size() && facts_.back().rank == std::ssize(facts_) - 1 &&
                         first.group_size.value_or(std::ssize(facts_)) == std::ssize(facts_);
   if (!mutual && !((from_root || to_root) && everyone && first.root)) return;
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <fnmatch.h>
@@ -64,7 +65,7 @@ std::string AddTolerance(Line line, BaselineFile& file) {
   if ((tolerance.kind != "*" && !IsCountKind(tolerance.kind)) || !absl::SimpleAtod(amount, &tolerance.amount) ||
       !std::isfinite(tolerance.amount) || tolerance.amount < 0 || (named && !tolerance.name) || !line.rest().empty()) {
     return fmt::format(R"(write tolerance KIND AMOUNT ["PATH"], as in: tolerance launches 10%. KIND is * or one of {})",
-                       fmt::join(kCountKinds, ", "));
+                       absl::StrJoin(kCountKinds, ", "));
   }
   file.tolerances.push_back(std::move(tolerance));
   return "";

@@ -1,5 +1,7 @@
 #include "analyzer/evidence/queries/queries.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <array>
 
@@ -55,7 +57,7 @@ absl::StatusOr<const QueryKind*> FindQueryKind(std::string_view name) {
   names.reserve(kKinds.size());
   for (const QueryKind& kind : kKinds) names.emplace_back(kind.name);
   return UsageError("unknown_kind", fmt::format("no query kind {}{}; the kinds are {}", Quote(name),
-                                                DidYouMean(name, names), fmt::join(names, ", ")));
+                                                DidYouMean(name, names), absl::StrJoin(names, ", ")));
 }
 
 absl::StatusOr<QueryResult> RunQuery(const Inquiry& inquiry, const QueryKind& kind, const std::string& select,

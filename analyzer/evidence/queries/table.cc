@@ -1,5 +1,7 @@
 #include "analyzer/evidence/queries/table.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <numeric>
 #include <optional>
@@ -23,7 +25,7 @@ absl::Status Sort(const QueryTable& table, std::string_view request, std::vector
     names.reserve(table.columns.size());
     for (const QueryTable::Column& each : table.columns) names.push_back(each.name);
     return UsageError("unknown_field", fmt::format("cannot sort by {}{}; the fields are {}", Quote(request),
-                                                   DidYouMean(request, names), fmt::join(names, ", ")));
+                                                   DidYouMean(request, names), absl::StrJoin(names, ", ")));
   }
 
   std::vector<Json> keys(table.rows);

@@ -64,10 +64,10 @@ struct tracegraph_message_ {
 static inline void tracegraph_append_(struct tracegraph_message_* message, const char* text) {
   const size_t size = strlen(text);
   if (message->text && message->size + size >= message->capacity) {
-    char* old = message->text;
+    char* grown = (char*)realloc(message->text, 2 * (message->size + size));
+    if (!grown) free(message->text);
+    message->text = grown;
     message->capacity = 2 * (message->size + size);
-    message->text = (char*)realloc(old, message->capacity);
-    if (!message->text) free(old);
   }
   if (!message->text) return;
   memcpy(message->text + message->size, text, size + 1);
