@@ -9,8 +9,11 @@ endif()
 
 if(TRACEGRAPH_CARRY_LIBRARIES)
   # Unlike a RUNPATH, an RPATH also serves the libraries that these libraries need.
-  set_target_properties(tracegraph PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/tracegraph")
+  # It is set once, since the room that CMake leaves for changing it means "the current folder" to the loader.
+  set_target_properties(tracegraph PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/tracegraph" BUILD_WITH_INSTALL_RPATH ON
+                                              INSTALL_RPATH_USE_LINK_PATH ON)
   target_link_options(tracegraph PRIVATE LINKER:--disable-new-dtags)
+  install(CODE "if(POLICY CMP0207)\n  cmake_policy(SET CMP0207 NEW)\nendif()")
   install(TARGETS tracegraph RUNTIME_DEPENDENCY_SET carried DESTINATION ${commands})
   install(RUNTIME_DEPENDENCY_SET carried DESTINATION lib/tracegraph
           PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so")

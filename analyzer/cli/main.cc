@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 #include <csignal>
+#include <iostream>
 #include <new>
 #include <string>
 #include <vector>
@@ -63,7 +64,7 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
   const std::vector<Command> commands = Commands();
   std::vector<Args> args(commands.size());
   for (size_t i = 0; i < commands.size(); ++i) {
-    CLI::App& sub = *app.add_subcommand(commands[i].name, commands[i].help)->footer(commands[i].footer);
+    CLI::App& sub = *app.add_subcommand(commands[i].name, commands[i].help);
     for (const Flag& flag : commands[i].flags) Declare(sub, flag, args[i].Slot(flag.name));
   }
   if (words.empty()) return UsageError("usage", "no command given\n" + app.help());
@@ -87,7 +88,10 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
   try {
     app.parse(words);
   } catch (const CLI::Success& help) {
-    return app.exit(help);
+    app.exit(help);
+    // Newer releases of CLI11 would reflow it.
+    if (command != commands.end()) std::cout << command->footer << '\n';
+    return kDone;
   } catch (const CLI::ParseError& error) {
     const std::string flag = command != commands.end() ? MistypedFlag(*command, app.remaining(/*recurse=*/true)) : "";
     return UsageError("usage",

@@ -1,5 +1,6 @@
 """Runs the built command as a user would. Every JSON output and every dump passes through its schema on the way."""
 
+import ctypes.util
 import functools
 import json
 import os
@@ -31,7 +32,9 @@ def require(found, what):
 
 
 def find_nsys():
-    return next(DEPS.glob("nsys/nsight-compute-*/host/target-linux-x64/nsys"), None) or shutil.which("nsys")
+    """The one that scripts/setup fetches can finish a report only where the system has libdw."""
+    fetched = next(DEPS.glob("nsys/nsight-compute-*/host/target-linux-x64/nsys"), None)
+    return fetched if fetched and ctypes.util.find_library("dw") else shutil.which("nsys")
 
 
 def configured(variable):

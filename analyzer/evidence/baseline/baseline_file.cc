@@ -65,7 +65,7 @@ std::string AddTolerance(Line line, BaselineFile& file) {
   if ((tolerance.kind != "*" && !IsCountKind(tolerance.kind)) || !absl::SimpleAtod(amount, &tolerance.amount) ||
       !std::isfinite(tolerance.amount) || tolerance.amount < 0 || (named && !tolerance.name) || !line.rest().empty()) {
     return fmt::format(R"(write tolerance KIND AMOUNT ["PATH"], as in: tolerance launches 10%. KIND is * or one of {})",
-                       absl::StrJoin(kCountKinds, ", "));
+                       absl::StrJoin(kCountKinds, ", ", absl::StreamFormatter()));
   }
   file.tolerances.push_back(std::move(tolerance));
   return "";
