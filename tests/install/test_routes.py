@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -80,8 +79,7 @@ def test_a_moved_prefix_hooks_pytorch(moved, tmp_path):
 def test_the_archive(tmp_path):
     tool.execute([CMAKE.with_name("cpack"), "--config", tool.BUILD / "CPackConfig.cmake"], cwd=tmp_path)
     (archive,) = tmp_path.glob("tracegraph-*.tar.gz")
-    with tarfile.open(archive) as packed:
-        packed.extractall(tmp_path / "unpacked")
+    tool.execute(["tar", "--extract", "--one-top-level=unpacked", "--file", archive], cwd=tmp_path)
     (prefix,) = (tmp_path / "unpacked").iterdir()
     assert_stands_alone(prefix)
     assert use(prefix, tmp_path, [sys.executable, "-c", LOOP], PYTHONPATH=prefix / "lib/python").startswith(str(prefix))
