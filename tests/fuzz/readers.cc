@@ -138,7 +138,9 @@ void Baseline(std::string_view bytes) {
   if (!again.ok()) std::abort();
   Facts changed = file->facts;
   for (auto& [key, value] : changed) value = "7";
-  CheckText(Check(*file, changed, /*limit=*/10));
+  Json check = Check(*file, changed, /*limit=*/10);
+  check["baseline_file"] = "input";  // As the command adds it.
+  CheckText(check);
 }
 
 constexpr auto kReaders = std::to_array<Target>({{"dump", OneTraceAFile<ReadDump>},
