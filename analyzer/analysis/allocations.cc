@@ -80,7 +80,9 @@ std::map<int64_t, Level> FindPeaks(const Scope& scope, const std::vector<Allocat
     if (allocation == nullptr || event.measure != measure || (allocation->made == nullptr && !event.total_bytes))
       continue;
     Level& level = levels[SpaceOf(allocation->event())];
-    level.bytes = event.total_bytes.value_or(level.bytes + (event.frees ? -allocation->event().bytes : event.bytes));
+    const int64_t change = event.frees ? -allocation->event().bytes : event.bytes;
+    // Bounded as each size is, so that no total, told or summed, can overflow.
+    level.bytes = std::clamp(event.total_bytes.value_or(level.bytes + change), -kLargestTime, kLargestTime);
     if (owned) level.Observe(level.bytes, &event);
   }
   for (auto& [space, level] : levels) {

@@ -184,6 +184,11 @@ def test_overlapping_work_on_the_highest_stream_is_exported_to_a_new_track():
     assert len(tracks) == 2 and min(tracks) > 0
 
 
+def test_an_absurd_total_of_memory_does_not_wrap_around():
+    summary = tool.summary(tool.ROOT / "tests/fuzz/seeds/chrome/highest_total", "--whole")
+    assert 1 << 50 < summary["totals"]["peak_bytes"] < 1 << 62
+
+
 def test_a_trace_past_four_gigabytes_is_streamed(tmp_path):
     filler = gzip.compress(
         (event("Trace", args=json.dumps({"pad": "x" * (1 << 20)})).replace('"X"', '"C"') + ",").encode()

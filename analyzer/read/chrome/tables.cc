@@ -184,7 +184,8 @@ bool Tables::AddInstant(const Event& event) {
        .address = static_cast<uint64_t>(event.address),
        .bytes = std::abs(change),
        .device = event.queue.device,
-       .total_bytes = event.total_allocated != kUnknown ? std::optional(event.total_allocated) : std::nullopt,
+       .total_bytes = event.total_allocated != kUnknown ? std::optional(std::min(event.total_allocated, kLargestTime))
+                                                        : std::nullopt,
        .origin = {.thread = ThreadOf(event)},
        .memory = event.device_type == 0 ? schema::MemoryKind::kPageable : schema::MemoryKind::kDevice,
        .measure = MemoryMeasure::kTensor,
