@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "inject/capture/descriptors.h"
 #include "inject/capture/guard.h"
 #include "inject/capture/launcher_link.h"
 #include "inject/capture/message.h"
@@ -129,6 +130,7 @@ __attribute__((constructor)) void OnLoad() {
   Guarded([] {
     pthread_atfork(BeforeFork, AfterFork, AfterForkInChild);
     PointVariablesAtUs();
+    NoteStandardError();
   });
 }
 

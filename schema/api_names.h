@@ -36,4 +36,8 @@ ApiRole RoleOfApi(std::string_view name);
 // Copies and fills are not among them: an empty one does nothing.
 constexpr bool AlwaysRunsWork(ApiRole role) { return role == ApiRole::kKernelLaunch || role == ApiRole::kGraphLaunch; }
 
+constexpr bool WaitsForDevice(ApiRole role) {
+  return role == ApiRole::kDeviceSync || role == ApiRole::kStreamSync || role == ApiRole::kEventSync;
+}
+
 }  // namespace tracegraph::schema

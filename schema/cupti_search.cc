@@ -31,29 +31,45 @@ void AddInstalled(const std::string& soname, std::vector<std::string>& candidate
   }
 }
 
-}  // namespace
-
-std::vector<std::string> CuptiCandidates(std::span<const std::string> loaded) {
-  std::vector<std::string> candidates;
-  // By its own path: any other path with the same soname would load a second copy.
-  for (const std::string& path : loaded) {
-    const std::string file = fs::path(path).filename();
-    if (file.starts_with("libcupti.so") || file.starts_with("libcupti-")) candidates.push_back(path);
+// That of the process's own CUDA libraries if it has any, or else the newest that the driver can run.
+std::string PreferredMajor(const CuptiClues& clues) {
+  constexpr int64_t kFirstDriverOfCuda13 = 580;
+  for (const std::string& path : clues.loaded) {
+    if (const std::optional<std::string> major = CudaMajorOf(fs::path(path).filename())) return *major;
   }
-  std::optional<std::string> process_major;
-  for (const std::string& path : loaded) {
-    const std::optional<std::string> major = CudaMajorOf(fs::path(path).filename());
-    if (!major) continue;
-    process_major = major;
+  const std::string driver = clues.driver_version.value_or("");
+  const std::optional<int64_t> release = ParseInteger(driver.substr(0, driver.find('.')));
+  return release && *release < kFirstDriverOfCuda13 ? "12" : "13";
+}
+
+void AddMajor(const std::string& major, const CuptiClues& clues, std::vector<std::string>& candidates) {
+  const std::string soname = "libcupti.so." + major;
+  // A later `import torch` gets whichever copy holds the soname, and fails if that is older than its wheel's.
+  for (const fs::path folder : clues.python_folders)
+    candidates.push_back(folder / "nvidia" / (major == "12" ? "cuda_cupti" : "cu" + major) / "lib" / soname);
+  for (const fs::path path : clues.loaded) {
+    if (CudaMajorOf(path.filename()) != major) continue;
     // Beside it, in CUDA 12's wheels, and in a toolkit seen from lib64 or from targets/ARCH/lib.
     for (const std::string_view folder :
          Names(".", "../../cuda_cupti/lib", "../extras/CUPTI/lib64", "../../../extras/CUPTI/lib64")) {
-      candidates.push_back(fs::path(path).parent_path() / folder / ("libcupti.so." + *major));
+      candidates.push_back(path.parent_path() / folder / soname);
     }
   }
-  const bool cuda12 = process_major == "12";
-  AddInstalled(cuda12 ? "libcupti.so.12" : "libcupti.so.13", candidates);
-  AddInstalled(cuda12 ? "libcupti.so.13" : "libcupti.so.12", candidates);
+  AddInstalled(soname, candidates);
+}
+
+}  // namespace
+
+std::vector<std::string> CuptiCandidates(const CuptiClues& clues) {
+  std::vector<std::string> candidates;
+  // By its own path: any other path with the same soname would load a second copy.
+  for (const std::string& path : clues.loaded) {
+    const std::string file = fs::path(path).filename();
+    if (file.starts_with("libcupti.so") || file.starts_with("libcupti-")) candidates.push_back(path);
+  }
+  const std::string major = PreferredMajor(clues);
+  AddMajor(major, clues, candidates);
+  AddMajor(major == "12" ? "13" : "12", clues, candidates);
   return candidates;
 }
 

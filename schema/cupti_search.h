@@ -1,13 +1,19 @@
-// Where to look for libcupti. The library loads the first that opens, and `tracegraph doctor` reports on the same list.
+// Where to look for libcupti. The library loads the first that works, and `tracegraph doctor` reports on the same list.
 #pragma once
 
-#include <span>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace tracegraph::schema {
 
-// Paths and sonames for dlopen, best first, given the paths of the shared objects that a process has loaded.
-std::vector<std::string> CuptiCandidates(std::span<const std::string> loaded);
+struct CuptiClues {
+  std::vector<std::string> loaded;            // Paths of the shared objects in the process.
+  std::vector<std::string> python_folders;    // Where it would import packages from, if it is Python.
+  std::optional<std::string> driver_version;  // "580.65.06"
+};
+
+// Paths and sonames for dlopen, best first.
+std::vector<std::string> CuptiCandidates(const CuptiClues& clues);
 
 }  // namespace tracegraph::schema

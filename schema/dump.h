@@ -142,13 +142,14 @@ enum class HeaderField : uint8_t {
   kWarmupUpdates,
   kAfterNs,
   kStartNs,
-  kEndNs
+  kEndNs,
+  kLoader
 };
 constexpr auto EnumNames(HeaderField /*tag*/) {
   return Names("kind", "schema", "tracegraph_version", "base_ns", "clock", "time", "command", "tags", "host", "boot_id",
                "pid", "job", "rank", "local_rank", "world_size", "cores", "threads", "busy_threads", "driver_version",
                "cuda_version", "cupti_version", "cupti_path", "device_tracing", "simulated", "mode", "marker",
-               "warmup_updates", "after_ns", "start_ns", "end_ns");
+               "warmup_updates", "after_ns", "start_ns", "end_ns", "loader");
 }
 
 // What a seal's `losses` counts.
@@ -161,11 +162,15 @@ enum class Loss : uint8_t {
   kUnreturnedBuffers,
   kForeignBuffers,
   kUpdateTimes,
-  kProbes
+  kProbes,
+  kMissedPops,
+  kNames,
+  kImplausibleCalls
 };
 constexpr auto EnumNames(Loss /*tag*/) {
   return Names("ranges", "unmatched_pops", "device_records", "cupti_records", "unreadable_buffers",
-               "unreturned_buffers", "foreign_buffers", "update_times", "probes");
+               "unreturned_buffers", "foreign_buffers", "update_times", "probes", "missed_pops", "names",
+               "implausible_calls");
 }
 
 // Codes of the `gap` records that the library writes.
@@ -180,11 +185,17 @@ enum class CaptureGap : uint8_t {
   kDeviceWaitTimeout,
   kNvtxLate,
   kNvtxTaken,
-  kNotWarmedUp
+  kNotWarmedUp,
+  kNotTypical,
+  kCuptiClock,
+  kNoKernels,
+  kEmptyGraphs,
+  kEventTracing
 };
 constexpr auto EnumNames(CaptureGap /*tag*/) {
   return Names("no_driver", "cuda_not_initialized", "cupti_not_found", "cupti_unsupported", "cupti_busy",
-               "cupti_failed", "cupti_error", "device_wait_timeout", "nvtx_late", "nvtx_taken", "not_warmed_up");
+               "cupti_failed", "cupti_error", "device_wait_timeout", "nvtx_late", "nvtx_taken", "not_warmed_up",
+               "not_typical", "cupti_clock", "no_kernels", "empty_graphs", "event_tracing");
 }
 
 enum class EndReason : uint8_t { kExit, kStopAfter };

@@ -25,15 +25,20 @@ std::string FileNamePart(std::string_view text);
 inline constexpr const char* kCudaInjectionVariable = "CUDA_INJECTION64_PATH";
 inline constexpr const char* kNvtxInjectionVariable = "NVTX_INJECTION64_PATH";
 
-// `run` sets these two for the library. They are not for users.
+// `run` sets these for the library. They are not for users.
 inline constexpr const char* kRunIdVariable = "TRACEGRAPH_INTERNAL_RUN";
 inline constexpr const char* kNotesVariable = "TRACEGRAPH_INTERNAL_NOTES";
+// Set if `run` was started without standard error. Descriptor 2 is then some file of the program's.
+inline constexpr const char* kNoStderrVariable = "TRACEGRAPH_INTERNAL_NO_STDERR";
 
 // A note is a file in the notes folder, named by its prefix and the pid.
 inline constexpr std::string_view kLoadedNote = "loaded.";    // The library started in a process.
 inline constexpr std::string_view kSkippedNote = "skipped.";  // Its rank leaves the capture to another.
 inline constexpr std::string_view kDumpNote = "dump.";        // Holds the path of a dump that is in place.
 inline constexpr std::string_view kStopNote = "stop.";        // The dumps are safe; end the program.
+inline constexpr std::string_view kFailedNote = "failed.";    // Holds the reason why a dump could not be written.
+inline constexpr std::string_view kMessageNote = "message.";  // Holds messages that had nowhere to go, each NUL-ended.
+inline constexpr std::string_view kNestedNote = "nested.";    // From another `run`. Holds the folder that it uses.
 // The update never came. Holds the number of ranges seen, a line break, and a message that ends in a suggested
 // command, which lacks only the program.
 inline constexpr std::string_view kMissNote = "miss.";

@@ -111,9 +111,7 @@ std::map<std::string, std::string> ParseTags(const Values& values) {
 int64_t DefaultUpdate(const CaptureOptions& options) {
   const Selection& selection = options.selection;
   if (selection.mode == Mode::kWhole || selection.mode == Mode::kProfilerApi) return 1;
-  if (!options.stop_after) return kDefaultUpdate;
-  const int64_t probed = options.torch ? 1 : 0;  // Its gradients come from the update after.
-  return std::clamp<int64_t>(*options.stop_after - selection.updates + 1 - probed, 1, kDefaultUpdate);
+  return std::clamp<int64_t>(options.LatestFirstUpdate(), 1, kDefaultUpdate);
 }
 
 }  // namespace
@@ -132,6 +130,10 @@ std::optional<std::string> GetVariable(const std::string& name) {
 
 OptionSource EnvironmentOptions() {
   return {.get = [](std::string_view flag) { return GetVariable(VariableOf(flag)); }, .spell = VariableOf};
+}
+
+int64_t CaptureOptions::LatestFirstUpdate() const {
+  return stop_after.value_or(kLargestCount) - selection.updates + 1 - (torch ? 1 : 0);
 }
 
 bool CaptureOptions::CapturesRank(int64_t rank) const {
@@ -170,6 +172,7 @@ CaptureOptions ParseCaptureOptions(const OptionSource& source) {
   options.tags = ParseTags(values);
   options.ranks = ParseRanks(values);
   options.stop_after = values.Count("stop-after");
+  options.grace_ns = values.Nanoseconds("grace").value_or(options.grace_ns);
   options.device_wait_ns = values.Nanoseconds("device-wait").value_or(options.device_wait_ns);
   options.cupti = values.Text("cupti");
   options.finalize = values.Switch("finalize");
@@ -182,6 +185,7 @@ CaptureOptions ParseCaptureOptions(const OptionSource& source) {
   }
 
   Selection& selection = options.selection;
+  options.update_is_default = !selection.update;
   if (!selection.update) selection.update = DefaultUpdate(options);
   if (options.stop_after && *options.stop_after < options.last_update()) {
     values.Fail("stop-after",

@@ -41,6 +41,7 @@ inline constexpr auto kCaptureOptions = std::to_array<OptionSpec>({
     {"module", "NAME", "With --torch, an update is a call of this module, by class or qualified name"},
     {"ranks", "LIST", "Capture only these ranks, as in 0,4-7"},
     {"stop-after", "N", "End the program after N updates, once the dumps are safe"},
+    {"grace", "SECONDS", "With --stop-after, how long the program has between SIGTERM and SIGKILL (default 60)"},
     {"max-memory", "SIZE", "Memory that the capture may take, as in 256M (default 1G)"},
     {"device-wait", "SECONDS", "How long to wait for the update's device work (default 10)"},
     {"cupti", "FILE", "Use this libcupti"},
@@ -68,7 +69,9 @@ struct CaptureOptions {
   std::string output;
   std::map<std::string, std::string> tags;
   std::vector<std::pair<int64_t, int64_t>> ranks;  // Inclusive; empty means all.
+  bool update_is_default = false;
   std::optional<int64_t> stop_after;
+  int64_t grace_ns = 60'000'000'000;
   int64_t max_memory_bytes = int64_t{1} << 30;
   int64_t device_wait_ns = 10'000'000'000;
   std::string cupti;
@@ -78,6 +81,10 @@ struct CaptureOptions {
 
   int64_t first_update() const { return selection.update.value_or(1); }
   int64_t last_update() const { return first_update() + selection.updates - 1; }
+  // Whether the capture may be taken again later, should the program say that the default update is not typical.
+  bool may_retake() const { return update_is_default && !finalize && UsesRanges(selection.mode); }
+  // The latest first update that `--stop-after` leaves room for. With `--torch`, gradients come from the update after.
+  int64_t LatestFirstUpdate() const;
   bool CapturesRank(int64_t rank) const;
 };
 

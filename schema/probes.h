@@ -46,12 +46,14 @@ inline std::optional<ProbeKind> KindOfProbe(std::string_view text) {
 constexpr bool IsLasting(ProbeKind kind) { return kind <= ProbeKind::kParameter; }
 
 // A request is the text of a range that is started in that domain. The range's id is the answer.
-enum class ProbeRequest : uint8_t { kState, kUpdate, kUpdates, kRestart, kCancel };
-constexpr auto EnumNames(ProbeRequest /*tag*/) { return Names("state", "update", "updates", "restart", "cancel"); }
+enum class ProbeRequest : uint8_t { kState, kUpdate, kUpdates, kRestart, kCancel, kLater, kExit };
+constexpr auto EnumNames(ProbeRequest /*tag*/) {
+  return Names("state", "update", "updates", "restart", "cancel", "later", "exit");
+}
 
 // In an answer's top 16 bits. Any other tool's ids lack it.
 inline constexpr uint64_t kAnswerSignature = uint64_t{0x7467} << 48U;
-enum AnswerBit : uint8_t { kAnswerCaptured = 1, kAnswerArmed = 2, kAnswerDone = 4 };
+enum AnswerBit : uint8_t { kAnswerCaptured = 1, kAnswerArmed = 2, kAnswerDone = 4, kAnswerAgain = 8 };
 
 // What such updates are called in a dump.
 inline constexpr std::string_view kProbeMarker = "tracegraph:update";

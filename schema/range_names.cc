@@ -91,6 +91,11 @@ std::optional<int> ConventionalName(std::string_view text) {
   return std::nullopt;
 }
 
+bool SuitsLoader(std::string_view text) {
+  const std::optional<int> name = ConventionalName(text);
+  return name == ConventionalName("batch") || name == ConventionalName("iter");
+}
+
 bool RangeMatches(std::string_view wanted, std::string_view domain, std::string_view text) {
   if (TextMatches(wanted, text)) return true;
   return !domain.empty() && wanted.size() > domain.size() + 1 && wanted.starts_with(domain) &&

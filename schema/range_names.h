@@ -28,6 +28,9 @@ std::string_view RangeStem(std::string_view text);
 // Which of the conventional update names ("step", "iteration", ...) the text has, as a small number.
 std::optional<int> ConventionalName(std::string_view text);
 
+// Whether that name ("batch", "iter") is one that a data loader would give its own loop as well.
+bool SuitsLoader(std::string_view text);
+
 // Whether `wanted` names this range: its text, with or without suffixes and counter, and with or without "domain:".
 bool RangeMatches(std::string_view wanted, std::string_view domain, std::string_view text);
 

@@ -53,6 +53,25 @@ std::string FirstLineOf(const fs::path& path) {
   return text.substr(0, text.find('\n'));
 }
 
+std::optional<ProcessStatus> StatusOfProcess(int pid) {
+  // The fields after the name, which is in brackets and may itself hold spaces and brackets.
+  enum Column : uint8_t { kState = 0, kParent = 1, kThreads = 17, kStartTime = 19 };
+  const std::string stat = ReadTextFile("/proc/" + std::to_string(pid) + "/stat");
+  const size_t name_start = stat.find('(') + 1;
+  const size_t name_end = stat.rfind(") ");
+  if (name_end == std::string::npos) return std::nullopt;
+  const std::vector<std::string> fields = Split(std::string_view(stat).substr(name_end + 2), ' ');
+  // A process whose main thread alone has ended shows as a zombie too.
+  if (fields.size() <= kStartTime || (fields[kState] == "Z" && fields[kThreads] == "1")) return std::nullopt;
+  return ProcessStatus{.parent = static_cast<int>(ParseInteger(fields[kParent]).value_or(0)),
+                       .name = stat.substr(name_start, name_end - name_start),
+                       .start_ticks = ParseInteger(fields[kStartTime]).value_or(0)};
+}
+
+std::vector<std::string> EnvironmentOfProcess(int pid) {
+  return Split(ReadTextFile("/proc/" + std::to_string(pid) + "/environ"), '\0');
+}
+
 double UsableCores() {
   cpu_set_t mask;
   const bool has_mask = sched_getaffinity(getpid(), sizeof(mask), &mask) == 0;

@@ -27,8 +27,7 @@ std::map<CallId, Seen> CallsOf(const UpdateGraph& update) {
   for (const Edge& edge : update.graph.edges) {
     if (!edge.call || edge.cause == Cause::kQueueFull || trace.calls[edge.call].role == ApiRole::kFree) continue;
     const ApiRole role = trace.calls[edge.call].role;
-    const bool waits = edge.cause == Cause::kSync || role == ApiRole::kDeviceSync || role == ApiRole::kStreamSync ||
-                       role == ApiRole::kEventSync;
+    const bool waits = edge.cause == Cause::kSync || schema::WaitsForDevice(role);
     if (!waits && edge.cause != Cause::kLaunch) continue;
     Seen& seen = calls[edge.call];
     seen.path = edge.path;

@@ -17,7 +17,7 @@ Column<PathNode, PathCounts> CountsByPath(const Focus& focus, std::span<const Me
       const Call& call = trace.calls[id];
       if (call.correlation != kUnknown && trace.CallWith(call.correlation) != id) continue;
       if (schema::AlwaysRunsWork(call.role)) add(scope.PlaceOf(id).path, &PathCounts::launches, 1);
-      if (call.role == kDeviceSync || call.role == kStreamSync || call.role == kEventSync || call.role == kBlockingCopy)
+      if (schema::WaitsForDevice(call.role) || call.role == kBlockingCopy)
         add(scope.PlaceOf(id).path, &PathCounts::syncs, 1);
     }
     for (const OpId id : scope.ops()) {

@@ -1,10 +1,46 @@
 #include "analyzer/analysis/span_costs.h"
 
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 namespace tracegraph {
 namespace {
 
 void Widen(std::optional<Interval>& interval, const std::optional<Interval>& other) {
   if (other) interval = interval ? interval->Hull(*other) : other;
+}
+
+// A span that a helper's spans are grafted under, as autograd's are under `backward`, was waiting while they ran.
+void SubtractGraftedTime(const Scope& scope, const Table<PathNode>& nodes, Column<PathNode, PathCost>& costs) {
+  const Trace& trace = scope.trace();
+  absl::flat_hash_map<PathId, std::vector<Interval>> times;  // By the path that they are grafted under.
+  for (const SpanId id : scope.spans()) {
+    const Place place = scope.PlaceOf(id);
+    const SpanId parent = trace.spans[id].parent;
+    if (place.inferred && !(parent && scope.PlaceOf(parent).inferred))
+      times[nodes[place.path].parent].push_back(trace.spans[id].time);
+  }
+  if (times.empty()) return;
+  absl::flat_hash_map<PathId, IntervalSet> grafted;
+  for (auto& [path, intervals] : times) grafted.emplace(path, IntervalSet(std::move(intervals)));
+
+  absl::flat_hash_map<SpanId, std::vector<Interval>> children;
+  for (const SpanId id : scope.spans()) {
+    const SpanId parent = trace.spans[id].parent;
+    if (parent && grafted.contains(scope.PlaceOf(parent).path)) children[parent].push_back(trace.spans[id].time);
+  }
+  for (const SpanId id : scope.spans()) {
+    const Place place = scope.PlaceOf(id);
+    const auto under = grafted.find(place.path);
+    if (place.inferred || under == grafted.end()) continue;
+    const IntervalSet own = IntervalSet(std::move(children[id])).HolesWithin(trace.spans[id].time);
+    Nanos covered = 0;
+    for (const Interval piece : own.pieces()) covered += under->second.LengthWithin(piece);
+    costs[place.path].self_ns -= std::min(covered, trace.spans[id].self_ns);
+  }
 }
 
 }  // namespace
@@ -21,7 +57,6 @@ void WorkTotals::Add(const DeviceOp& op) {
       break;
     case OpKind::kCopy:
       count(copies, copy_ns);
-
       break;
     case OpKind::kFill:
       count(fills, fill_ns);
@@ -61,6 +96,7 @@ Column<PathNode, PathCost> CostsByPath(const Focus& focus) {
       cost.first_start = std::min(cost.first_start.value_or(span.time.start), span.time.start);
       cost.inferred |= place.inferred;
     }
+    SubtractGraftedTime(scope, nodes, costs);
     for (const auto& [path, stats] : scope.reported_spans()) costs[path].host.Add(stats);
     for (const OpId id : scope.ops()) {
       const Place place = scope.PlaceOf(id);

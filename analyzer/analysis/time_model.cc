@@ -109,6 +109,7 @@ Outcome TimeModel::After(std::span<const Edit> edits, NewOverlap overlap, bool w
 Gaps TimeModel::gaps() const {
   int64_t inferred = 0;
   Nanos unexplained = 0;
+  Nanos in_graph_launches = 0;
   for (const UpdateGraph& update : slowest()) {
     inferred += update.graph.inferred_waits;
     for (const auto& [edge, length] : update.measured.critical_path) {
@@ -118,6 +119,9 @@ Gaps TimeModel::gaps() const {
                            update.graph.TimeOf(*edge).end < update.trace().calls[edge->call].time.end + kLongestLatency;
       if (edge->cause == Cause::kUnrecorded || (latency && !in_call && length >= kLongestLatency))
         unexplained += length;
+      if ((edge->cause == Cause::kCall || in_call) && update.trace().capture &&
+          update.trace().calls[edge->call].role == schema::ApiRole::kGraphLaunch)
+        in_graph_launches += length;
     }
   }
   Gaps gaps;
@@ -126,6 +130,12 @@ Gaps TimeModel::gaps() const {
              fmt::format("for {} of the critical path ({}), work waits for nothing that the trace shows",
                          FormatPercent(static_cast<double>(unexplained), static_cast<double>(wall_ns_)),
                          FormatDuration(unexplained)));
+  }
+  if (in_graph_launches > wall_ns_ / static_cast<Nanos>(kToleratedOneIn)) {
+    gaps.Add(gap::kGraphLaunchCost,
+             fmt::format("graph launches take {} of the critical path ({}), and tracing each node can slow them",
+                         FormatPercent(static_cast<double>(in_graph_launches), static_cast<double>(wall_ns_)),
+                         FormatDuration(in_graph_launches)));
   }
   gaps.Count(gap::kInferredWaits, inferred, "wait",
              "for something that the trace does not name, inferred from times or left out");

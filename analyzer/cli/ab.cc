@@ -7,6 +7,7 @@
 #include "analyzer/cli/launcher.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/trace/wording.h"
+#include "schema/redact.h"
 #include "schema/system.h"
 #include "schema/text.h"
 
@@ -19,26 +20,30 @@ constexpr int64_t kUsualRuns = 5;
 constexpr size_t kLogTail = 1500;
 constexpr auto kSides = schema::Names("baseline", "candidate");
 
-absl::Status RunOnce(const Launcher& launcher, const std::string& command, const RunSet& set, size_t run,
-                     const fs::path& log) {
+// Returns the signal that interrupted it, or 0.
+absl::StatusOr<int> RunOnce(const Launcher& launcher, const std::string& command, const RunSet& set, size_t run,
+                            const fs::path& log) {
   std::error_code ignored;
   fs::create_directories(log.parent_path(), ignored);
   fs::remove(log, ignored);
+  const std::string shown = schema::Redacted(std::vector{command}).front();
   TG_ASSIGN_OR_RETURN(const Launched result,
-                      launcher.Run({.command = {"/bin/sh", "-c", command}, .log_file = log}, set.folder(run), command));
-  if (result.status == 0 && result.missed.ok()) {
+                      launcher.Run({.command = {"/bin/sh", "-c", command}, .log_file = log}, set.folder(run), shown));
+  if (result.child.interrupt != 0) return result.child.interrupt;
+  const bool failed = result.child.status != 0;
+  if (!failed && result.missed.ok()) {
     set.RemoveReplacedDumps();
-    return absl::OkStatus();
+    return 0;
   }
-  std::string message = result.status != 0 ? fmt::format("{} exited with status {}", Quote(command), result.status)
-                                           : std::string(result.missed.message());
+  std::string message = failed ? fmt::format("{} exited with status {}", Quote(shown), result.child.status)
+                               : std::string(result.missed.message());
   const std::string output = schema::ReadTextFile(log);
-  if (result.status != 0 && !output.empty()) {
+  if (failed && !output.empty()) {
     message += ". " + schema::Printable(log.string()) + " ends:";
     std::istringstream tail(output.substr(output.size() - std::min(output.size(), kLogTail)));
     for (std::string line; std::getline(tail, line);) message += "\n  " + schema::Printable(line);
   }
-  return InputError(result.status != 0 ? "program_failed" : "nothing_captured", message);
+  return InputError(failed ? "program_failed" : "nothing_captured", message);
 }
 
 absl::StatusOr<int> RunBoth(Args args) {
@@ -60,8 +65,10 @@ absl::StatusOr<int> RunBoth(Args args) {
     const size_t run = turn / 2;
     const size_t side = (turn + run) % 2;
     Note(fmt::format("[{}/{}] {}, run {}", turn + 1, 2 * runs, kSides[side], run + 1));
-    TG_RETURN_IF_ERROR(RunOnce(launcher, args.Text(side == 0 ? "BASELINE" : "CANDIDATE"), sets[side], run,
-                               folder / "logs" / fmt::format("{}-{}.log", kSides[side], run + 1)));
+    TG_ASSIGN_OR_RETURN(const int interrupt,
+                        RunOnce(launcher, args.Text(side == 0 ? "BASELINE" : "CANDIDATE"), sets[side], run,
+                                folder / "logs" / fmt::format("{}-{}.log", kSides[side], run + 1)));
+    if (interrupt != 0) return EndBy(interrupt);
   }
   Note("captured into " + schema::Printable(folder.string()));
 

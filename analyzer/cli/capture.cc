@@ -1,12 +1,18 @@
 #include "analyzer/cli/capture.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <array>
 #include <filesystem>
+#include <fstream>
 #include <random>
+#include <thread>
 
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/terminal.h"
-#include "analyzer/read/temporary_folder.h"
+#include "analyzer/read/temporary_path.h"
 #include "analyzer/trace/wording.h"
 #include "schema/job.h"
 #include "schema/options.h"
@@ -20,13 +26,51 @@ namespace fs = std::filesystem;
 
 constexpr std::array kInjectionVariables = {schema::kCudaInjectionVariable, schema::kNvtxInjectionVariable};
 
-std::vector<std::string> Notes(const std::string& folder, std::string_view kind) {
-  std::vector<std::string> notes;
+// The library's notes of one kind, by the process that left them.
+std::map<pid_t, std::string> NotesByProcess(const std::string& folder, std::string_view kind) {
+  std::map<pid_t, std::string> notes;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    if (entry->path().filename().string().starts_with(kind)) notes.push_back(schema::ReadTextFile(entry->path()));
+    const std::string name = entry->path().filename();
+    if (!name.starts_with(kind)) continue;
+    notes[static_cast<pid_t>(schema::ParseInteger(name.substr(kind.size())).value_or(0))] =
+        schema::ReadTextFile(entry->path());
   }
   return notes;
+}
+
+std::vector<std::string> Notes(const std::string& folder, std::string_view kind) {
+  std::vector<std::string> texts;
+  for (auto& [pid, text] : NotesByProcess(folder, kind)) texts.push_back(std::move(text));
+  return texts;
+}
+
+std::string AnyNote(const std::string& folder, std::string_view kind) {
+  const std::vector<std::string> notes = Notes(folder, kind);
+  return notes.empty() ? "" : notes.front();
+}
+
+std::optional<StopRequest> StopRequestIn(const std::string& folder) {
+  StopRequest request;
+  for (const auto& [pid, text] : NotesByProcess(folder, schema::kStopNote)) request.finished.insert(pid);
+  if (request.finished.empty()) return std::nullopt;
+  for (const std::string_view kind : {schema::kLoadedNote, schema::kSkippedNote}) {
+    for (const auto& [pid, text] : NotesByProcess(folder, kind)) request.others.insert(pid);
+  }
+  return request;
+}
+
+bool RunsUnderTorchrun(pid_t pid) {
+  return std::ranges::any_of(schema::EnvironmentOfProcess(pid),
+                             [](std::string_view variable) { return variable.starts_with("TORCHELASTIC_RUN_ID="); });
+}
+
+// Helpers such as multiprocessing's resource tracker outlive every program by a moment.
+Processes Detached(const std::string& mark) {
+  constexpr std::chrono::milliseconds kMoment{100};
+  if (ProcessesWith(mark).empty()) return {};
+  std::this_thread::sleep_for(kMoment);
+  return ProcessesWith(mark);
 }
 
 // A launcher and its helpers may miss too. The process that saw most is the one that the user means.
@@ -59,25 +103,53 @@ std::map<std::string, std::string> OtherInjectedTools() {
   return tools;
 }
 
-absl::StatusOr<Captured> Capture(ChildSpec spec, const std::string& folder, bool stops) {
+absl::StatusOr<Captured> Capture(ChildSpec spec, const std::string& folder,
+                                 std::optional<std::chrono::nanoseconds> grace) {
   TG_ASSIGN_OR_RETURN(const std::string library, FindInstalled(kLibraryName));
-  TG_ASSIGN_OR_RETURN(const TemporaryFolder notes, TemporaryFolder::Make());
+  TG_ASSIGN_OR_RETURN(const TemporaryPath scratch, TemporaryPath::MakeFolder());
+  const std::string& notes = scratch.path();
   for (const auto& [variable, other] : OtherInjectedTools())
     Note(fmt::format("{} named {}, which will not be loaded", variable, schema::Printable(other)));
+  if (const std::optional<std::string> outer = schema::GetVariable(schema::kNotesVariable))
+    std::ofstream(fs::path(*outer) / fmt::format("{}{}", schema::kNestedNote, getpid())) << folder;
+
   for (const char* variable : kInjectionVariables) spec.environment[variable] = library;
   std::random_device random;
-  spec.environment[schema::kRunIdVariable] = fmt::format("run-{:08x}{:08x}", random(), random());
-  spec.environment[schema::kNotesVariable] = notes.path();
+  const std::string run_id = fmt::format("run-{:08x}{:08x}", random(), random());
+  const std::string mark = fmt::format("{}={}", schema::kRunIdVariable, run_id);
+  spec.environment[schema::kRunIdVariable] = run_id;
+  spec.environment[schema::kNotesVariable] = notes;
   spec.environment[schema::VariableOf(schema::kOutputOption)] = fs::absolute(folder);
-  if (stops) spec.should_stop = [&notes] { return !Notes(notes.path(), schema::kStopNote).empty(); };
+  const bool passes_stderr = fcntl(STDERR_FILENO, F_GETFD) == 0 || !spec.log_file.empty() || !spec.error_file.empty();
+  spec.environment[schema::kNoStderrVariable] = passes_stderr ? std::nullopt : std::optional("1");
+
+  bool stopped_torchrun = false;
+  const auto ask = [&] {
+    std::optional<StopRequest> request = StopRequestIn(notes);
+    stopped_torchrun =
+        request && !RunsUnderTorchrun(getpid()) && std::ranges::any_of(request->finished, RunsUnderTorchrun);
+    return request;
+  };
+  const auto on_slow_end = [grace] {
+    Note(fmt::format("the capture is done; waiting up to {} for the program to end after SIGTERM (--grace)",
+                     FormatDuration(grace.value_or(std::chrono::nanoseconds()).count())));
+  };
+  if (grace) spec.stop = StopPolicy{ask, *grace, mark, on_slow_end};
 
   EndProgress();
-  const ChildResult child = RunChild(spec);
-  return Captured{.child = child,
-                  .loaded = !Notes(notes.path(), schema::kLoadedNote).empty(),
-                  .left_to_other_ranks = !Notes(notes.path(), schema::kSkippedNote).empty(),
-                  .dumps = Notes(notes.path(), schema::kDumpNote),
-                  .miss = WeightiestMiss(Notes(notes.path(), schema::kMissNote))};
+  Captured captured{.child = RunChild(spec),
+                    .loaded = !Notes(notes, schema::kLoadedNote).empty(),
+                    .left_to_other_ranks = !Notes(notes, schema::kSkippedNote).empty(),
+                    .dumps = Notes(notes, schema::kDumpNote),
+                    .miss = WeightiestMiss(Notes(notes, schema::kMissNote)),
+                    .write_failure = AnyNote(notes, schema::kFailedNote),
+                    .nested_folder = AnyNote(notes, schema::kNestedNote),
+                    .stopped_torchrun = stopped_torchrun};
+  if (captured.dumps.empty()) captured.detached = Detached(mark);
+  for (const std::string& messages : Notes(notes, schema::kMessageNote)) {
+    for (const std::string& message : schema::Split(messages, '\0')) Note(message);
+  }
+  return captured;
 }
 
 }  // namespace tracegraph::cli

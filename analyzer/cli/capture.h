@@ -1,12 +1,13 @@
 // Runs a program under the library, and gathers what the library said.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "analyzer/cli/child_process.h"
+#include "analyzer/cli/process/child_process.h"
 #include "analyzer/trace/error.h"
 
 namespace tracegraph::cli {
@@ -24,9 +25,15 @@ struct Captured {
   bool left_to_other_ranks = false;
   std::vector<std::string> dumps;  // Those that our own descendants wrote.
   std::string miss;                // Why the update never came, ending in a command that lacks the program.
+  std::string write_failure;       // Why a dump could not be written.
+  std::string nested_folder;       // Where a `tracegraph run` inside the program captured to.
+  Processes detached;              // Of the program, and still running. Looked for only if there is no dump.
+  bool stopped_torchrun = false;
 };
 
-// `spec.environment` holds the TRACEGRAPH_* variables; this adds what loads the library.
-absl::StatusOr<Captured> Capture(ChildSpec spec, const std::string& folder, bool stops);
+// `spec.environment` holds the TRACEGRAPH_* variables; this adds what loads the library. With `grace`, the program is
+// ended when the library asks for that.
+absl::StatusOr<Captured> Capture(ChildSpec spec, const std::string& folder,
+                                 std::optional<std::chrono::nanoseconds> grace);
 
 }  // namespace tracegraph::cli

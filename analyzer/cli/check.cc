@@ -31,6 +31,7 @@ absl::StatusOr<int> CheckRun(const Args& args) {
   const std::string path = args.Text("baseline");
   const bool updates = args.Has("update-baseline");
   if (path.empty() || path == "-") return UsageError("usage", "name the baseline's file with --baseline");
+  if (updates) TG_RETURN_IF_ERROR(CheckOutputsDiffer({{"--baseline", path}, {"--output", args.Text("output")}}));
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> limit, args.Number("limit", 0));
   TG_ASSIGN_OR_RETURN(BaselineFile baseline, ReadBaseline(path, updates));
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
@@ -40,7 +41,7 @@ absl::StatusOr<int> CheckRun(const Args& args) {
       Check(baseline, facts, baseline.facts.empty() && updates ? 0 : static_cast<size_t>(limit.value_or(kUsualLimit)));
   document["baseline_file"] = path;
   document["gaps"] = GapsJson(ListGaps(loaded.focus));
-  std::vector<std::string> inputs = loaded.run->files;
+  std::vector<std::string> inputs = loaded.sources;
   if (updates) {
     baseline.facts = std::move(facts);
     TG_RETURN_IF_ERROR(WriteOutput(path, inputs, [&baseline](std::ostream& out) { out << baseline.Text(); }));

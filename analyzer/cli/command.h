@@ -17,6 +17,9 @@ namespace tracegraph::cli {
 
 enum ExitStatus : uint8_t { kDone = 0, kGateFailed = 1, kWrongUsage = 2, kUnusableInput = 3 };
 
+// What a command returns for this process to end by a signal, once it has cleaned up.
+constexpr int EndBy(int signal) { return -signal; }
+
 struct Flag {
   Flag(const schema::OptionSpec& spec)
       : name(spec.flag), value(spec.value), help(spec.help) {}  // NOLINT(google-explicit-constructor)

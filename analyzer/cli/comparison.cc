@@ -17,7 +17,7 @@ absl::StatusOr<Side> ReadSide(Args flags, Paths& paths, std::vector<std::string>
     flags.Slot("INPUT") = {run};
     TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(flags));
     TG_ASSIGN_OR_RETURN(side.runs.emplace_back(), ProfileOf(loaded.Ask(), paths));
-    std::ranges::copy(loaded.run->files, std::back_inserter(files));
+    std::ranges::copy(loaded.sources, std::back_inserter(files));
   }
   return side;
 }

@@ -58,6 +58,7 @@ absl::StatusOr<int> WriteDigests(const Args& typed) {
   if (digests.lacking > 0) Note(Counted(digests.lacking, "rank") + " left out, without the chosen update");
 
   const std::string output = args.Text("output");
+  std::ranges::copy(UnreadParts(typed.Text("INPUT")), std::back_inserter(files));
   std::error_code ignored;
   const bool named_as_file = output.empty() || output == "-" || output.ends_with(".json") || output.ends_with(".jsonl");
   if (!output.ends_with('/') && !fs::is_directory(output, ignored) && (named_as_file || !from_folder)) {

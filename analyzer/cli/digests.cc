@@ -1,11 +1,11 @@
 #include "analyzer/cli/digests.h"
 
 #include <atomic>
-#include <thread>
 
 #include "analyzer/evidence/digest.h"
 #include "analyzer/read/digest.h"
 #include "analyzer/read/ranks.h"
+#include "analyzer/trace/parallel.h"
 #include "analyzer/trace/wording.h"
 
 namespace tracegraph::cli {
@@ -29,8 +29,7 @@ absl::Status InParallel(size_t first, size_t end, size_t threads, const std::fun
     }
   };
   {
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min(threads, end - first)) helpers.emplace_back(drain);
+    const auto helpers = StartHelpers(std::max<size_t>(std::min(threads, end - first), 1) - 1, drain);
     drain();
   }
   for (const absl::Status& result : results) TG_RETURN_IF_ERROR(result);

@@ -9,8 +9,9 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
+#include "analyzer/cli/process/signals.h"
 #include "analyzer/evidence/gap_list.h"
-#include "analyzer/read/temporary_folder.h"
+#include "analyzer/read/temporary_path.h"
 #include "analyzer/trace/wording.h"
 #include "schema/cupti_search.h"
 #include "schema/job.h"
@@ -58,7 +59,7 @@ Check CheckGpu(const std::string& program, const std::string& scratch) {
   const ChildSpec spec{.command = {program, "describe"},
                        .environment = {{schema::kCudaInjectionVariable, std::nullopt}},
                        .error_file = scratch + "/describe"};
-  const bool found = RunChild(spec).status == 0;
+  const bool found = RunTool(spec) == 0;
   return {"gpu", found ? State::kOk : State::kMissing, FirstLine(schema::ReadTextFile(spec.error_file))};
 }
 
@@ -70,8 +71,9 @@ Check CheckCapture(const std::string& program, const std::string& scratch, bool 
   for (const schema::OptionSpec& option : schema::kSelectionOptions)
     spec.environment[schema::VariableOf(option.flag)] = std::nullopt;
   for (const char* flag : {"ranks", "stop-after"}) spec.environment[schema::VariableOf(flag)] = std::nullopt;
-  const absl::StatusOr<Captured> captured = Capture(spec, scratch + "/" + name, /*stops=*/false);
+  const absl::StatusOr<Captured> captured = Capture(spec, scratch + "/" + name, /*grace=*/std::nullopt);
   if (!captured.ok()) return failed(std::string(captured.status().message()));
+  if (captured->child.interrupt != 0) DieOf(captured->child.interrupt);
   if (captured->child.status != 0 || captured->dumps.empty()) {
     return failed(fmt::format("the test program ended with status {} and {}; {}", captured->child.status,
                               Counted(std::ssize(captured->dumps), "dump"), schema::ReadTextFile(spec.error_file)));
@@ -109,7 +111,7 @@ absl::StatusOr<std::vector<Check>> RunChecks() {
     checks.push_back({"nvtx_capture", State::kSkipped, "the library and its test program are needed"});
     return checks;
   }
-  TG_ASSIGN_OR_RETURN(const TemporaryFolder scratch, TemporaryFolder::Make());
+  TG_ASSIGN_OR_RETURN(const TemporaryPath scratch, TemporaryPath::MakeFolder());
   checks.push_back(CheckGpu(*program, scratch.path()));
   const bool gpu = checks.back().state == State::kOk;
   checks.push_back(CheckCapture(*program, scratch.path(), /*gpu=*/false));

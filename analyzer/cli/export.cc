@@ -16,7 +16,7 @@ absl::StatusOr<int> ExportDataflow(const Args& args, const Loaded& loaded) {
                       fmt::format("the update has no operations to draw; {}", gap::kNoDataflow.advice));
   if (!inquiry.dataflow().has_inputs)
     Note(fmt::format("the trace does not say which operation fed which; {}", gap::kNoDataflow.advice));
-  TG_RETURN_IF_ERROR(WriteOutput(args.Text("output"), loaded.run->files, [&](std::ostream& out) {
+  TG_RETURN_IF_ERROR(WriteOutput(args.Text("output"), loaded.sources, [&](std::ostream& out) {
     WriteDot(inquiry, Selector(inquiry.paths(), args.Text("select")), out);
   }));
   return kDone;
@@ -48,7 +48,7 @@ absl::StatusOr<int> Export(Args args) {
     return InputError(gap::kNoTimeline.code,
                       fmt::format("the input holds totals and no events to export; {}", gap::kNoTimeline.advice));
   }
-  TG_RETURN_IF_ERROR(WriteOutput(args.Text("output"), loaded.run->files, [&](std::ostream& out) {
+  TG_RETURN_IF_ERROR(WriteOutput(args.Text("output"), loaded.sources, [&](std::ostream& out) {
     format == "chrome" ? WriteChrome(loaded.Ask(), out)
                        : WriteFolded(focus, weight.empty() ? !has_spans : weight == "device", out);
   }));

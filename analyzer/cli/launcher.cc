@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "analyzer/cli/capture.h"
+#include "analyzer/cli/output.h"
 #include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
@@ -60,8 +61,42 @@ absl::StatusOr<schema::CaptureOptions> OptionsFrom(const Environment& environmen
   }
 }
 
-std::string WhyNothingWasCaptured(const Captured& captured, const std::string& program,
+std::string Listed(const Processes& processes) {
+  const auto& [pid, first] = *processes.begin();
+  return fmt::format("{} (pid {}){}", schema::Printable(first.name), pid,
+                     processes.size() > 1 ? fmt::format(" and {} more", processes.size() - 1) : "");
+}
+
+void ReportStop(const Captured& captured, const schema::CaptureOptions& options) {
+  if (captured.stopped_torchrun)
+    Note("--stop-after ended torchrun with SIGTERM, so its warnings and its SignalException traceback are expected");
+  if (captured.child.killed.empty()) return;
+  Note(
+      fmt::format("killed {} with SIGKILL, {} after SIGTERM; a checkpoint in progress may be incomplete, and "
+                  "--grace SECONDS gives it longer",
+                  Listed(captured.child.killed), FormatDuration(options.grace_ns)));
+}
+
+std::string WhyNothingWasCaptured(const Captured& captured, const std::string& program, const std::string& folder,
                                   const schema::CaptureOptions& options) {
+  if (!captured.dumps.empty()) {
+    return fmt::format("the dump {} was written, but is gone: it or its folder was moved or removed during the run",
+                       schema::Printable(captured.dumps.front()));
+  }
+  if (!captured.write_failure.empty()) return "nothing was captured: " + captured.write_failure;
+  if (!captured.nested_folder.empty()) {
+    return fmt::format(
+        "nothing was captured here: a nested tracegraph run took over the program, and captures into {}"
+        "\n  leave out one of the two",
+        schema::Printable(captured.nested_folder));
+  }
+  if (!captured.detached.empty() && captured.child.status == 0) {
+    return fmt::format(
+        "nothing was captured yet: the program detached, and {} still runs in the background"
+        "\n  a dump may appear in {} later; to get a summary, keep the program in the foreground{}",
+        Listed(captured.detached), schema::Printable(folder),
+        captured.miss.empty() ? "" : "\n  in the foreground: " + captured.miss + " -- " + program);
+  }
   if (!captured.miss.empty()) return captured.miss + " -- " + program;
   if (const int status = captured.child.status; status != 0 && !captured.child.stopped) {
     const std::string signal = status > 128 && status < 128 + NSIG ? fmt::format(" (signal {})", status - 128) : "";
@@ -114,17 +149,19 @@ absl::StatusOr<Launcher> Launcher::From(const Args& args) {
 
 absl::StatusOr<Launched> Launcher::Run(ChildSpec spec, const RunFolder& folder, const std::string& program) const {
   spec.environment = environment_;
-  TG_ASSIGN_OR_RETURN(const Captured captured, Capture(spec, folder.path(), options_.stop_after.has_value()));
-  Launched result{captured.child.status, captured.child.stopped};
+  const auto grace = options_.stop_after ? std::optional(std::chrono::nanoseconds(options_.grace_ns)) : std::nullopt;
+  TG_ASSIGN_OR_RETURN(const Captured captured, Capture(spec, folder.path(), grace));
+  ReportStop(captured, options_);
+  Launched result{captured.child};
   const bool left_to_others = captured.left_to_other_ranks && captured.dumps.empty() && captured.miss.empty();
   if (captured.child.start_error == 0 && left_to_others) return result;
   if (!folder.HasNewDumps()) {
-    folder.RemoveIfUnused();
-    result.missed =
-        InputError("nothing_captured", captured.child.start_error != 0
-                                           ? fmt::format("cannot run {}: {}", Quote(spec.command.front()),
-                                                         std::generic_category().message(captured.child.start_error))
-                                           : WhyNothingWasCaptured(captured, schema::Printable(program), options_));
+    if (captured.detached.empty()) folder.RemoveIfUnused();
+    result.missed = InputError(
+        "nothing_captured", captured.child.start_error != 0
+                                ? fmt::format("cannot run {}: {}", Quote(spec.command.front()),
+                                              std::generic_category().message(captured.child.start_error))
+                                : WhyNothingWasCaptured(captured, schema::Printable(program), folder.path(), options_));
     return result;
   }
   folder.RemoveReplacedDumps();

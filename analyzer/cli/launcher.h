@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "analyzer/cli/child_process.h"
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/process/child_process.h"
 #include "analyzer/cli/run_folder.h"
 
 namespace tracegraph::cli {
@@ -15,10 +15,9 @@ namespace tracegraph::cli {
 std::span<const Flag> LaunchFlags();
 
 struct Launched {
-  int status = 0;
-  bool stopped = false;  // By `--stop-after`.
-  absl::Status missed;   // Why nothing was captured, if so.
-  std::string input;     // What to read. Empty if it missed, or left the capture to other ranks.
+  ChildResult child;
+  absl::Status missed;  // Why nothing was captured, if so.
+  std::string input;    // What to read. Empty if it missed, or left the capture to other ranks.
 };
 
 class Launcher {
@@ -29,7 +28,7 @@ class Launcher {
   const schema::Placement& placement() const { return placement_; }
   std::optional<std::string> folder() const { return folder_.empty() ? std::nullopt : std::optional(folder_); }
 
-  // `program` is the command as the user would type it.
+  // `program` is the command as the user would type it, without credentials.
   absl::StatusOr<Launched> Run(ChildSpec spec, const RunFolder& folder, const std::string& program) const;
 
  private:

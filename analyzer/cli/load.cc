@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "analyzer/cli/child_process.h"
+#include "analyzer/cli/process/child_process.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/link/link.h"
 #include "analyzer/read/bundle.h"
@@ -65,7 +65,7 @@ absl::Status ExportReport(const std::string& report, const std::string& database
       .command = {*nsys, "export", "--type", "sqlite", "--output", database, std::filesystem::absolute(report)},
       .quiet = true,
       .error_file = database + ".log"};
-  if (RunChild(spec).status == 0 && std::filesystem::exists(database)) return absl::OkStatus();
+  if (RunTool(spec) == 0 && std::filesystem::exists(database)) return absl::OkStatus();
   return InputError("nsys_failed", "nsys could not export it: " +
                                        schema::Printable(Shorten(schema::ReadTextFile(spec.error_file), 400)));
 }
@@ -164,6 +164,12 @@ absl::StatusOr<ReadPlan> PlanFrom(const Args& args) {
   return plan;
 }
 
+std::vector<std::string> UnreadParts(const std::string& input) {
+  std::vector<std::string> runs = ListRuns(input);
+  if (!IsBundle(runs.front())) runs.erase(runs.begin());
+  return runs;
+}
+
 std::atomic<int64_t>& ShowReading(const std::string& input, const std::vector<std::string>& files) {
   int64_t total = 0;
   for (const std::string& file : files.empty() ? std::vector{input} : files) {
@@ -200,7 +206,11 @@ absl::StatusOr<Loaded> Load(const Args& typed) {
     if (trace.rank == plan.only_rank.value_or(trace.rank)) TG_RETURN_IF_ERROR(Link(trace, plan.link));
   }
   TG_ASSIGN_OR_RETURN(Focus focus, FocusOn(*run, plan.selection, plan.only_rank));
-  return Loaded{std::move(run), std::move(focus), args, AsTyped(typed)};
+  std::vector<std::string> sources = UnreadParts(typed.Text("INPUT"));
+  std::ranges::copy(run->files, std::back_inserter(sources));
+  // Of a folder of many ranks, only the files with events are read.
+  if (many) sources.push_back(args.Text("INPUT"));
+  return Loaded{std::move(run), std::move(focus), args, AsTyped(typed), std::move(sources)};
 }
 
 absl::StatusOr<Loaded> Load(const std::string& input) {

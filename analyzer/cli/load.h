@@ -22,13 +22,17 @@ struct Loaded {
 
   std::unique_ptr<Run> run;
   Focus focus;
-  Args flags;         // Those that it was read with, which a bundle may have supplied.
-  std::string input;  // INPUT and the flags that lead to this focus, as they would be typed.
+  Args flags;                        // Those that it was read with, which a bundle may have supplied.
+  std::string input;                 // INPUT and the flags that lead to this focus, as they would be typed.
+  std::vector<std::string> sources;  // What no output may land on. See WriteOutput.
 };
 
 // The flags with INPUT narrowed to one run: the first of several, or what a bundle holds.
 absl::StatusOr<Args> Resolve(Args args);
 absl::StatusOr<ReadPlan> PlanFrom(const Args& args);
+
+// The folders of `input` that were not read as files of the one run: other runs of a set, and bundles.
+std::vector<std::string> UnreadParts(const std::string& input);
 
 // Starts the progress of reading `input`, which is `files` if there are any. Returns the counter of bytes.
 std::atomic<int64_t>& ShowReading(const std::string& input, const std::vector<std::string>& files);

@@ -1,7 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cctype>
-#include <csignal>
 #include <iostream>
 #include <new>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/output.h"
+#include "analyzer/cli/process/signals.h"
 #include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
@@ -114,10 +114,11 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): any oth
   using namespace tracegraph;
   const std::vector<std::string> words(argv + 1, argv + argc);
   bool json = cli::AsksForJson(words);
-  // Past a limit on file size, a write should fail and be reported. Unlike ignoring it, this is not handed on by exec.
-  if (std::signal(SIGXFSZ, [](int /*signal*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+  cli::ReserveStandardDescriptors();
+  cli::CleanUpOnSignals();
   try {
     const absl::StatusOr<int> status = cli::Dispatch(words, json);
+    if (status.ok() && *status < 0) cli::DieOf(-*status);
     return status.ok() ? *status : cli::ReportError(status.status(), json);
   } catch (const std::bad_alloc&) {
     return cli::ReportError(InputError("out_of_memory", "not enough memory for this input"), json);

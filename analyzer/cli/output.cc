@@ -1,20 +1,25 @@
 #include "analyzer/cli/output.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 #include <system_error>
 
+#include "analyzer/cli/process/signals.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/read/bundle.h"
+#include "analyzer/read/run_reader.h"
+#include "analyzer/read/temporary_path.h"
 #include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
@@ -30,41 +35,102 @@ void Log(const std::string& prefix, const std::string& text) {
   logger.warn("{}", text);
 }
 
-// A bundle's own lists are read too, wherever its trace is.
-bool IsInput(std::span<const std::string> inputs, const fs::path& path) {
+bool IsStandardOutput(const std::string& path) { return path.empty() || path == "-"; }
+
+constexpr int kMostLinks = 40;  // The kernel's own limit.
+
+fs::path TargetOfLink(const fs::path& link) {
   std::error_code ignored;
-  const bool lists = path.filename() == kManifestName || path.filename() == kBundleInfoName;
-  return (lists && fs::exists(path, ignored) && IsBundle(fs::absolute(path, ignored).parent_path())) ||
-         std::ranges::any_of(inputs, [&](const std::string& input) {
-           return fs::equivalent(input == "-" ? "/dev/stdin" : input, path, ignored);
-         });
+  return link.parent_path() / fs::read_symlink(link, ignored);
+}
+
+// Through links, whether or not the file exists yet.
+fs::path Resolved(const std::string& path) {
+  std::error_code ignored;
+  fs::path resolved = fs::absolute(IsStandardOutput(path) ? "/dev/stdout" : path, ignored);
+  for (int links = 0; links < kMostLinks && fs::is_symlink(resolved, ignored) && !fs::exists(resolved, ignored);
+       ++links)
+    resolved = TargetOfLink(resolved);
+  resolved = fs::weakly_canonical(resolved, ignored);
+  return resolved.has_filename() ? resolved : resolved.parent_path();
+}
+
+bool IsWithin(const fs::path& path, const fs::path& folder) {
+  return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+// The descriptor that a path such as /dev/stdout or /dev/fd/3 stands for.
+std::optional<int> DescriptorOf(fs::path path) {
+  std::error_code ignored;
+  for (int links = 0; links < kMostLinks && fs::is_symlink(path, ignored); ++links) {
+    if (fs::equivalent(fs::absolute(path, ignored).parent_path(), "/proc/self/fd", ignored))
+      return static_cast<int>(schema::ParseInteger(path.filename().string()).value_or(-1));
+    path = TargetOfLink(path);
+  }
+  return std::nullopt;
+}
+
+bool IsInput(std::span<const std::string> inputs, const std::string& path) {
+  std::error_code ignored;
+  const fs::path file = Resolved(path);
+  if (!fs::is_regular_file(file, ignored)) return false;
+  // A bundle's own lists are read too, wherever its trace is.
+  if ((file.filename() == kManifestName || file.filename() == kBundleInfoName) && IsBundle(file.parent_path()))
+    return true;
+  return std::ranges::any_of(inputs, [&](const std::string& input) {
+    if (!fs::is_directory(input, ignored)) return fs::equivalent(input == "-" ? "/dev/stdin" : input, file, ignored);
+    // A shell has just made the file that standard output goes to.
+    return IsWithin(file, Resolved(input)) && !fs::is_empty(file, ignored) && (IsBundle(input) || IsTraceFile(file));
+  });
 }
 
 // Returns 0 or the errno.
+int AfterFailedWrite() {
+  if (errno == EPIPE) DieOf(SIGPIPE);  // Whoever started us ignores the signal. The reader has still had enough.
+  return errno != 0 ? errno : EIO;
+}
+
 int WriteTo(std::ostream& out, const std::function<void(std::ostream&)>& write) {
   if (out) write(out);
-  if (out.flush()) return 0;
-  if (errno == EPIPE) {  // Whoever started us ignores the signal. The reader has still had enough.
-    std::signal(SIGPIPE, SIG_DFL);
-    std::raise(SIGPIPE);
+  return out.flush() ? 0 : AfterFailedWrite();
+}
+
+// Opening its path would start a second position in the file, and lose the shell's `>>`.
+int WriteToDescriptor(int descriptor, const std::function<void(std::ostream&)>& write) {
+  if (descriptor == STDOUT_FILENO) return WriteTo(std::cout, write);
+  std::ostringstream text;
+  write(text);
+  for (std::string_view rest = text.view(); !rest.empty();) {
+    const ssize_t written = ::write(descriptor, rest.data(), rest.size());
+    if (written < 0) return AfterFailedWrite();
+    rest.remove_prefix(static_cast<size_t>(written));
   }
-  return errno != 0 ? errno : EIO;
+  return 0;
 }
 
 // Under another name until it is on the disk.
 int WriteWhole(const fs::path& target, const std::function<void(std::ostream&)>& write) {
   std::error_code ignored;
-  if (target.has_parent_path()) fs::create_directories(target.parent_path(), ignored);
-  const fs::path first = target.parent_path() / fmt::format(".tracegraph-{}.tmp", getpid());
-  const absl::Cleanup remove = [&] { fs::remove(first, ignored); };
-  std::ofstream out(first, std::ios::binary);
-  if (const int failure = WriteTo(out, write)) return failure;
+  fs::create_directories(target.parent_path(), ignored);
+  struct stat old{};
+  const bool replaces = stat(target.c_str(), &old) == 0;
+  const TemporaryPath first(target.parent_path() / fmt::format(".tracegraph-{}.tmp", getpid()));
+  unlink(first.path().c_str());
+  const int descriptor = open(first.path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+  if (descriptor < 0) return errno;
+  std::ofstream out(first.path(), std::ios::binary);
+  int failure = WriteTo(out, write);
   out.close();
-  const int descriptor = open(first.c_str(), O_WRONLY | O_CLOEXEC);
-  const int failure = descriptor >= 0 && fdatasync(descriptor) != 0 && errno != EINVAL ? errno : 0;
+  if (failure == 0 && out.fail()) failure = EIO;
+  if (replaces) {
+    // Only root may give a file away, and some file systems have no modes.
+    if (fchown(descriptor, old.st_uid, old.st_gid) != 0) std::ignore = fchown(descriptor, geteuid(), old.st_gid);
+    fchmod(descriptor, old.st_mode & ACCESSPERMS);
+  }
+  if (failure == 0 && fdatasync(descriptor) != 0 && errno != EINVAL) failure = errno;
   close(descriptor);
-  if (failure != 0 || out.fail()) return failure != 0 ? failure : EIO;
-  return std::rename(first.c_str(), target.c_str()) == 0 ? 0 : errno;
+  if (failure != 0) return failure;
+  return std::rename(first.path().c_str(), target.c_str()) == 0 ? 0 : errno;
 }
 
 }  // namespace
@@ -82,6 +148,33 @@ std::span<const Flag> OutputFlags() {
   return kFlags;
 }
 
+void ReserveStandardDescriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // It gets the lowest free number. It is opened the wrong way round, so that using it still fails.
+    if (fcntl(descriptor, F_GETFD) < 0)
+      open("/dev/null", O_CLOEXEC | (descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY));
+  }
+}
+
+absl::Status CheckOutputsDiffer(const std::vector<std::pair<std::string, std::string>>& outputs) {
+  std::error_code ignored;
+  const auto is_stream = [](const std::string& path) { return IsStandardOutput(path) || DescriptorOf(path); };
+  for (auto first = outputs.begin(); first != outputs.end(); ++first) {
+    for (auto second = first + 1; second != outputs.end(); ++second) {
+      const fs::path a = Resolved(first->second);
+      const fs::path b = Resolved(second->second);
+      // What goes to a descriptor, a pipe or a device only adds to what went before.
+      if ((is_stream(first->second) && is_stream(second->second)) || fs::is_other(a, ignored)) continue;
+      if (a.empty() || b.empty()) continue;
+      if (a == b || fs::equivalent(a, b, ignored))
+        return UsageError("usage", fmt::format("{} and {} name the same file", first->first, second->first));
+      if (IsWithin(a, b) || IsWithin(b, a))
+        return UsageError("usage", fmt::format("of {} and {}, one lies inside the other", first->first, second->first));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckFormat(const Args& args) {
   const std::string format = args.Get("format").value_or("text");
   if (format == "text" || format == "json") return absl::OkStatus();
@@ -95,32 +188,34 @@ bool WantsJson(const Args& args) {
 absl::Status Emit(const Args& args, const Json& document, const std::function<std::string()>& text,
                   std::span<const std::string> inputs) {
   const std::string path = args.Text("output");
-  const int descriptor = path.empty() || path == "-" ? STDOUT_FILENO : -1;
+  const int descriptor = IsStandardOutput(path) ? STDOUT_FILENO : -1;
   const std::string result = WantsJson(args) ? ToJsonText(document) : Styled(text(), Style::kBold, descriptor);
   return WriteOutput(path, inputs, [&result](std::ostream& out) { out << result; });
 }
 
 absl::Status WriteOutput(const std::string& path, std::span<const std::string> inputs,
                          const std::function<void(std::ostream&)>& write) {
-  errno = 0;
-  if (path.empty() || path == "-") {
-    EndProgress();
-    const int failure = WriteTo(std::cout, write);
-    return failure == 0 ? absl::OkStatus() : CannotWrite("standard output", failure);
-  }
+  const std::string shown = IsStandardOutput(path) ? "standard output" : path;
   if (IsInput(inputs, path))
-    return UsageError("output_is_input", schema::Printable(path) + " is an input; choose another --output");
+    return UsageError("output_is_input", schema::Printable(shown) + " is an input; choose another --output");
 
   std::error_code ignored;
+  const std::optional<int> descriptor = IsStandardOutput(path) ? STDOUT_FILENO : DescriptorOf(path);
+  const bool whole =
+      !descriptor && !path.ends_with('/') && (!fs::exists(path, ignored) || fs::is_regular_file(path, ignored));
+  const fs::path target = Resolved(path);
+  if (!whole) EndProgress();
+  errno = 0;
   int failure = 0;
-  if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {  // A device or a pipe.
-    EndProgress();
+  if (whole) {
+    failure = WriteWhole(target, write);
+  } else if (descriptor) {
+    failure = WriteToDescriptor(*descriptor, write);
+  } else {  // A device or a pipe.
     std::ofstream out(path, std::ios::binary);
     failure = WriteTo(out, write);
-  } else {
-    failure = WriteWhole(fs::weakly_canonical(path, ignored), write);
   }
-  return failure == 0 ? absl::OkStatus() : CannotWrite(path, failure);
+  return failure == 0 ? absl::OkStatus() : CannotWrite(shown, failure);
 }
 
 int ReportError(const absl::Status& error, bool json) {

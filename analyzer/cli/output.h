@@ -5,6 +5,8 @@
 #include <ostream>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "analyzer/cli/command.h"
 #include "analyzer/evidence/document.h"
@@ -12,6 +14,10 @@
 namespace tracegraph::cli {
 
 std::span<const Flag> OutputFlags();  // --format and --output.
+
+// If we were started without one of descriptors 0 to 2, no file of ours may take its number. A program that we start
+// finds it closed, as it would have.
+void ReserveStandardDescriptors();
 
 // Checks `--format` before any work is done.
 absl::Status CheckFormat(const Args& args);
@@ -21,9 +27,13 @@ bool WantsJson(const Args& args);
 absl::Status Emit(const Args& args, const Json& document, const std::function<std::string()>& text,
                   std::span<const std::string> inputs = {});
 
-// A file is written whole or not at all, and never over an input. "-" or no path is standard output.
+// A file is written whole or not at all, and keeps its mode. It is never one of `inputs`, nor a trace in a folder among
+// them. "-" or no path is standard output, and a path such as /dev/stderr is that descriptor.
 absl::Status WriteOutput(const std::string& path, std::span<const std::string> inputs,
                          const std::function<void(std::ostream&)>& write);
+
+// Refuses outputs that would land on each other. Each is a flag with its path, and the path may be a folder.
+absl::Status CheckOutputsDiffer(const std::vector<std::pair<std::string, std::string>>& outputs);
 
 absl::Status CannotWrite(const std::string& path, int error);
 

@@ -19,8 +19,7 @@ absl::StatusOr<int> PrintQuery(const Args& args) {
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
   TG_ASSIGN_OR_RETURN(const QueryResult result, RunQuery(loaded.Ask(), *kind, args.Text("select"), paging));
   TG_RETURN_IF_ERROR(Emit(
-      args, result.document, [&result] { return QueryText(result.document, result.shown_columns); },
-      loaded.run->files));
+      args, result.document, [&result] { return QueryText(result.document, result.shown_columns); }, loaded.sources));
   return kDone;
 }
 

@@ -16,12 +16,19 @@ constexpr size_t kComparisonRows = 12;
 absl::StatusOr<int> WriteReport(const Args& args) {
   if (args.Has("json") && args.Text("json") == args.Text("markdown"))
     return UsageError("usage", "--json and --markdown name the same file");
+  std::vector<std::pair<std::string, std::string>> outputs;
+  for (const std::string flag : {"json", "markdown", "bundle"}) {
+    if (args.Has(flag)) outputs.emplace_back("--" + flag, args.Text(flag));
+  }
+  const bool emits = args.Has("format") || args.Has("output") || outputs.empty();
+  if (emits) outputs.emplace_back(args.Has("output") ? "--output" : "standard output", args.Text("output"));
+  TG_RETURN_IF_ERROR(CheckOutputsDiffer(outputs));
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
   TG_ASSIGN_OR_RETURN(Comparison comparison, CompareIfAsked(args, kComparisonRows));
   const Json packet = BuildPacket(loaded.Ask(), comparison.document);
   const std::string markdown = PacketMarkdown(packet);
   std::vector<std::string>& inputs = comparison.files;
-  std::ranges::copy(loaded.run->files, std::back_inserter(inputs));
+  std::ranges::copy(loaded.sources, std::back_inserter(inputs));
   if (args.Has("bundle")) {
     // Its commands are for whoever gets the bundle, and stands in it.
     const Inquiry inside(loaded.focus, ".");
@@ -36,8 +43,7 @@ absl::StatusOr<int> WriteReport(const Args& args) {
     TG_RETURN_IF_ERROR(WriteOutput(args.Text("json"), inputs, [&](std::ostream& out) { out << ToJsonText(packet); }));
   if (args.Has("markdown"))
     TG_RETURN_IF_ERROR(WriteOutput(args.Text("markdown"), inputs, [&](std::ostream& out) { out << markdown; }));
-  if (args.Has("format") || args.Has("output") || !(args.Has("json") || args.Has("markdown") || args.Has("bundle")))
-    TG_RETURN_IF_ERROR(Emit(args, packet, [&markdown] { return std::string(markdown); }, inputs));
+  if (emits) TG_RETURN_IF_ERROR(Emit(args, packet, [&markdown] { return std::string(markdown); }, inputs));
   return kDone;
 }
 

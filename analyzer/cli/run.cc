@@ -10,6 +10,7 @@
 #include "analyzer/evidence/summary.h"
 #include "analyzer/render/text.h"
 #include "analyzer/trace/wording.h"
+#include "schema/redact.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -28,24 +29,32 @@ void PrintSummary(const Args& args, const std::string& input) {
                                               : Styled(SummaryText(summary), Style::kBold, STDERR_FILENO));
 }
 
+// We end as the program did. An interrupt that it survived ends us only if more runs were to follow.
+int StatusAfter(const ChildResult& child, bool last) {
+  if (child.signal != 0) return EndBy(child.signal);
+  return child.interrupt != 0 && child.status == 0 && !last ? EndBy(child.interrupt) : child.status;
+}
+
 // `set` is null for a single run. Of a set, only the last run's summary is printed.
 absl::StatusOr<int> RunOnce(const Args& args, const Launcher& launcher, const RunFolder& folder, const RunSet* set,
                             bool last) {
   const std::vector<std::string>& command = args.All("COMMAND");
-  TG_ASSIGN_OR_RETURN(const Launched result, launcher.Run({.command = command}, folder, schema::ShellJoin(command)));
+  TG_ASSIGN_OR_RETURN(const Launched result,
+                      launcher.Run({.command = command}, folder, schema::ShellJoin(schema::Redacted(command))));
+  const int status = StatusAfter(result.child, last);
   if (!result.missed.ok()) {
     const int failure = ReportError(result.missed, /*json=*/false);
-    return result.status != 0 ? result.status : failure;
+    return status != 0 ? status : failure;
   }
-  if (result.input.empty()) return result.status;
+  if (result.input.empty()) return status;
   if (set != nullptr) set->RemoveReplacedDumps();
   if (args.Text("format") != "json") {
     const std::string stopped =
         fmt::format("stopped after {}; ", Counted(launcher.options().stop_after.value_or(0), "update"));
-    Note(fmt::format("{}captured into {}", result.stopped ? stopped : "", schema::Printable(folder.path())));
+    Note(fmt::format("{}captured into {}", result.child.stopped ? stopped : "", schema::Printable(folder.path())));
   }
-  if (last || result.status != 0) PrintSummary(args, result.input);
-  return result.status;
+  if (last || status != 0) PrintSummary(args, result.input);
+  return status;
 }
 
 absl::StatusOr<int> RunProgram(const Args& args) {

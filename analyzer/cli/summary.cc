@@ -11,7 +11,7 @@ namespace {
 absl::StatusOr<int> SummarizeInput(const Args& args) {
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
   const Json summary = Summarize(loaded.Ask());
-  TG_RETURN_IF_ERROR(Emit(args, summary, [&summary] { return SummaryText(summary); }, loaded.run->files));
+  TG_RETURN_IF_ERROR(Emit(args, summary, [&summary] { return SummaryText(summary); }, loaded.sources));
   return kDone;
 }
 

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 #include "analyzer/trace/wording.h"
@@ -37,8 +38,11 @@ class ProgressLine {
     stage_ = std::move(stage);
     total_ = total;
     done_ = 0;
-    if (!painter_.joinable() && IsTerminal(STDERR_FILENO))
-      painter_ = std::jthread([this](const std::stop_token& stop) { Paint(stop); });
+    try {
+      if (!painter_.joinable() && IsTerminal(STDERR_FILENO))
+        painter_ = std::jthread([this](const std::stop_token& stop) { Paint(stop); });
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the work goes on without a progress line.
+    }
     return done_;
   }
 

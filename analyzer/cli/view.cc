@@ -4,11 +4,11 @@
 #include <array>
 #include <filesystem>
 
-#include "analyzer/cli/child_process.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/comparison.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
+#include "analyzer/cli/process/child_process.h"
 #include "analyzer/render/viewer.h"
 #include "schema/text.h"
 
@@ -32,7 +32,7 @@ absl::StatusOr<int> WriteViewer(const Args& args) {
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> most, args.Number("max-events", 1));
   TG_ASSIGN_OR_RETURN(Comparison comparison, CompareIfAsked(args, kComparisonRowsInViewer));
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  std::ranges::copy(loaded.run->files, std::back_inserter(comparison.files));
+  std::ranges::copy(loaded.sources, std::back_inserter(comparison.files));
   const std::string html =
       ViewerHtml(loaded.Ask(), comparison.document, most ? static_cast<size_t>(*most) : kMostDrawnEvents);
   TG_RETURN_IF_ERROR(WriteOutput(output, comparison.files, [&html](std::ostream& out) { out << html; }));

@@ -30,7 +30,7 @@ absl::StatusOr<int> PrintWhatIf(const Args& args) {
   }
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
   TG_ASSIGN_OR_RETURN(const Json document, WhatIf(loaded.Ask(), scales, args.All("fix")));
-  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return WhatIfText(document); }, loaded.run->files));
+  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return WhatIfText(document); }, loaded.sources));
   return kDone;
 }
 

@@ -2,12 +2,18 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "analyzer/cli/output.h"
 #include "analyzer/read/bundle.h"
+#include "analyzer/read/byte_source.h"
+#include "analyzer/read/input.h"
+#include "analyzer/read/temporary_path.h"
 #include "analyzer/trace/wording.h"
 #include "schema/job.h"
+#include "schema/redact.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -15,12 +21,51 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Wherever a dump, a digest or a candle-graph trace keeps a command line or tags.
+void RedactRecord(Json& record) {
+  const auto redact = []<typename Texts>(Json& value, const Texts& /*type*/) {
+    if (std::ranges::all_of(value, [](const Json& each) { return each.is_string(); }))
+      value = schema::Redacted(value.get<Texts>());
+  };
+  for (const auto& [key, value] : record.items()) {
+    if (key == "command" && value.is_array()) {
+      redact(value, std::vector<std::string>());
+    } else if (key == "tags" && value.is_object()) {
+      redact(value, std::map<std::string, std::string>());
+    } else if (key == "entrypoint" && value.is_string()) {
+      value = schema::Redacted(std::vector{value.get<std::string>()}).front();
+    } else if (value.is_object()) {
+      RedactRecord(value);
+    }
+  }
+}
+
+// For a file from a release that kept credentials. The copy is not compressed.
+absl::Status CopyRedacted(const fs::path& file, const fs::path& copy) {
+  TG_ASSIGN_OR_RETURN(std::unique_ptr<ByteSource> source, OpenBytes(file));
+  Input input(std::move(source), {.record_bytes = kLargestTime, .input_bytes = kLargestTime});
+  TG_RETURN_IF_ERROR(WriteOutput(copy, {}, [&input](std::ostream& out) {
+    while (const std::optional<std::string_view> line = input.NextLine()) {
+      const auto has = [&line](std::string_view key) { return line->find(key) != std::string_view::npos; };
+      const bool may_hold_one = has(R"("command")") || has(R"("tags")") || has(R"("entrypoint")");
+      Json record = may_hold_one ? Json::parse(*line, nullptr, /*allow_exceptions=*/false) : Json();
+      if (record.is_object()) RedactRecord(record);
+      out << (record.is_object() ? record.dump() : *line) << '\n';
+    }
+  }));
+  return input.error();
+}
+
 absl::Status CopyTraces(const Loaded& loaded, const fs::path& into) {
   const auto within = [&loaded](const fs::path& file, const char* flag) {
     std::error_code ignored;
     const fs::path given = loaded.flags.Text(flag);
     return fs::equivalent(file, given, ignored) || fs::equivalent(file.parent_path(), given, ignored);
   };
+  std::set<std::string> with_credentials;
+  for (const Trace& trace : loaded.run->ranks) {
+    if (trace.provenance.had_credentials) with_credentials.insert(trace.provenance.file);
+  }
   for (const fs::path file : loaded.run->files) {
     std::error_code error;
     if (!fs::is_regular_file(file, error))
@@ -29,9 +74,12 @@ absl::Status CopyTraces(const Loaded& loaded, const fs::path& into) {
     const fs::path folder = into / (within(file, "INPUT") ? kBundleTraceFolder : kBundleReportsFolder);
     // The manifest and other systems want plain names, and a hidden file would not be read.
     std::string name = schema::FileNamePart(file.filename().string());
+    const bool redacts = with_credentials.contains(schema::Printable(file.string()));
+    if (redacts && (name.ends_with(".gz") || name.ends_with(".zst"))) name.resize(name.rfind('.'));
     while (name.starts_with('.') || fs::exists(folder / name, error)) name.insert(0, "_");
     fs::create_directories(folder, error);
-    if (!error) fs::copy_file(file, folder / name, error);
+    if (!error && redacts) TG_RETURN_IF_ERROR(CopyRedacted(file, folder / name));
+    if (!error && !redacts) fs::copy_file(file, folder / name, error);
     if (error) return CannotWrite(folder / name, error.value());
   }
   return absl::OkStatus();
@@ -65,13 +113,13 @@ absl::Status WriteBundle(const std::string& folder, const Loaded& loaded, std::m
   }
   files[std::string(kBundleInfoName)] = ToJsonText(info);
 
-  const fs::path first = target.parent_path() / fmt::format(".tracegraph-{}.bundle", getpid());
+  const TemporaryPath scratch(target.parent_path() / fmt::format(".tracegraph-{}.bundle", getpid()));
+  const fs::path first = scratch.path();
   fs::remove_all(first, error);
   fs::create_directories(first, error);
   absl::Status status = error ? CannotWrite(folder, error.value()) : Fill(first, loaded, files);
   if (status.ok()) fs::rename(first, target, error);
   if (error) status.Update(CannotWrite(folder, error.value()));
-  fs::remove_all(first, error);
   return status;
 }
 

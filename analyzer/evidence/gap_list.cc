@@ -98,7 +98,7 @@ Gaps GapsOf(const Scope& scope) {
              fmt::format("update {} has no end marker, so it runs to the last event", last.number));
   }
   if (trace.provenance.phase == "train" && trace.gradients.empty() && !gaps.Has(gap::kNoGradients) &&
-      !gaps.Has(gap::kNoProbedUpdate))
+      !gaps.Has(gap::kNoProbedUpdate) && !gaps.Has(gap::kGraphedUpdate))
     gaps.Add(gap::kNoGradients, "no gradients recorded");
   if (trace.memory_tracing && trace.memory.empty()) {
     gaps.Add(gap::kNoAllocations, "nothing was allocated or freed during the capture, so peak memory is unknown");

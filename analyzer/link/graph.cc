@@ -57,7 +57,12 @@ class GraphBuilder {
         threads_(trace_.threads.size()),
         ops_(OpsLaunchedIn(trace_, update.owns)) {
     for (const Sync& sync : trace_.syncs) syncs_[sync.correlation] = &sync;
-    for (const EventRecord& record : trace_.event_records) records_[record.correlation] = &record;
+    for (const EventRecord& record : trace_.event_records) {
+      records_[record.correlation] = &record;
+      if (!CameBefore(record.correlation)) continue;
+      const EventRecord*& last = earlier_records_[{record.event, record.event_sync}];
+      if (last == nullptr || last->correlation < record.correlation) last = &record;
+    }
   }
 
   Graph Build() && {
@@ -82,6 +87,13 @@ class GraphBuilder {
 
  private:
   Nanos TimeOf(NodeId node) const { return graph_.nodes[node].time; }
+
+  // Whether the call with this id preceded the update. Ids rise with time, so its own record is not needed.
+  bool CameBefore(int64_t correlation) const {
+    if (const CallId call = trace_.CallWith(correlation)) return trace_.calls[call].time.start < update_.owns.start;
+    const auto after = trace_.FindCorrelation(correlation);
+    return after == trace_.calls_by_correlation.begin() || trace_.calls[after[-1]].time.start < update_.owns.start;
+  }
 
   PathId PathAt(ThreadId thread, Nanos time) { return scope_.PathIn(spans_.Innermost(thread, {time, time + 1})); }
 
@@ -128,6 +140,7 @@ class GraphBuilder {
       Nanos& end = ends.try_emplace({op.queue.device, op.queue.stream}, op.time.end).first->second;
       end = std::max(end, op.time.end);
       earlier_ends_.push_back(op.time.end);
+      earlier_ops_[op.queue.stream].emplace(op.correlation, op.time.end);
     }
     std::ranges::sort(earlier_ends_);
     for (const auto& [key, end] : ends) {
@@ -302,8 +315,18 @@ class GraphBuilder {
                       queue.stream}];
   }
 
+  // An event that was recorded before the update stands for the work that its stream had been given by then.
+  void AddEarlierEvent(std::pair<int64_t, int64_t> key) {
+    const auto record = earlier_records_.find(key);
+    if (record == earlier_records_.end() || events_.contains(key)) return;
+    const std::multimap<int64_t, Nanos>& ends = earlier_ops_[record->second->queue.stream];
+    const auto later = ends.upper_bound(record->second->correlation);
+    events_[key] = later == ends.begin() ? NodeId() : AddNode(std::prev(later)->second, {});
+  }
+
   void AddOrdering(CallId id) {
     const Call& call = trace_.calls[id];
+    if (call.role == ApiRole::kGraphLaunch) return;  // All its event nodes share its id, on streams of the graph's own.
     const auto event_key = [](const auto& record) { return std::pair(record.event, record.event_sync); };
     if (const auto record = records_.find(call.correlation); record != records_.end()) {
       const StreamState* stream = StreamWithId(record->second->queue);
@@ -312,6 +335,7 @@ class GraphBuilder {
     const auto found = syncs_.find(call.correlation);
     const Sync* sync = found != syncs_.end() ? found->second : nullptr;
     StreamState* stream = sync != nullptr ? StreamWithId(sync->queue) : nullptr;
+    if (sync != nullptr) AddEarlierEvent(event_key(*sync));
     const auto event = sync != nullptr ? events_.find(event_key(*sync)) : events_.end();
     if (call.role == ApiRole::kStreamWaitEvent) {
       if (stream != nullptr && event != events_.end()) stream->frontier = Join(stream->frontier, event->second);
@@ -320,8 +344,7 @@ class GraphBuilder {
       Wait(id, stream->frontier);
     } else if (call.role == ApiRole::kEventSync && event != events_.end()) {
       Wait(id, event->second);
-    } else if (call.role == ApiRole::kDeviceSync || call.role == ApiRole::kStreamSync ||
-               call.role == ApiRole::kEventSync) {
+    } else if (schema::WaitsForDevice(call.role)) {
       graph_.inferred_waits += call.role == ApiRole::kDeviceSync ? 0 : 1;
       for (const auto& [key, each] : streams_) {
         if (each.frontier && TimeOf(each.frontier) <= call.time.end) Wait(id, each.frontier);
@@ -344,7 +367,9 @@ class GraphBuilder {
   std::ranges::iota_view<size_t, size_t> ops_;
   size_t next_op_ = 0;
   std::map<StreamKey, StreamState> streams_;
-  std::vector<Nanos> earlier_ends_;  // Of earlier updates' work, rising.
+  std::vector<Nanos> earlier_ends_;                                          // Of earlier updates' work, rising.
+  absl::flat_hash_map<int64_t, std::multimap<int64_t, Nanos>> earlier_ops_;  // Its ends, by stream and correlation id.
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, const EventRecord*> earlier_records_;  // The last of each event.
   std::vector<Edge> ends_;
   absl::flat_hash_map<int64_t, const Sync*> syncs_;  // These two by correlation id.
   absl::flat_hash_map<int64_t, const EventRecord*> records_;

@@ -83,7 +83,12 @@ void FindLaunchesWithoutWork(Trace& trace) {
     if (call.role != schema::ApiRole::kOther && trace.CallWith(call.correlation) == id)
       expected.Add(call.role, !call.failed, id);
   }
-  for (const CallId id : expected.launches()) trace.calls[id].lacks_work = !trace.calls[id].has_work;
+  // The library has seen that no work was still to come for them.
+  const bool empty_graphs = trace.gaps.Has({schema::NameOf(schema::CaptureGap::kEmptyGraphs)});
+  for (const CallId id : expected.launches()) {
+    Call& call = trace.calls[id];
+    call.lacks_work = !call.has_work && !(empty_graphs && call.role == schema::ApiRole::kGraphLaunch);
+  }
 }
 
 void LinkMemory(Trace& trace) {

@@ -35,6 +35,7 @@ void ReadProvenance(HeaderField field, json::Value& value, Provenance& provenanc
   if (field == kBootId) provenance.clock = json::AsString(value).value_or("");
   if (field == kCores) provenance.cores = json::As<double>(value);
   if (field == kBusyThreads) provenance.busy_threads = json::As<double>(value);
+  if (field == kLoader) provenance.loader = json::As<bool>(value).value_or(false);
   if (field == kSimulated) provenance.simulated = json::As<bool>(value).value_or(false);
   if (field == kBaseNs) provenance.base_ns = schema::ParseInteger(json::AsString(value).value_or(""));
   if (field == kCommand) {

@@ -1,13 +1,14 @@
 #include "analyzer/read/in_order.h"
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <optional>
-#include <system_error>
-#include <thread>
 #include <utility>
+
+#include "analyzer/trace/parallel.h"
 
 namespace tracegraph {
 namespace {
@@ -98,11 +99,7 @@ void Blocks::ParseInOrder() {
   Turns turns(blocks_);
   if (const std::optional<Turns::Taken> first = turns.Take()) turns.Finish(*first);
   if (const std::optional<Turns::Taken> second = turns.Take()) {
-    std::vector<std::jthread> helpers;
-    try {
-      while (helpers.size() + 1 < threads_) helpers.emplace_back([&turns] { turns.Drain(); });
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the threads that did start do all the work.
-    }
+    const auto helpers = StartHelpers(std::max<size_t>(threads_, 1) - 1, [&turns] { turns.Drain(); });
     turns.Finish(*second);
     turns.Drain();
   }

@@ -119,7 +119,7 @@ class Decoder {
   void AddGap(const Fields& fields) {
     const std::string code = fields.Text("code");
     std::string_view advice;
-    for (const GapKind& kind : {gap::kCompiledModel, gap::kHookFailed, gap::kNoCollectives})
+    for (const GapKind& kind : {gap::kCompiledModel, gap::kGraphedUpdate, gap::kHookFailed, gap::kNoCollectives})
       advice = kind.code == code ? kind.advice : advice;
     trace_.gaps.Add({code, fields.Text("text"), std::string(advice), std::nullopt});
   }

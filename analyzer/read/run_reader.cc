@@ -18,9 +18,10 @@
 #include "analyzer/read/nsight/sqlite.h"
 #include "analyzer/read/probes.h"
 #include "analyzer/read/ranks.h"
-#include "analyzer/read/temporary_folder.h"
+#include "analyzer/read/temporary_path.h"
 #include "analyzer/trace/wording.h"
 #include "schema/dump.h"
+#include "schema/redact.h"
 #include "schema/text.h"
 
 namespace tracegraph {
@@ -69,6 +70,28 @@ Format FormatOf(const fs::path& file, const Limits& limits) {
   return input.error().ok() ? Detect(input.window()) : Format::kDump;
 }
 
+// A data loader that the program spawned may have counted its own ranges as updates. Its dump is no rank of the job.
+std::vector<fs::path> TakeLoadersOut(std::vector<fs::path>& files) {
+  std::vector<fs::path> loaders;
+  bool has_trainer = false;
+  for (const fs::path& file : files) {
+    if (!file.string().ends_with(schema::kDumpSuffix) || files.size() < 2) continue;
+    const absl::StatusOr<Provenance> provenance = ReadDumpProvenance(file);
+    if (provenance.ok() && provenance->loader) loaders.push_back(file);
+    has_trainer |= provenance.ok() && !provenance->loader;
+  }
+  if (!has_trainer) return {};
+  std::erase_if(files, [&loaders](const fs::path& file) { return std::ranges::binary_search(loaders, file); });
+  return loaders;
+}
+
+// Releases up to 0.1.0 wrote the command line as it was.
+void RedactProvenance(Provenance& provenance) {
+  const auto command = std::exchange(provenance.command, schema::Redacted(provenance.command));
+  const auto tags = std::exchange(provenance.tags, schema::Redacted(provenance.tags));
+  provenance.had_credentials = command != provenance.command || tags != provenance.tags;
+}
+
 // Sorted, and without what is hidden.
 struct Listing {
   explicit Listing(const fs::path& folder) {
@@ -85,8 +108,7 @@ struct Listing {
   // A text file may look like a report until it is read, so those count only where there is nothing else.
   bool HoldsTraces(bool reports_count) const {
     return std::ranges::any_of(files, [reports_count](const fs::path& file) {
-      const Format format = FormatOf(file, {});
-      return format != Format::kUnknown && (format != Format::kReport || reports_count || file.extension() == ".csv");
+      return reports_count ? FormatOf(file, {}) != Format::kUnknown : IsTraceFile(file);
     });
   }
 
@@ -103,8 +125,11 @@ class Collector {
   absl::Status ReadPath(const std::string& path) {
     std::error_code ignored;
     if (path == "-" || !fs::is_directory(path, ignored)) return At(Shown(path), ReadFile(path));
-    const Listing listing(path);
+    Listing listing(path);
     if (listing.error) return InputError("unreadable_input", Shown(path) + ": " + listing.error.message());
+    const std::vector<fs::path> loaders = TakeLoadersOut(listing.files);
+    run_.gaps.Count(gap::kLoaderDumps, std::ssize(loaders), "dump", "of spawned data loaders left out");
+    run_.files.insert(run_.files.end(), loaders.begin(), loaders.end());
     TG_RETURN_IF_ERROR(ReadFiles(listing.files));
     return empty() ? InputError("no_traces", Shown(path) + ": the folder holds no trace") : absl::OkStatus();
   }
@@ -133,6 +158,8 @@ class Collector {
         trace.provenance.clock = clock;
       trace.provenance.file = Shown(path);
       DecodeProbes(trace);
+      RedactProvenance(trace.provenance);
+      if (trace.digest) RedactProvenance(trace.digest->provenance);
       run_.ranks.push_back(std::move(trace));
     }
     run_.files.push_back(path);
@@ -181,7 +208,7 @@ class Collector {
       return input.TooLarge();
     if (plain && format == Format::kSqlite) return ReadNsightSqlite(path);
 
-    TG_ASSIGN_OR_RETURN(const TemporaryFolder scratch, TemporaryFolder::Make());
+    TG_ASSIGN_OR_RETURN(const TemporaryPath scratch, TemporaryPath::MakeFolder());
     const std::string database = scratch.path() + "/export.sqlite";
     if (!plain || (format == Format::kNsysRep && !path.ends_with("rep"))) {
       path = format == Format::kSqlite ? database : scratch.path() + "/report.nsys-rep";
@@ -243,9 +270,16 @@ std::vector<std::string> ListRuns(const std::string& path) {
   return runs.empty() ? std::vector{path} : runs;
 }
 
+bool IsTraceFile(const std::string& file) {
+  const Format format = FormatOf(file, {});
+  return format != Format::kUnknown && (format != Format::kReport || file.ends_with(".csv"));
+}
+
 std::vector<std::string> ListRankFiles(const std::string& folder) {
   std::vector<std::string> files;
-  for (const fs::path& file : Listing(folder).files) {
+  Listing listing(folder);
+  TakeLoadersOut(listing.files);
+  for (const fs::path& file : listing.files) {
     const Format format = FormatOf(file, {});
     if (format == Format::kDump || format == Format::kChrome || format == Format::kSqlite) files.push_back(file);
   }

@@ -24,6 +24,9 @@ struct ReadOptions {
 // The folders of a folder that holds no trace itself, if they do. Otherwise `path` alone.
 std::vector<std::string> ListRuns(const std::string& path);
 
+// Whether a folder's reader would take this file.
+bool IsTraceFile(const std::string& file);
+
 // The files of a folder that hold events, and can each be read alone.
 std::vector<std::string> ListRankFiles(const std::string& folder);
 

@@ -44,6 +44,15 @@ std::string_view AdviceForCaptureGap(std::string_view code) {
       return "point NVTX_INJECTION64_PATH at the library too, or use tracegraph run";
     case kNotWarmedUp:
       return "choose a later update; the first traced work pays one-off costs";
+    case kNotTypical:
+      return "let the program run longer, or choose a later update with --update";
+    case kCuptiClock:
+    case kNoKernels:
+      return "switch off any other profiler, and run tracegraph doctor";
+    case kEmptyGraphs:
+      return "if those graphs do hold kernels, CUPTI did not trace them: try another with --cupti";
+    case kEventTracing:
+      return "CUPTI 13 does not have this fault";
   }
   return "";
 }
@@ -79,6 +88,16 @@ void AddLoss(Gaps& gaps, std::string_view loss, int64_t count) {
       break;
     case kForeignBuffers:
       gaps.Count(gap::kCuptiConflict, count, "buffer", "came from another user of CUPTI");
+      break;
+    case kMissedPops:
+      gaps.Count(gap::kMissedPops, count, "update range", "never popped, and taken to end where the next one began");
+      break;
+    case kNames:
+      gaps.Count(gap::kDroppedNames, count, "registered string", "shortened or dropped at the memory cap");
+      break;
+    case kImplausibleCalls:
+      gaps.Count(gap::kImplausibleCalls, count, "CUDA call",
+                 "dropped, with the GPU work they launched, for times that are missing or from another clock");
       break;
     case kUpdateTimes:
       gaps.Count(gap::kDroppedUpdateTimes, count, "update time", "dropped at the memory cap");

@@ -51,6 +51,7 @@ inline constexpr GapKind kTornTail{"torn_tail", "the capture is whole; only late
 inline constexpr GapKind kNoCleanExit{"no_clean_exit", "the capture is whole; the last update times may be missing"};
 inline constexpr GapKind kUnknownRecords{"unknown_records", "a later tracegraph may read them"};
 inline constexpr GapKind kSeveralRuns{"several_runs", "name one run's folder to choose another"};
+inline constexpr GapKind kLoaderDumps{"loader_dumps", "name such a file alone to read it"};
 inline constexpr GapKind kMissingRanks{"missing_ranks", "put every rank's file in one folder"};
 inline constexpr GapKind kRankLacksUpdate{"rank_lacks_update", "choose an update that every rank has"};
 
@@ -91,6 +92,10 @@ inline constexpr GapKind kCuptiDropped{"cupti_dropped_records", "capture fewer u
 inline constexpr GapKind kCuptiUnreadable{"cupti_unreadable_buffers", "try another CUPTI with --cupti"};
 inline constexpr GapKind kCuptiConflict{"cupti_conflict", "switch off torch.profiler or any other profiler"};
 inline constexpr GapKind kUnmatchedPops{"unmatched_pops", "give each pop a push on the same thread and domain"};
+inline constexpr GapKind kMissedPops{"missed_pops", "a push lacks its pop, perhaps on an early return or an exception"};
+inline constexpr GapKind kDroppedNames{"dropped_names", "register fewer distinct strings, or raise --max-memory"};
+inline constexpr GapKind kImplausibleCalls{"implausible_calls",
+                                           "switch off any other profiler, and run tracegraph doctor"};
 inline constexpr GapKind kOtherLoss{"other_loss", "a later tracegraph may explain it"};
 inline constexpr GapKind kClockJump{"clock_jump", "capture again"};
 
@@ -100,6 +105,7 @@ inline constexpr GapKind kUnreadableProbes{"unreadable_probes", "the manual's pa
 inline constexpr GapKind kNoProbedUpdate{"no_probed_update",
                                          "capture an earlier update, or let the program run two more"};
 inline constexpr GapKind kCompiledModel{"compiled_model", "run with TORCHDYNAMO_DISABLE=1 to see inside it"};
+inline constexpr GapKind kGraphedUpdate{"graphed_update", "to see inside it, capture a warm-up update with --update"};
 inline constexpr GapKind kHookFailed{"hook_failed",
                                      "the program was not disturbed; what the hook records is incomplete"};
 inline constexpr GapKind kNoCollectives{"no_collectives", "use --torch, which marks those of torch.distributed"};
@@ -110,6 +116,8 @@ inline constexpr GapKind kUnexplainedTime{"unexplained_time",
                                           "kernels may be missing, or another process may share the GPU"};
 inline constexpr GapKind kInferredWaits{"inferred_waits",
                                         "a dump, a SQLite export, or PyTorch's cuda_sync events name them"};
+inline constexpr GapKind kGraphLaunchCost{"graph_launch_cost",
+                                          "query --kind updates compares the captured update with the others"};
 
 // Clocks and ranks.
 inline constexpr GapKind kDeviceClockShifted{"device_clock_shifted",

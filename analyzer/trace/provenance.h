@@ -13,6 +13,8 @@ struct Provenance {
   std::string format;
   std::string file;
   bool simulated = false;
+  bool loader = false;             // The process may be a data loader that the program spawned.
+  bool had_credentials = false;    // The file holds some, which `command` and `tags` no longer do.
   std::optional<int64_t> base_ns;  // What to add to a time to get back to the source's clock.
   std::string clock;               // Names that clock, if the input can tell that another trace has the same.
   std::optional<std::string> phase;

@@ -21,7 +21,12 @@ class Budget {
     return false;
   }
 
+  // For what has a cap of its own within this one. A handle lasts for good, so a full capture must not refuse it.
+  void Charge(size_t bytes) { left_.fetch_sub(static_cast<int64_t>(bytes), std::memory_order_relaxed); }
+
   void Give(size_t bytes) { left_.fetch_add(static_cast<int64_t>(bytes), std::memory_order_relaxed); }
+
+  int64_t left() const { return left_.load(std::memory_order_relaxed); }
 
   void CountLoss(schema::Loss loss, int64_t count = 1) {
     losses_[static_cast<size_t>(loss)].fetch_add(count, std::memory_order_relaxed);

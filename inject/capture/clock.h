@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <ctime>
+#include <deque>
 #include <string_view>
 
 namespace tracegraph::inject {
@@ -39,29 +40,43 @@ class Clock {
 
   static const Source& source() { return *current.load(std::memory_order_acquire); }
 
+  // Whether `read_vendor_clock` is still the clock that we follow.
+  template <typename Read>
+  static bool Follows(Read read_vendor_clock) {
+    constexpr int64_t kToleranceNs = 1'000'000;  // A clock that is none of the system's was aligned only roughly.
+    const int64_t before = Now();
+    const int64_t vendor = read_vendor_clock() + source().vendor_offset;
+    return vendor >= before - kToleranceNs && vendor <= Now() + kToleranceNs;
+  }
+
   // Switches to whichever system clock `read_vendor_clock` reads. If it is none of them, the two are aligned as they
-  // stand now, and this returns false.
+  // stand now, and this returns false. One thread at a time may call it.
   template <typename Read>
   static bool Follow(Read read_vendor_clock) {
-    for (Source candidate :
+    Source next = source();
+    for (const Source& candidate :
          {kRealtime, Source{CLOCK_MONOTONIC_RAW, "monotonic_raw", 0, 0}, Source{CLOCK_MONOTONIC, "monotonic", 0, 0}}) {
       const int64_t before = ReadClock(candidate.id);
       const int64_t vendor = read_vendor_clock();
       if (vendor < before || vendor > ReadClock(candidate.id)) continue;
-      if (candidate.id == source().id) return true;
-      candidate.offset = candidate.vendor_offset = Now() - ReadClock(candidate.id);
-      followed = candidate;
-      current.store(&followed, std::memory_order_release);
+      if (candidate.id != next.id) next = {candidate.id, candidate.name, Now() - ReadClock(candidate.id), 0};
+      next.vendor_offset = next.offset;
+      Use(next);
       return true;
     }
-    followed.vendor_offset = Now() - read_vendor_clock();
-    current.store(&followed, std::memory_order_release);
+    next.vendor_offset = Now() - read_vendor_clock();
+    Use(next);
     return false;
   }
 
  private:
+  // Other threads may be reading the earlier source, so none is ever changed or freed.
+  static void Use(const Source& next) {
+    static auto* const kSources = new std::deque<Source>;
+    current.store(&kSources->emplace_back(next), std::memory_order_release);
+  }
+
   static constexpr Source kRealtime{CLOCK_REALTIME, "realtime", 0, 0};
-  static inline Source followed = kRealtime;
   static inline std::atomic<const Source*> current{&kRealtime};
 };
 

@@ -132,6 +132,7 @@ struct DeviceRecord {
   std::string compute_capability;
   uint64_t bytes;
   uint32_t multiprocessors;
+  bool visible;  // CUDA_VISIBLE_DEVICES does not hide it.
 };
 
 struct ContextRecord {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "inject/capture/clock.h"
@@ -14,6 +15,7 @@ namespace tracegraph::inject {
 
 struct Progress {
   size_t launches_waiting = 0;  // Launched during the capture, with no device record yet.
+  size_t empty_graphs = 0;      // Graph launches with none, although the program has since seen later work end.
   size_t work_in = 0;           // Device records of launches during the capture.
 };
 
@@ -27,7 +29,11 @@ schema::Untimed CheckTimes(Interval time, Interval plausible);
 void SnapToLaunches(const DeviceRecords& records, std::vector<UpdateTimes>& updates, Interval& capture);
 
 // Keeps the calls made during `capture` and all that they led to, and, as context, other work that was on a device
-// during the capture's window, with its launches.
-void KeepCapture(DeviceRecords& records, Interval capture, Interval plausible);
+// during the capture's window, with its launches, and the earlier records of events that it waited for. Returns the
+// number of calls that were left out because their times cannot be right.
+int64_t KeepCapture(DeviceRecords& records, Interval capture, Interval plausible);
+
+// Why the launches that are kept have no kernel at all, if that is so and no problem says why yet.
+std::optional<Problem> ExplainNoKernels(const DeviceRecords& records);
 
 }  // namespace tracegraph::inject

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "inject/capture/clock.h"
 #include "inject/capture/device_records.h"
-#include "inject/capture/worker.h"
 
 namespace tracegraph::inject {
 
@@ -23,12 +23,12 @@ class DeviceTracer {
 
   virtual const TracerInfo& info() const = 0;
 
-  // Switches tracing on. Runs on a thread of the program, at most once.
+  // Switches tracing on. Runs on a thread of the program, and again only after Stop has returned.
   virtual void Arm() = 0;
 
-  // Waits until the work launched during `capture` is in, or `deadline` passes, without synchronising the device.
+  // Waits until the work launched during `capture` is in, or `gives_up`, without synchronising the device.
   // The vendor's library may hang in here, so it gets a thread that can be abandoned.
-  virtual void Drain(Interval capture, Deadline deadline) = 0;
+  virtual void Drain(Interval capture, const std::function<bool()>& gives_up) = 0;
 
   // Hands over what has been collected. Calls nothing that may hang.
   virtual DeviceRecords Take() = 0;

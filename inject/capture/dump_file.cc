@@ -9,7 +9,9 @@
 #include <system_error>
 #include <utility>
 
+#include "inject/capture/launcher_link.h"
 #include "inject/capture/message.h"
+#include "schema/job.h"
 
 namespace tracegraph::inject {
 namespace {
@@ -61,6 +63,7 @@ int64_t RecordWriter::Name(std::string_view text) {
 
 int RecordWriter::Flush() {
   for (std::string_view rest(buffer_.data(), used_); !rest.empty() && error_ == 0;) {
+    if (!OwnsDescriptor()) return error_ = EBADF;
     const ssize_t written = write(descriptor_, rest.data(), rest.size());
     if (written >= 0) {
       rest.remove_prefix(static_cast<size_t>(written));
@@ -69,7 +72,7 @@ int RecordWriter::Flush() {
     }
   }
   // The disk can work while the rest is being formatted, which leaves little for the final sync.
-  if (unsynced_ += static_cast<int64_t>(used_); unsynced_ >= kWriteBackBytes) {
+  if (unsynced_ += static_cast<int64_t>(used_); unsynced_ >= kWriteBackBytes && error_ == 0) {
     sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
     unsynced_ = 0;
   }
@@ -89,8 +92,8 @@ bool DumpFile::Create(const Fill& fill) {
   std::error_code made;
   std::filesystem::create_directories(folder_, made);
   // After exec, or in another container, the pid may repeat.
-  std::filesystem::path path = folder_ / (stem_ + std::string(schema::kDumpSuffix));
-  for (int copy = 2; access(path.c_str(), F_OK) == 0; ++copy) {
+  std::filesystem::path path = in_place() ? path_ : folder_ / (stem_ + std::string(schema::kDumpSuffix));
+  for (int copy = 2; !in_place() && access(path.c_str(), F_OK) == 0; ++copy) {
     path = folder_ / (stem_ + "-" + std::to_string(copy) + std::string(schema::kDumpSuffix));
   }
   const std::filesystem::path temporary = folder_ / ("." + stem_ + ".tmp");
@@ -98,11 +101,14 @@ bool DumpFile::Create(const Fill& fill) {
   if (error == 0 && std::rename(temporary.c_str(), path.c_str()) != 0) error = errno;
   if (error != 0) {
     unlink(temporary.c_str());
-    Tell("cannot write a dump to " + schema::Printable(folder_.string()) + ": " + Reason(error) +
-         "; the program runs on without one");
+    const std::string text = "cannot write a dump to " + schema::Printable(folder_.string()) + ": " + Reason(error);
+    LeaveNote(schema::kFailedNote, text);
+    Tell(text + (in_place() ? "; the earlier one stays" : "; the program runs on without one"));
+    closed_ = true;
     return false;
   }
   path_ = path;
+  closed_ = false;
   return true;
 }
 
@@ -112,7 +118,7 @@ void DumpFile::Append(const Fill& fill, std::optional<schema::EndReason> end) {
   closed_ = error != 0 || end.has_value();
   if (error != 0) {
     Tell("cannot add update times to " + schema::Printable(path_.string()) + ": " + Reason(error) +
-         "; the capture in it is whole");
+         (error == ENOENT ? "; it has been moved or removed" : "; the capture in it is whole"));
   }
 }
 
@@ -131,8 +137,9 @@ int DumpFile::WriteSegment(const std::filesystem::path& path, int flags, const F
   } catch (const std::bad_alloc&) {
     error = ENOMEM;
   }
+  if (!out.OwnsDescriptor()) return EBADF;
   // Some file systems report a full disk only now.
-  if (error == 0 && !in_place() && fdatasync(descriptor) != 0 && errno != EINVAL) error = errno;
+  if (error == 0 && (flags & O_CREAT) != 0 && fdatasync(descriptor) != 0 && errno != EINVAL) error = errno;
   if (close(descriptor) != 0 && error == 0) error = errno;
   return error;
 }

@@ -1,5 +1,5 @@
 // A dump on disk, written a segment at a time. The first segment appears under the dump's name only once it is sealed
-// and on the disk; later ones are appended. No descriptor stays open in between, where the program could close it.
+// and on the disk; later ones are appended. No descriptor stays open in between.
 #pragma once
 
 #include <array>
@@ -16,6 +16,7 @@
 #include <unordered_map>
 
 #include "inject/capture/budget.h"
+#include "inject/capture/descriptors.h"
 #include "schema/dump.h"
 #include "schema/text.h"
 
@@ -24,7 +25,8 @@ namespace tracegraph::inject {
 // Builds records, one JSON object a line.
 class RecordWriter {
  public:
-  RecordWriter(int descriptor, int64_t base_ns) : descriptor_(descriptor), base_ns_(base_ns) {}
+  RecordWriter(int descriptor, int64_t base_ns)
+      : descriptor_(descriptor), file_(FileIdentity::Of(descriptor)), base_ns_(base_ns) {}
 
   RecordWriter& Begin(schema::Kind kind);
   void End();
@@ -71,6 +73,7 @@ class RecordWriter {
 
   // Writes what is buffered. Returns 0, or the errno of the first write that failed.
   int Flush();
+  bool OwnsDescriptor() const { return FileIdentity::Of(descriptor_) == file_; }
   int64_t records() const { return records_; }
 
   template <typename Value>
@@ -135,6 +138,7 @@ class RecordWriter {
   void Append(std::string_view text) { used_ += text.copy(Room(text.size()), text.size()); }
 
   int descriptor_;
+  std::optional<FileIdentity> file_;
   int64_t base_ns_;
   int error_ = 0;
   int64_t records_ = 0;
@@ -156,7 +160,8 @@ class DumpFile {
 
   DumpFile(std::filesystem::path folder, std::string stem, int64_t base_ns, Budget& budget);
 
-  // Each tells the user if it fails, and after a failure neither writes again.
+  // Each tells the user if it fails, and after a failure nothing is appended. A second Create replaces the dump.
+  // Call them through WithOwnDescriptors.
   bool Create(const Fill& fill);
   void Append(const Fill& fill, std::optional<schema::EndReason> end);
 

@@ -3,11 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <chrono>
-#include <cstdio>
-#include <thread>
-#include <utility>
-
+#include "inject/capture/descriptors.h"
 #include "inject/capture/message.h"
 #include "inject/capture/process_info.h"
 #include "schema/job.h"
@@ -15,57 +11,33 @@
 #include "schema/text.h"
 
 namespace tracegraph::inject {
-namespace {
 
-namespace fs = std::filesystem;
-
-bool WriteSmallFile(const fs::path& path, std::string_view text) {
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
-  if (descriptor < 0) return false;
-  const bool written = text.empty() || write(descriptor, text.data(), text.size()) == std::ssize(text);
-  return close(descriptor) == 0 && written;
+bool AppendToSmallFile(const std::filesystem::path& path, std::string_view text) {
+  bool written = false;
+  const auto append = [&] {
+    const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (descriptor < 0) return;
+    written = text.empty() || write(descriptor, text.data(), text.size()) == std::ssize(text);
+    written &= close(descriptor) == 0;
+  };
+  // The note that we have loaded is empty, and must not make the process multi-threaded.
+  text.empty() ? append() : WithOwnDescriptors(append);
+  return written;
 }
-
-}  // namespace
 
 bool LeaveNote(std::string_view kind, std::string_view text) {
   // Read once, on a thread of the program: getenv on ours would race with the program's setenv.
-  static const auto* const kFolder = new fs::path(schema::GetVariable(schema::kNotesVariable).value_or(""));
-  return !kFolder->empty() && WriteSmallFile(*kFolder / (std::string(kind) + std::to_string(getpid())), text);
+  static const auto* const kFolder =
+      new std::filesystem::path(schema::GetVariable(schema::kNotesVariable).value_or(""));
+  if (kFolder->empty()) return false;
+  const std::filesystem::path note = *kFolder / (std::string(kind) + std::to_string(getpid()));
+  if (kind != schema::kMessageNote) unlink(note.c_str());
+  return AppendToSmallFile(note, text);
 }
 
 void ReportMiss(const std::string& message, int64_t weight) {
   if (LeaveNote(schema::kMissNote, std::to_string(weight) + "\n" + message)) return;
   Tell(message + " -- " + schema::Printable(schema::ShellJoin(CommandLine())));
-}
-
-StopBarrier::StopBarrier(fs::path folder, std::string_view job, std::string_view process)
-    : folder_(std::move(folder)),
-      prefix_(".pending." + schema::FileNamePart(job) + "."),
-      own_(folder_ / (prefix_ + std::string(process))) {}
-
-void StopBarrier::Hold() const {
-  std::error_code ignored;
-  fs::create_directories(folder_, ignored);
-  WriteSmallFile(own_, "");
-}
-
-void StopBarrier::Release() const { unlink(own_.c_str()); }
-
-void StopBarrier::WaitAndStop(Deadline deadline, const std::atomic<bool>& exiting) const {
-  while (AnyHeld() && !Passed(deadline) && !exiting) std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  if (exiting || LeaveNote(schema::kStopNote)) return;
-  // Not exit(): the program's threads are still running, and would meet destroyed statics.
-  if (ftrylockfile(stdout) == 0) std::fflush(stdout);
-  _exit(0);
-}
-
-bool StopBarrier::AnyHeld() const {
-  std::error_code error;
-  for (fs::directory_iterator entry(folder_, error), end; !error && entry != end; entry.increment(error)) {
-    if (entry->path().filename().string().starts_with(prefix_)) return true;
-  }
-  return false;
 }
 
 }  // namespace tracegraph::inject

@@ -9,6 +9,11 @@
 #include <cerrno>
 #include <csignal>
 #include <memory>
+#include <string>
+
+#include "inject/capture/descriptors.h"
+#include "inject/capture/launcher_link.h"
+#include "schema/job.h"
 
 namespace tracegraph::inject {
 namespace {
@@ -39,6 +44,10 @@ class StandardErrorSink final : public spdlog::sinks::base_sink<spdlog::details:
 
 void Tell(std::string_view text) noexcept {
   try {
+    if (!HasStandardError()) {
+      LeaveNote(schema::kMessageNote, std::string(text) + '\0');
+      return;
+    }
     // A logger for each message: there are few, and nothing is left to inherit over fork or to destroy at exit.
     spdlog::logger logger("tracegraph", std::make_shared<StandardErrorSink>());
     logger.set_pattern("%n: %v");

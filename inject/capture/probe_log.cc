@@ -16,13 +16,24 @@ void ProbeLog::Add(std::string_view text, bool lasting) {
     budget_.CountLoss(schema::Loss::kProbes);
     return;
   }
-  if (lasting) lasting_.insert(probe.text);
+  if (lasting) lasting_.try_emplace(probe.text, std::ssize(lasting_), probe.tid);
   waiting_.push_back(std::move(probe));
 }
 
 bool ProbeLog::empty() {
   const std::scoped_lock lock(mutex_);
   return waiting_.empty();
+}
+
+void ProbeLog::StartAgain() {
+  const int64_t now = Clock::Now();
+  const std::scoped_lock lock(mutex_);
+  for (const Probe& probe : waiting_) budget_.Give(sizeof(Probe) + probe.text.size());
+  waiting_.assign(lasting_.size(), {});
+  for (const auto& [text, origin] : lasting_) {
+    waiting_[static_cast<size_t>(origin.first)] = {now, origin.second, text};
+    budget_.Charge(sizeof(Probe) + text.size());
+  }
 }
 
 void ProbeLog::Write(RecordWriter& out) {

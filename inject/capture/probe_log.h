@@ -7,7 +7,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "inject/capture/budget.h"
 #include "inject/capture/dump_file.h"
@@ -25,6 +25,9 @@ class ProbeLog {
   void Write(RecordWriter& out);
   bool empty();
 
+  // For a dump that replaces the one written so far: it gets the lasting probes again, and none of the others.
+  void StartAgain();
+
  private:
   struct Probe {
     int64_t time;
@@ -35,7 +38,7 @@ class ProbeLog {
   Budget& budget_;
   std::mutex mutex_;
   std::deque<Probe> waiting_;
-  std::unordered_set<std::string> lasting_;
+  std::unordered_map<std::string, std::pair<int64_t, uint32_t>> lasting_;  // Each one's number, and its thread.
 };
 
 }  // namespace tracegraph::inject

@@ -1,16 +1,20 @@
 #include "inject/capture/process_info.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <link.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <filesystem>
 #include <string_view>
 
 #include "schema/options.h"
+#include "schema/redact.h"
 #include "schema/system.h"
 
 namespace tracegraph::inject {
@@ -29,9 +33,25 @@ std::optional<std::string> VersionInFileName(const std::string& library) {
   return name.substr(kStem.size());
 }
 
+std::optional<std::string> ModuleVersion() {
+  const std::string version = FirstLineOf("/sys/module/nvidia/version");
+  return version.empty() ? std::nullopt : std::optional(version);
+}
+
+std::vector<std::string> Arguments() { return Split(schema::ReadTextFile("/proc/self/cmdline"), '\0'); }
+
+bool IsDriver(const std::string& library) { return fs::path(library).filename().string().starts_with("libcuda.so"); }
+
+void AddSitePackages(const fs::path& prefix, std::vector<std::string>& folders) {
+  glob_t found{};
+  if (glob((prefix / "lib/python3*/*-packages").c_str(), 0, nullptr, &found) == 0)
+    folders.insert(folders.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+}
+
 }  // namespace
 
-std::vector<std::string> CommandLine() { return Split(schema::ReadTextFile("/proc/self/cmdline"), '\0'); }
+std::vector<std::string> CommandLine() { return schema::Redacted(Arguments()); }
 
 std::string HostName() {
   std::array<char, 256> name{};
@@ -85,13 +105,57 @@ std::vector<std::string> LoadedLibraries() {
   return paths;
 }
 
+std::vector<std::string> PythonFolders() {
+  if (dlsym(RTLD_DEFAULT, "Py_IsInitialized") == nullptr) return {};
+  std::vector<std::string> folders = Split(schema::GetVariable("PYTHONPATH").value_or(""), ':');
+  // A virtual environment's interpreter is a link, which /proc/self/exe has resolved. After a #! line the first
+  // argument names it, and after a search of PATH the auxiliary vector does.
+  const std::vector<std::string> arguments = Arguments();
+  std::error_code ignored;
+  for (const fs::path& program : {fs::path(arguments.empty() ? "" : arguments.front()),
+                                  fs::path(std::bit_cast<const char*>(getauxval(AT_EXECFN)))}) {
+    if (program.has_parent_path()) AddSitePackages(program.parent_path() / "..", folders);
+  }
+  // The interpreter's extension modules show the folders in use, however it came by them.
+  for (const std::string& library : LoadedLibraries()) {
+    constexpr std::string_view kEnding = "-packages/";
+    if (const size_t at = library.find(kEnding); at != std::string::npos)
+      folders.push_back(library.substr(0, at + kEnding.size()));
+  }
+  AddSitePackages(fs::path(schema::GetVariable("HOME").value_or("/")) / ".local", folders);
+  AddSitePackages(fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path(), folders);
+  AddSitePackages("/usr/local", folders);
+  std::erase_if(folders, [&ignored](const fs::path& folder) { return !fs::is_directory(folder / "nvidia", ignored); });
+  return folders;
+}
+
+bool SpawnedByProgram() {
+  std::error_code ignored;
+  if (!fs::equivalent("/proc/self/exe", "/proc/" + std::to_string(getppid()) + "/exe", ignored)) return false;
+  const auto rank_in = [](const std::vector<std::string>& variables) {
+    const auto found = std::ranges::find_if(variables, [](std::string_view each) { return each.starts_with("RANK="); });
+    return found != variables.end() ? *found : "";
+  };
+  const auto loads_us = [](std::string_view each) { return each.find("libtracegraph_inject") != std::string::npos; };
+  const std::vector<std::string> parents = schema::EnvironmentOfProcess(getppid());
+  return std::ranges::any_of(parents, loads_us) && rank_in(parents) == rank_in(schema::EnvironmentOfProcess(getpid()));
+}
+
+// The library's own version comes first: with forward compatibility it is newer than the kernel module's.
+std::optional<std::string> DriverVersion() {
+  for (const std::string& path : LoadedLibraries()) {
+    if (std::optional<std::string> version = IsDriver(path) ? VersionInFileName(path) : std::nullopt) return version;
+  }
+  return ModuleVersion();
+}
+
 DriverInfo FindDriver() {
   DriverInfo driver;
   driver.present = access("/proc/driver/nvidia/version", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
-  if (const std::string module = FirstLineOf("/sys/module/nvidia/version"); !module.empty()) driver.version = module;
+  driver.version = ModuleVersion();
+  if (!driver.version) driver.version = DriverVersion();
   for (const std::string& path : LoadedLibraries()) {
-    if (!fs::path(path).filename().string().starts_with("libcuda.so")) continue;
-    if (!driver.version) driver.version = VersionInFileName(path);
+    if (!IsDriver(path)) continue;
     void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (library == nullptr) continue;
     const auto get_version = reinterpret_cast<int (*)(int*)>(dlsym(library, "cuDriverGetVersion"));

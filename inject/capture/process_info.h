@@ -10,6 +10,7 @@
 
 namespace tracegraph::inject {
 
+// Without credentials.
 std::vector<std::string> CommandLine();
 std::string HostName();
 std::string BootId();
@@ -30,6 +31,15 @@ std::string ThreadName(uint32_t tid);
 
 // Paths of the shared objects in this process.
 std::vector<std::string> LoadedLibraries();
+
+// The folders that this process would import packages from. Empty unless it is Python.
+std::vector<std::string> PythonFolders();
+
+// Whether the captured program started this process from its own executable, and not as a rank.
+bool SpawnedByProgram();
+
+// Reads files only, so it is safe while the driver is starting.
+std::optional<std::string> DriverVersion();
 
 struct DriverInfo {
   bool present = false;

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "inject/capture/budget.h"
+
 namespace tracegraph::inject {
 
 // Guards every process-wide table. The fork handlers hold it, so a child never inherits it locked.
@@ -24,16 +26,22 @@ class Registry {
   static Registry& Strings();
   static Registry& Domains();  // Index 0 is the default domain, whose text is empty.
 
-  // Equal texts give one entry. Once the registry is full, new texts share a placeholder.
+  // From here on, entries are charged to `budget`, and take at most `most_bytes` of it.
+  void ChargeTo(Budget& budget, size_t most_bytes);
+
+  // Equal texts give one entry. Once the registry is full, a new text loses its counter, so that "step 9000001" still
+  // marks an update; past a small reserve for those, new texts share a placeholder.
   const Registered& Add(std::string_view text);
   const Registered& At(uint32_t index) const;
 
  private:
   Registry(size_t most_entries, size_t most_bytes);
+  const Registered* Admit(std::string_view text, size_t reserve);
   const Registered& Insert(std::string_view text);
 
   size_t most_entries_;
   size_t bytes_left_;
+  Budget* budget_ = nullptr;
   std::deque<Registered> entries_;
   std::unordered_map<std::string_view, const Registered*> by_text_;
 };

@@ -9,6 +9,13 @@ namespace tracegraph::inject {
 
 using schema::UpdateState;
 
+namespace {
+
+// A program that changes its ways later than this is past its start-up, and its first capture stands.
+constexpr size_t kMostUpdatesBeforeRetake = 10'000;
+
+}  // namespace
+
 Schedule::Schedule(const schema::CaptureOptions& options, bool records, Budget& budget)
     : options_(options),
       records_(records),
@@ -17,7 +24,10 @@ Schedule::Schedule(const schema::CaptureOptions& options, bool records, Budget& 
       count_from_(options.selection.after_ns > 0 && options.selection.mode != schema::Mode::kWhole
                       ? Clock::Now() + options.selection.after_ns
                       : 0),
-      marker_name_(options.selection.marker) {}
+      first_(options.first_update()),
+      marker_name_(options.selection.marker) {
+  if (records && options.may_retake()) history_.emplace();
+}
 
 Steps Schedule::Begin(const Marker& marker) {
   if (finished_ || marker_open_ || marker.convention != convention_.value_or(marker.convention)) return {};
@@ -39,8 +49,8 @@ Steps Schedule::Begin(const Marker& marker) {
   marker_open_ = options_.selection.mode != schema::Mode::kBetweenKernel && marker.convention != kByRequest;
   steps.counted = true;
   steps.first = count_ == 1;
-  if (count_ >= options_.first_update() - 1) steps.arm = Arm().arm;
-  if (count_ == options_.first_update() && phase_ == Phase::kArmed) {
+  if (count_ >= first_ - 1) steps.arm = Arm().arm;
+  if (count_ == first_ && phase_ == Phase::kArmed) {
     capture_.start = marker.time;
     armed_at_ = std::min(armed_at_, marker.time);
     clock_pairs_.emplace_back();
@@ -59,10 +69,12 @@ Steps Schedule::End(int64_t time) {
 
 Steps Schedule::PreferOuter(const Marker& outer, int inner_convention) {
   if (finished_ || marker_open_ || convention_ != inner_convention || phase_ > Phase::kArmed) return {};
-  if (outer.time < count_from_) return {};
+  if (outer.time < count_from_ || retaken()) return {};
   convention_.reset();
   open_.reset();
-  count_ = 0;
+  count_ = typical_from_ = 0;
+  retake_at_.reset();
+  if (history_) history_->clear();
   TakeUpdates();
   return Begin(outer);
 }
@@ -72,13 +84,44 @@ Steps Schedule::Restart(const Marker& marker) { return convention_ ? PreferOuter
 Steps Schedule::Cancel() {
   if (!open_ || convention_ != kByRequest) return {};
   open_.reset();
-  if (--count_ < options_.first_update() && phase_ == Phase::kRecording) phase_ = Phase::kArmed;
+  if (--count_ < first_ && phase_ == Phase::kRecording) phase_ = Phase::kArmed;
   return {};
 }
 
 void Schedule::SetProbing(bool probing) {
   probing_ = probing;
   if (open_ && probing) open_->state = UpdateState::kProbed;
+}
+
+bool Schedule::Postpone(int64_t updates) {
+  typical_from_ = count_ + updates;
+  retake_at_.reset();
+  for (UpdateTimes& update : ended_) {
+    if (update.state == UpdateState::kClean && IsStartUp(update)) update.state = UpdateState::kWarmup;
+  }
+  if (first_ >= typical_from_) return false;
+  if (history_ && !finished_ && typical_from_ <= options_.LatestFirstUpdate()) retake_at_ = typical_from_;
+  return true;
+}
+
+bool Schedule::RetakeDue() const {
+  return retake_at_ && !finished_ && phase_ >= Phase::kWriting && count_ + 2 >= *retake_at_;
+}
+
+bool Schedule::Retake() {
+  const bool possible = RetakeDue() && history_ && phase_ == Phase::kDone && count_ + 2 <= options_.LatestFirstUpdate();
+  retake_at_.reset();
+  if (!possible) return false;
+  for (UpdateTimes& update : *history_) update.state = UpdateState::kWarmup;
+  first_ = typical_from_ = count_ + 2;
+  probing_ = false;
+  clock_pairs_.clear();
+  phase_ = Phase::kDormant;
+  return true;
+}
+
+Steps Schedule::ArmForNext() {
+  return !marker_open_ && count_ + 1 >= first_ - 1 && Clock::Now() >= count_from_ ? Arm() : Steps();
 }
 
 Steps Schedule::Arm() {
@@ -91,6 +134,8 @@ Steps Schedule::Arm() {
 Steps Schedule::Exit(int64_t time) {
   Steps steps;
   if (finished_) return steps;
+  // A part of an update does not replace the whole one that is on the disk.
+  if (retaken() && phase_ == Phase::kRecording && open_ && open_->number == first_) phase_ = Phase::kArmed;
   Close(time, 0, /*partial=*/options_.selection.mode != schema::Mode::kWhole, steps);
   if (phase_ == Phase::kRecording) {  // Fewer updates came than `--updates` asked for.
     clock_pairs_.emplace_back();
@@ -112,6 +157,11 @@ std::vector<UpdateTimes> Schedule::TakeUpdates() {
   return std::exchange(ended_, {});
 }
 
+std::vector<UpdateTimes> Schedule::TakeUpdatesForDump() {
+  std::vector<UpdateTimes> updates = TakeUpdates();
+  return retaken() && history_ ? *history_ : updates;
+}
+
 void Schedule::Close(int64_t time, uint32_t correlation, bool partial, Steps& steps) {
   if (!open_) return;
   UpdateTimes update = *open_;
@@ -119,11 +169,14 @@ void Schedule::Close(int64_t time, uint32_t correlation, bool partial, Steps& st
   update.host.end = std::max(time, update.host.start);
   update.end_correlation = correlation;
   update.state = partial ? UpdateState::kPartial : StateOf(update);
+  if (history_ && history_->size() >= kMostUpdatesBeforeRetake && !retake_at_ && phase_ == Phase::kDone)
+    history_.reset();
+  if (history_) history_->push_back(update);
 
   if (phase_ == Phase::kRecording) {
     ended_.push_back(update);  // Whatever the budget: the capture cannot be read without it.
     capture_.end = std::max(update.host.end, capture_.start);
-    if (update.number == options_.last_update()) {
+    if (update.number == first_ + options_.selection.updates - 1) {
       clock_pairs_.emplace_back();
       phase_ = Phase::kWriting;
       steps.write = true;
@@ -137,11 +190,17 @@ void Schedule::Close(int64_t time, uint32_t correlation, bool partial, Steps& st
   if (update.number == options_.stop_after) finished_ = steps.stop = true;
 }
 
+// While the capture itself lies in the start-up, the updates around it are what it should be compared with.
+bool Schedule::IsStartUp(const UpdateTimes& update) const {
+  return update.number < typical_from_ && typical_from_ <= first_;
+}
+
 UpdateState Schedule::StateOf(const UpdateTimes& update) const {
   if (update.state == UpdateState::kProbed && phase_ != Phase::kRecording) return UpdateState::kProbed;
+  const UpdateState undisturbed = IsStartUp(update) ? UpdateState::kWarmup : UpdateState::kClean;
   switch (phase_.load()) {
     case Phase::kDormant:
-      return update.number == 1 && uncounted_ == 0 ? UpdateState::kWarmup : UpdateState::kClean;
+      return update.number == 1 && uncounted_ == 0 ? UpdateState::kWarmup : undisturbed;
     case Phase::kArmed:
       return UpdateState::kArmed;
     case Phase::kRecording:
@@ -151,7 +210,7 @@ UpdateState Schedule::StateOf(const UpdateTimes& update) const {
     case Phase::kDone:
       break;
   }
-  return update.host.start < stopped_at_ ? UpdateState::kAfter : UpdateState::kClean;
+  return update.host.start < stopped_at_ ? UpdateState::kAfter : undisturbed;
 }
 
 }  // namespace tracegraph::inject

@@ -75,30 +75,51 @@ class Schedule {
   // While it is set, updates after the capture are `probed`.
   void SetProbing(bool probing);
 
+  // The program says that the first typical update is so many after the open one. Returns whether the capture comes
+  // before that. It goes ahead even so, since the program may end first, and is taken again if the options allow.
+  bool Postpone(int64_t updates);
+  bool retake_planned() const { return retake_at_.has_value(); }
+  // Whether the next update is the one to arm in. Then call Retake once the first dump is written, or else DropRetake.
+  bool RetakeDue() const;
+  bool Retake();
+  void DropRetake() { retake_at_.reset(); }
+
+  // Arms now if the next update would, for a marker that is known before its time begins.
+  Steps ArmForNext();
   Steps Arm();
   Steps Exit(int64_t time);
   void TracingStopped(int64_t time);
 
   // The updates that have ended since the last call.
   std::vector<UpdateTimes> TakeUpdates();
+  // The same, for a new dump. One that replaces another gets all that the other had.
+  std::vector<UpdateTimes> TakeUpdatesForDump();
 
   int64_t count() const { return count_; }
+  int64_t first_update() const { return first_; }
+  bool by_request() const { return convention_ == kByRequest; }
+  bool retaken() const { return first_ != options_.first_update(); }
   bool marker_open() const { return marker_open_; }
   bool finished() const { return finished_; }
   const std::string& marker_name() const { return marker_name_; }
-  int64_t updates_before_capture() const { return uncounted_ + options_.first_update() - 1; }
+  int64_t updates_before_capture() const { return uncounted_ + first_ - 1; }
   int64_t armed_at() const { return armed_at_; }
   Interval capture() const { return capture_; }
   const std::vector<ClockPair>& clock_pairs() const { return clock_pairs_; }
 
  private:
   void Close(int64_t time, uint32_t correlation, bool partial, Steps& steps);
+  bool IsStartUp(const UpdateTimes& update) const;
   schema::UpdateState StateOf(const UpdateTimes& update) const;
 
   const schema::CaptureOptions& options_;
   bool records_;
   Budget& budget_;
   int64_t count_from_;
+  int64_t first_;  // The first update to capture.
+  int64_t typical_from_ = 0;
+  std::optional<int64_t> retake_at_;
+  std::optional<std::vector<UpdateTimes>> history_;  // Every update so far, while a retake is still possible.
   std::atomic<Phase> phase_{Phase::kDormant};
   std::optional<int> convention_;
   std::string marker_name_;

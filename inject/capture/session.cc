@@ -2,13 +2,20 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <thread>
 #include <utility>
 
+#include "inject/capture/descriptors.h"
+#include "inject/capture/launcher_link.h"
 #include "inject/capture/message.h"
 #include "inject/capture/miss_message.h"
 #include "inject/capture/process_info.h"
+#include "inject/capture/program_output.h"
+#include "inject/capture/registry.h"
+#include "schema/range_names.h"
 
 namespace tracegraph::inject {
 namespace {
@@ -22,6 +29,13 @@ constexpr auto kAppendPeriod = 1s;    // The most update times that a kill can l
 constexpr auto kVendorPatience = 2s;  // How long past its deadline a CUPTI call may take before we go on without it.
 constexpr auto kWritePatience = 120s;
 constexpr auto kPeerPatience = 20s;
+// How long the program is held up for a dump that is about to be replaced: for its device work, and then for its write.
+constexpr auto kRetakeDrainPatience = 1s;
+constexpr auto kRetakeWritePatience = 5s;
+
+// Registered strings come before the capture and never go, so they must leave most of `--max-memory` to it.
+constexpr int64_t kStringsShare = 4;
+constexpr int64_t kDomainsShare = 16;
 
 std::string FileStem(const schema::Placement& placement) {
   const std::string rank = placement.rank ? "rank" + std::to_string(*placement.rank) + "-" : "";
@@ -37,10 +51,12 @@ Session::Session(schema::CaptureOptions options, schema::Placement placement)
       pid_(getpid()),
       budget_(options_.max_memory_bytes),
       file_(options_.output, FileStem(placement_), base_ns_, budget_),
-      barrier_(options_.output, placement_.job, FileStem(placement_)),
+      barrier_(options_.output, placement_, FileStem(placement_)),
       schedule_(options_, records_, budget_) {}
 
 void Session::Start() {
+  Registry::Strings().ChargeTo(budget_, static_cast<size_t>(options_.max_memory_bytes / kStringsShare));
+  Registry::Domains().ChargeTo(budget_, static_cast<size_t>(options_.max_memory_bytes / kDomainsShare));
   const schema::Selection& selection = options_.selection;
   const auto when_counting_starts = [&](const std::function<void()>& job) {
     selection.after_ns == 0 ? job() : worker_.Post(job, In(nanoseconds(selection.after_ns)));
@@ -50,12 +66,13 @@ void Session::Start() {
     if (selection.duration_ns) {
       worker_.Post([this] { EndUpdate(Clock::Now()); }, In(nanoseconds(selection.after_ns + *selection.duration_ns)));
     }
-  } else if (options_.first_update() == 1 || selection.mode == Mode::kProfilerApi) {
+  } else if (options_.first_update() == 1 && selection.mode != Mode::kProfilerApi) {
     when_counting_starts([this] { Advance([this] { return schedule_.Arm(); }); });
   }
 }
 
 bool Session::BeginUpdate(const Marker& marker) {
+  if (retake_planned_) RetakeIfDue();
   return Advance([&] { return schedule_.Begin(marker); });
 }
 
@@ -67,6 +84,10 @@ void Session::EndUpdate(int64_t time) {
   Advance([&] { return schedule_.End(time); });
 }
 
+void Session::ArmForNextUpdate() {
+  Advance([this] { return schedule_.ArmForNext(); });
+}
+
 bool Session::Advance(const std::function<Steps()>& change) {
   Steps steps;
   {
@@ -75,9 +96,10 @@ bool Session::Advance(const std::function<Steps()>& change) {
     steps = change();
     if (steps.first) {
       taking_census_ = false;
-      if (options_.stop_after && records_) worker_.Post([this] { barrier_.Hold(); });
+      if (options_.stop_after && records_)
+        worker_.Post([this] { WithOwnDescriptors([this] { barrier_.Hold(FindStanding()); }); });
     }
-    if (steps.arm) worker_.Post([this] { threads_when_armed_ = ThreadTimes::Now(); });
+    if (steps.arm) worker_.Post([this] { WithOwnDescriptors([this] { threads_when_armed_ = ThreadTimes::Now(); }); });
     if (steps.write) worker_.Post([this] { WriteDump(); });
     if (steps.stop) {
       worker_.Post([this] { Stop(); });
@@ -98,6 +120,34 @@ void Session::Attach(DeviceTracer* tracer) {
 
 void Session::ArmTracer() {
   if (DeviceTracer* tracer = tracer_; tracer != nullptr && !tracer_armed_.exchange(true)) tracer->Arm();
+}
+
+void Session::Postpone(int64_t updates, std::string_view reason) {
+  const std::scoped_lock lock(mutex_);
+  const bool too_early = schedule_.Postpone(updates);
+  retake_planned_ = schedule_.retake_planned();
+  if (!too_early || !records_ || std::exchange(said_not_typical_, true)) return;
+  late_problems_.push_back({CaptureGap::kNotTypical, "update " + std::to_string(schedule_.first_update()) +
+                                                         " is not typical: " + std::string(reason)});
+  if (phase() >= Phase::kWriting) worker_.Post([this] { AppendUpdates(std::nullopt); });
+}
+
+// The wait falls in the update that arms, which is not timed.
+void Session::RetakeIfDue() {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!schedule_.RetakeDue() || !retake_planned_.exchange(false)) return;
+  }
+  cut_drain_short_ = !worker_.Finish(In(kRetakeDrainPatience));
+  const bool written = worker_.Finish(In(kRetakeWritePatience));
+  const std::scoped_lock lock(mutex_);
+  if (!written || tracer_hung_) schedule_.DropRetake();
+  if (!schedule_.Retake()) return;
+  cut_drain_short_ = tracer_armed_ = probing_ = said_not_typical_ = false;
+  late_problems_.clear();
+  probes_.StartAgain();
+  first_log_ = logs_.size();
+  ++capture_number_;
 }
 
 void Session::AddProblem(Problem problem) {
@@ -131,50 +181,18 @@ void Session::WriteDump() {
   Capture capture;
   capture.base_ns = base_ns_;
   capture.threads_when_armed = threads_when_armed_;
-  capture.threads = ThreadTimes::Now();
+  WithOwnDescriptors([&capture] { capture.threads = ThreadTimes::Now(); });
   {
     const std::scoped_lock lock(mutex_);
     capture.host = schedule_.capture();
   }
+  const auto drain = std::make_shared<Drain>();
   DeviceTracer* tracer = tracer_armed_ ? tracer_.load() : nullptr;
-  if (tracer != nullptr) CollectDeviceRecords(*tracer, capture);
-  capture.driver = FindDriver();
+  if (tracer != nullptr) CollectDeviceRecords(*tracer, drain, capture);
+  WithOwnDescriptors([&] { CreateFile(capture); });
 
-  std::vector<Problem>& problems = capture.device.problems;
-  {
-    const std::scoped_lock lock(mutex_);
-    capture.armed_at = schedule_.armed_at();
-    capture.marker = schedule_.marker_name();
-    capture.warmup_updates = schedule_.updates_before_capture();
-    capture.clock_pairs = schedule_.clock_pairs();
-    capture.updates = schedule_.TakeUpdates();
-    capture.names = names_;
-    for (const auto& log : logs_) capture.logs.push_back(log.get());
-    problems.insert(problems.end(), problems_.begin(), problems_.end());
-  }
-
-  // A launcher or a helper process may have loaded us and done nothing.
-  if (options_.selection.mode == Mode::kWhole && capture.logs.empty() && capture.device.calls.empty()) {
-    ExplainMiss();
-  } else {
-    if (const std::optional<Problem> absence = CudaAbsence(capture.driver)) {
-      Tell(absence->text + "; the dump has NVTX ranges only");
-      problems.push_back(*absence);
-    }
-    if (tracer != nullptr && capture.warmup_updates == 0 && schema::IsChained(options_.selection.mode)) {
-      problems.push_back({CaptureGap::kNotWarmedUp, "no update ran under tracing before this one"});
-    }
-    const bool created = file_.Create([&](RecordWriter& out) {
-      WriteCapture(out, options_, placement_, capture);
-      probes_.Write(out);
-    });
-    if (created && !LeaveNote(schema::kDumpNote, file_.path().string())) {
-      Tell("wrote " + schema::Printable(file_.path().string()));
-    }
-  }
-
-  written_.Set();
-  if (tracer != nullptr) tracing_stopped_.WaitUntil(In(kVendorPatience));
+  drain->written.Set();
+  tracer_hung_ = tracer != nullptr && !drain->stopped.WaitUntil(In(kVendorPatience));
   {
     const std::scoped_lock lock(mutex_);
     schedule_.TracingStopped(Clock::Now());
@@ -182,41 +200,108 @@ void Session::WriteDump() {
   for (const ThreadLog* log : capture.logs) log->Release();
 }
 
-void Session::CollectDeviceRecords(DeviceTracer& tracer, Capture& capture) {
+void Session::CollectDeviceRecords(DeviceTracer& tracer, const std::shared_ptr<Drain>& drain, Capture& capture) {
   const Deadline deadline = In(nanoseconds(options_.device_wait_ns));
-  const bool started = StartThread([this, &tracer, host = capture.host, deadline] {
-    tracer.Drain(host, deadline);
-    drained_.Set();
-    written_.WaitUntil(In(kWritePatience));
+  const auto flush = [this, &tracer, drain, host = capture.host, deadline] {
+    tracer.Drain(host, [&] { return cut_drain_short_ || Passed(deadline); });
+    drain->drained.Set();
+  };
+  const auto stop = [&tracer, drain] {
     tracer.Stop();
-    tracing_stopped_.Set();
+    drain->stopped.Set();
+  };
+  const bool started = StartThread([flush, stop, drain] {
+    flush();
+    drain->written.WaitUntil(In(kWritePatience));
+    stop();
   });
-  const bool drained = started && drained_.WaitUntil(deadline + kVendorPatience);
+  if (!started) flush();
+  const bool drained = drain->drained.WaitUntil(deadline + kVendorPatience);
   capture.tracer = tracer.info();
   capture.device = tracer.Take();
+  if (!started) stop();
   if (!drained)
     capture.device.problems.push_back({CaptureGap::kCuptiError, "CUPTI did not finish flushing its records"});
 }
 
+void Session::CreateFile(Capture& capture) {
+  const Mode mode = options_.selection.mode;
+  const Standing standing = FindStanding();
+  if (options_.stop_after) barrier_.Hold(standing);
+  capture.loader = standing == Standing::kLoader;
+  capture.driver = FindDriver();
+  std::vector<Problem>& problems = capture.device.problems;
+  {
+    const std::scoped_lock lock(mutex_);
+    capture.armed_at = schedule_.armed_at();
+    capture.marker = schedule_.marker_name();
+    capture.warmup_updates = schedule_.updates_before_capture();
+    capture.clock_pairs = schedule_.clock_pairs();
+    capture.updates = schedule_.TakeUpdatesForDump();
+    capture.names = names_;
+    for (size_t i = first_log_; i < logs_.size(); ++i) capture.logs.push_back(logs_[i].get());
+    problems.insert(problems.end(), problems_.begin(), problems_.end());
+    std::ranges::move(std::exchange(late_problems_, {}), std::back_inserter(problems));
+  }
+
+  // A launcher or a helper process may have loaded us and done nothing.
+  if (mode == Mode::kWhole && capture.logs.empty() && capture.device.calls.empty()) {
+    ExplainMiss();
+    return;
+  }
+  const bool first_dump = !file_.in_place();
+  if (const std::optional<Problem> absence = CudaAbsence(capture.driver)) {
+    if (first_dump && !capture.loader) Tell(absence->text + "; the dump has NVTX ranges only");
+    problems.push_back(*absence);
+  }
+  if (capture.tracer && capture.warmup_updates == 0 && (schema::IsChained(mode) || mode == Mode::kProfilerApi))
+    problems.push_back({CaptureGap::kNotWarmedUp, "no update ran under tracing before this one"});
+  const bool created = file_.Create([&](RecordWriter& out) {
+    WriteCapture(out, options_, placement_, budget_, capture);
+    probes_.Write(out);
+  });
+  if (created && first_dump && !LeaveNote(schema::kDumpNote, file_.path().string()))
+    Tell("wrote " + schema::Printable(file_.path().string()));
+}
+
 void Session::AppendUpdates(std::optional<schema::EndReason> end) {
   std::vector<UpdateTimes> updates;
+  std::vector<Problem> problems;
   {
     const std::scoped_lock lock(mutex_);
     updates = schedule_.TakeUpdates();
+    problems.swap(late_problems_);
   }
-  if (updates.empty() && !end && probes_.empty()) return;
-  file_.Append(
-      [&](RecordWriter& out) {
-        WriteUpdates(out, updates);
-        probes_.Write(out);
-      },
-      end);
+  if (updates.empty() && problems.empty() && !end && probes_.empty()) return;
+  const auto fill = [&](RecordWriter& out) {
+    WriteProblems(out, problems);
+    WriteUpdates(out, updates);
+    probes_.Write(out);
+  };
+  WithOwnDescriptors([&] { file_.Append(fill, end); });
+}
+
+Standing Session::FindStanding() {
+  if (cuda_initialized_ || !schema::UsesRanges(options_.selection.mode) || !SpawnedByProgram())
+    return Standing::kTrainer;
+  const std::scoped_lock lock(mutex_);
+  if (schedule_.by_request()) return Standing::kTrainer;
+  const bool guessed = options_.selection.mode == Mode::kAuto;
+  return guessed && schema::SuitsLoader(schedule_.marker_name()) ? Standing::kLoader : Standing::kSpawned;
 }
 
 void Session::Stop() {
   AppendUpdates(schema::EndReason::kStopAfter);
-  barrier_.Release();
-  barrier_.WaitAndStop(In(nanoseconds(options_.device_wait_ns) + kPeerPatience), exiting_);
+  FlushProgramOutput();  // Before the release, after which another rank may end this one.
+  bool stops = false;
+  WithOwnDescriptors([&] {
+    barrier_.Hold(FindStanding());
+    barrier_.Release();
+    stops = barrier_.MayStop(In(nanoseconds(options_.device_wait_ns) + kPeerPatience), exiting_) &&
+            !LeaveNote(schema::kStopNote);
+  });
+  // Not exit(): the program's threads are still running, and would meet destroyed statics.
+  if (stops) _exit(0);
 }
 
 void Session::Exit() {
@@ -229,7 +314,7 @@ void Session::Exit() {
   mutex_.unlock();
 
   Advance([this] { return schedule_.Exit(Clock::Now()); });
-  if (phase() >= Phase::kWriting) {
+  if (phase() >= Phase::kWriting || capture_number() > 1) {
     worker_.Post([this] { AppendUpdates(schema::EndReason::kExit); });
   } else if (records_) {
     ExplainMiss();

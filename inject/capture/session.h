@@ -15,9 +15,9 @@
 #include "inject/capture/census.h"
 #include "inject/capture/device_tracer.h"
 #include "inject/capture/dump_file.h"
-#include "inject/capture/launcher_link.h"
 #include "inject/capture/probe_log.h"
 #include "inject/capture/schedule.h"
+#include "inject/capture/stop_barrier.h"
 #include "inject/capture/thread_log.h"
 #include "inject/capture/worker.h"
 #include "inject/capture/write_capture.h"
@@ -44,6 +44,8 @@ class Session {
   bool BeginUpdate(const Marker& marker);
   bool PreferOuter(const Marker& outer, int inner_convention);
   void EndUpdate(int64_t time);
+  // A marker is about to come, and the cost of arming can still stay out of its update.
+  void ArmForNextUpdate();
 
   // See schema/probes.h.
   void AddProbe(std::string_view text);
@@ -61,18 +63,32 @@ class Session {
   void NameStream(void* handle, std::string_view name);
 
   const schema::CaptureOptions& options() const { return options_; }
+  const schema::Placement& placement() const { return placement_; }
   bool records() const { return records_; }
   const std::atomic<Phase>& phase() const { return schedule_.phase(); }
+  // Rises when the capture is taken again, and threads then need new logs.
+  int capture_number() const { return capture_number_.load(std::memory_order_relaxed); }
   Budget& budget() { return budget_; }
   // Null once the first update has come.
   Census* census() { return taking_census_.load(std::memory_order_relaxed) ? &census_ : nullptr; }
 
  private:
+  // Between the worker and the thread that drains the tracer.
+  struct Drain {
+    Latch drained;
+    Latch written;
+    Latch stopped;
+  };
+
   bool Advance(const std::function<Steps()>& change);
   void ArmTracer();
+  void Postpone(int64_t updates, std::string_view reason);
+  void RetakeIfDue();
   void WriteDump();
-  void CollectDeviceRecords(DeviceTracer& tracer, Capture& capture);
+  void CollectDeviceRecords(DeviceTracer& tracer, const std::shared_ptr<Drain>& drain, Capture& capture);
+  void CreateFile(Capture& capture);
   void AppendUpdates(std::optional<schema::EndReason> end);
+  Standing FindStanding();
   void Stop();
   void ExplainMiss();
   std::optional<Problem> CudaAbsence(const DriverInfo& driver) const;
@@ -90,23 +106,27 @@ class Session {
   Worker worker_;
   DumpFile file_;                   // Used on the worker only.
   ThreadTimes threads_when_armed_;  // Likewise.
-  StopBarrier barrier_;
+  StopBarrier barrier_;             // Likewise.
   std::atomic<bool> taking_census_{true};
   std::atomic<bool> cuda_initialized_{false};
   std::atomic<DeviceTracer*> tracer_{nullptr};
   std::atomic<bool> tracer_armed_{false};
   std::atomic<bool> probing_{false};
   std::atomic<bool> exiting_{false};
-  Latch drained_;
-  Latch written_;
-  Latch tracing_stopped_;
+  std::atomic<bool> tracer_hung_{false};
+  std::atomic<bool> retake_planned_{false};
+  std::atomic<bool> cut_drain_short_{false};
+  std::atomic<int> capture_number_{1};
 
   std::mutex mutex_;  // Guards what follows.
   Schedule schedule_;
   Deadline next_append_;
-  std::vector<std::unique_ptr<ThreadLog>> logs_;
+  std::vector<std::unique_ptr<ThreadLog>> logs_;  // Never freed: their threads may be in the middle of an append.
+  size_t first_log_ = 0;                          // Of this capture.
   GivenNames names_;
   std::vector<Problem> problems_;
+  bool said_not_typical_ = false;
+  std::vector<Problem> late_problems_;  // Of this capture alone. They go into the next segment that is written.
 };
 
 }  // namespace tracegraph::inject

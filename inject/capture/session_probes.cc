@@ -33,7 +33,13 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
     return word;
   };
   const std::optional<ProbeRequest> request = schema::ParseEnum<ProbeRequest>(next_word());
-  if (counts && request == ProbeRequest::kUpdates) {
+  if (request == ProbeRequest::kExit) {
+    Exit();
+  } else if (request == ProbeRequest::kLater) {
+    constexpr int64_t kFarthest = 1'000'000;
+    const int64_t updates = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(1), 0, kFarthest);
+    if (schema::UsesRanges(selection.mode)) Postpone(updates, text);
+  } else if (counts && request == ProbeRequest::kUpdates) {
     // A capture cannot begin or end in the past.
     for (const int64_t now = Clock::Now(); !text.empty() && phase() >= Phase::kWriting;) {
       const int64_t age = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(0), 0, now);
@@ -41,15 +47,17 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
     }
   } else if (counts && request && request != ProbeRequest::kState) {
     const Marker marker{Clock::Now(), tid, schema::kProbeMarker, kByRequest};
-    Advance([&] {
-      if (request == ProbeRequest::kCancel) return schedule_.Cancel();
-      return request == ProbeRequest::kRestart ? schedule_.Restart(marker) : schedule_.Begin(marker);
-    });
+    if (request == ProbeRequest::kUpdate) {
+      BeginUpdate(marker);
+    } else {
+      Advance([&] { return request == ProbeRequest::kCancel ? schedule_.Cancel() : schedule_.Restart(marker); });
+    }
   }
+  const uint64_t answer = schema::kAnswerSignature | (retake_planned_ ? uint64_t{schema::kAnswerAgain} : 0U);
   const Phase now = phase();
-  if (now == Phase::kRecording) return schema::kAnswerSignature | schema::kAnswerCaptured;
-  if (now == Phase::kArmed) return schema::kAnswerSignature | schema::kAnswerArmed;
-  return now == Phase::kDormant ? schema::kAnswerSignature : schema::kAnswerSignature | schema::kAnswerDone;
+  if (now == Phase::kRecording) return answer | schema::kAnswerCaptured;
+  if (now == Phase::kArmed) return answer | schema::kAnswerArmed;
+  return now == Phase::kDormant ? answer : answer | schema::kAnswerDone;
 }
 
 }  // namespace tracegraph::inject

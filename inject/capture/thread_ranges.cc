@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "inject/capture/clock.h"
+#include "inject/capture/guard.h"
 #include "schema/probes.h"
 #include "schema/range_names.h"
 
@@ -18,6 +20,10 @@ constexpr size_t kDeepest = 10'000;
 constexpr size_t kUsualDormantName = 128;
 constexpr size_t kLongestDormantName = 1024;
 
+// With no earlier update to go by, this many repeats inside a marker are more than one update's optimizers or
+// micro-batches usually are.
+constexpr int64_t kMostRepeatsInFirstMarker = 32;
+
 // The start/end range that marks the open update. Such a range may end on any thread.
 std::atomic<uint64_t> open_marker_id{0};
 
@@ -27,6 +33,13 @@ std::string_view TextOf(const Registered* domain) { return domain != nullptr ? d
 
 ThreadRanges::ThreadRanges(Session& session)
     : session_(session), selection_(session.options().selection), tid_(static_cast<uint32_t>(gettid())) {}
+
+// A thread that ends inside its marker would keep every other thread's from counting.
+ThreadRanges::~ThreadRanges() {
+  if (!InsideMarker() || Session::Current() != &session_) return;
+  session_.budget().CountLoss(schema::Loss::kMissedPops);
+  Guarded([this] { session_.EndUpdate(Clock::Now()); });
+}
 
 ThreadRanges* ThreadRanges::Create() {
   Session* session = Session::Current();
@@ -46,6 +59,11 @@ ThreadRanges* ThreadRanges::Create() {
 }
 
 int ThreadRanges::Push(const Registered* domain, const Label& label) {
+  if (InsideMarker() && RepeatsMarker(domain, label.text) && MarkerMissedItsPop()) {
+    Pop(domain);
+    ++closed_for_program_;
+    session_.budget().CountLoss(schema::Loss::kMissedPops);
+  }
   recorded_ = false;
   if (size_ == kDeepest) {
     if (session_.phase() == Phase::kRecording) session_.budget().CountLoss(schema::Loss::kRanges);
@@ -66,8 +84,11 @@ int ThreadRanges::Push(const Registered* domain, const Label& label) {
   if (phase == Phase::kRecording) {
     Record(EventType::kPush, range.start, range.domain, label);
     range.logged = recorded_;
-  } else if (phase < Phase::kRecording) {
-    if (phase == Phase::kArmed && range.start == 0) range.start = Clock::Now();
+  } else if (phase == Phase::kArmed && range.start == 0) {
+    range.start = Clock::Now();
+  }
+  // A range around the updates may still be open when the capture is taken again.
+  if (phase < Phase::kRecording || !InsideMarker()) {
     if (label.text.size() > range.room.size()) range.room.resize(kLongestDormantName);
     range.Keep(label);
   }
@@ -84,6 +105,7 @@ int ThreadRanges::Pop(const Registered* domain) {
   size_t at = size_;
   while (at > 0 && stack_[at - 1].domain != domain_index) --at;
   if (at-- == 0) {
+    markers_nest_ |= closed_for_program_ > 0;
     if (phase == Phase::kRecording) session_.budget().CountLoss(schema::Loss::kUnmatchedPops);
     return 0;
   }
@@ -95,7 +117,11 @@ int ThreadRanges::Pop(const Registered* domain) {
   if (keeps_ends && range.logged) {
     recorded_ = log_->Append({.value = time, .text = 0, .domain = domain_index, .type = EventType::kPop});
   }
-  if (range.marks_update) session_.EndUpdate(time);
+  if (range.marks_update) {
+    session_.EndUpdate(time);
+    markers_nest_ |= std::exchange(repeats_, 0) > 0;
+    ++whole_markers_;
+  }
 
   if (outermost_candidate_ == at) outermost_candidate_ = kNone;
   if (at + 1 != size_) {  // Ranges of other domains stay open above it.
@@ -171,9 +197,28 @@ void ThreadRanges::ConsiderAsMarker(OpenRange& range, const Registered* domain, 
   if (outermost_candidate_ == kNone) {
     outermost_candidate_ = size_;
     range.marks_update = session_.BeginUpdate({range.start, tid_, label.text, *convention});
+    NoteMarker(range, label.text);
   } else if (OpenRange& outer = stack_[outermost_candidate_]; outer.convention != *convention) {
     outer.marks_update = session_.PreferOuter({outer.start, tid_, outer.label().text, outer.convention}, *convention);
+    NoteMarker(outer, outer.label().text);
   }
+}
+
+void ThreadRanges::NoteMarker(const OpenRange& range, std::string_view text) {
+  if (range.marks_update) marker_stem_ = schema::RangeStem(text);
+}
+
+// Whichever pop of an update is missed, the others close the ranges one level too high, and leave just the marker open.
+bool ThreadRanges::RepeatsMarker(const Registered* domain, std::string_view text) const {
+  return MayRepeatMarker(text) && stack_[outermost_candidate_].domain == IndexOf(domain) &&
+         schema::RangeStem(text) == marker_stem_;
+}
+
+// Some programs do nest a range in another of its name. They do so from their first update on.
+bool ThreadRanges::MarkerMissedItsPop() {
+  const bool missed = !markers_nest_ && (whole_markers_ > 0 || repeats_ >= kMostRepeatsInFirstMarker);
+  repeats_ = missed ? 0 : repeats_ + 1;
+  return missed;
 }
 
 void ThreadRanges::TakeCensus(const Registered* domain, std::string_view text) {
@@ -182,11 +227,12 @@ void ThreadRanges::TakeCensus(const Registered* domain, std::string_view text) {
 
 // The first time, this also logs the `already_open` ranges, so that their children and their pops have a place.
 ThreadLog* ThreadRanges::Log(size_t already_open) {
-  if (log_requested_) return log_;
-  log_requested_ = true;
+  if (std::exchange(log_for_capture_, session_.capture_number()) == session_.capture_number()) return log_;
   log_ = session_.NewLog();
-  for (size_t i = 0; log_ != nullptr && i < already_open; ++i) {
+  for (size_t i = 0; i < size_; ++i) {
     OpenRange& range = stack_[i];
+    if (std::exchange(range.logged, false)) range.start = 0;  // It began in an earlier capture.
+    if (log_ == nullptr || i >= already_open) continue;
     const TextRef text = log_->Remember(range.label());
     range.logged = log_->Append({.value = range.start, .text = text, .domain = range.domain, .type = EventType::kPush});
   }

@@ -44,7 +44,7 @@ class ThreadRanges {
   // The usual push and pop while dormant: inside an update, and in the domain of the range around them. They call
   // nothing that throws or sets errno. Where more is needed they do nothing, and return -1.
   int PushIfDormant(const Registered* domain, const Label& label) noexcept {
-    if (size_ == stack_.size() || !InsideMarker()) return -1;
+    if (size_ == stack_.size() || !InsideMarker() || MayRepeatMarker(label.text)) return -1;
     const OpenRange& outer = stack_[size_ - 1];
     OpenRange& range = stack_[size_];
     if (outer.domain != IndexOf(domain) || (label.registered == nullptr && label.text.size() > range.room.size()))
@@ -104,11 +104,21 @@ class ThreadRanges {
   }
   bool InsideMarker() const { return outermost_candidate_ != kNone && stack_[outermost_candidate_].marks_update; }
 
+  // A quick first test for RepeatsMarker.
+  bool MayRepeatMarker(std::string_view text) const {
+    return size_ - 1 == outermost_candidate_ && !text.empty() && text.front() == marker_stem_[0] &&
+           text.starts_with(marker_stem_);
+  }
+
   explicit ThreadRanges(Session& session);
+  ~ThreadRanges();
   static ThreadRanges* Create();
 
   std::optional<int> MatchMarker(const Registered* domain, std::string_view text) const;
   void ConsiderAsMarker(OpenRange& range, const Registered* domain, const Label& label);
+  void NoteMarker(const OpenRange& range, std::string_view text);
+  bool RepeatsMarker(const Registered* domain, std::string_view text) const;
+  bool MarkerMissedItsPop();
   void TakeCensus(const Registered* domain, std::string_view text);
   ThreadLog* Log(size_t already_open);
   void Record(EventType type, int64_t time, uint16_t domain, const Label& label);
@@ -123,7 +133,12 @@ class ThreadRanges {
   size_t size_ = 0;
   size_t too_deep_ = 0;
   size_t outermost_candidate_ = kNone;  // The outermost open range whose name could mark an update.
-  bool log_requested_ = false;
+  std::string marker_stem_;             // Of the open marker.
+  int64_t whole_markers_ = 0;           // How many have been popped.
+  int64_t repeats_ = 0;                 // Inside the open marker.
+  int64_t closed_for_program_ = 0;      // Markers that we took to have missed their pop.
+  bool markers_nest_ = false;           // The program has popped a marker that had a repeat inside.
+  int log_for_capture_ = 0;             // The number of the capture that `log_` belongs to.
   bool recorded_ = false;
   ThreadLog* log_ = nullptr;
 };

@@ -36,6 +36,11 @@ void Latch::Set() {
   changed_.notify_all();
 }
 
+void Latch::Wait() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return set_; });
+}
+
 bool Latch::WaitUntil(Deadline deadline) {
   std::unique_lock lock(mutex_);
   return changed_.wait_until(lock, deadline, [this] { return set_; });

@@ -22,6 +22,7 @@ bool StartThread(std::function<void()> body);
 class Latch {
  public:
   void Set();
+  void Wait();
   bool WaitUntil(Deadline deadline);
 
  private:

@@ -8,6 +8,7 @@
 #include "inject/capture/device_selection.h"
 #include "inject/capture/write_device.h"
 #include "inject/capture/write_ranges.h"
+#include "schema/redact.h"
 #include "schema/system.h"
 
 namespace tracegraph::inject {
@@ -30,7 +31,7 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
                  const Capture& capture) {
   using enum schema::HeaderField;
   std::string tags = "{}";
-  for (const auto& [key, value] : options.tags) RecordWriter::AddMember(tags, key, value);
+  for (const auto& [key, value] : schema::Redacted(options.tags)) RecordWriter::AddMember(tags, key, value);
   const schema::Mode mode = options.selection.mode;
   out.Begin(Kind::kHeader)
       .Put(kSchema, schema::kDumpSchema)
@@ -51,6 +52,7 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
       .Put(kRank, placement.rank)
       .Put(kLocalRank, placement.local_rank)
       .Put(kWorldSize, placement.world_size)
+      .PutIf(capture.loader, kLoader, true)
       .Put(kCores, schema::UsableCores())
       .Put(kThreads, std::ssize(capture.threads.busy_ns))
       .Put(kBusyThreads, capture.threads.BusySince(capture.threads_when_armed))
@@ -91,20 +93,19 @@ void CompleteThreadNames(Capture& capture) {
 }  // namespace
 
 void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
-                  Capture& capture) {
+                  Budget& budget, Capture& capture) {
   const Interval plausible{capture.armed_at - kClockMarginNs,
                            std::max(Clock::Now(), capture.host.end) + kClockMarginNs};
   if (options.selection.mode == schema::Mode::kBetweenKernel) {
     SnapToLaunches(capture.device, capture.updates, capture.host);
   }
-  KeepCapture(capture.device, capture.host, plausible);
+  budget.CountLoss(schema::Loss::kImplausibleCalls, KeepCapture(capture.device, capture.host, plausible));
+  if (std::optional<Problem> why = ExplainNoKernels(capture.device)) capture.device.problems.push_back(*std::move(why));
   if (capture.tracer && !capture.tracer->system_thread_ids) TranslateThreadIds(capture);
   CompleteThreadNames(capture);
 
   WriteHeader(out, options, placement, capture);
-  for (const Problem& problem : capture.device.problems) {
-    out.Begin(Kind::kGap).Put(Field::kCode, problem.code).Put(Field::kText, problem.text).End();
-  }
+  WriteProblems(out, capture.device.problems);
   for (const ClockPair& pair : capture.clock_pairs) {
     out.Begin(Kind::kClock).PutTime(Field::kTimeNs, pair.time).Put(Field::kRawNs, std::to_string(pair.raw)).End();
   }
@@ -116,6 +117,12 @@ void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, cons
   WriteUpdates(out, capture.updates);
   WriteRanges(out, capture.logs, capture.armed_at, capture.host);
   WriteDeviceRecords(out, capture.device, capture.names.streams, plausible);
+}
+
+void WriteProblems(RecordWriter& out, std::span<const Problem> problems) {
+  for (const Problem& problem : problems) {
+    out.Begin(Kind::kGap).Put(Field::kCode, problem.code).Put(Field::kText, problem.text).End();
+  }
 }
 
 void WriteUpdates(RecordWriter& out, std::span<const UpdateTimes> updates) {

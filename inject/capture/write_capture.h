@@ -32,6 +32,7 @@ struct Capture {
   Interval host;
   std::string marker;
   int64_t warmup_updates = 0;
+  bool loader = false;  // The process may be a data loader of the program's.
   std::vector<ClockPair> clock_pairs;
   std::vector<UpdateTimes> updates;
   std::vector<const ThreadLog*> logs;
@@ -45,8 +46,9 @@ struct Capture {
 
 // Cuts `capture.device` down to what the dump keeps, then writes.
 void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
-                  Capture& capture);
+                  Budget& budget, Capture& capture);
 
+void WriteProblems(RecordWriter& out, std::span<const Problem> problems);
 void WriteUpdates(RecordWriter& out, std::span<const UpdateTimes> updates);
 
 }  // namespace tracegraph::inject

@@ -13,7 +13,19 @@ namespace {
 constexpr size_t kBufferBytes = size_t{1} << 20;
 constexpr size_t kScratchBytes = size_t{32} << 10;
 
+// Two each for the program's thread and autograd's.
+constexpr size_t kReadyBuffers = 4;
+
 }  // namespace
+
+void BufferPool::Open() {
+  const std::scoped_lock lock(mutex_);
+  closed_ = false;
+  // Under a tight cap, the memory is better spent on records.
+  const bool has_room = std::cmp_greater(budget_.left(), 4 * kReadyBuffers * kBufferBytes);
+  while (has_room && idle_.size() < kReadyBuffers && budget_.Take(kBufferBytes))
+    idle_.emplace_back(new uint8_t[kBufferBytes](), kBufferBytes);
+}
 
 std::span<uint8_t> BufferPool::Lend() {
   const std::scoped_lock lock(mutex_);

@@ -66,16 +66,17 @@ DeviceRecord DeviceOf(const CUpti_ActivityDevice4& record) {
           .compute_capability =
               std::to_string(record.computeCapabilityMajor) + "." + std::to_string(record.computeCapabilityMinor),
           .bytes = record.globalMemorySize,
-          .multiprocessors = record.numMultiprocessors};
+          .multiprocessors = record.numMultiprocessors,
+          .visible = record.isCudaVisible != 0};
 }
 
 bool IsCall(const CUpti_Activity& record) {
   return record.kind == CUPTI_ACTIVITY_KIND_RUNTIME || record.kind == CUPTI_ACTIVITY_KIND_DRIVER;
 }
 
-bool IsHardware(const CUpti_Activity& record) {
+bool IsLasting(const CUpti_Activity& record) {
   return record.kind == CUPTI_ACTIVITY_KIND_DEVICE || record.kind == CUPTI_ACTIVITY_KIND_CONTEXT ||
-         record.kind == CUPTI_ACTIVITY_KIND_STREAM;
+         record.kind == CUPTI_ACTIVITY_KIND_STREAM || record.kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT;
 }
 
 }  // namespace
@@ -92,12 +93,12 @@ void Collector::Read(std::span<uint8_t> buffer, Keep keep) {
         std::free(As<CUpti_ActivityOverhead3>(*record).overheadData);
       }
       if (keep == Keep::kCountOnly) budget_.CountLoss(Loss::kDeviceRecords);
-      if (keep != Keep::kAll && (keep != Keep::kHardware || !IsHardware(*record))) continue;
+      if (keep != Keep::kAll && (keep != Keep::kLasting || !IsLasting(*record))) continue;
       if (IsCall(*record)) NameOf(As<CUpti_ActivityAPI>(*record));  // The one call to CUPTI, made before the lock.
       batch[count++] = record;
     }
     const std::scoped_lock lock(mutex_);
-    for (size_t i = 0; i < count && !taken_; ++i) Convert(*batch[i]);
+    for (size_t i = 0; i < count && !taken_; ++i) Convert(*batch[i], keep);
   }
   // A kind that this CUPTI does not know stops its walk, and the rest of the buffer is lost.
   if (result != CUPTI_ERROR_MAX_LIMIT_REACHED && keep != Keep::kNothing) budget_.CountLoss(Loss::kUnreadableBuffers);
@@ -117,7 +118,20 @@ DeviceRecords Collector::Take() {
   const std::scoped_lock lock(mutex_);
   taken_ = true;
   kernel_names_.clear();
-  return std::exchange(records_, {});
+  recent_kernels_ = {};
+  early_events_.clear();
+  DeviceRecords taken = std::exchange(records_, {});
+  records_.devices.assign(taken.devices.begin(), taken.devices.end());
+  records_.contexts.assign(taken.contexts.begin(), taken.contexts.end());
+  records_.streams.assign(taken.streams.begin(), taken.streams.end());
+  return taken;
+}
+
+void Collector::Reopen() {
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(taken_, false)) return;
+  budget_.Give(std::exchange(charged_, 0));
+  credit_ = 0;
 }
 
 const ApiName& Collector::NameOf(const CUpti_ActivityAPI& call) {
@@ -140,7 +154,7 @@ const ApiName& Collector::NameOf(const CUpti_ActivityAPI& call) {
   return *known;
 }
 
-void Collector::Convert(const CUpti_Activity& record) {
+void Collector::Convert(const CUpti_Activity& record, Keep keep) {
   const bool from_12_8 = library_.version >= kVersion12_8;
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_RUNTIME:
@@ -185,13 +199,9 @@ void Collector::Convert(const CUpti_Activity& record) {
       Add(records_.syncs, ours);
       break;
     }
-    case CUPTI_ACTIVITY_KIND_CUDA_EVENT: {
-      const auto& event = As<CUpti_ActivityCudaEvent2>(record);
-      EventRecord ours{{kNoId, event.contextId, event.streamId}, event.correlationId, event.eventId};
-      if (from_12_8) ours.event_sync = uint64_t{event.cudaEventSyncId};
-      Add(records_.events, ours);
+    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+      AddEvent(As<CUpti_ActivityCudaEvent2>(record), keep);
       break;
-    }
     case CUPTI_ACTIVITY_KIND_MEMORY2:
       AddMemory(As<CUpti_ActivityMemory3>(record));
       break;
@@ -268,6 +278,18 @@ void Collector::AddMemory(const CUpti_ActivityMemory3& record) {
        .pool = pooled ? std::optional(PoolState{pool.address, pool.pool.size, pool.utilizedSize}) : std::nullopt});
 }
 
+void Collector::AddEvent(const CUpti_ActivityCudaEvent2& record, Keep keep) {
+  EventRecord event{{kNoId, record.contextId, record.streamId}, record.correlationId, record.eventId};
+  if (library_.version >= kVersion12_8) event.event_sync = uint64_t{record.cudaEventSyncId};
+  const auto early = keep == Keep::kLasting ? early_events_.find(event.event) : early_events_.end();
+  if (early != early_events_.end()) {
+    if (EventRecord& kept = records_.events[early->second]; kept.correlation < event.correlation) kept = event;
+  } else if (Charge(sizeof(event))) {
+    if (keep == Keep::kLasting) early_events_.emplace(event.event, records_.events.size());
+    records_.events.push_back(event);
+  }
+}
+
 void Collector::AddOverhead(const CUpti_ActivityOverhead3& record) {
   // Before 12.4 these have no correlation id, and their thread id ignores the type we asked for.
   const bool from_12_4 = library_.version >= kVersion12_4;
@@ -284,6 +306,7 @@ bool Collector::Charge(size_t bytes) {
       return false;
     }
     credit_ += more;
+    charged_ += more;
   }
   credit_ -= bytes;
   return true;

@@ -23,7 +23,7 @@ class Collector {
  public:
   enum class Keep : uint8_t {
     kAll,
-    kHardware,  // Before the capture: a buffer that returns then holds only work that has ended.
+    kLasting,  // Before the capture, when a buffer holds only work that has ended: hardware, and events' last records.
     kNothing,
     kCountOnly,  // The records are wanted, but the cap is reached.
   };
@@ -36,15 +36,17 @@ class Collector {
   void AddProblem(Problem problem);
   Progress Measure(Interval capture) const;
 
-  // After this, nothing more is kept.
+  // After this, nothing more is kept until Reopen. Hardware is reported only once, so its records stay here too.
   DeviceRecords Take();
+  void Reopen();
 
  private:
   const ApiName& NameOf(const CUpti_ActivityAPI& call);
-  void Convert(const CUpti_Activity& record);
+  void Convert(const CUpti_Activity& record, Keep keep);
   std::optional<uint32_t> IndexOfKernel(const char* name);
   void AddKernel(const CUpti_ActivityKernel9& record);
   void AddMemory(const CUpti_ActivityMemory3& record);
+  void AddEvent(const CUpti_ActivityCudaEvent2& record, Keep keep);
   void AddOverhead(const CUpti_ActivityOverhead3& record);
   bool Charge(size_t bytes);
   template <typename Record>
@@ -58,6 +60,8 @@ class Collector {
   DeviceRecords records_;
   std::unordered_map<std::string_view, uint32_t> kernel_names_;
   std::array<std::pair<const std::string*, uint32_t>, 1024> recent_kernels_{};  // By the address of CUPTI's name.
+  std::unordered_map<uint32_t, size_t> early_events_;  // Rows of `records_.events` from before the capture, by event.
+  size_t charged_ = 0;
   size_t credit_ = 0;  // Taken from the budget and not yet used.
   bool taken_ = false;
 };

@@ -50,12 +50,7 @@ std::variant<Library, Problem> Bind(void* handle, const std::string& path) {
   optional(library.enable_driver_api, "cuptiActivityEnableDriverApi");
   if (!missing.empty()) return Problem{CaptureGap::kCuptiUnsupported, schema::Printable(path) + " lacks " + missing};
 
-  library.get_version(&library.version);
-  // 11.8 gives the same number as 12.1, so only its file name tells.
-  if (library.version < kVersion12_1 || library.version >= kVersion14_0 || path.find(".so.11") != std::string::npos) {
-    return Problem{CaptureGap::kCuptiUnsupported, schema::Printable(path) + " (version " +
-                                                      std::to_string(library.version) + ") is not CUPTI 12.1 to 13.x"};
-  }
+  if (std::optional<Problem> problem = library.CheckVersion(/*must_know=*/false)) return *std::move(problem);
   return library;
 }
 
@@ -67,18 +62,28 @@ std::string Library::Describe(CUptiResult result) const {
   return std::string(text != nullptr ? text : "error") + " (" + std::to_string(result) + ")";
 }
 
-std::variant<Library, Problem> OpenLibrary(const std::string& wanted) {
-  const std::vector<std::string> candidates =
-      wanted.empty() ? schema::CuptiCandidates(LoadedLibraries()) : std::vector{wanted};
-  for (const std::string& candidate : candidates) {
-    if (void* handle = dlopen(candidate.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE)) {
-      return Bind(handle, PathOf(handle, candidate));
-    }
-  }
+std::optional<Problem> Library::CheckVersion(bool must_know) {
+  if (version == 0 && get_version(&version) != CUPTI_SUCCESS) version = 0;
+  if (version == 0 && !must_know) return std::nullopt;
+  if (version == 0) version = path.find(".so.13") != std::string::npos ? kVersion13_0 : kVersion12_1;
+  // 11.8 gives the same number as 12.1, so only its file name tells.
+  if (version >= kVersion12_1 && version < kVersion14_0 && path.find(".so.11") == std::string::npos)
+    return std::nullopt;
+  return Problem{CaptureGap::kCuptiUnsupported,
+                 schema::Printable(path) + " (version " + std::to_string(version) + ") is not CUPTI 12.1 to 13.x"};
+}
+
+std::vector<std::string> Candidates(const std::string& wanted) {
+  if (!wanted.empty()) return {wanted};
+  return schema::CuptiCandidates({LoadedLibraries(), PythonFolders(), DriverVersion()});
+}
+
+std::variant<Library, Problem> OpenLibrary(const std::string& candidate) {
+  if (void* handle = dlopen(candidate.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE))
+    return Bind(handle, PathOf(handle, candidate));
   const char* error = dlerror();
-  if (wanted.empty()) return Problem{CaptureGap::kCuptiNotFound, "no libcupti.so.12 or libcupti.so.13 was found"};
   return Problem{CaptureGap::kCuptiNotFound,
-                 "cannot load CUPTI: " + schema::Printable(error != nullptr ? error : wanted)};
+                 "cannot load CUPTI: " + schema::Printable(error != nullptr ? error : candidate)};
 }
 
 }  // namespace tracegraph::inject::cupti

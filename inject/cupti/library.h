@@ -7,8 +7,10 @@
 #include <cupti_version.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "inject/capture/device_records.h"
 
@@ -19,11 +21,13 @@ inline constexpr uint32_t kVersion12_1 = 18;
 inline constexpr uint32_t kVersion12_2 = 20;
 inline constexpr uint32_t kVersion12_4 = 22;
 inline constexpr uint32_t kVersion12_8 = 26;
+inline constexpr uint32_t kVersion12_9 = 27;
+inline constexpr uint32_t kVersion13_0 = 130000;
 inline constexpr uint32_t kVersion14_0 = 140000;
 
 struct Library {
   std::string path;
-  uint32_t version = 0;
+  uint32_t version = 0;  // Until CUPTI says.
 
   decltype(&cuptiGetVersion) get_version = nullptr;
   decltype(&cuptiGetResultString) get_result_string = nullptr;
@@ -48,10 +52,16 @@ struct Library {
   decltype(&cuptiActivityEnableDriverApi) enable_driver_api = nullptr;
 
   std::string Describe(CUptiResult result) const;
+
+  // Asks for the version unless it is known, and says if that is one we cannot use. CUPTI 13.3 and later may not
+  // answer until they have a subscriber. With `must_know`, the file's name stands in for a missing answer.
+  std::optional<Problem> CheckVersion(bool must_know);
 };
 
-// Takes `wanted` if it is given, else the copy that the process has loaded, else the one that goes with its CUDA
-// libraries, else any that is installed. Call it only once the driver is starting: without one, 13.2 crashes.
-std::variant<Library, Problem> OpenLibrary(const std::string& wanted);
+// What to try, best first: `wanted` alone if it is given.
+std::vector<std::string> Candidates(const std::string& wanted);
+
+// Call it only once the driver is starting: without one, 13.2 crashes.
+std::variant<Library, Problem> OpenLibrary(const std::string& candidate);
 
 }  // namespace tracegraph::inject::cupti

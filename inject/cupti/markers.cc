@@ -55,6 +55,8 @@ void Markers::OnCall(Callback callback, const CUpti_CallbackData& call) {
   if (wanted.data() == kLaunches.data()) {
     if (entering) OnLaunch(call);
   } else if (found - wanted.begin() < 2) {
+    // A server may run for hours before it asks, so tracing begins only here.
+    if (entering) session_.ArmForNextUpdate();
     if (!entering) session_.BeginUpdate({.time = Clock::Now(), .tid = CurrentTid()});
   } else if (entering) {
     session_.EndUpdate(Clock::Now());

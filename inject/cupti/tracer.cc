@@ -9,6 +9,7 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <thread>
 #include <utility>
@@ -59,12 +60,14 @@ constexpr auto kActivityKinds = std::to_array<Kind>({
 });
 
 // Frameworks make these around every launch. They do no work, and recording them costs more than they do.
-constexpr std::array kQuietRuntimeCalls = {CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020,
-                                           CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020,
-                                           CUPTI_RUNTIME_TRACE_CBID_cudaPeekAtLastError_v3020};
-constexpr std::array kQuietDriverCalls = {CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent,
-                                          CUPTI_DRIVER_TRACE_CBID_cuKernelGetAttribute,
-                                          CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxGetState};
+constexpr std::array kQuietRuntimeCalls = {
+    CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020, CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020,
+    CUPTI_RUNTIME_TRACE_CBID_cudaPeekAtLastError_v3020, CUPTI_RUNTIME_TRACE_CBID_cudaStreamIsCapturing_v10000,
+    CUPTI_RUNTIME_TRACE_CBID_cudaStreamIsCapturing_ptsz_v10000};
+constexpr std::array kQuietDriverCalls = {
+    CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent,          CUPTI_DRIVER_TRACE_CBID_cuKernelGetAttribute,
+    CUPTI_DRIVER_TRACE_CBID_cuKernelGetName,          CUPTI_DRIVER_TRACE_CBID_cuStreamIsCapturing,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamIsCapturing_ptsz, CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxGetState};
 
 constexpr Callback kDeviceReset{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020};
 constexpr Callback kFatalError{CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR};
@@ -74,7 +77,6 @@ class Tracer final : public DeviceTracer {
   Tracer(Session& session, Library library)
       : session_(session),
         library_(std::move(library)),
-        info_{.library_path = library_.path, .library_version = library_.version},
         pool_(session.budget()),
         collector_(library_, session.budget()),
         markers_(session) {}
@@ -83,8 +85,8 @@ class Tracer final : public DeviceTracer {
 
   const TracerInfo& info() const override { return info_; }
   void Arm() override;
-  void Drain(Interval capture, Deadline deadline) override;
-  DeviceRecords Take() override { return collector_.Take(); }
+  void Drain(Interval capture, const std::function<bool()>& gives_up) override;
+  DeviceRecords Take() override;
   void Stop() override;
   std::optional<uint32_t> StreamId(void* stream_handle) override;
 
@@ -93,6 +95,12 @@ class Tracer final : public DeviceTracer {
   static void CUPTIAPI OnBufferRequested(uint8_t** buffer, size_t* size, size_t* most_records);
   static void CUPTIAPI OnBufferCompleted(CUcontext, uint32_t, uint8_t* buffer, size_t size, size_t valid_size);
 
+  std::optional<Problem> Subscribe();
+  std::optional<int64_t> ReadVendorClock() const;
+  bool ClockAgrees() const;
+  void FollowClock();
+  bool TimesEvents() const;
+  bool LeavesOff(const Kind& kind) const;
   void Handle(Callback callback, const void* data);
   void ReadBuffer(std::span<uint8_t> buffer);
   void CountDropped();
@@ -102,18 +110,20 @@ class Tracer final : public DeviceTracer {
   static inline std::atomic<Tracer*> instance{nullptr};  // The buffer callbacks have no user data.
 
   Session& session_;
-  const Library library_;
+  Library library_;
   TracerInfo info_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
+  bool clock_known_ = false;
   BufferPool pool_;
   Collector collector_;
   Markers markers_;
   std::atomic<bool> detached_{false};  // CUPTI has finalised itself, or we have; it must not be called again.
   std::atomic<bool> drained_{false};
+  std::atomic<bool> stopped_{false};
   std::atomic<bool> finalize_due_{false};
 };
 
-std::optional<Problem> Tracer::Connect() {
+std::optional<Problem> Tracer::Subscribe() {
   // Even activity tracing needs the one subscriber slot: whoever holds it would take our buffers.
   const CUptiResult subscribed = library_.subscribe(&subscriber_, &OnCallback, this);
   if (subscribed == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
@@ -124,17 +134,57 @@ std::optional<Problem> Tracer::Connect() {
                                                  " did not start: " + library_.Describe(subscribed) +
                                                  "; the driver may be missing or too old"};
   }
-  instance = this;
-  const bool same_clock = Clock::Follow([this] {
-    uint64_t now = 0;
-    library_.get_timestamp(&now);
-    return static_cast<int64_t>(now);
-  });
-  info_.system_thread_ids = library_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) == CUPTI_SUCCESS;
-  if (!same_clock) {
-    session_.AddProblem(
+  return std::nullopt;
+}
+
+std::optional<int64_t> Tracer::ReadVendorClock() const {
+  uint64_t now = 0;
+  if (library_.get_timestamp(&now) != CUPTI_SUCCESS || now == 0) return std::nullopt;
+  return static_cast<int64_t>(now);
+}
+
+// If CUPTI does not tell the time, the records' own times have to show whether we are right.
+bool Tracer::ClockAgrees() const {
+  return !ReadVendorClock() || Clock::Follows([this] { return ReadVendorClock().value_or(0); });
+}
+
+// CUPTI may not have settled on its clock while the driver starts, and another user of it can replace the clock.
+void Tracer::FollowClock() {
+  if (!ReadVendorClock() || (clock_known_ && ClockAgrees())) return;
+  if (!Clock::Follow([this] { return ReadVendorClock().value_or(0); })) {
+    collector_.AddProblem(
         {CaptureGap::kCuptiError, "CUPTI's clock is none of the system's, so launches may drift out of their ranges"});
+  } else if (clock_known_) {
+    collector_.AddProblem({CaptureGap::kCuptiClock,
+                           "CUPTI changed its clock after CUDA had started; the new one was followed from before the "
+                           "capture on"});
   }
+  clock_known_ = true;
+}
+
+// CUPTI 12.8 and 12.9 take a device timestamp for each event record, which 13.0 does only on request. Nsight Systems
+// warns that this can make streams wait for each other.
+bool Tracer::TimesEvents() const { return library_.version >= kVersion12_8 && library_.version < kVersion13_0; }
+
+// In a job of several ranks, that would spoil the overlap of communication. Before 12.9, each of the two kinds
+// switches on the other.
+bool Tracer::LeavesOff(const Kind& kind) const {
+  if (!TimesEvents() || session_.placement().world_size.value_or(1) == 1) return false;
+  return kind.id == CUPTI_ACTIVITY_KIND_CUDA_EVENT ||
+         (kind.id == CUPTI_ACTIVITY_KIND_SYNCHRONIZATION && library_.version < kVersion12_9);
+}
+
+std::optional<Problem> Tracer::Connect() {
+  if (std::optional<Problem> problem = Subscribe()) return problem;
+  if (std::optional<Problem> problem = library_.CheckVersion(/*must_know=*/true)) {
+    library_.unsubscribe(subscriber_);
+    return problem;
+  }
+  instance = this;
+  FollowClock();
+  info_ = {.library_path = library_.path,
+           .library_version = library_.version,
+           .system_thread_ids = library_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) == CUPTI_SUCCESS};
   const CUptiResult registered =
       session_.records() ? library_.register_callbacks(&OnBufferRequested, &OnBufferCompleted) : CUPTI_SUCCESS;
   if (registered != CUPTI_SUCCESS) {
@@ -156,7 +206,22 @@ std::optional<Problem> Tracer::Connect() {
 
 void Tracer::Arm() {
   if (detached_) return;
-  for (const Kind& kind : kActivityKinds) Enable(kind);
+  pool_.Open();
+  if (stopped_.exchange(false)) {  // The capture is being taken again.
+    collector_.Reopen();
+    drained_ = false;
+    if (std::optional<Problem> problem = Subscribe()) {
+      collector_.AddProblem(*std::move(problem));
+      detached_ = true;
+      return;
+    }
+    library_.register_callbacks(&OnBufferRequested, &OnBufferCompleted);
+    if (library_.version >= kVersion12_2) Switch(kFatalError, true);
+  }
+  FollowClock();
+  for (const Kind& kind : kActivityKinds) {
+    if (!LeavesOff(kind)) Enable(kind);
+  }
   // After the kinds: enabling one resets its filter.
   if (library_.enable_runtime_api != nullptr && library_.enable_driver_api != nullptr) {
     for (const auto id : kQuietRuntimeCalls) library_.enable_runtime_api(id, 0);
@@ -168,7 +233,7 @@ void Tracer::Arm() {
 // A plain flush returns only buffers whose records are all complete, and a forced one returns running kernels with no
 // end, for good. So we flush plainly until every buffer that was lent during the capture is back and no launch lacks
 // its work, and force only then or at the deadline.
-void Tracer::Drain(Interval capture, Deadline deadline) {
+void Tracer::Drain(Interval capture, const std::function<bool()>& gives_up) {
   std::optional<size_t> work_before;
   bool complete = false;
   for (auto pause = 1ms; !detached_; pause = std::min(2 * pause, 50ms)) {
@@ -178,22 +243,45 @@ void Tracer::Drain(Interval capture, Deadline deadline) {
       const Progress progress = collector_.Measure(capture);
       complete = progress.launches_waiting == 0 && std::exchange(work_before, progress.work_in) == progress.work_in;
     }
-    if (complete || Passed(deadline)) break;
+    if (complete || gives_up()) break;
     std::this_thread::sleep_for(pause);
   }
   if (!detached_) {
     library_.flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     CountDropped();
+    if (!ClockAgrees()) {
+      collector_.AddProblem({CaptureGap::kCuptiClock,
+                             "CUPTI changed its clock during the capture, so the times of its records are wrong"});
+    }
   }
   drained_ = true;
   // torch.profiler registers its own buffer callbacks whoever the subscriber is, and then gets our buffers.
   session_.budget().CountLoss(Loss::kUnreturnedBuffers, static_cast<int64_t>(pool_.OutSince(capture.end)));
   // A busy program can keep a buffer out until the deadline with later work. That alone loses nothing.
-  if (const Progress progress = collector_.Measure(capture); !complete && progress.launches_waiting > 0) {
+  const Progress progress = collector_.Measure(capture);
+  if (!complete && progress.launches_waiting > 0) {
     collector_.AddProblem(
         {CaptureGap::kDeviceWaitTimeout, "the work of " + std::to_string(progress.launches_waiting) +
                                              " launches had not finished when the wait for it ended"});
   }
+  if (progress.empty_graphs > 0) {
+    collector_.AddProblem({CaptureGap::kEmptyGraphs,
+                           std::to_string(progress.empty_graphs) +
+                               " of the graph launches left no kernel, memcpy or memset, and count as no GPU work"});
+  }
+}
+
+DeviceRecords Tracer::Take() {
+  DeviceRecords records = collector_.Take();
+  const auto records_event = [](const CallRecord& call) { return call.name->role == schema::ApiRole::kEventRecord; };
+  if (TimesEvents() && std::ranges::any_of(records.calls, records_event)) {
+    records.problems.push_back(
+        {CaptureGap::kEventTracing,
+         std::string("tracing events with CUPTI 12.8 or 12.9 can make streams wait for each other, so ") +
+             (LeavesOff({CUPTI_ACTIVITY_KIND_CUDA_EVENT, ""}) ? "it was left off, and waits for events are inferred"
+                                                              : "streams may overlap less than they usually do")});
+  }
+  return records;
 }
 
 void Tracer::Stop() {
@@ -209,6 +297,7 @@ void Tracer::Stop() {
     library_.enable_domain(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API);
   } else if (markers_.callbacks().empty()) {
     library_.unsubscribe(subscriber_);
+    stopped_ = true;
   }
 }
 
@@ -270,7 +359,7 @@ void Tracer::ReadBuffer(std::span<uint8_t> buffer) {
   if (drained_) {
     keep = kNothing;
   } else if (session_.phase() < Phase::kRecording) {
-    keep = kHardware;
+    keep = kLasting;
   } else if (origin == BufferPool::Origin::kScratch) {
     keep = kCountOnly;
   } else if (origin == BufferPool::Origin::kForeign) {
@@ -300,12 +389,26 @@ CUptiResult Tracer::Switch(Callback callback, bool on) const {
   return library_.enable_callback(on ? 1 : 0, subscriber_, callback.domain, callback.id);
 }
 
+// A copy that is too old, or too new for the driver, gives way to the next. The first refusal is the one to report.
 std::variant<Tracer*, Problem> MakeTracer(Session& session) {
-  std::variant<Library, Problem> opened = OpenLibrary(session.options().cupti);
-  if (const auto* problem = std::get_if<Problem>(&opened)) return *problem;
-  auto tracer = std::make_unique<Tracer>(session, std::get<Library>(std::move(opened)));
-  if (const std::optional<Problem> problem = tracer->Connect()) return *problem;
-  return tracer.release();
+  const std::string& wanted = session.options().cupti;
+  std::optional<Problem> refusal;
+  std::set<std::string> tried;
+  for (const std::string& candidate : Candidates(wanted)) {
+    std::variant<Library, Problem> opened = OpenLibrary(candidate);
+    std::optional<Problem> problem;
+    if (auto* library = std::get_if<Library>(&opened)) {
+      if (!tried.insert(library->path).second) continue;
+      auto tracer = std::make_unique<Tracer>(session, std::move(*library));
+      problem = tracer->Connect();
+      if (!problem) return tracer.release();
+      if (problem->code == CaptureGap::kCuptiBusy) return *problem;
+    } else {
+      problem = std::get<Problem>(opened);
+    }
+    if (!refusal && (problem->code != CaptureGap::kCuptiNotFound || !wanted.empty())) refusal = problem;
+  }
+  return refusal.value_or(Problem{CaptureGap::kCuptiNotFound, "no libcupti.so.12 or libcupti.so.13 was found"});
 }
 
 }  // namespace

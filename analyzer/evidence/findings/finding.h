@@ -134,6 +134,7 @@ Findings FindScaleOverflow(const Case& c);
 Findings FindWarmUp(const Case& c);
 Findings FindUnrepresentativeUpdate(const Case& c);
 Findings FindCaptureDistortion(const Case& c);
+Findings FindLastingSlowdown(const Case& c);
 Findings FindOversubscription(const Case& c);
 
 }  // namespace tracegraph

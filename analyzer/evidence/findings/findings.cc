@@ -55,6 +55,7 @@ std::vector<Rule> Rules() {
       {FindWarmUp, Category::kWarning, kNever, {}},
       {FindUnrepresentativeUpdate, Category::kWarning, kNever, {kUpdateTimes}},
       {FindCaptureDistortion, Category::kWarning, kNever, {}},
+      {FindLastingSlowdown, Category::kWarning, kNever, {}},
       {FindOversubscription, Category::kWarning, kNever, {}},
   };
 }

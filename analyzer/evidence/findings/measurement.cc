@@ -28,6 +28,13 @@ Chosen ChosenOf(const Case& c) { return {c.inquiry.focus().lists.front(), c.inqu
 
 // The time that the updates settle at, if every one up to the chosen is clearly slower than all of the later half.
 std::optional<Nanos> SettlesAt(const Chosen& chosen) {
+  // With several warm-up updates, the program has said where its start-up ends. What is slower after that is
+  // distortion.
+  int64_t last_warmup = 0;
+  for (const Update& update : chosen.list.updates) {
+    if (update.state == schema::UpdateState::kWarmup) last_warmup = update.number;
+  }
+  if (last_warmup > 1 && last_warmup < chosen.updates.front().number) return std::nullopt;
   std::vector<Nanos> later;
   Nanos fastest_so_far = kLargestTime;
   for (const Update& update : chosen.list.updates) {
@@ -111,6 +118,41 @@ Findings FindCaptureDistortion(const Case& c) {
   finding.message = fmt::format("The profiler itself worked for {} of the update", FormatDuration(overhead));
   finding.evidence = {{"overhead_ns", overhead}};
   return {finding};
+}
+
+Findings FindLastingSlowdown(const Case& c) {
+  constexpr double kLeastRatio = 1.1;  // The least that has been reported of CUPTI.
+  constexpr int64_t kFewestBefore = 2;
+  constexpr int64_t kFewestAfter = 5;
+  const Chosen chosen = ChosenOf(c);
+  const Scope& scope = c.inquiry.focus().scopes.front();
+  if (chosen.list.basis != UpdateBasis::kCapture || scope.ops().empty()) return {};
+  std::vector<Nanos> before;
+  std::vector<Nanos> after;
+  for (const Update& update : chosen.list.updates) {
+    if (IsSteady(chosen.list, update))
+      (update.number < chosen.updates.front().number ? before : after).push_back(update.host.length());
+  }
+  if (std::ssize(before) < kFewestBefore || std::ssize(after) < kFewestAfter) return {};
+  std::vector<Interval> work;
+  for (const OpId id : scope.ops()) {
+    if (scope.trace().ops[id].timed) work.push_back(scope.trace().ops[id].time);
+  }
+  // Early updates are also quick on the host while it runs ahead of the GPU, until the launch queue is full.
+  const Nanos gpu_time = IntervalSet(std::move(work)).length() / std::ssize(chosen.updates);
+  const Nanos slowest_before = std::ranges::max(before);
+  const auto as_quick = std::ranges::count_if(after, [&](Nanos time) { return time <= slowest_before; });
+  const Nanos median_before = LowerMedian(before);
+  const Nanos median_after = LowerMedian(after);
+  if (Ratio(median_after, std::max(slowest_before, gpu_time)) <= kLeastRatio || 10 * as_quick > std::ssize(after))
+    return {};
+  return {{.code = "lasting_slowdown",
+           .message = fmt::format("Updates took {} on the host before the capture, and take {} after it",
+                                  FormatDuration(median_before), FormatDuration(median_after)),
+           .advice = "CUPTI can keep slowing launches once it has traced them, which also hides how much the capture "
+                     "was slowed. Try --finalize. If the change does not move with --update, it is the program's own",
+           .query = c.inquiry.QueryCommand("updates"),
+           .evidence = {{"before_ns", median_before}, {"after_ns", median_after}}}};
 }
 
 Findings FindOversubscription(const Case& c) {

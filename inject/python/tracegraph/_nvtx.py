@@ -17,6 +17,7 @@ from typing import Any
 CAPTURED = 1
 ARMED = 2
 DONE = 4
+AGAIN = 8
 
 _SIGNATURE = 0x7467
 _CALLBACKS_TABLE = 1

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import torch
 
 from .. import _nvtx
 from ._collectives import Collectives
 from ._compile import CompileWatch
 from ._models import Models
+from ._patches import Function
 from ._probing import Probing
 from ._spans import Spans
 from ._training import Training
 
 _COMPILED = "the model is compiled, and hooks would make it recompile: no module spans, operations or tensors"
+_GRAPHED = "the update replays a CUDA graph, which runs no Python: no module spans, operations or gradients"
 
 
 class Capture:
-    def __init__(
-        self, client: _nvtx.Client, training: Training, compile: CompileWatch, on_error: Callable[[Exception], None]
-    ) -> None:
+    def __init__(self, client: _nvtx.Client, training: Training, compile: CompileWatch) -> None:
         self.finished = False
+        self.graphed = False  # The latest update has replayed a graph that holds its step.
         self._client = client
         self._training = training
         self._compile = compile
-        self._on_error = on_error
         self._models = Models()
         self._spans = Spans(client, self._models)
         self._collectives = Collectives(client, self._spans)
@@ -35,6 +33,22 @@ class Capture:
 
     def saw_backward(self) -> bool:
         return self._spans.saw_backward
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the timed updates are."""
+        return self.finished or self._probing is not None
+
+    def has_ddp_on_gpu(self) -> bool:
+        return self._models.has_ddp_on_gpu
+
+    def spanning(self, name: bytes, call: Function) -> Function:
+        return self._spans.spanning(name, call)
+
+    def before_graph_capture(self) -> None:
+        """Under our dispatch mode PyTorch picks other kernels, and the graph would keep them for good."""
+        if self._probing is not None and not self._watching and not self.finished:
+            self.abandon()
 
     def on_compile(self) -> None:
         if self._attached:
@@ -62,10 +76,12 @@ class Capture:
             self._spans.attach(self._compile.used())
             self._training.observer = self._spans
         self._collectives.attach()
-        if answer & _nvtx.DONE:
+        if not answer & _nvtx.DONE:
+            self.graphed = False
+        else:
             self._describe()
             self._spans.listener = self._probing = Probing(
-                self._client, self._models, self._spans, self._training, self._compile.used(), self._on_error
+                self._client, self._models, self._spans, self._training, self._compile.used()
             )
 
     def _describe(self) -> None:
@@ -74,6 +90,8 @@ class Capture:
         trains = self._training.has_stepped or self._spans.ever_saw_backward
         self._client.send("tag", key="phase", value="train" if trains else "infer")
         self._client.send("tag", key="torch", value=str(torch.__version__))
+        if self.graphed:
+            self._client.send("gap", code="graphed_update", text=_GRAPHED)
         if self._compile.used():
             self._client.send("gap", code="compiled_model", text=_COMPILED)
 

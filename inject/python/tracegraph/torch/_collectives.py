@@ -34,6 +34,13 @@ def _bytes(value: Any) -> int:
     return sum(map(_bytes, value)) if isinstance(value, (list, tuple)) else int(value.numel() * value.element_size())
 
 
+def _on_gpu(value: Any) -> bool:
+    """There a future is done once the collective is queued, and waiting for it adds a wait to the timed update."""
+    if isinstance(value, (list, tuple)):
+        return any(map(_on_gpu, value))
+    return isinstance(value, torch.Tensor) and not value.is_cpu
+
+
 class Collectives:
     """All of this is private to PyTorch, so any of it may fail, and then there is a gap."""
 
@@ -81,7 +88,7 @@ class Collectives:
         def run(keys: Any, *args: Any, **kwargs: Any) -> Any:
             identity = self._begin(name, buffer, args)
             result = operator.redispatch(keys & below, *args, **kwargs)
-            if identity is not None:
+            if identity is not None and not _on_gpu(args):
                 self._await(identity, result[-1] if isinstance(result, tuple) else result)
             return result
 

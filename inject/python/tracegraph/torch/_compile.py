@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from ._guard import guarded
 from ._patches import Function, Patches
 
 
@@ -27,8 +28,10 @@ class CompileWatch:
                 given = args[0] if args else kwargs.get("model")
                 if given is None or compiled is given or torch.compiler.is_compiling():
                     return compiled
-                self.note()
-                return on_compile(given, compiled)
+                with guarded():
+                    self.note()
+                    compiled = on_compile(given, compiled)
+                return compiled
 
             return compile
 

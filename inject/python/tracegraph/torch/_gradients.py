@@ -11,22 +11,13 @@ from typing import Any
 import torch
 
 from .._nvtx import Client, real
+from ._graphs import capturing
+from ._guard import guarded
 from ._models import dtype_name
 from ._patches import Patches
+from ._values import norm
 
 Unwatched = Callable[[], contextlib.AbstractContextManager[object]]
-
-
-def _norm(gradient: Any) -> float:
-    gradient = gradient.detach()
-    if hasattr(gradient, "to_local"):  # The whole would take a collective, which other ranks may not join.
-        gradient = gradient.to_local()
-    if gradient.is_sparse:
-        gradient = gradient.coalesce().values()
-    if gradient.is_complex():
-        gradient = gradient.abs()
-    pieces = gradient.reshape(-1).split(1 << 22)  # Bounds the copy in double precision.
-    return float(sum(float(piece.double().square().sum()) for piece in pieces) ** 0.5)
 
 
 @dataclasses.dataclass
@@ -65,8 +56,9 @@ class Gradients:
         """An optimizer that runs in the backward pass leaves no gradient to read afterwards."""
         if gradient is not None and not watched.stepped:
             watched.reached = True
-            with self._unwatched():
-                watched.norm = _norm(gradient)
+            with guarded(), self._unwatched():
+                if not capturing():
+                    watched.norm = norm(gradient)
 
     def before_backward(self, nodes: list[Any]) -> None:
         self._saw_backward = True
@@ -86,10 +78,10 @@ class Gradients:
                     and watched.version() is not None
                     and (watched.reached or watched.version() != watched.before)
                 ):
-                    watched.norm = _norm(watched.parameter.grad)
+                    watched.norm = norm(watched.parameter.grad)
             for leaf in self._leaves:
                 if leaf.grad is not None:
-                    self._inputs[f"{dtype_name(leaf)}{list(leaf.shape)}"] = _norm(leaf.grad)
+                    self._inputs[f"{dtype_name(leaf)}{list(leaf.shape)}"] = norm(leaf.grad)
         self._leaves = []
 
     def before_step(self, optimizer: Any, scaler: Any, has_closure: bool) -> None:
@@ -110,9 +102,11 @@ class Gradients:
         for watched in self._watched.values():
             if watched.norm is None and any_stepped and not watched.stepped:
                 continue  # Its optimizer has no turn in this update.
-            norm = None if watched.norm is None else watched.norm / (watched.scale or 1)
+            if watched.norm is None and watched.reached:
+                continue  # It has a gradient, which could not be read.
+            unscaled = None if watched.norm is None else watched.norm / (watched.scale or 1)
             self._client.send(
-                "gradient", root=watched.root, key=watched.key, norm=real(norm), loss_scale=real(watched.scale)
+                "gradient", root=watched.root, key=watched.key, norm=real(unscaled), loss_scale=real(watched.scale)
             )
-        for key, norm in self._inputs.items():
-            self._client.send("gradient", key=key, norm=real(norm), input=True)
+        for key, value in self._inputs.items():
+            self._client.send("gradient", key=key, norm=real(value), input=True)

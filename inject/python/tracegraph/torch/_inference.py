@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from . import _models
+from ._guard import guarded
 from ._patches import Patches
 
 
@@ -35,12 +36,14 @@ class Inference:
         return next(named, None)
 
     def _consider(self, module: Any, _: object) -> None:
-        if self.found or torch.utils.data.get_worker_info() is not None or (model := self._pick(module)) is None:
+        if self.found or torch.utils.data.get_worker_info() is not None:
             return
-        self._search.remove()
-        self._count(model)
-        if model is module:
-            self._on_update()
+        with guarded():
+            if (model := self._pick(module)) is not None:
+                self._search.remove()
+                self._count(model)
+                if model is module:
+                    self._on_update()
 
     def _counting(self, call: Callable[..., Any]) -> Callable[..., Any]:
         def counted(*args: Any, **kwargs: Any) -> Any:

@@ -13,7 +13,8 @@ from .._nvtx import Client
 
 # What DDP, torch.compile, FSDP and activation checkpointing call the module that they wrap.
 _WRAPPED = {"_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"}
-_PARALLEL = (torch.nn.parallel.DistributedDataParallel, torch.nn.DataParallel)
+_DDP = torch.nn.parallel.DistributedDataParallel
+_PARALLEL = (_DDP, torch.nn.DataParallel)
 _MOST_SCANS = 4
 
 
@@ -59,6 +60,7 @@ def dtype_name(tensor: Any) -> str:
 
 class Models:
     def __init__(self) -> None:
+        self.has_ddp_on_gpu = False
         self._roots: dict[str, weakref.ref[Any]] = {}
         self._used: set[str] = set()
         self._scans = 0
@@ -69,6 +71,9 @@ class Models:
         """Looks through the whole process, since a model's `forward` may be called directly, or from compiled code."""
         self._scans += 1
         modules = instances(torch.nn.Module)
+        self.has_ddp_on_gpu = any(
+            issubclass(type(module), _DDP) and vars(module).get("device_type", "cpu") != "cpu" for module in modules
+        )
         inner = {id(child) for module in modules for child in children(module).values()}
         roots = [module for module in modules if id(module) not in inner and id(module) not in self._spans]
         self._add([root for root in roots if has_parameters(root)])

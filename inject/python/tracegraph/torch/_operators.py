@@ -5,47 +5,38 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _get_current_dispatch_mode
 from torch.utils._pytree import tree_leaves
 
-from .._nvtx import Client, real
+from .._nvtx import Client
+from ._graphs import capturing
+from ._guard import guarded, report
 from ._spans import Spans
 from ._storages import Storages, is_plain
+from ._values import report_statistics
 
 _ALIASES = {"aten::detach", "aten::alias"}
 
 
-def report_statistics(client: Client, number: int, tensor: Any) -> None:
-    if not tensor.is_floating_point() or tensor.numel() == 0 or tensor.element_size() < 2:
-        return
-    values = tensor.detach()
-    low, high = map(float, torch.aminmax(values))
-    nans = infinities = 0
-    if high - low != high - low or high - low == float("inf"):
-        nans, infinities = int(values.isnan().sum()), int(values.isinf().sum())
-        values = values[values.isfinite()]
-        if values.numel() == 0:
-            client.send("statistics", id=number, nans=nans, infinities=infinities)
-            return
-        low, high = map(float, torch.aminmax(values))
-    client.send(
-        "statistics", id=number, min=low, max=high, mean=real(float(values.mean())), nans=nans, infinities=infinities
-    )
+def _wait_for(values: Any) -> None:
+    """For the current stream of each GPU that the tensors are on. Another GPU would get a context, and another stream
+    may hold a collective that some rank has not reached."""
+    for device in {each.device for each in tree_leaves(values) if isinstance(each, torch.Tensor) and each.is_cuda}:
+        torch.cuda.current_stream(device).synchronize()
 
 
 class Operators(TorchDispatchMode):
     supports_higher_order_operators = True
 
-    def __init__(self, client: Client, spans: Spans, storages: Storages, on_error: Callable[[Exception], None]) -> None:
+    def __init__(self, client: Client, spans: Spans, storages: Storages) -> None:
         super().__init__()
         self._client = client
         self._spans = spans
         self._storages = storages
-        self._on_error = on_error
         self._process: int | None = None  # A data loader's workers inherit the mode.
         self._sequence = 0
 
@@ -75,28 +66,23 @@ class Operators(TorchDispatchMode):
     ) -> Any:
         kwargs = kwargs or {}
         name = getattr(getattr(function, "_schema", None), "name", "")
-        on_gpu = torch.cuda.is_initialized()
-        if (
-            self._process != os.getpid()
-            or not name
-            or name.startswith("profiler::")
-            or name in _ALIASES
-            or (on_gpu and torch.cuda.is_current_stream_capturing())
-        ):
+        if self._process != os.getpid() or not name or name.startswith("profiler::") or name in _ALIASES or capturing():
             return function(*args, **kwargs)
-        # Only the current stream: all of them would wait for a collective that another rank has not reached.
+        on_gpu = torch.cuda.is_initialized()
         if on_gpu:
-            torch.cuda.current_stream().synchronize()
+            with guarded():
+                _wait_for((args, kwargs))
         began = time.perf_counter_ns()
         result = function(*args, **kwargs)
         if on_gpu:
-            torch.cuda.current_stream().synchronize()
+            with guarded():
+                _wait_for((args, kwargs, result))
         duration = time.perf_counter_ns() - began
         try:
             self._record(function, name, (args, kwargs), result, duration)
         except Exception as error:
             self._process = None
-            self._on_error(error)
+            report(error)
         return result
 
     def _record(

@@ -2,35 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from .._nvtx import Client
 from ._gradients import Gradients
+from ._graphs import capturing
+from ._guard import guarded
 from ._models import Models
-from ._operators import Operators, report_statistics
+from ._operators import Operators
 from ._spans import Spans
 from ._storages import Storages, is_plain
 from ._training import Training
+from ._values import local_part, report_statistics
 
 
 class Probing:
-    def __init__(
-        self,
-        client: Client,
-        models: Models,
-        spans: Spans,
-        training: Training,
-        compiled: bool,
-        on_error: Callable[[Exception], None],
-    ) -> None:
+    def __init__(self, client: Client, models: Models, spans: Spans, training: Training, compiled: bool) -> None:
         self._client = client
-        self._on_error = on_error
         self._compiled = compiled
         self._storages = Storages(client, spans)
-        self._operators = Operators(client, spans, self._storages, on_error)
+        self._operators = Operators(client, spans, self._storages)
         self._saw_backward = False
 
         stepped = training.parameters()
@@ -69,32 +62,31 @@ class Probing:
             id(parameter): state for optimizer in training.optimizers for parameter, state in optimizer.state.items()
         }
         for identity, (_, key, tensor, is_buffer) in named.items():
-            number = self._storages.add_existing(tensor, key, "buffer" if is_buffer else "parameter")
+            number = self._storages.add_existing(local_part(tensor), key, "buffer" if is_buffer else "parameter")
             if number is not None and not is_buffer:
-                report_statistics(self._client, number, tensor)
-            if tensor.is_leaf and is_plain(tensor.grad):
-                self._storages.add_existing(tensor.grad, f"{key}.grad", "gradient")
+                report_statistics(self._client, number, local_part(tensor))
+            if tensor.is_leaf and is_plain(gradient := local_part(tensor.grad)):
+                self._storages.add_existing(gradient, f"{key}.grad", "gradient")
             state = states.get(identity)
             for name, value in state.items() if isinstance(state, dict) else ():
-                self._storages.add_existing(value, f"{key}.{name}", "optimizer_state")
+                self._storages.add_existing(local_part(value), f"{key}.{name}", "optimizer_state")
         self._storages.add_all_existing()
-
-    def _guarded(self, action: Callable[[], None]) -> None:
-        try:
-            action()
-        except Exception as error:
-            self._on_error(error)
 
     def before_backward(self, nodes: list[Any]) -> None:
         self._saw_backward = True
-        self._guarded(lambda: self._gradients.before_backward(nodes))
+        with guarded():
+            self._gradients.before_backward(nodes)
 
     def after_backward(self) -> None:
-        self._guarded(self._gradients.after_backward)
+        with guarded():
+            if not capturing():
+                self._gradients.after_backward()
 
     def before_step(self, optimizer: Any, scaler: Any) -> None:
-        # With a closure, the step comes first and runs the backward pass itself.
-        self._guarded(lambda: self._gradients.before_step(optimizer, scaler, has_closure=not self._saw_backward))
+        with guarded():
+            if not capturing():
+                # With a closure, the step comes first and runs the backward pass itself.
+                self._gradients.before_step(optimizer, scaler, has_closure=not self._saw_backward)
 
     def stop(self) -> None:
         self._operators.stop()

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import torch
 
 from .._nvtx import Client
+from ._guard import guarded, report
 from ._models import Models
 from ._patches import Function, Patches
 
@@ -139,7 +140,12 @@ class Spans:
         def call(*args: Any, **kwargs: Any) -> Any:
             if threading.get_ident() != self._thread and not self._here():
                 return original(*args, **kwargs)
-            name, depth, outer, forward = self._models.span_of(args[0]), len(names), self._modules, _graph_task() < 0
+            try:
+                name = self._models.span_of(args[0])
+            except Exception as error:
+                report(error)
+                name = None
+            depth, outer, forward = len(names), self._modules, _graph_task() < 0
             if forward and b"forward" not in names and names[:1] != [b"data_loader"]:
                 self._open(b"forward")
             if name is not None:
@@ -167,11 +173,13 @@ class Spans:
             self.saw_backward = self.ever_saw_backward = True
             depth, listener = len(self.names), self.listener
             self._open(b"backward")
-            nodes = _graph(args[0] if args else kwargs.get("tensors", kwargs.get("outputs")))
-            handles = self._mark_modules(nodes, depth + 1)
-            if listener is not None:
-                listener.before_backward(nodes)
-            del nodes
+            handles: list[Any] = []
+            with guarded():
+                nodes = _graph(args[0] if args else kwargs.get("tensors", kwargs.get("outputs")))
+                handles = self._mark_modules(nodes, depth + 1)
+                if listener is not None:
+                    listener.before_backward(nodes)
+                del nodes
             try:
                 return original(*args, **kwargs)
             finally:

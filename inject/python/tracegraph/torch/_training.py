@@ -13,6 +13,7 @@ from typing import Any, Protocol
 
 import torch
 
+from ._guard import guarded
 from ._late_updates import LateUpdates
 from ._patches import Function, Patches
 
@@ -42,7 +43,8 @@ class Training:
         def wrap_init(original: Function) -> Function:
             def __init__(optimizer: Any, *args: Any, **kwargs: Any) -> None:
                 original(optimizer, *args, **kwargs)
-                self.add(optimizer)
+                with guarded():
+                    self.add(optimizer)
 
             return __init__
 
@@ -58,6 +60,9 @@ class Training:
     def parameters(self) -> dict[int, Any]:
         return {id(p): p for optimizer in self.optimizers for group in optimizer.param_groups for p in group["params"]}
 
+    def tell_at_once(self) -> None:
+        self.late.allowed, self._lone = False, 0
+
     def add(self, optimizer: Any) -> None:
         self._lone = 0
         self.optimizers.add(optimizer)
@@ -68,6 +73,8 @@ class Training:
             late, note, clock, identity = self.late, self.late.times.append, time.monotonic_ns, id
 
             def step(*args: Any, **kwargs: Any) -> Any:
+                if not args:
+                    return original(**kwargs)
                 if identity(args[0]) != self._lone:
                     return self._step(original, args[0], None, args, kwargs)
                 result = original(*args, **kwargs)

@@ -1,0 +1,196 @@
+#include "analyzer/cli/process/child_process.h"
+
+#include <absl/strings/str_split.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "analyzer/cli/process/signal_witness.h"
+#include "analyzer/cli/process/signals.h"
+#include "schema/options.h"
+
+namespace tracegraph::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr auto kStopPollPeriod = 10ms;
+constexpr auto kSlowEnd = 3s;
+
+[[noreturn]] void Become(const ChildSpec& spec, const sigset_t& mask, int report_to) {
+  for (const auto& [name, value] : spec.environment)
+    value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  const auto redirect = [](const char* path, int descriptor) {
+    if (const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600); file >= 0) dup2(file, descriptor);
+  };
+  if (spec.quiet) redirect("/dev/null", STDOUT_FILENO);
+  if (!spec.error_file.empty()) redirect(spec.error_file.c_str(), STDERR_FILENO);
+  if (!spec.log_file.empty()) {
+    redirect(spec.log_file.c_str(), STDOUT_FILENO);
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+  }
+  std::vector<char*> words;
+  words.reserve(spec.command.size() + 1);
+  for (const std::string& word : spec.command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  sigprocmask(SIG_SETMASK, &mask, nullptr);
+  execvp(words.front(), words.data());
+  const int error = errno;
+  _exit(write(report_to, &error, sizeof(error)) > 0 && error == ENOENT ? 127 : 126);
+}
+
+std::optional<siginfo_t> TakeSignal(const sigset_t& signals, std::chrono::nanoseconds patience) {
+  siginfo_t info{};
+  const timespec pause{.tv_sec = patience / 1s, .tv_nsec = (patience % 1s).count()};
+  return sigtimedwait(&signals, &info, &pause) > 0 ? std::optional(info) : std::nullopt;
+}
+
+class Supervisor {
+ public:
+  // `signals` are blocked.
+  Supervisor(const ChildSpec& spec, pid_t child, const sigset_t& signals, std::optional<ProgramTree> tree)
+      : spec_(spec), child_(child), signals_(signals), witness_(spec.command), tree_(std::move(tree)) {
+    if (tree_) tree_->Started(child, witness_.pid());
+  }
+
+  ChildResult Run() && {
+    for (Reap(); !ended_; Reap()) {
+      if (const std::optional<StopRequest> request = spec_.stop ? spec_.stop->ask() : std::nullopt) {
+        Stop(*request);
+        break;
+      }
+      Wait(spec_.stop ? kStopPollPeriod : 1h);
+    }
+    // A signal that ended the program may still be pending for us too. It has done its job.
+    while (const std::optional<siginfo_t> signal = TakeSignal(signals_, 0s)) NoteInterrupt(signal->si_signo);
+    return std::move(result_);
+  }
+
+ private:
+  void Reap() {
+    int status = 0;
+    for (pid_t reaped = 0; (reaped = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (reaped != child_) continue;
+      ended_ = true;
+      if (result_.stopped) continue;
+      result_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+      result_.status = result_.signal != 0 ? 128 + result_.signal : WEXITSTATUS(status);
+    }
+  }
+
+  void Stop(const StopRequest& request) {
+    result_.stopped = true;
+    std::function<void()> on_slow_end = spec_.stop->on_slow_end;
+    Shutdown shutdown(*tree_, child_, request, spec_.stop->grace);
+    for (; shutdown.Advance(); Reap()) {
+      if (on_slow_end && shutdown.elapsed() >= kSlowEnd) std::exchange(on_slow_end, nullptr)();
+      Wait(shutdown.elapsed() < kSlowEnd ? kStopPollPeriod : 10 * kStopPollPeriod);
+    }
+    Reap();
+    result_.killed = shutdown.killed();
+  }
+
+  void Wait(std::chrono::nanoseconds patience) {
+    const std::optional<siginfo_t> signal = TakeSignal(signals_, patience);
+    if (!signal || signal->si_signo == SIGCHLD) return;
+    NoteInterrupt(signal->si_signo);
+    // Without a witness: the terminal signals the whole group, but its hang-up reaches only the session's leader.
+    const bool to_group = witness_.Got(*signal).value_or(signal->si_code == SI_KERNEL && signal->si_signo != SIGHUP);
+    if (to_group) DropRepeats(signal->si_signo);
+    // A signal from the program itself was meant for its parent, and one from us is the SIGPIPE of a message.
+    if (!to_group && (signal->si_pid == child_ || signal->si_pid == getpid())) return;
+    for (const pid_t pid : Recipients()) {
+      if (to_group && getpgid(pid) == getpgrp()) continue;
+      signal->si_code == SI_QUEUE ? sigqueue(pid, signal->si_signo, signal->si_value) : kill(pid, signal->si_signo);
+    }
+  }
+
+  // The witness has answered for these as well.
+  static void DropRepeats(int signal) {
+    sigset_t same;
+    sigemptyset(&same);
+    sigaddset(&same, signal);
+    while (TakeSignal(same, 0s)) {
+    }
+  }
+
+  // While the program is being stopped, it may have ended and left others.
+  std::vector<pid_t> Recipients() {
+    if (!ended_) return {child_};
+    std::vector<pid_t> orphans;
+    for (const auto& [pid, status] : tree_->Living()) {
+      if (status.parent == getpid()) orphans.push_back(pid);
+    }
+    return orphans;
+  }
+
+  void NoteInterrupt(int signal) {
+    if (IsInterrupt(signal)) result_.interrupt = signal;
+  }
+
+  const ChildSpec& spec_;
+  pid_t child_;
+  sigset_t signals_;
+  SignalWitness witness_;
+  std::optional<ProgramTree> tree_;  // If it may be stopped.
+  bool ended_ = false;
+  ChildResult result_;
+};
+
+}  // namespace
+
+ChildResult RunChild(const ChildSpec& spec) {
+  sigset_t signals = ForwardedSignals();
+  sigaddset(&signals, SIGCHLD);
+  sigset_t before;
+  sigprocmask(SIG_BLOCK, &signals, &before);
+  std::signal(SIGCHLD, SIG_DFL);  // If it was inherited as ignored, there would be no status to wait for.
+  std::optional<ProgramTree> tree;
+  if (spec.stop) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);  // Orphans stay our descendants, so that they can be ended.
+    tree.emplace(spec.stop->mark);
+  }
+
+  ChildResult result{.status = 126};
+  std::array<int, 2> report{};
+  const pid_t child = pipe2(report.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child == 0) Become(spec, before, report[1]);
+  if (child < 0) {
+    result.start_error = errno;
+  } else {
+    close(report[1]);
+    result = Supervisor(spec, child, signals, std::move(tree)).Run();
+    if (int error = 0; read(report[0], &error, sizeof(error)) == sizeof(error)) result.start_error = error;
+    close(report[0]);
+  }
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  return result;
+}
+
+int RunTool(const ChildSpec& spec) {
+  const ChildResult result = RunChild(spec);
+  if (result.interrupt != 0) DieOf(result.interrupt);
+  return result.status;
+}
+
+std::optional<std::string> FindProgram(const std::string& name) {
+  const std::vector<std::string> folders =
+      absl::StrSplit(schema::GetVariable("PATH").value_or(""), ':', absl::SkipEmpty());
+  for (const std::string& folder : folders) {
+    std::string path = fs::path(folder) / name;
+    if (std::error_code ignored; fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tracegraph::cli

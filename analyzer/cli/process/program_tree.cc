@@ -1,0 +1,132 @@
+#include "analyzer/cli/process/program_tree.h"
+
+#include <absl/strings/numbers.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <utility>
+
+#include "schema/options.h"
+
+namespace tracegraph::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kTimeToDrainPipes = 1s;
+constexpr auto kLeastTimeToDie = 200ms;  // Even with no grace, a process that SIGTERM ends was not killed by force.
+constexpr auto kTimeForKill = 10s;       // One that is stuck in the driver outlives SIGKILL.
+
+Processes AllProcesses() {
+  Processes all;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
+    const auto pid = static_cast<pid_t>(schema::ParseInteger(entry->path().filename().string()).value_or(0));
+    if (std::optional<schema::ProcessStatus> status = pid > 0 ? schema::StatusOfProcess(pid) : std::nullopt)
+      all.emplace(pid, *std::move(status));
+  }
+  return all;
+}
+
+bool HasVariable(pid_t pid, const std::string& variable) {
+  return std::ranges::count(schema::EnvironmentOfProcess(pid), variable) > 0;
+}
+
+// Those of its ancestors that are among `processes`, the nearest first.
+std::vector<pid_t> Ancestors(const Processes& processes, pid_t pid) {
+  std::vector<pid_t> line;
+  for (auto each = processes.find(processes.at(pid).parent); each != processes.end() && line.size() < processes.size();
+       each = processes.find(each->second.parent))
+    line.push_back(each->first);
+  return line;
+}
+
+bool HandlesTermination(pid_t pid) {
+  constexpr std::string_view kLabel = "SigCgt:";
+  for (const std::string& line :
+       schema::Split(schema::ReadTextFile("/proc/" + std::to_string(pid) + "/status"), '\n')) {
+    if (uint64_t caught = 0; line.starts_with(kLabel) && absl::SimpleHexAtoi(line.substr(kLabel.size()), &caught))
+      return (caught >> (SIGTERM - 1U) & 1U) != 0;
+  }
+  return false;
+}
+
+}  // namespace
+
+Processes ProcessesWith(const std::string& variable) {
+  Processes found = AllProcesses();
+  std::erase_if(found, [&variable](const auto& process) { return !HasVariable(process.first, variable); });
+  return found;
+}
+
+ProgramTree::ProgramTree(std::string mark) : mark_(std::move(mark)) {
+  for (const auto& [pid, status] : AllProcesses()) {
+    if (status.parent == getpid()) bystanders_.insert(pid);
+  }
+}
+
+void ProgramTree::Started(pid_t program, pid_t witness) {
+  known_ = {program};
+  witness_ = witness;
+}
+
+Processes ProgramTree::Living() {
+  const Processes all = AllProcesses();
+  std::multimap<pid_t, pid_t> children;
+  std::vector<pid_t> found;
+  for (const auto& [pid, status] : all) {
+    children.emplace(status.parent, pid);
+    if (status.parent != getpid() || pid == witness_ || bystanders_.contains(pid)) continue;
+    // An orphan may have been a bystander's.
+    if (known_.contains(pid) || bystanders_.empty() || HasVariable(pid, mark_)) found.push_back(pid);
+  }
+  Processes living;
+  for (size_t i = 0; i < found.size(); ++i) {
+    if (!living.emplace(found[i], all.at(found[i])).second) continue;
+    const auto [first, last] = children.equal_range(found[i]);
+    for (auto child = first; child != last; ++child) found.push_back(child->second);
+  }
+  known_.insert(found.begin(), found.end());
+  return living;
+}
+
+Shutdown::Shutdown(ProgramTree& tree, pid_t program, const StopRequest& request, std::chrono::nanoseconds grace)
+    : tree_(tree), grace_(std::max<std::chrono::nanoseconds>(grace, kLeastTimeToDie)) {
+  const Processes living = tree_.Living();
+  const auto finished = [&request](pid_t pid) { return request.finished.contains(pid); };
+  for (const auto& [pid, status] : living) {
+    const std::vector<pid_t> ancestors = Ancestors(living, pid);
+    const bool other_rank = request.others.contains(pid) && std::ranges::none_of(ancestors, finished);
+    if (pid != program && !finished(pid) && !other_rank) continue;
+    trainers_.insert(pid);
+    trainers_.insert(ancestors.begin(), ancestors.end());
+  }
+  // Parents first, or a shell would go on to its next command.
+  std::multimap<size_t, pid_t> by_depth;
+  for (const pid_t pid : trainers_) {
+    const std::vector<pid_t> ancestors = Ancestors(living, pid);
+    if (!HandlesTermination(pid) || std::ranges::none_of(ancestors, HandlesTermination))
+      by_depth.emplace(ancestors.size(), pid);
+  }
+  for (const auto& [depth, pid] : by_depth) Terminate(pid);
+}
+
+bool Shutdown::Advance() {
+  const Processes living = tree_.Living();
+  const std::chrono::nanoseconds now = elapsed();
+  if (!trainers_ended_ && std::ranges::none_of(trainers_, [&living](pid_t pid) { return living.contains(pid); }))
+    trainers_ended_ = now;
+  for (const auto& [pid, status] : living) {
+    if (now >= grace_ / 2 || (trainers_ended_ && now >= *trainers_ended_ + kTimeToDrainPipes)) Terminate(pid);
+    if (now >= grace_ && killed_.emplace(pid, status).second) kill(pid, SIGKILL);
+  }
+  return !living.empty() && now < grace_ + kTimeForKill;
+}
+
+void Shutdown::Terminate(pid_t pid) {
+  if (terminated_.insert(pid).second) kill(pid, SIGTERM);
+}
+
+}  // namespace tracegraph::cli

@@ -1,0 +1,72 @@
+// The processes that a program has started, and how `--stop-after` ends them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "schema/system.h"
+
+namespace tracegraph::cli {
+
+using Processes = std::map<pid_t, schema::ProcessStatus>;
+
+// Those that were started with `variable`, as NAME=VALUE, in their environment.
+Processes ProcessesWith(const std::string& variable);
+
+// We may have other children: a shell can exec us with a `tee` or a sidecar already running.
+class ProgramTree {
+ public:
+  // Make it just before the program starts. `mark` is a NAME=VALUE of the program's environment.
+  explicit ProgramTree(std::string mark);
+
+  void Started(pid_t program, pid_t witness);
+
+  // The program, its descendants, and their orphans, which come to us if we are a subreaper.
+  Processes Living();
+
+ private:
+  std::string mark_;
+  std::set<pid_t> bystanders_;
+  pid_t witness_ = -1;
+  std::set<pid_t> known_;
+};
+
+struct StopRequest {
+  std::set<pid_t> finished;  // Have counted all their updates.
+  std::set<pid_t> others;    // Have loaded the library, as other ranks and data loaders have.
+};
+
+// Sends each process one SIGTERM, in an order that lets a checkpoint finish:
+// 1. The trainers and their launchers get it at once. A launcher that handles it, as torchrun does, is trusted to pass
+//    it on to a trainer that handles it too, since a second one often means "quit now".
+// 2. The rest, such as data loaders and the `tee` of a pipeline, get it once those have ended.
+// 3. Halfway through the grace, it goes to all that have not had it from us. At the end comes SIGKILL.
+class Shutdown {
+ public:
+  Shutdown(ProgramTree& tree, pid_t program, const StopRequest& request, std::chrono::nanoseconds grace);
+
+  // Sends what is due. Returns false once no process is left, or those left cannot be killed.
+  bool Advance();
+
+  std::chrono::nanoseconds elapsed() const { return std::chrono::steady_clock::now() - began_; }
+  const Processes& killed() const { return killed_; }
+
+ private:
+  void Terminate(pid_t pid);
+
+  ProgramTree& tree_;
+  std::chrono::nanoseconds grace_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  std::set<pid_t> trainers_;  // And their launchers.
+  std::optional<std::chrono::nanoseconds> trainers_ended_;
+  std::set<pid_t> terminated_;
+  Processes killed_;
+};
+
+}  // namespace tracegraph::cli
