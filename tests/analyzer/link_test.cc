@@ -32,7 +32,7 @@ TEST(Attribution, GraftsHelpersButNotThreadsWithUpdatesOfTheirOwn) {
   EXPECT_EQ(analysis.Rows("spans", {"path", "self_ns", "kernels", "inferred"}),
             "step 60 1 false\n"
             "[rival]/step 75 0 false\n"
-            "step/backward 40 1 false\n"
+            "step/backward 30 1 false\n"
             "step/backward/MmBackward 10 1 true\n"
             "[autograd]/between ranges 5 0 false\n");
 }

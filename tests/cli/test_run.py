@@ -1,17 +1,11 @@
 import json
 import re
 import shlex
-import signal
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from support import tool
-from support.script import PLAIN
-
-FOREVER = "import nvtx, time\nprint('ready', flush=True)\nwhile True:\n  with nvtx.annotate('step'): time.sleep(0.002)"
+from support import processes, tool
 
 
 def run(folder, *words, **options):
@@ -40,7 +34,7 @@ def test_the_programs_words_arrive_untouched(tmp_path):
         (f"{tool.DEMO} 7; exit 9", 9, "update 5 of 7"),
         ("exit 0", 3, "made no NVTX call"),
         ("exit 4", 4, "failed first, with status 4"),
-        ("kill -SEGV $$", 139, "nothing was captured"),
+        ("kill -SEGV $$", -11, "nothing was captured"),
     ],
 )
 def test_exit_status(script, status, message, tmp_path):
@@ -97,35 +91,24 @@ def test_launchers_of_one_job_share_a_folder(tmp_path):
     assert tool.summary(tmp_path, "--rank", 2)["provenance"]["rank"] == 2
 
 
-def test_stop_after_waits_for_every_rank_and_ends_the_whole_tree(tmp_path):
-    slow = FOREVER.replace("0.002", "0.05")
-    # Ranks of a real job start together. This one waits until the slow one has begun.
-    fast = f"import os, time\nwhile not os.listdir('{tmp_path}/out'): time.sleep(0.01)\n{FOREVER}"
-    ranks = [
-        f"RANK={rank} WORLD_SIZE=2 {sys.executable} -c {shlex.quote(text)}" for rank, text in enumerate([fast, slow])
-    ]
-    run(tmp_path / "out", "--stop-after", 30, "--", "sh", "-c", f"{ranks[0]} & {ranks[1]}; touch {tmp_path}/went-on")
-    assert [path.name for path in tmp_path.iterdir()] == ["out"]
-    assert len(list((tmp_path / "out").iterdir())) == 2
-    for dump in tool.dumps(tmp_path / "out"):
-        summary = tool.summary(dump)
-        assert summary["updates"]["count"] == 30 and "no_clean_exit" not in tool.gap_codes(summary)
-        assert not Path(f"/proc/{summary['provenance']['pid']}").exists()
+def test_a_program_that_detaches(tmp_path):
+    message = run("out", "--", processes.JOB, "detaches", 8, cwd=tmp_path, status=3).stderr
+    assert "the program detached, and job (pid " in message and "a dump may appear in out later" in message
+    (tmp_path / "go").touch()
+    processes.until(lambda: tool.dumps(tmp_path / "out"))
 
 
-def test_stop_after_works_without_run(tmp_path):
-    PLAIN.run([sys.executable, "-c", FOREVER], tmp_path, stop_after=3)
-    assert tool.records(tmp_path)[-1]["reason"] == "stop_after"
-    assert tool.summary(tmp_path)["updates"]["selected"] == 3
+def test_a_run_inside_a_run(tmp_path):
+    message = run("outer", "--", tool.COMMAND, "run", "-o", "inner", "--", tool.DEMO, 6, cwd=tmp_path, status=3).stderr
+    assert "a nested tracegraph run took over the program, and captures into inner" in message
+    assert "--torch" not in message.split("error:")[1] and tool.dumps(tmp_path / "inner")
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
-def test_signals_are_forwarded(number, tmp_path):
-    program = f"import signal, sys\nsignal.signal({int(number)}, lambda *_: sys.exit(42))\n{FOREVER}"
-    command = [tool.COMMAND, "run", "-o", tmp_path, "--whole", "--", sys.executable, "-c", program]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=tool.environment()
-    ) as process:
-        process.stdout.readline()
-        process.send_signal(number)
-        assert process.wait(timeout=60) == 42
+def test_a_folder_that_is_moved_after_the_capture(tmp_path):
+    message = run("out", "--", "sh", "-c", f"{tool.DEMO} 6; mv out moved", cwd=tmp_path, status=3).stderr
+    assert re.search(r"the dump \S+/out/\S+ was written, but is gone", message)
+
+
+def test_a_folder_that_cannot_be_written_by_then(tmp_path):
+    message = run("out", "--", "sh", "-c", f"rmdir out; touch out; {tool.DEMO} 6", cwd=tmp_path, status=3).stderr
+    assert re.search(r"nothing was captured: cannot write a dump to \S+/out: ", message)

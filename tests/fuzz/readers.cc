@@ -19,7 +19,7 @@
 #include "analyzer/read/ranks.h"
 #include "analyzer/read/run_reader.h"
 #include "analyzer/read/safetensors.h"
-#include "analyzer/read/temporary_folder.h"
+#include "analyzer/read/temporary_path.h"
 #include "analyzer/render/exports.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/viewer.h"
@@ -94,7 +94,7 @@ void NsightReports(std::string_view bytes) {
 }
 
 const std::string& Scratch() {
-  static const absl::StatusOr<TemporaryFolder> kFolder = TemporaryFolder::Make();
+  static const absl::StatusOr<TemporaryPath> kFolder = TemporaryPath::MakeFolder();
   return kFolder->path();
 }
 

@@ -46,7 +46,7 @@ def test_a_sudden_end(fault, status, step, tmp_path):
 
 
 def test_run_says_that_a_crash_came_before_the_capture(tmp_path):
-    result = tool.tracegraph("run", "-o", tmp_path, "--", FAULTS, "crash", INSIDE, status=139, **tool.capped())
+    result = tool.tracegraph("run", "-o", tmp_path, "--", FAULTS, "crash", INSIDE, status=-11, **tool.capped())
     assert "signal 11" in result.stderr
 
 

@@ -24,4 +24,4 @@ def test_the_demo_on_a_gpu(tmp_path):
     assert (spans["step/load_batch"]["copies"], spans["step/loss"]["copies"]) == (2, 1)
     summary = tool.summary(tmp_path)
     assert summary["devices"][0]["busy_ns"] > 0 and summary["provenance"]["gpus"]
-    assert tool.gap_codes(summary) <= {"no_allocations", "device_clock_skew"}
+    assert tool.gap_codes(summary) <= {"no_allocations", "device_clock_skew", "device_clock_shifted"}

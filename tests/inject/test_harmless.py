@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support import tool
+from support.processes import JOB
 from support.script import PLAIN, Script
 
 
@@ -30,6 +31,22 @@ def test_ranges_past_the_cap_are_counted(flavour, tmp_path):
     summary = tool.summary(tmp_path)
     assert summary["health"]["valid"] and 0 < summary["totals"]["spans"] < (1 << 20) / 32
     assert summary["totals"]["spans"] + tool.by("code", summary["gaps"])["dropped_ranges"]["count"] >= 100_001
+
+
+def test_registered_strings_stay_within_the_cap_and_still_mark_updates(tmp_path):
+    def peak_bytes(steps):
+        return (
+            int(
+                PLAIN.run(
+                    [JOB, "registers-strings", steps], tmp_path / str(steps), update=steps, max_memory="16M"
+                ).stdout
+            )
+            << 10
+        )
+
+    assert peak_bytes(200) - peak_bytes(1) < 16 << 20  # Two million strings.
+    summary = tool.summary(tmp_path / "200")
+    assert summary["updates"]["count"] == 200 and "dropped_names" in tool.gap_codes(summary)
 
 
 def test_a_hang_while_switching_off_comes_after_the_dump_and_does_not_block_exit(flavour, tmp_path):

@@ -138,7 +138,7 @@ def test_08_a_forked_child_leaves_cupti_and_the_dump_alone(then_exec, flavour, t
 
 @pytest.mark.parametrize("finalize", [0, 1])
 def test_09_everything_is_off_afterwards_and_finalize_is_opt_in(finalize, flavour, tmp_path):
-    script = Script().steps(6).add("await_dump").add("sleep", ms=500)
+    script = Script().steps(6).add("await_idle")
     script.steps(3, lambda _: script.does("cuLaunchKernel", "kernel", name="later")).add("count_buffers")
     played = script.play(tmp_path, flavour, finalize=finalize)
     arguments = lambda function: {argument for name, argument, _ in played.cupti_calls if name == function}  # noqa: E731

@@ -14,7 +14,7 @@ def replay(name, work, version="13.0", flavour=None, **options):
         recording.threads = {}
         flavoured = {"flavour": flavour} if flavour else {}
         # Whole-graph records are off, so a graph launch in a recording has nothing to wait for.
-        played = recording.script(pid).play(work / str(pid), version=version, device_wait=1, **flavoured, **options)
+        played = recording.script(pid).play(work / str(pid), version=version, device_wait=1000, **flavoured, **options)
         folders[pid] = played.folder
     return recording, folders
 

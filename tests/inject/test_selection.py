@@ -11,7 +11,7 @@ def updates(played):
 
 
 def test_the_default_is_update_5_and_every_update_is_logged(flavour, tmp_path):
-    played = Script().steps(6).add("await_dump").add("sleep", ms=500).wait(US).steps(3).play(tmp_path, flavour)
+    played = Script().steps(6).add("await_idle").wait(US).steps(3).play(tmp_path, flavour)
     states = ["warmup", "clean", "clean", "armed", "captured", "after", "clean", "clean", "partial"]
     assert [state for _, state, _ in updates(played)] == states
     assert [time for _, _, time in updates(played)][:8] == [104 * US] * 5 + [105 * US] + [104 * US] * 2
@@ -76,7 +76,7 @@ def test_profiler_api(flavour, tmp_path):
 
 def test_whole_with_a_duration_is_written_while_the_program_runs(flavour, tmp_path):
     script = Script().steps(2).add("await_dump").steps(3).add("kill", signal=9)
-    summary = tool.summary(script.play(tmp_path, flavour, status=-9, whole=1, duration=1).folder)
+    summary = tool.summary(script.play(tmp_path, flavour, status=-9, whole=1, duration=3).folder)
     assert (summary["totals"]["spans"], summary["totals"]["kernels"]) == (2, 2)
 
 

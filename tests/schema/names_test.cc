@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "schema/api_names.h"
+#include "schema/cupti_search.h"
 #include "schema/kernel_names.h"
 #include "schema/range_names.h"
 #include "schema/text.h"
@@ -17,6 +18,21 @@ TEST(RangeNames, ConventionalNamesIgnoreCaseSeparatorsCountersAndPrefixes) {
        {"optimizer_step", "Optimizer.step#SGD.step", "step/forward", "steps", "batch_norm", "7", ""}) {
     EXPECT_FALSE(ConventionalName(text)) << text;
   }
+}
+
+TEST(ApiNames, PinningMappingAndAContextsWaitHaveRoles) {
+  for (const char* name : {"cudaHostRegister_v4000", "cuMemHostRegister_v2", "cuMemMap", "cuMemSetAccess"})
+    EXPECT_EQ(RoleOfApi(name), ApiRole::kAllocate) << name;
+  for (const char* name : {"cudaHostUnregister_v4000", "cuMemUnmap"})
+    EXPECT_EQ(RoleOfApi(name), ApiRole::kFree) << name;
+  EXPECT_EQ(RoleOfApi("cuCtxWaitEvent"), ApiRole::kStreamWaitEvent);
+}
+
+TEST(CuptiSearch, GoesByTheProcesssCudaAndThenByTheDriver) {
+  EXPECT_EQ(CuptiCandidates({.driver_version = "580.65.06"}).front(), "libcupti.so.13");
+  EXPECT_EQ(CuptiCandidates({.driver_version = "550.54.15"}).front(), "libcupti.so.12");
+  EXPECT_EQ(CuptiCandidates({.loaded = {"/x/libcudart.so.12"}, .driver_version = "580.65.06"}).front(),
+            "/x/./libcupti.so.12");
 }
 
 TEST(RangeNames, OperatorSuffixesAreReadFromTheRight) {

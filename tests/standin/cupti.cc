@@ -200,7 +200,14 @@ void standin_callbacks(CUpti_BuffersCallbackRequestFunc* request, CUpti_BuffersC
   *complete = Cupti().buffers.complete;
 }
 
-CUptiResult cuptiGetVersion(uint32_t* version) { return REAL(cuptiGetVersion)(version); }
+CUptiResult cuptiGetVersion(uint32_t* version) {
+  const auto lock = Enter(nullptr);
+  if (Setting("version_needs_subscriber") != 0 && Cupti().subscriber == nullptr) return CUPTI_ERROR_UNKNOWN;
+  if (Setting("version") == 0) return REAL(cuptiGetVersion)(version);
+  *version = static_cast<uint32_t>(Setting("version"));
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
   return REAL(cuptiGetResultString)(result, text);
 }
@@ -220,6 +227,7 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t size, CUpti_Activ
 
 CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
   const auto lock = Enter(nullptr);
+  if (Setting("refuse_timestamp") != 0) return CUPTI_ERROR_UNKNOWN;
   *timestamp = Now();
   return CUPTI_SUCCESS;
 }
@@ -260,7 +268,8 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
   const auto lock = Enter("register_callbacks");
   Cupti().buffers.request = requested;
   Cupti().buffers.complete = completed;
-  std::thread(ReturnFullBuffers).detach();
+  static std::once_flag once;
+  std::call_once(once, [] { std::thread(ReturnFullBuffers).detach(); });
   return CUPTI_SUCCESS;
 }
 

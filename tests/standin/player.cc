@@ -10,11 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <mutex>
 #include <set>
@@ -45,6 +47,18 @@ int64_t SystemClock(clockid_t id) {
 void Resume(int64_t from) {
   running_offset = from - SystemClock(CLOCK_MONOTONIC);
   frozen_at = 0;
+}
+
+// Until the dump is written and the library's threads have ended, which they do once tracing is off.
+void AwaitIdle() {
+  const auto is_the_librarys = [](const std::filesystem::directory_entry& task) {
+    std::string name;
+    std::ifstream(task.path() / "comm") >> name;
+    return name == "tracegraph";
+  };
+  AwaitDump();
+  while (std::ranges::any_of(std::filesystem::directory_iterator("/proc/self/task"), is_the_librarys))
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
 }
 
 class Player {
@@ -133,6 +147,8 @@ class Player {
       standin::Inject();
     } else if (verb == "await_dump") {
       AwaitDump();
+    } else if (verb == "await_idle") {
+      AwaitIdle();
     } else if (verb == "exit") {
       if (frozen_at != 0) Resume(frozen_at);
       std::exit(static_cast<int>(line.Number("status")));

@@ -120,6 +120,7 @@ class Builder {
     memory.memoryKind = static_cast<CUpti_ActivityMemoryKind>(line_.Id("memory", CUPTI_ACTIVITY_MEMORY_KIND_DEVICE));
     memory.address = line_.Number("address");
     memory.bytes = line_.Number("bytes");
+    memory.contextId = line_.Id("context", 1);
     memory.streamId = line_.Id("stream", kNone);
     memory.isAsync = line_.Has("pool") ? 1 : 0;
     if (line_.Has("pool")) memory.memoryPoolConfig.memoryPoolType = CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL;
@@ -153,12 +154,14 @@ class Builder {
     if (line_.verb() == "device") {
       Device device{};
       device.id = line_.Id("device");
+      device.isCudaVisible = line_.Has("hidden") ? 0 : 1;
       device.name = Shared(line_.Text("name"));
       return Pack(CUPTI_ACTIVITY_KIND_DEVICE, device);
     }
     if (line_.verb() == "context") {
       Context context{};
       context.contextId = line_.Id("context", 1);
+      context.deviceId = line_.Id("device");
       context.nullStreamId = line_.Id("stream", 7);
       return Pack(CUPTI_ACTIVITY_KIND_CONTEXT, context);
     }
