@@ -5,7 +5,7 @@
 #include <functional>
 #include <random>
 
-#include "analyzer/read/temporary_folder.h"
+#include "analyzer/read/temporary_path.h"
 #include "analyzer/trace/wording.h"
 #include "schema/system.h"
 
@@ -131,7 +131,7 @@ const std::string& DigestsText() {
 }
 
 const std::string& SqliteExport() {
-  static const absl::StatusOr<TemporaryFolder> kFolder = TemporaryFolder::Make();
+  static const absl::StatusOr<TemporaryPath> kFolder = TemporaryPath::MakeFolder();
   static const std::string kPath = [] {
     std::string script =
         "BEGIN; CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value);"

@@ -155,7 +155,8 @@ absl::StatusOr<Launched> Launcher::Run(ChildSpec spec, const RunFolder& folder, 
   Launched result{captured.child};
   const bool left_to_others = captured.left_to_other_ranks && captured.dumps.empty() && captured.miss.empty();
   if (captured.child.start_error == 0 && left_to_others) return result;
-  if (!folder.HasNewDumps()) {
+  // What a detached program has written so far is not its whole run.
+  if (!folder.HasNewDumps() || (!captured.detached.empty() && captured.child.status == 0)) {
     if (captured.detached.empty()) folder.RemoveIfUnused();
     result.missed = InputError(
         "nothing_captured", captured.child.start_error != 0

@@ -29,6 +29,8 @@ constexpr auto kAppendPeriod = 1s;    // The most update times that a kill can l
 constexpr auto kVendorPatience = 2s;  // How long past its deadline a CUPTI call may take before we go on without it.
 constexpr auto kWritePatience = 120s;
 constexpr auto kPeerPatience = 20s;
+// Usually enough for the stop to come before the program is in the middle of another update.
+constexpr auto kPauseAtStop = 100ms;
 // How long the program is held up for a dump that is about to be replaced: for its device work, and then for its write.
 constexpr auto kRetakeDrainPatience = 1s;
 constexpr auto kRetakeWritePatience = 5s;
@@ -109,6 +111,7 @@ bool Session::Advance(const std::function<Steps()>& change) {
     }
   }
   if (steps.arm) ArmTracer();
+  if (steps.stop && options_.selection.mode != Mode::kWhole) std::this_thread::sleep_for(kPauseAtStop);
   return steps.counted;
 }
 

@@ -114,7 +114,8 @@ class Machine:
             "CUPY_CACHE_DIR": str(scratch / "cupy"),
         }
         found, text = self._ask([prefix / "lib" / "tracegraph-check", "describe"])
-        self.gpu, self.no_gpu = (text, None) if found else (None, text)
+        self.gpu: str | None = text if found else None
+        self.no_gpu: str | None = None if found else text
         self.simulated = "STANDIN_CUPTI" in self.env
         self.version = self._ask([self.tracegraph, "--version"])[1]
         found, text = self._ask([self.python, PROGRAMS / "installed.py"])

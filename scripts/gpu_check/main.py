@@ -13,8 +13,7 @@ import cost
 import questions
 import truth
 from harness import Check, Machine, Outcome, State, run_check
-
-from report import Report
+from report_files import Report
 
 HERE = Path(__file__).resolve().parent
 NO_GPU = 3
