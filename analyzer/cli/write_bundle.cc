@@ -34,8 +34,6 @@ void RedactRecord(Json& record) {
       redact(value, std::map<std::string, std::string>());
     } else if (key == "entrypoint" && value.is_string()) {
       value = schema::Redacted(std::vector{value.get<std::string>()}).front();
-    } else if (value.is_object()) {
-      RedactRecord(value);
     }
   }
 }
@@ -50,6 +48,7 @@ absl::Status CopyRedacted(const fs::path& file, const fs::path& copy) {
       const bool may_hold_one = has(R"("command")") || has(R"("tags")") || has(R"("entrypoint")");
       Json record = may_hold_one ? Json::parse(*line, nullptr, /*allow_exceptions=*/false) : Json();
       if (record.is_object()) RedactRecord(record);
+      if (record.contains("provenance") && record["provenance"].is_object()) RedactRecord(record["provenance"]);
       out << (record.is_object() ? record.dump() : *line) << '\n';
     }
   }));

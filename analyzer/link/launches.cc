@@ -87,7 +87,8 @@ void FindLaunchesWithoutWork(Trace& trace) {
   const bool empty_graphs = trace.gaps.Has({schema::NameOf(schema::CaptureGap::kEmptyGraphs)});
   for (const CallId id : expected.launches()) {
     Call& call = trace.calls[id];
-    call.lacks_work = !call.has_work && !(empty_graphs && call.role == schema::ApiRole::kGraphLaunch);
+    const bool excused = empty_graphs && call.role == schema::ApiRole::kGraphLaunch;
+    call.lacks_work = !call.has_work && !excused;
   }
 }
 

@@ -25,7 +25,7 @@ std::atomic<bool> process_is_ending = false;
 
 // Uses system calls alone, since std::filesystem allocates. Another thread may still be adding files, so it tries
 // again.
-void RemoveTree(int parent, const char* name) {
+void RemoveTree(int parent, const char* name) {  // NOLINT(misc-no-recursion): our folders are two levels deep.
   constexpr int kAttempts = 4;
   for (int attempt = 0; attempt < kAttempts && unlinkat(parent, name, 0) != 0; ++attempt) {
     const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

@@ -58,18 +58,18 @@ std::optional<siginfo_t> TakeSignal(const sigset_t& signals, std::chrono::nanose
 class Supervisor {
  public:
   // `signals` are blocked.
-  Supervisor(const ChildSpec& spec, pid_t child, const sigset_t& signals, std::optional<ProgramTree> tree)
+  Supervisor(const ChildSpec& spec, pid_t child, const sigset_t& signals, ProgramTree tree)
       : spec_(spec), child_(child), signals_(signals), witness_(spec.command), tree_(std::move(tree)) {
-    if (tree_) tree_->Started(child, witness_.pid());
+    tree_.Started(child, witness_.pid());
   }
 
   ChildResult Run() && {
     for (Reap(); !ended_; Reap()) {
-      if (const std::optional<StopRequest> request = spec_.stop ? spec_.stop->ask() : std::nullopt) {
+      if (const std::optional<StopRequest> request = spec_.stop.ask ? spec_.stop.ask() : std::nullopt) {
         Stop(*request);
         break;
       }
-      Wait(spec_.stop ? kStopPollPeriod : 1h);
+      Wait(spec_.stop.ask ? kStopPollPeriod : 1h);
     }
     // A signal that ended the program may still be pending for us too. It has done its job.
     while (const std::optional<siginfo_t> signal = TakeSignal(signals_, 0s)) NoteInterrupt(signal->si_signo);
@@ -90,8 +90,8 @@ class Supervisor {
 
   void Stop(const StopRequest& request) {
     result_.stopped = true;
-    std::function<void()> on_slow_end = spec_.stop->on_slow_end;
-    Shutdown shutdown(*tree_, child_, request, spec_.stop->grace);
+    std::function<void()> on_slow_end = spec_.stop.on_slow_end;
+    Shutdown shutdown(tree_, child_, request, spec_.stop.grace);
     for (; shutdown.Advance(); Reap()) {
       if (on_slow_end && shutdown.elapsed() >= kSlowEnd) std::exchange(on_slow_end, nullptr)();
       Wait(shutdown.elapsed() < kSlowEnd ? kStopPollPeriod : 10 * kStopPollPeriod);
@@ -128,7 +128,7 @@ class Supervisor {
   std::vector<pid_t> Recipients() {
     if (!ended_) return {child_};
     std::vector<pid_t> orphans;
-    for (const auto& [pid, status] : tree_->Living()) {
+    for (const auto& [pid, status] : tree_.Living()) {
       if (status.parent == getpid()) orphans.push_back(pid);
     }
     return orphans;
@@ -142,7 +142,7 @@ class Supervisor {
   pid_t child_;
   sigset_t signals_;
   SignalWitness witness_;
-  std::optional<ProgramTree> tree_;  // If it may be stopped.
+  ProgramTree tree_;
   bool ended_ = false;
   ChildResult result_;
 };
@@ -155,10 +155,10 @@ ChildResult RunChild(const ChildSpec& spec) {
   sigset_t before;
   sigprocmask(SIG_BLOCK, &signals, &before);
   std::signal(SIGCHLD, SIG_DFL);  // If it was inherited as ignored, there would be no status to wait for.
-  std::optional<ProgramTree> tree;
-  if (spec.stop) {
+  ProgramTree tree;
+  if (spec.stop.ask) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // Orphans stay our descendants, so that they can be ended.
-    tree.emplace(spec.stop->mark);
+    tree = ProgramTree(spec.stop.mark);
   }
 
   ChildResult result{.status = 126};

@@ -13,7 +13,7 @@
 namespace tracegraph::cli {
 
 struct StopPolicy {
-  std::function<std::optional<StopRequest>()> ask;  // Called every few milliseconds, until it has an answer.
+  std::function<std::optional<StopRequest>()> ask;  // If set, called every few milliseconds until it answers.
   std::chrono::nanoseconds grace{};
   std::string mark;                   // A NAME=VALUE that the program's processes inherit, and no others.
   std::function<void()> on_slow_end;  // Called once, if the program is still there some seconds into the grace.
@@ -25,7 +25,7 @@ struct ChildSpec {
   bool quiet = false;                                             // Discard its standard output.
   std::string error_file;                                         // If set, its standard error goes here.
   std::string log_file;                                           // If set, both go here.
-  std::optional<StopPolicy> stop;
+  StopPolicy stop;
 };
 
 struct ChildResult {

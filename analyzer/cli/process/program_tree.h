@@ -22,6 +22,7 @@ Processes ProcessesWith(const std::string& variable);
 // We may have other children: a shell can exec us with a `tee` or a sidecar already running.
 class ProgramTree {
  public:
+  ProgramTree() = default;
   // Make it just before the program starts. `mark` is a NAME=VALUE of the program's environment.
   explicit ProgramTree(std::string mark);
 

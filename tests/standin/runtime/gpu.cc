@@ -104,9 +104,10 @@ void Gpu::Free(void* address) {
 cudaPointerAttributes Gpu::Describe(const void* address) {
   const std::scoped_lock lock(mutex_);
   const auto* byte = static_cast<const char*>(address);
-  auto block = memory_.upper_bound(byte);
-  if (block == memory_.begin() || (--block, byte >= block->first + block->second.bytes)) return {};
-  return {.type = block->second.type, .device = block->second.device};
+  const auto after = memory_.upper_bound(byte);
+  if (after == memory_.begin()) return {};
+  const auto& [start, block] = *std::prev(after);
+  return byte < start + block.bytes ? cudaPointerAttributes{block.type, block.device} : cudaPointerAttributes{};
 }
 
 cudaStream_t Gpu::NewStream() {

@@ -1,6 +1,5 @@
 // cudart's streams, events and graphs.
 #include <algorithm>
-#include <bit>
 
 #include "tests/standin/runtime/gpu.h"
 
@@ -100,35 +99,35 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
 
 cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* pGraph) {
   ApiCall call("cudaStreamEndCapture_v10000");
-  *pGraph = std::bit_cast<cudaGraph_t>(Gpu::Get().EndCapture());
+  *pGraph = reinterpret_cast<cudaGraph_t>(Gpu::Get().EndCapture());
   return call.Returns(*pGraph != nullptr ? cudaSuccess : cudaErrorStreamCaptureInvalidated);
 }
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* /*nodes*/, size_t* numNodes) {
   const auto is_work = [](const Graph::Step& step) { return step.work.has_value(); };
-  *numNodes = static_cast<size_t>(std::ranges::count_if(std::bit_cast<Graph*>(graph)->steps, is_work));
+  *numNodes = static_cast<size_t>(std::ranges::count_if(reinterpret_cast<Graph*>(graph)->steps, is_work));
   return cudaSuccess;
 }
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* pGraphExec, cudaGraph_t graph, unsigned long long) {
   const ApiCall call("cudaGraphInstantiateWithFlags_v11040");
-  *pGraphExec = std::bit_cast<cudaGraphExec_t>(new Graph(*std::bit_cast<Graph*>(graph)));
+  *pGraphExec = reinterpret_cast<cudaGraphExec_t>(new Graph(*reinterpret_cast<Graph*>(graph)));
   return cudaSuccess;
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
-  delete std::bit_cast<Graph*>(graph);
+  delete reinterpret_cast<Graph*>(graph);
   return cudaSuccess;
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
-  delete std::bit_cast<Graph*>(graphExec);
+  delete reinterpret_cast<Graph*>(graphExec);
   return cudaSuccess;
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
   const ApiCall call("cudaGraphLaunch_v10000");
-  Gpu::Get().Launch(*std::bit_cast<Graph*>(graphExec), stream);
+  Gpu::Get().Launch(*reinterpret_cast<Graph*>(graphExec), stream);
   return cudaSuccess;
 }
 
