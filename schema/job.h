@@ -28,14 +28,16 @@ inline constexpr const char* kNvtxInjectionVariable = "NVTX_INJECTION64_PATH";
 // `run` sets these for the library. They are not for users.
 inline constexpr const char* kRunIdVariable = "TRACEGRAPH_INTERNAL_RUN";
 inline constexpr const char* kNotesVariable = "TRACEGRAPH_INTERNAL_NOTES";
-// Set if `run` was started without standard error. Descriptor 2 is then some file of the program's.
-inline constexpr const char* kNoStderrVariable = "TRACEGRAPH_INTERNAL_NO_STDERR";
+// DEVICE:INODE of the standard error that `run` gave the program, or "none". Any other file there is the program's own.
+inline constexpr const char* kStderrVariable = "TRACEGRAPH_INTERNAL_STDERR";
 
 // A note is a file in the notes folder, named by its prefix and the pid.
 inline constexpr std::string_view kLoadedNote = "loaded.";    // The library started in a process.
 inline constexpr std::string_view kSkippedNote = "skipped.";  // Its rank leaves the capture to another.
 inline constexpr std::string_view kDumpNote = "dump.";        // Holds the path of a dump that is in place.
 inline constexpr std::string_view kStopNote = "stop.";        // The dumps are safe; end the program.
+// Holds how many updates the process has begun since it asked to stop.
+inline constexpr std::string_view kGoesOnNote = "goes-on.";
 inline constexpr std::string_view kFailedNote = "failed.";    // Holds the reason why a dump could not be written.
 inline constexpr std::string_view kMessageNote = "message.";  // Holds messages that had nowhere to go, each NUL-ended.
 inline constexpr std::string_view kNestedNote = "nested.";    // From another `run`. Holds the folder that it uses.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -51,6 +52,11 @@ std::vector<std::string> Split(std::string_view text, char separator) {
 std::string FirstLineOf(const fs::path& path) {
   const std::string text = ReadTextFile(path);
   return text.substr(0, text.find('\n'));
+}
+
+std::string IdentityOfFile(const fs::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino) : "";
 }
 
 std::optional<ProcessStatus> StatusOfProcess(int pid) {

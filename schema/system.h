@@ -17,6 +17,9 @@ std::string FirstLineOf(const std::filesystem::path& path);
 // A separator at the end starts no further part.
 std::vector<std::string> Split(std::string_view text, char separator);
 
+// DEVICE:INODE, or empty if there is no such file.
+std::string IdentityOfFile(const std::filesystem::path& path);
+
 struct ProcessStatus {
   int parent = 0;
   std::string name;

@@ -57,12 +57,22 @@ std::optional<StopRequest> StopRequestIn(const std::string& folder) {
   for (const std::string_view kind : {schema::kLoadedNote, schema::kSkippedNote}) {
     for (const auto& [pid, text] : NotesByProcess(folder, kind)) request.others.insert(pid);
   }
+  for (const auto& [pid, text] : NotesByProcess(folder, schema::kGoesOnNote))
+    request.updates_since[pid] = schema::ParseInteger(text).value_or(0);
   return request;
 }
 
 bool RunsUnderTorchrun(pid_t pid) {
   return std::ranges::any_of(schema::EnvironmentOfProcess(pid),
                              [](std::string_view variable) { return variable.starts_with("TORCHELASTIC_RUN_ID="); });
+}
+
+std::string StandardErrorOf(const ChildSpec& spec) {
+  if (const std::string& file = spec.log_file.empty() ? spec.error_file : spec.log_file; !file.empty()) {
+    close(open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    return schema::IdentityOfFile(file);
+  }
+  return fcntl(STDERR_FILENO, F_GETFD) == 0 ? schema::IdentityOfFile("/proc/self/fd/2") : "none";
 }
 
 // Helpers such as multiprocessing's resource tracker outlive every program by a moment.
@@ -120,14 +130,13 @@ absl::StatusOr<Captured> Capture(ChildSpec spec, const std::string& folder,
   spec.environment[schema::kRunIdVariable] = run_id;
   spec.environment[schema::kNotesVariable] = notes;
   spec.environment[schema::VariableOf(schema::kOutputOption)] = fs::absolute(folder);
-  const bool passes_stderr = fcntl(STDERR_FILENO, F_GETFD) == 0 || !spec.log_file.empty() || !spec.error_file.empty();
-  spec.environment[schema::kNoStderrVariable] = passes_stderr ? std::nullopt : std::optional("1");
+  spec.environment[schema::kStderrVariable] = StandardErrorOf(spec);
 
   bool stopped_torchrun = false;
   const auto ask = [&] {
     std::optional<StopRequest> request = StopRequestIn(notes);
-    stopped_torchrun =
-        request && !RunsUnderTorchrun(getpid()) && std::ranges::any_of(request->finished, RunsUnderTorchrun);
+    stopped_torchrun = stopped_torchrun || (request && !RunsUnderTorchrun(getpid()) &&
+                                            std::ranges::any_of(request->finished, RunsUnderTorchrun));
     return request;
   };
   const auto on_slow_end = [grace] {

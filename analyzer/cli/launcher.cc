@@ -9,6 +9,7 @@
 #include "analyzer/cli/capture.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/trace/wording.h"
+#include "schema/redact.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -70,7 +71,12 @@ std::string Listed(const Processes& processes) {
 void ReportStop(const Captured& captured, const schema::CaptureOptions& options) {
   if (captured.stopped_torchrun)
     Note("--stop-after ended torchrun with SIGTERM, so its warnings and its SignalException traceback are expected");
-  if (captured.child.killed.empty()) return;
+  if (captured.child.killed.empty()) {
+    if (const int status = captured.child.failure_in_grace; status != 0 && !captured.stopped_torchrun)
+      Note(fmt::format("after SIGTERM the program ended with status {}; if it saves a checkpoint then, check it",
+                       status));
+    return;
+  }
   Note(
       fmt::format("killed {} with SIGKILL, {} after SIGTERM; a checkpoint in progress may be incomplete, and "
                   "--grace SECONDS gives it longer",
@@ -97,7 +103,10 @@ std::string WhyNothingWasCaptured(const Captured& captured, const std::string& p
         Listed(captured.detached), schema::Printable(folder),
         captured.miss.empty() ? "" : "\n  in the foreground: " + captured.miss + " -- " + program);
   }
-  if (!captured.miss.empty()) return captured.miss + " -- " + program;
+  if (!captured.miss.empty()) {
+    const bool redacted = program.find(schema::kRedacted) != std::string::npos;
+    return captured.miss + " -- " + program + (redacted ? "\n  with its REDACTED values put back" : "");
+  }
   if (const int status = captured.child.status; status != 0 && !captured.child.stopped) {
     const std::string signal = status > 128 && status < 128 + NSIG ? fmt::format(" (signal {})", status - 128) : "";
     return fmt::format("nothing was captured: {} failed first, with status {}{}", program, status, signal);

@@ -90,7 +90,8 @@ void AddLoss(Gaps& gaps, std::string_view loss, int64_t count) {
       gaps.Count(gap::kCuptiConflict, count, "buffer", "came from another user of CUPTI");
       break;
     case kMissedPops:
-      gaps.Count(gap::kMissedPops, count, "update range", "never popped, and taken to end where the next one began");
+      gaps.Count(gap::kMissedPops, count, "update range",
+                 "still open when the next of its name began, and taken to end there");
       break;
     case kNames:
       gaps.Count(gap::kDroppedNames, count, "registered string", "shortened or dropped at the memory cap");

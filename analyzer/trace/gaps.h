@@ -92,7 +92,8 @@ inline constexpr GapKind kCuptiDropped{"cupti_dropped_records", "capture fewer u
 inline constexpr GapKind kCuptiUnreadable{"cupti_unreadable_buffers", "try another CUPTI with --cupti"};
 inline constexpr GapKind kCuptiConflict{"cupti_conflict", "switch off torch.profiler or any other profiler"};
 inline constexpr GapKind kUnmatchedPops{"unmatched_pops", "give each pop a push on the same thread and domain"};
-inline constexpr GapKind kMissedPops{"missed_pops", "a push lacks its pop, perhaps on an early return or an exception"};
+inline constexpr GapKind kMissedPops{"missed_pops",
+                                     "a push may lack its pop; if the two nest on purpose, rename the inner one"};
 inline constexpr GapKind kDroppedNames{"dropped_names", "register fewer distinct strings, or raise --max-memory"};
 inline constexpr GapKind kImplausibleCalls{"implausible_calls",
                                            "switch off any other profiler, and run tracegraph doctor"};

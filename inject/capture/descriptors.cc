@@ -17,6 +17,7 @@
 #include "schema/enum_names.h"
 #include "schema/job.h"
 #include "schema/options.h"
+#include "schema/system.h"
 
 namespace tracegraph::inject {
 namespace {
@@ -51,7 +52,8 @@ void LeaveProgramsTable() {
 }
 
 // We are loaded at the program's first NVTX or CUDA call. If it started without standard error, the first file that it
-// opened has that number by then, and the system does not record which it was. So a regular file needs some sign.
+// opened has that number by then, and the system does not record which it was. So, without `run`, a regular file needs
+// some sign.
 bool LooksRedirected() {
   const fs::path own = "/proc/self/fd/2";
   std::error_code ignored;
@@ -60,9 +62,10 @@ bool LooksRedirected() {
   others.emplace_back("/proc/self/fd/1");
   if (std::ranges::any_of(others, [&](const fs::path& other) { return fs::equivalent(own, other, ignored); }))
     return true;
-  const std::string name = fs::read_symlink(own, ignored).filename();
-  return std::ranges::any_of(schema::Names("err", "log", ".out"),
-                             [&name](std::string_view part) { return name.find(part) != std::string::npos; });
+  const fs::path file = fs::read_symlink(own, ignored);
+  constexpr auto kLogNames = schema::Names(".log", ".err", ".out", "log", "err", "stderr", "error", "errors");
+  return std::ranges::any_of(
+      kLogNames, [&file](std::string_view name) { return file.extension() == name || file.stem() == name; });
 }
 
 }  // namespace
@@ -85,8 +88,9 @@ std::optional<FileIdentity> FileIdentity::Of(int descriptor) {
 }
 
 void NoteStandardError() {
+  const std::optional<std::string> given = schema::GetVariable(schema::kStderrVariable);
   const bool inherited = fcntl(STDERR_FILENO, F_GETFD) == 0;  // Not one that exec would have closed.
-  if (inherited && !schema::GetVariable(schema::kNoStderrVariable) && LooksRedirected())
+  if (given ? *given == schema::IdentityOfFile("/proc/self/fd/2") : inherited && LooksRedirected())
     standard_error = FileIdentity::Of(STDERR_FILENO);
 }
 

@@ -28,7 +28,8 @@ std::string LossesJson(Budget& budget) {
   std::string json = "{}";
   for (size_t i = 0; i < schema::kNamesOf<schema::Loss>.size(); ++i) {
     const auto loss = static_cast<schema::Loss>(i);
-    if (const int64_t count = budget.TakeLosses(loss)) RecordWriter::AddMember(json, schema::NameOf(loss), count);
+    if (const int64_t count = budget.TakeLosses(loss); count > 0)
+      RecordWriter::AddMember(json, schema::NameOf(loss), count);
   }
   return json;
 }

@@ -30,6 +30,7 @@ constexpr int kLockAttempts = 1000;
 // Only plain files: a compressor or a socket may be in the middle of a write on another thread.
 constexpr const char* kFlushPythonFiles = R"(exec("""
 import contextlib, gc, io, sys
+gc.unfreeze()
 with contextlib.suppress(Exception):
     sys.__stdout__.reconfigure(line_buffering=True)
 for stream in gc.get_objects():
@@ -56,16 +57,24 @@ void FlushStreams() {
   _IO_list_unlock();
 }
 
-template <typename Function>
-Function* FromPython(const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+template <typename Symbol>
+Symbol* FromProgram(const char* name) {
+  return reinterpret_cast<Symbol*>(dlsym(RTLD_DEFAULT, name));
+}
+
+// After sync_with_stdio(false), std::cout has a buffer of its own. Our copy of the C++ library has another std::cout.
+void FlushCout() {
+  auto* const cout = FromProgram<void*>("_ZSt4cout");
+  auto* const flush = FromProgram<void*(void*)>("_ZNSo5flushEv");
+  const bool constructed = cout != nullptr && *cout != nullptr;  // Its first member points to its virtual functions.
+  if (constructed && flush != nullptr) flush(static_cast<void*>(cout));
 }
 
 void FlushPython() {
-  auto* const is_initialized = FromPython<int()>("Py_IsInitialized");
-  auto* const take_lock = FromPython<int()>("PyGILState_Ensure");
-  auto* const run = FromPython<int(const char*, void*)>("PyRun_SimpleStringFlags");
-  auto* const release_lock = FromPython<void(int)>("PyGILState_Release");
+  auto* const is_initialized = FromProgram<int()>("Py_IsInitialized");
+  auto* const take_lock = FromProgram<int()>("PyGILState_Ensure");
+  auto* const run = FromProgram<int(const char*, void*)>("PyRun_SimpleStringFlags");
+  auto* const release_lock = FromProgram<void(int)>("PyGILState_Release");
   if (is_initialized == nullptr || take_lock == nullptr || run == nullptr || release_lock == nullptr) return;
   if (is_initialized() == 0) return;
   const int state = take_lock();
@@ -78,6 +87,7 @@ void FlushPython() {
 void FlushProgramOutput() {
   const auto done = std::make_shared<Latch>();
   const bool started = StartThread([done] {
+    FlushCout();
     FlushStreams();
     FlushPython();
     done->Set();

@@ -3,8 +3,8 @@
 
 namespace tracegraph::inject {
 
-// Flushes the C library's streams and, in Python, its files, and makes standard output line-buffered from here on.
-// Returns within a few seconds even if one of them blocks.
+// Flushes the C library's streams, std::cout and, in Python, its files, and makes standard output line-buffered from
+// here on. Returns within a few seconds even if one of them blocks.
 void FlushProgramOutput();
 
 }  // namespace tracegraph::inject

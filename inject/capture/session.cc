@@ -27,6 +27,7 @@ using std::chrono::nanoseconds;
 
 constexpr auto kAppendPeriod = 1s;    // The most update times that a kill can lose.
 constexpr auto kVendorPatience = 2s;  // How long past its deadline a CUPTI call may take before we go on without it.
+constexpr auto kGoesOnPeriod = 100ms;
 constexpr auto kWritePatience = 120s;
 constexpr auto kPeerPatience = 20s;
 // Usually enough for the stop to come before the program is in the middle of another update.
@@ -75,7 +76,23 @@ void Session::Start() {
 
 bool Session::BeginUpdate(const Marker& marker) {
   if (retake_planned_) RetakeIfDue();
-  return Advance([&] { return schedule_.Begin(marker); });
+  return Advance([&] {
+    if (schedule_.finished() && !exiting_) SayThatItGoesOn();
+    return schedule_.Begin(marker);
+  });
+}
+
+// From this `run` can tell that a launcher has not passed its SIGTERM on.
+void Session::SayThatItGoesOn() {
+  ++updates_since_stop_;
+  if (!Passed(next_append_)) return;
+  next_append_ = In(kGoesOnPeriod);
+  worker_.Post([count = updates_since_stop_] { LeaveNote(schema::kGoesOnNote, std::to_string(count)); });
+}
+
+void Session::RetractMissedPops(int64_t count, bool before_capture_ended) {
+  budget_.CountLoss(schema::Loss::kMissedPops, -count);
+  if (before_capture_ended) Postpone(1, "a range inside its marker, and of the same name, was taken for an update");
 }
 
 bool Session::PreferOuter(const Marker& outer, int inner_convention) {
@@ -104,6 +121,7 @@ bool Session::Advance(const std::function<Steps()>& change) {
     if (steps.arm) worker_.Post([this] { WithOwnDescriptors([this] { threads_when_armed_ = ThreadTimes::Now(); }); });
     if (steps.write) worker_.Post([this] { WriteDump(); });
     if (steps.stop) {
+      next_append_ = {};
       worker_.Post([this] { Stop(); });
     } else if (steps.counted && phase() == Phase::kDone && Passed(next_append_)) {
       next_append_ = In(kAppendPeriod);

@@ -44,6 +44,8 @@ class Session {
   bool BeginUpdate(const Marker& marker);
   bool PreferOuter(const Marker& outer, int inner_convention);
   void EndUpdate(int64_t time);
+  // Markers that were taken to have missed their pop have been popped after all.
+  void RetractMissedPops(int64_t count, bool before_capture_ended);
   // A marker is about to come, and the cost of arming can still stay out of its update.
   void ArmForNextUpdate();
 
@@ -81,6 +83,7 @@ class Session {
   };
 
   bool Advance(const std::function<Steps()>& change);
+  void SayThatItGoesOn();
   void ArmTracer();
   void Postpone(int64_t updates, std::string_view reason);
   void RetakeIfDue();
@@ -121,6 +124,7 @@ class Session {
   std::mutex mutex_;  // Guards what follows.
   Schedule schedule_;
   Deadline next_append_;
+  int64_t updates_since_stop_ = 0;
   std::vector<std::unique_ptr<ThreadLog>> logs_;  // Never freed: their threads may be in the middle of an append.
   size_t first_log_ = 0;                          // Of this capture.
   GivenNames names_;

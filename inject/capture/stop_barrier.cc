@@ -22,6 +22,8 @@ using namespace std::chrono_literals;
 
 // A loader fills its queue while the trainer is still building its model.
 constexpr auto kTrainerStartUp = 60s;
+// A process with ranges named like a trainer's is more likely a rank, which should not be kept waiting long.
+constexpr auto kShortTrainerStartUp = 3s;
 
 // The ranks of a job begin their first update together, so a file this much older than our process is another job's.
 constexpr auto kOldestPeer = 60s;
@@ -83,13 +85,16 @@ void StopBarrier::Release() const { unlink(own_.c_str()); }
 
 bool StopBarrier::MayStop(Deadline deadline, const std::atomic<bool>& exiting) const {
   const Standing own = standing_.value_or(Standing::kTrainer);
-  const Deadline not_before = own == Standing::kLoader ? In(kTrainerStartUp) : Deadline();
+  const Deadline not_before =
+      own == Standing::kTrainer ? Deadline() : In(own == Standing::kLoader ? kTrainerStartUp : kShortTrainerStartUp);
   for (; !exiting; std::this_thread::sleep_for(20ms)) {
     const std::optional<Standing> holder = EarliestHolder();
     if (holder && *holder < own) return false;
     if (!Passed(not_before) || (holder == own && !Passed(deadline))) continue;
-    if (own == Standing::kLoader)
-      Tell("stopping on the ranges of a process that may be a data loader, since no other has begun an update");
+    if (own != Standing::kTrainer) {
+      Tell("stopping on the updates of spawned process " + std::to_string(getpid()) +
+           ", which has not started CUDA and may be a data loader; its parent has begun none");
+    }
     return true;
   }
   return false;

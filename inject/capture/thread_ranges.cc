@@ -20,9 +20,9 @@ constexpr size_t kDeepest = 10'000;
 constexpr size_t kUsualDormantName = 128;
 constexpr size_t kLongestDormantName = 1024;
 
-// With no earlier update to go by, this many repeats inside a marker are more than one update's optimizers or
-// micro-batches usually are.
-constexpr int64_t kMostRepeatsInFirstMarker = 32;
+// With no earlier update to go by, this many repeats inside a marker are more than one update's optimizers
+// usually are.
+constexpr int64_t kMostRepeatsInFirstMarker = 8;
 
 // The start/end range that marks the open update. Such a range may end on any thread.
 std::atomic<uint64_t> open_marker_id{0};
@@ -60,6 +60,7 @@ ThreadRanges* ThreadRanges::Create() {
 
 int ThreadRanges::Push(const Registered* domain, const Label& label) {
   if (InsideMarker() && RepeatsMarker(domain, label.text) && MarkerMissedItsPop()) {
+    closed_before_capture_ended_ |= session_.phase() <= Phase::kRecording;
     Pop(domain);
     ++closed_for_program_;
     session_.budget().CountLoss(schema::Loss::kMissedPops);
@@ -105,8 +106,12 @@ int ThreadRanges::Pop(const Registered* domain) {
   size_t at = size_;
   while (at > 0 && stack_[at - 1].domain != domain_index) --at;
   if (at-- == 0) {
-    markers_nest_ |= closed_for_program_ > 0;
-    if (phase == Phase::kRecording) session_.budget().CountLoss(schema::Loss::kUnmatchedPops);
+    if (closed_for_program_ > 0) {
+      markers_nest_ = true;
+      session_.RetractMissedPops(std::exchange(closed_for_program_, 0), closed_before_capture_ended_);
+    } else if (phase == Phase::kRecording) {
+      session_.budget().CountLoss(schema::Loss::kUnmatchedPops);
+    }
     return 0;
   }
 
@@ -214,7 +219,7 @@ bool ThreadRanges::RepeatsMarker(const Registered* domain, std::string_view text
          schema::RangeStem(text) == marker_stem_;
 }
 
-// Some programs do nest a range in another of its name. They do so from their first update on.
+// Some programs do nest a range in another of its name. Most do so from their first update on.
 bool ThreadRanges::MarkerMissedItsPop() {
   const bool missed = !markers_nest_ && (whole_markers_ > 0 || repeats_ >= kMostRepeatsInFirstMarker);
   repeats_ = missed ? 0 : repeats_ + 1;

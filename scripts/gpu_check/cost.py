@@ -38,34 +38,47 @@ def _one_round(trial: Trial, bare_command: Words, command: Words, flags: Words, 
     return order[0]() | order[1]()
 
 
-def _measure(trial: Trial, bare_command: Words, command: Words, flags: Words, rounds: int) -> Outcome:
-    results = [_one_round(trial, bare_command, command, flags, first=number % 2 == 0) for number in range(rounds)]
-    step_ns = {state: round(statistics.median(each[state] for each in results)) for state in results[0]}
-    added = {
-        state: round(100 * (time / step_ns["bare_later" if state == "afterwards" else "bare"] - 1), 2)
+def _added_percent(step_ns: dict[str, float]) -> dict[str, float]:
+    return {
+        state: 100 * (time / step_ns["bare_later" if state == "afterwards" else "bare"] - 1)
         for state, time in step_ns.items()
         if not state.startswith("bare")
     }
-    bare_times = [each["bare"] for each in results]
-    noise = round(100 * (max(bare_times) / min(bare_times) - 1), 2)
+
+
+def _goals_met(added: dict[str, float]) -> dict[str, bool]:
     goals = {state: added[state] < IDLE_GOAL_PERCENT for state in ("dormant", "afterwards")}
     if "torch_profiler" in added:
         goals["captured"] = added["captured"] <= CAPTURED_GOAL_SHARE * max(added["torch_profiler"], 0)
-    figures: Json = {"step_ns": step_ns, "added_percent": added, "noise_percent": noise, "goals_met": goals}
+    return goals
+
+
+def _measure(trial: Trial, bare_command: Words, command: Words, flags: Words) -> Outcome:
+    rounds = [_one_round(trial, bare_command, command, flags, first=number % 2 == 0) for number in range(ROUNDS)]
+    step_ns = {state: statistics.median(each[state] for each in rounds) for state in rounds[0]}
+    added = {state: round(percent, 2) for state, percent in _added_percent(step_ns).items()}
+    noise = round(100 * (max(each["bare"] for each in rounds) / min(each["bare"] for each in rounds) - 1), 2)
+    verdicts = [_goals_met(_added_percent(each)) for each in rounds]
+    # None where the rounds disagree.
+    goals = {state: met if all(each[state] == met for each in verdicts) else None for state, met in verdicts[0].items()}
+    figures: Json = {"rounds_step_ns": rounds, "added_percent": added, "noise_percent": noise, "goals_met": goals}
     detail = ", ".join(f"{state.replace('_', '.')} {percent:+.1f}%" for state, percent in added.items())
     detail = f"a step takes {step_ns['bare'] / 1e6:.2f} ms; {detail}; runs without us differ by {noise:.1f}%"
-    if missed := [state for state, met in goals.items() if not met]:
-        return Outcome(State.MISSED, f"{detail}. Over the goal: {', '.join(missed)}", figures)
-    return Outcome(State.PASSED, detail, figures)
+    for title, verdict in (("Over the goal", False), ("On both sides of the goal", None)):
+        if states := [state for state, met in goals.items() if met is verdict]:
+            detail += f". {title}: {', '.join(states)}"
+    if False in goals.values():
+        return Outcome(State.MISSED, detail, figures)
+    return Outcome(State.UNRESOLVED if None in goals.values() else State.PASSED, detail, figures)
 
 
 def pytorch(model: str, trial: Trial) -> Outcome:
     command = trial.script("torch_cost.py", model)
-    return _measure(trial, [*command, "--profile"], command, ["--torch"], ROUNDS)
+    return _measure(trial, [*command, "--profile"], command, ["--torch"])
 
 
 def tiny_kernels(scenario: str, trial: Trial) -> Outcome:
-    return _measure(trial, trial.scenario(scenario), trial.scenario(scenario), [], ROUNDS)
+    return _measure(trial, trial.scenario(scenario), trial.scenario(scenario), [])
 
 
 CHECKS = [

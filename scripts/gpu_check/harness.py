@@ -29,6 +29,7 @@ class State(enum.Enum):
     PASSED = "passed"
     FAILED = "failed"
     MISSED = "missed"  # It works, and costs more than the goal.
+    UNRESOLVED = "unresolved"  # It works, and its runs fall on both sides of the goal.
     MEASURED = "measured"  # Any answer is acceptable.
     SKIPPED = "skipped"
 

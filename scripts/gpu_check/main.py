@@ -26,8 +26,8 @@ def all_checks() -> list[Check]:
     return [
         *correctness.FIRST,
         *questions.QUICK,
-        *cost.CHECKS,
         *correctness.LATER,
+        *cost.CHECKS,
         *truth.CHECKS,
         *questions.SLOW,
     ]
@@ -78,7 +78,7 @@ def main() -> int:
             report.begin(check)
             outcome: Outcome = run_check(check, machine, deadline)
             report.add(check, outcome)
-            print(f"{outcome.state.value:9}{check.name:34}{outcome.detail.splitlines()[0]}", flush=True)
+            print(f"{outcome.state.value:12}{check.name:34}{outcome.detail.splitlines()[0]}", flush=True)
         report.finish()
     print(f"{report.verdict} See {arguments.output / 'report.md'}")
     return 1 if report.count(State.FAILED) or report.count(State.SKIPPED) == len(checks) else 0

@@ -54,7 +54,9 @@ class Report:
 
     def finish(self, verdict: str | None = None) -> None:
         counts = ", ".join(f"{self.count(state)} {state.value}" for state in State if self.count(state))
-        self.verdict, self._finished = verdict or f"{counts}.", True
+        untimed = sum("--minutes" in row["detail"] for row in self._rows.values())
+        more = f" {untimed} of the skipped ones found no time: run them with --only or --minutes." if untimed else ""
+        self.verdict, self._finished = verdict or f"{counts}.{more}", True
         self._write()
 
     def _archive(self, file: Path, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 
-from harness import Check, Json, Outcome, State, Trial, expect
+from harness import Capture, Check, Json, Outcome, State, Trial, expect
 
 # The change, as torch_pairs.py names it, and what a user would ask `whatif` about it today.
 PAIRS: dict[str, tuple[str, list[str]]] = {
@@ -20,29 +20,35 @@ PAIRS: dict[str, tuple[str, list[str]]] = {
 _NEED_REAL_KERNELS = ("sdpa", "compile")
 
 
+def forecast(trial: Trial, capture: Capture, summary: Json, flags: list[str]) -> tuple[int, str]:
+    wall_ns = summary["totals"]["wall_ns"]
+    if not flags:  # whatif cannot move a memcpy.
+        return wall_ns - summary["devices"][0]["exposed_copy_ns"], "the summary's exposed memcpy time"
+    answer = trial.ask("whatif", capture.folder, *flags, may_fail=True)
+    if answer.get("error", {}).get("code") == "unknown_finding":
+        return wall_ns, f"the lack of a {flags[-1]} finding"
+    expect(answer.get("predicted_ns") is not None, f"whatif has no forecast: {answer.get('error') or answer['gaps']}")
+    return answer["predicted_ns"], f"whatif {' '.join(flags)}"
+
+
 def pair(name: str, trial: Trial) -> Outcome:
     measured = trial.bare(trial.script("torch_pairs.py", name, "before", "after"))
     capture = trial.capture(trial.script("torch_pairs.py", name, "before"), "--torch", "--update", 12)
     summary = capture.summary()
     expect(bool(summary["totals"]["kernels"]), "no kernel was captured")
-    flags = PAIRS[name][1]
-    answer = trial.ask("whatif", capture.folder, *flags, may_fail=True) if flags else {}
+    predicted, method = forecast(trial, capture, summary, PAIRS[name][1])
     figures: Json = {
         "before_ns": measured["before"],
         "after_ns": measured["after"],
         "captured_ns": summary["totals"]["wall_ns"],
-        "whatif": " ".join(flags) or None,
-        "predicted_ns": answer.get("predicted_ns"),
-        "error_percent": None,
+        "predicted_ns": predicted,
+        "method": method,
+        "error_percent": round(100 * (predicted / measured["after"] - 1), 1),
         "findings": [finding["code"] for finding in summary["findings"]],
     }
     detail = f"measured {measured['before'] / 1e6:.2f} ms before and {measured['after'] / 1e6:.2f} ms after"
-    if figures["predicted_ns"] is None:
-        why = answer["error"]["message"] if "error" in answer else "whatif cannot express this change"
-        return Outcome(State.MEASURED, f"{detail}; no forecast: {why}", figures)
-    figures["error_percent"] = round(100 * (figures["predicted_ns"] / measured["after"] - 1), 1)
-    forecast = f"forecast {figures['predicted_ns'] / 1e6:.2f} ms ({figures['error_percent']:+.0f}%)"
-    return Outcome(State.MEASURED, f"{detail}; {forecast}, by {figures['whatif']}", figures)
+    detail += f"; forecast {predicted / 1e6:.2f} ms ({figures['error_percent']:+.0f}%), by {method}"
+    return Outcome(State.MEASURED, detail, figures)
 
 
 CHECKS = [

@@ -161,7 +161,7 @@ class Scenarios {
       for (int i = 0; i < kTinyKernels; ++i) Scramble(main_);
     };
     const cudaGraphExec_t graph = as_graph ? Captured(launch) : nullptr;
-    Steps(200, [&](int) {
+    Steps(400, [&](int) {
       as_graph ? Check(cudaGraphLaunch(graph, main_)) : launch();
       Wait();
     });

@@ -96,9 +96,10 @@ def test_what_run_inherited_from_its_shell_is_left_alone(tmp_path):
         }
 
 
-def test_the_c_librarys_buffers_are_not_lost(tmp_path):
+@pytest.mark.parametrize("habit", ["prints", "prints-to-cout"])
+def test_the_buffers_of_c_and_cpp_are_not_lost(habit, tmp_path):
     """One of its threads is reading standard input, and holds that stream's lock for good."""
-    words = [tool.COMMAND, "run", "--stop-after", 10, "-o", "out", "--", processes.JOB, "prints", 100_000]
+    words = [tool.COMMAND, "run", "--stop-after", 10, "-o", "out", "--", processes.JOB, habit, 100_000]
     with processes.started(*words, cwd=tmp_path) as run:
         assert run.stdout.read().splitlines()[:10] == [f"loss {step}" for step in range(1, 11)]
         assert run.wait() == 0
@@ -108,6 +109,7 @@ def test_the_c_librarys_buffers_are_not_lost(tmp_path):
 def test_pythons_buffers_are_not_lost_even_through_a_pipeline(tmp_path):
     source = """
         metrics = open("metrics.csv", "w")
+        import gc; gc.freeze()
         for step in range(1, 100_000):
             with nvtx.annotate("step"): time.sleep(0.002)
             print(step); print(step, file=metrics)
@@ -132,9 +134,21 @@ def test_a_launcher_that_passes_the_signal_on_does_not_make_it_two(tmp_path):
     assert stop_after(tmp_path, 6, *processes.python(launcher)).stdout == "saved\n"
 
 
-def test_a_launcher_that_swallows_the_signal_only_delays_it(tmp_path):
-    script = f"trap : TERM; {shell(CHECKPOINTS.format(seconds=0))}; exit 0"
-    assert stop_after(tmp_path, 6, "sh", "-c", script, flags=("--grace", 8)).stdout == "saved\n"
+@pytest.mark.parametrize("trap", ["trap : TERM", "trap 'echo cleaned >/dev/null' EXIT"])
+def test_a_launcher_that_handles_the_signal_and_keeps_it(trap, tmp_path):
+    script = f"{trap}; {shell(CHECKPOINTS.format(seconds=0))}; exit 0"
+    assert stop_after(tmp_path, 6, "bash", "-c", script, flags=("--grace", 1000)).stdout == "saved\n"
+
+
+def test_a_checkpoint_has_the_whole_grace_and_its_helpers(tmp_path):
+    helped = "import subprocess\nhelper = subprocess.Popen(['sleep', '300'])" + CHECKPOINTS + "print(helper.poll())"
+    script = f"{shell(helped.format(seconds=5))} & trap 'kill $!' TERM; wait; wait"
+    assert stop_after(tmp_path, 6, "sh", "-c", script, flags=("--grace", 9)).stdout == "saved\nNone\n"
+
+
+def test_a_checkpoint_that_fails_is_reported(tmp_path):
+    result = stop_after(tmp_path, 6, *processes.python(CHECKPOINTS.format(seconds=0) + "sys.exit(5)"))
+    assert "after SIGTERM the program ended with status 5" in result.stderr
 
 
 def test_a_kill_at_the_end_of_the_grace_is_reported(tmp_path):

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <iostream>
 #include <map>
 #include <string>
 #include <thread>
@@ -35,13 +36,16 @@ void Write(int descriptor, const char* text) {
 
 int Create(const char* name) { return open(name, O_WRONLY | O_CREAT | O_TRUNC, 0644); }
 
-// To standard output and to a file, both through the C library's buffers.
+// To standard output and to a file, both through buffers.
+template <bool kToCout>
 void Prints(long steps) {
+  std::ios::sync_with_stdio(false);
   std::FILE* metrics = std::fopen("metrics.csv", "w");
   std::thread([] { std::getchar(); }).detach();
   for (long step = 1; step <= steps; ++step) {
     Step();
-    std::printf("loss %ld\n", step);
+    if (kToCout) std::cout << "loss " << step << '\n';
+    if (!kToCout) std::printf("loss %ld\n", step);
     std::fprintf(metrics, "%ld\n", step);
   }
 }
@@ -73,7 +77,7 @@ void WritesToClosed(long steps) {
 
 // Its data gets descriptor 2, if that is free.
 void WritesData(long steps) {
-  const int data = Create("data.csv");
+  const int data = Create("logits.csv");
   for (long step = 1; step <= steps; ++step) Step([data] { Write(data, "row\n"); });
   AwaitDump();
 }
@@ -116,7 +120,8 @@ void LosesThread(long steps) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)(long)> habits = {{"prints", Prints},
+  const std::map<std::string, void (*)(long)> habits = {{"prints", Prints<false>},
+                                                        {"prints-to-cout", Prints<true>},
                                                         {"closes-descriptors", ClosesDescriptors},
                                                         {"writes-to-closed", WritesToClosed},
                                                         {"writes-data", WritesData},

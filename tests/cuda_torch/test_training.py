@@ -147,6 +147,24 @@ def test_a_server_that_captures_a_graph_for_each_batch_size(sizes, warm_ups, tmp
     assert run.summary["provenance"]["phase"] == "infer"
 
 
+def test_a_model_whose_own_forward_replays_its_graph(tmp_path):
+    source = """
+        model, batch = mlp(), torch.randn(32, 64).cuda()
+        with torch.no_grad():
+            model(batch); graph = graph_of(lambda: model(batch))
+            model.forward = lambda _: graph.replay()
+            for _ in range(40): model(batch)
+    """
+    run = Run(tmp_path, source)
+    assert (run.updates, run.counts("api"), run.summary["totals"]["kernels"]) == ((5, 40), {"cudaGraphLaunch": 1}, 3)
+
+
+def test_several_updates_of_which_one_sets_up_the_graph(tmp_path):
+    source = "step = trainer(mlp()); warm_up(step, 5); graph = graph_of(step)\nfor _ in range(30): graph.replay()"
+    run = Run(tmp_path, source, "--updates", 3)
+    assert run.counts("api", "--updates", 3) == {"cudaGraphLaunch": 3} and run.gaps == set()
+
+
 def test_a_model_on_the_second_gpu_leaves_the_first_alone(tmp_path):
     source = """
         step = trainer(mlp("cuda:1"), "cuda:1")

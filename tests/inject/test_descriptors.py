@@ -29,7 +29,7 @@ def test_a_file_that_has_taken_standard_errors_number_gets_no_message(launcher, 
     result = tool.execute(
         ["sh", "-c", f"{prefix[launcher]} {JOB} {habit}"], env={"TRACEGRAPH_OUTPUT": "out"}, cwd=tmp_path
     )
-    assert (tmp_path / "data.csv").read_text() == "row\n" * 8
+    assert (tmp_path / "logits.csv").read_text() == "row\n" * 8
     assert tool.summary(tmp_path / "out")["updates"]["count"] == 8
     if launcher == "run" and "2>&-" not in habit:
         assert "the dump has NVTX ranges only" in result.stderr

@@ -39,9 +39,9 @@ def test_stop_after_still_comes(tmp_path):
     assert tool.records(folder)[-1]["reason"] == "stop_after" and tool.summary(folder)["updates"]["count"] == 20
 
 
-def test_in_the_first_update_it_takes_33_more_to_tell_a_leak_from_nesting(tmp_path):
+def test_in_the_first_update_it_takes_9_more_to_tell_a_leak_from_nesting(tmp_path):
     summary = tool.summary(leaky(50, {1}).play(tmp_path).folder)
-    assert (summary["updates"]["count"], missed_pops(summary), summary["totals"]["spans"]) == (50 - 32, 1, 2)
+    assert (summary["updates"]["count"], missed_pops(summary), summary["totals"]["spans"]) == (50 - 8, 1, 2)
 
 
 def test_a_program_that_nests_its_marker_is_believed(tmp_path):
@@ -50,7 +50,15 @@ def test_a_program_that_nests_its_marker_is_believed(tmp_path):
     assert (summary["updates"]["count"], missed_pops(summary), summary["totals"]["spans"]) == (8, 0, 6)
 
 
-def test_so_is_one_whose_evaluation_has_steps_of_its_own(tmp_path):
+@pytest.mark.parametrize("nests_in", [4, 5])
+def test_nesting_that_begins_later_is_mistaken_once_and_then_put_right(nests_in, tmp_path):
+    script = Script()
+    script.steps(20, lambda number: script.steps(3) if number == nests_in else script.wait(500 * US))
+    summary = tool.summary(script.play(tmp_path).folder)
+    assert summary["totals"]["host_ns"] == 602 * US and not {"missed_pops", "not_typical"} & tool.gap_codes(summary)
+
+
+def test_an_evaluation_may_have_steps_of_its_own(tmp_path):
     script = Script()
 
     def body(number):

@@ -80,19 +80,25 @@ class Supervisor {
   void Reap() {
     int status = 0;
     for (pid_t reaped = 0; (reaped = waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (reaped != child_) continue;
-      ended_ = true;
-      if (result_.stopped) continue;
-      result_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-      result_.status = result_.signal != 0 ? 128 + result_.signal : WEXITSTATUS(status);
+      const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+      const int shell_status = signal != 0 ? 128 + signal : WEXITSTATUS(status);
+      ended_ |= reaped == child_;
+      if (!result_.stopped && reaped == child_) {
+        result_.signal = signal;
+        result_.status = shell_status;
+      } else if ((reaped == child_ || trainers_.contains(reaped)) && shell_status != 0 &&
+                 shell_status != 128 + SIGTERM) {
+        result_.failure_in_grace = shell_status;
+      }
     }
   }
 
   void Stop(const StopRequest& request) {
     result_.stopped = true;
+    trainers_ = request.finished;
     std::function<void()> on_slow_end = spec_.stop.on_slow_end;
     Shutdown shutdown(tree_, child_, request, spec_.stop.grace);
-    for (; shutdown.Advance(); Reap()) {
+    for (; shutdown.Advance(spec_.stop.ask().value_or(request)); Reap()) {
       if (on_slow_end && shutdown.elapsed() >= kSlowEnd) std::exchange(on_slow_end, nullptr)();
       Wait(shutdown.elapsed() < kSlowEnd ? kStopPollPeriod : 10 * kStopPollPeriod);
     }
@@ -143,6 +149,7 @@ class Supervisor {
   sigset_t signals_;
   SignalWitness witness_;
   ProgramTree tree_;
+  std::set<pid_t> trainers_;  // Known once it is being stopped.
   bool ended_ = false;
   ChildResult result_;
 };

@@ -13,7 +13,7 @@
 namespace tracegraph::cli {
 
 struct StopPolicy {
-  std::function<std::optional<StopRequest>()> ask;  // If set, called every few milliseconds until it answers.
+  std::function<std::optional<StopRequest>()> ask;  // If set, called every few milliseconds.
   std::chrono::nanoseconds grace{};
   std::string mark;                   // A NAME=VALUE that the program's processes inherit, and no others.
   std::function<void()> on_slow_end;  // Called once, if the program is still there some seconds into the grace.
@@ -29,12 +29,13 @@ struct ChildSpec {
 };
 
 struct ChildResult {
-  int status = 0;        // As a shell would give it: 128 + N after signal N.
-  int signal = 0;        // That it died of.
-  int interrupt = 0;     // A signal that came meanwhile and asks us to end too, whatever the program made of it.
-  bool stopped = false;  // We ended it.
-  Processes killed;      // Those that outlasted the grace.
-  int start_error = 0;   // The errno, if it could not be started.
+  int status = 0;            // As a shell would give it: 128 + N after signal N.
+  int signal = 0;            // That it died of.
+  int interrupt = 0;         // A signal that came meanwhile and asks us to end too, whatever the program made of it.
+  bool stopped = false;      // We ended it.
+  int failure_in_grace = 0;  // The status that it then ended with, unless that was success or our SIGTERM.
+  Processes killed;          // Those that outlasted the grace.
+  int start_error = 0;       // The errno, if it could not be started.
 };
 
 // Each signal that we get meanwhile reaches the program once.

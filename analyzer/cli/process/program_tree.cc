@@ -15,6 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr auto kTimeToPassOn = 500ms;
+// A trainer that has had the signal may finish its update, and agree with the other ranks in the next.
+constexpr int64_t kMostUpdatesAfterSignal = 2;
 constexpr auto kTimeToDrainPipes = 1s;
 constexpr auto kLeastTimeToDie = 200ms;  // Even with no grace, a process that SIGTERM ends was not killed by force.
 constexpr auto kTimeForKill = 10s;       // One that is stuck in the driver outlives SIGKILL.
@@ -96,16 +99,19 @@ Shutdown::Shutdown(ProgramTree& tree, pid_t program, const StopRequest& request,
     : tree_(tree), grace_(std::max<std::chrono::nanoseconds>(grace, kLeastTimeToDie)) {
   const Processes living = tree_.Living();
   const auto finished = [&request](pid_t pid) { return request.finished.contains(pid); };
+  std::set<pid_t> with_launchers;
   for (const auto& [pid, status] : living) {
     const std::vector<pid_t> ancestors = Ancestors(living, pid);
-    const bool other_rank = request.others.contains(pid) && std::ranges::none_of(ancestors, finished);
-    if (pid != program && !finished(pid) && !other_rank) continue;
-    trainers_.insert(pid);
-    trainers_.insert(ancestors.begin(), ancestors.end());
+    const bool trains = finished(pid) || (request.others.contains(pid) && std::ranges::none_of(ancestors, finished));
+    if (trains) trainers_.insert(pid);
+    if (!trains && pid != program) continue;
+    with_launchers.insert(pid);
+    with_launchers.insert(ancestors.begin(), ancestors.end());
   }
+  if (trainers_.empty()) trainers_ = {program};  // They are in a container, whose pids are not ours.
   // Parents first, or a shell would go on to its next command.
   std::multimap<size_t, pid_t> by_depth;
-  for (const pid_t pid : trainers_) {
+  for (const pid_t pid : with_launchers) {
     const std::vector<pid_t> ancestors = Ancestors(living, pid);
     if (!HandlesTermination(pid) || std::ranges::none_of(ancestors, HandlesTermination))
       by_depth.emplace(ancestors.size(), pid);
@@ -113,16 +119,25 @@ Shutdown::Shutdown(ProgramTree& tree, pid_t program, const StopRequest& request,
   for (const auto& [depth, pid] : by_depth) Terminate(pid);
 }
 
-bool Shutdown::Advance() {
+bool Shutdown::Advance(const StopRequest& request) {
   const Processes living = tree_.Living();
   const std::chrono::nanoseconds now = elapsed();
   if (!trainers_ended_ && std::ranges::none_of(trainers_, [&living](pid_t pid) { return living.contains(pid); }))
     trainers_ended_ = now;
   for (const auto& [pid, status] : living) {
-    if (now >= grace_ / 2 || (trainers_ended_ && now >= *trainers_ended_ + kTimeToDrainPipes)) Terminate(pid);
+    if (GoesOn(pid, request) || (trainers_ended_ && now >= *trainers_ended_ + kTimeToDrainPipes)) Terminate(pid);
     if (now >= grace_ && killed_.emplace(pid, status).second) kill(pid, SIGKILL);
   }
   return !living.empty() && now < grace_ + kTimeForKill;
+}
+
+bool Shutdown::GoesOn(pid_t pid, const StopRequest& request) {
+  const auto updates = request.updates_since.find(pid);
+  // A note reads as 0 while it is being replaced.
+  if (updates == request.updates_since.end() || updates->second == 0 || !trainers_.contains(pid) ||
+      elapsed() < kTimeToPassOn)
+    return false;
+  return updates->second > updates_when_told_.try_emplace(pid, updates->second).first->second + kMostUpdatesAfterSignal;
 }
 
 void Shutdown::Terminate(pid_t pid) {

@@ -39,32 +39,36 @@ class ProgramTree {
 };
 
 struct StopRequest {
-  std::set<pid_t> finished;  // Have counted all their updates.
-  std::set<pid_t> others;    // Have loaded the library, as other ranks and data loaders have.
+  std::set<pid_t> finished;                // Have counted all their updates.
+  std::set<pid_t> others;                  // Have loaded the library, as other ranks and data loaders have.
+  std::map<pid_t, int64_t> updates_since;  // How many more each has begun since it finished.
 };
 
 // Sends each process one SIGTERM, in an order that lets a checkpoint finish:
 // 1. The trainers and their launchers get it at once. A launcher that handles it, as torchrun does, is trusted to pass
 //    it on to a trainer that handles it too, since a second one often means "quit now".
-// 2. The rest, such as data loaders and the `tee` of a pipeline, get it once those have ended.
-// 3. Halfway through the grace, it goes to all that have not had it from us. At the end comes SIGKILL.
+// 2. If such a trainer goes on with its updates, the launcher has not passed it on, and we send it.
+// 3. The rest, such as data loaders and the `tee` of a pipeline, get it once the trainers have ended.
+// At the end of the grace comes SIGKILL.
 class Shutdown {
  public:
   Shutdown(ProgramTree& tree, pid_t program, const StopRequest& request, std::chrono::nanoseconds grace);
 
   // Sends what is due. Returns false once no process is left, or those left cannot be killed.
-  bool Advance();
+  bool Advance(const StopRequest& request);
 
   std::chrono::nanoseconds elapsed() const { return std::chrono::steady_clock::now() - began_; }
   const Processes& killed() const { return killed_; }
 
  private:
+  bool GoesOn(pid_t pid, const StopRequest& request);
   void Terminate(pid_t pid);
 
   ProgramTree& tree_;
   std::chrono::nanoseconds grace_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
-  std::set<pid_t> trainers_;  // And their launchers.
+  std::set<pid_t> trainers_;
+  std::map<pid_t, int64_t> updates_when_told_;  // By the time that a launcher should have passed the signal on.
   std::optional<std::chrono::nanoseconds> trainers_ended_;
   std::set<pid_t> terminated_;
   Processes killed_;

@@ -14,13 +14,13 @@ from ._spans import Spans
 from ._training import Training
 
 _COMPILED = "the model is compiled, and hooks would make it recompile: no module spans, operations or tensors"
-_GRAPHED = "the update replays a CUDA graph, which runs no Python: no module spans, operations or gradients"
+_GRAPHED = "the update replays a CUDA graph, which runs no Python: no modules, operations or gradients inside it"
 
 
 class Capture:
     def __init__(self, client: _nvtx.Client, training: Training, compile: CompileWatch) -> None:
         self.finished = False
-        self.graphed = False  # The latest update has replayed a graph that holds its step.
+        self.graphed = False  # The latest update has replayed a CUDA graph.
         self._client = client
         self._training = training
         self._compile = compile

@@ -19,7 +19,7 @@ class Inference:
         self.found = False
         self._wanted = wanted
         self._on_update = on_update
-        self._calling = False
+        self.calling = False
         self._active = True
         self._patches = Patches()
         self._search = torch.nn.modules.module.register_module_forward_pre_hook(self._consider)
@@ -47,14 +47,14 @@ class Inference:
 
     def _counting(self, call: Callable[..., Any]) -> Callable[..., Any]:
         def counted(*args: Any, **kwargs: Any) -> Any:
-            if self._calling or not self._active:
+            if self.calling or not self._active:
                 return call(*args, **kwargs)
             self._on_update()
-            self._calling = True
+            self.calling = True
             try:
                 return call(*args, **kwargs)
             finally:
-                self._calling = False
+                self.calling = False
 
         return counted
 

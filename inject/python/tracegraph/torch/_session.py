@@ -69,11 +69,12 @@ class Session:
             self._request("cancel")
 
     def replay(self, holds_update: bool, first: bool, run: Callable[[], Any]) -> Any:
-        if holds_update and not self._by_steps:
+        # A model's own `forward` may replay the graph, and then its call has counted already.
+        if holds_update and not self._by_steps and not self._inference.calling:
             self._next_update()
         self._start_up.replays = True
         self._start_up.sets_up_graph |= first
-        if holds_update and self._capture is not None:
+        if self._capture is not None:
             self._capture.graphed = True
         result = run() if self._capture is None else self._capture.spanning(b"graph_replay", run)()
         if holds_update and self._by_steps:

@@ -27,7 +27,8 @@ class StartUp:
         self.replays = False
         self._under_ddp = False
         self._sampled = False
-        self._sample_replays = True  # These two are about the captured update.
+        self._in_sample = False  # The update that ended last was a captured one.
+        self._sample_replays = True  # These two are about the captured updates: all of them, and any.
         self._sample_sets_up = False
         self._streak = 0
         self._retakes = 0
@@ -42,8 +43,12 @@ class StartUp:
         self._sampled |= captured
         if not self._sampled:
             return self._later(1, _SETS_UP_GRAPH) if sets_up else None
+        if captured and not self._in_sample:
+            self._sample_sets_up, self._sample_replays, self._streak = False, True, 0
+        self._in_sample = captured
         if captured:
-            self._sample_sets_up, self._sample_replays, self._streak = sets_up, replays, 0
+            self._sample_sets_up |= sets_up
+            self._sample_replays &= replays
             return self._later(_UNTIL_FURTHER_NOTICE, _SETS_UP_GRAPH) if sets_up else None
         better = not sets_up and (self._sample_sets_up or (replays and not self._sample_replays))
         self._streak = self._streak + 1 if better else 0
