@@ -6,6 +6,7 @@ from support.script import Flavour  # noqa: E402
 
 
 def pytest_addoption(parser):
+    parser.addoption("--update-snapshots", action="store_true", help="rewrite tests/snapshots from the current outputs")
     parser.addoption("--cuda-torch", action="store_true", help="run the tests of PyTorch's CUDA build, and only those")
 
 
