@@ -10,7 +10,7 @@ find_path(BOOST_MATH_INCLUDE_DIR boost/math/distributions/students_t.hpp REQUIRE
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 
-# One library a folder. Each may use only those before it.
+# One library a folder. Each may use only those that it names, and theirs; tests/analyzer/test_layers.py reads this.
 function(analyzer_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
@@ -23,7 +23,8 @@ function(analyzer_layer name)
   endif()
 endfunction()
 
-analyzer_layer(trace tracegraph_schema spdlog::spdlog absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor absl::strings)
+analyzer_layer(base tracegraph_schema spdlog::spdlog absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor absl::strings)
+analyzer_layer(trace tracegraph_base)
 analyzer_layer(read tracegraph_trace simdjson::simdjson ${SQLITE_TARGET} ZLIB::ZLIB ${ZSTD_LIBRARY} OpenSSL::Crypto)
 target_include_directories(tracegraph_read SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
 if(NOT TRACEGRAPH_FUZZ)
@@ -32,9 +33,11 @@ endif()
 analyzer_layer(link tracegraph_trace)
 analyzer_layer(analysis tracegraph_link)
 target_include_directories(tracegraph_analysis SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
-analyzer_layer(evidence tracegraph_analysis nlohmann_json::nlohmann_json)
-analyzer_layer(render tracegraph_evidence ZLIB::ZLIB)
-analyzer_layer(cli tracegraph_render tracegraph_read ${CMAKE_DL_LIBS})
+analyzer_layer(findings tracegraph_analysis)
+analyzer_layer(results tracegraph_findings nlohmann_json::nlohmann_json)
+analyzer_layer(render tracegraph_results ZLIB::ZLIB)
+analyzer_layer(export tracegraph_results)
+analyzer_layer(cli tracegraph_render tracegraph_export tracegraph_read ${CMAKE_DL_LIBS})
 
 file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/schema/json/*.json)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_schemas.cc)

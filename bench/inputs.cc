@@ -5,8 +5,8 @@
 #include <functional>
 #include <random>
 
-#include "analyzer/read/temporary_path.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
+#include "analyzer/base/temporary_path.h"
 #include "schema/system.h"
 
 namespace tracegraph::bench {

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kPairs = 100'000;  // Fixed, since a recording tool's cost depends on how much it holds.
 
-// Each runs inside a range that marks an update, as a program's would.
+// Each runs inside a range that marks a step, as a program's would.
 void Constant(benchmark::State& state) {
   nvtxRangePushA("step");
   for ([[maybe_unused]] auto iteration : state) {

@@ -9,7 +9,7 @@
 #include "analyzer/read/candle/candle.h"
 #include "analyzer/read/chrome/chrome.h"
 #include "analyzer/read/digest.h"
-#include "analyzer/read/dump.h"
+#include "analyzer/read/dump/dump.h"
 #include "analyzer/read/nsight/report_traces.h"
 #include "analyzer/read/nsight/sqlite.h"
 #include "bench/inputs.h"

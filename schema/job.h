@@ -36,12 +36,12 @@ inline constexpr std::string_view kLoadedNote = "loaded.";    // The library sta
 inline constexpr std::string_view kSkippedNote = "skipped.";  // Its rank leaves the capture to another.
 inline constexpr std::string_view kDumpNote = "dump.";        // Holds the path of a dump that is in place.
 inline constexpr std::string_view kStopNote = "stop.";        // The dumps are safe; end the program.
-// Holds how many updates the process has begun since it asked to stop.
+// Holds how many steps the process has begun since it asked to stop.
 inline constexpr std::string_view kGoesOnNote = "goes-on.";
 inline constexpr std::string_view kFailedNote = "failed.";    // Holds the reason why a dump could not be written.
 inline constexpr std::string_view kMessageNote = "message.";  // Holds messages that had nowhere to go, each NUL-ended.
 inline constexpr std::string_view kNestedNote = "nested.";    // From another `run`. Holds the folder that it uses.
-// The update never came. Holds the number of ranges seen, a line break, and a message that ends in a suggested
+// The step never came. Holds the number of ranges seen, a line break, and a message that ends in a suggested
 // command, which lacks only the program.
 inline constexpr std::string_view kMissNote = "miss.";
 

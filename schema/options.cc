@@ -11,7 +11,7 @@
 namespace tracegraph::schema {
 namespace {
 
-constexpr int64_t kDefaultUpdate = 5;
+constexpr int64_t kDefaultStep = 5;
 constexpr int64_t kLargestCount = int64_t{1} << 53;
 constexpr int64_t kSmallestMemory = int64_t{1} << 20;
 
@@ -108,10 +108,10 @@ std::map<std::string, std::string> ParseTags(const Values& values) {
   return tags;
 }
 
-int64_t DefaultUpdate(const CaptureOptions& options) {
-  const Selection& selection = options.selection;
-  if (selection.mode == Mode::kWhole || selection.mode == Mode::kProfilerApi) return 1;
-  return std::clamp<int64_t>(options.LatestFirstUpdate(), 1, kDefaultUpdate);
+int64_t DefaultStep(const CaptureOptions& options) {
+  const StepChoice& choice = options.choice;
+  if (choice.mode == Mode::kWhole || choice.mode == Mode::kProfilerApi) return 1;
+  return std::clamp<int64_t>(options.LatestFirstStep(), 1, kDefaultStep);
 }
 
 }  // namespace
@@ -132,8 +132,8 @@ OptionSource EnvironmentOptions() {
   return {.get = [](std::string_view flag) { return GetVariable(VariableOf(flag)); }, .spell = VariableOf};
 }
 
-int64_t CaptureOptions::LatestFirstUpdate() const {
-  return stop_after.value_or(kLargestCount) - selection.updates + 1 - (torch ? 1 : 0);
+int64_t CaptureOptions::LatestFirstStep() const {
+  return stop_after.value_or(kLargestCount) - choice.steps + 1 - (torch ? 1 : 0);
 }
 
 bool CaptureOptions::CapturesRank(int64_t rank) const {
@@ -141,33 +141,33 @@ bool CaptureOptions::CapturesRank(int64_t rank) const {
          std::ranges::any_of(ranks, [rank](const auto& run) { return run.first <= rank && rank <= run.second; });
 }
 
-Selection ParseSelection(const OptionSource& source) {
+StepChoice ParseStepChoice(const OptionSource& source) {
   const Values values(source);
-  Selection selection;
+  StepChoice choice;
   for (size_t i = 0; i < kModeOptions; ++i) {
     const OptionSpec& option = kSelectionOptions[i];
     if (option.value.empty() ? !values.Switch(option.flag) : values.Text(option.flag).empty()) continue;
-    if (selection.mode != Mode::kAuto) values.Fail(option.flag, "cannot go with", OptionOf(selection.mode).flag);
-    selection.mode = static_cast<Mode>(i + 1);
-    if (!option.value.empty()) selection.marker = values.Text(option.flag);
+    if (choice.mode != Mode::kAuto) values.Fail(option.flag, "cannot go with", OptionOf(choice.mode).flag);
+    choice.mode = static_cast<Mode>(i + 1);
+    if (!option.value.empty()) choice.marker = values.Text(option.flag);
   }
-  selection.update = values.Count("update");
-  selection.updates = values.Count("updates").value_or(1);
-  selection.after_ns = values.Nanoseconds("after").value_or(0);
-  selection.duration_ns = values.Nanoseconds("duration");
-  if (selection.duration_ns == 0) values.Reject("duration", "a number of seconds above 0");
-  if (selection.mode != Mode::kWhole) {
-    if (selection.duration_ns) values.Fail("duration", "needs", "whole");
-  } else if (selection.update.value_or(1) != 1 || selection.updates != 1) {
-    values.Fail(selection.updates != 1 ? "updates" : "update", "cannot go with", "whole");
+  choice.step = values.Count("update");
+  choice.steps = values.Count("updates").value_or(1);
+  choice.after_ns = values.Nanoseconds("after").value_or(0);
+  choice.duration_ns = values.Nanoseconds("duration");
+  if (choice.duration_ns == 0) values.Reject("duration", "a number of seconds above 0");
+  if (choice.mode != Mode::kWhole) {
+    if (choice.duration_ns) values.Fail("duration", "needs", "whole");
+  } else if (choice.step.value_or(1) != 1 || choice.steps != 1) {
+    values.Fail(choice.steps != 1 ? "updates" : "update", "cannot go with", "whole");
   }
-  return selection;
+  return choice;
 }
 
 CaptureOptions ParseCaptureOptions(const OptionSource& source) {
   const Values values(source);
   CaptureOptions options;
-  options.selection = ParseSelection(source);
+  options.choice = ParseStepChoice(source);
   options.output = values.Text(kOutputOption);
   options.tags = ParseTags(values);
   options.ranks = ParseRanks(values);
@@ -184,22 +184,22 @@ CaptureOptions ParseCaptureOptions(const OptionSource& source) {
     if (options.max_memory_bytes < kSmallestMemory) values.Reject("max-memory", "a size from 1M up, such as 256M");
   }
 
-  Selection& selection = options.selection;
-  options.update_is_default = !selection.update;
-  if (!selection.update) selection.update = DefaultUpdate(options);
-  if (options.stop_after && *options.stop_after < options.last_update()) {
+  StepChoice& choice = options.choice;
+  options.step_is_default = !choice.step;
+  if (!choice.step) choice.step = DefaultStep(options);
+  if (options.stop_after && *options.stop_after < options.last_step()) {
     values.Fail("stop-after",
-                "would end the program before update " + std::to_string(options.last_update()) +
+                "would end the program before update " + std::to_string(options.last_step()) +
                     " is captured; raise it, or lower",
-                selection.updates > 1 ? "updates" : "update");
+                choice.steps > 1 ? "updates" : "update");
   }
-  if (options.stop_after && selection.mode == Mode::kWhole) {
-    if (!selection.duration_ns) values.Fail("stop-after", "would never come: the whole run needs", "duration");
+  if (options.stop_after && choice.mode == Mode::kWhole) {
+    if (!choice.duration_ns) values.Fail("stop-after", "would never come: the whole run needs", "duration");
     options.stop_after = 1;
   }
-  // These modes count updates in CUPTI's callbacks, which detaching would end.
-  if (options.finalize && (selection.mode == Mode::kBetweenKernel || selection.mode == Mode::kProfilerApi)) {
-    values.Fail("finalize", "cannot go with", OptionOf(selection.mode).flag);
+  // These modes count steps in CUPTI's callbacks, which detaching would end.
+  if (options.finalize && (choice.mode == Mode::kBetweenKernel || choice.mode == Mode::kProfilerApi)) {
+    values.Fail("finalize", "cannot go with", OptionOf(choice.mode).flag);
   }
   return options;
 }

@@ -65,11 +65,11 @@ std::optional<std::string> GetVariable(const std::string& name);
 OptionSource EnvironmentOptions();
 
 struct CaptureOptions {
-  Selection selection;  // Its `update` is always set.
+  StepChoice choice;  // Its `update` is always set.
   std::string output;
   std::map<std::string, std::string> tags;
   std::vector<std::pair<int64_t, int64_t>> ranks;  // Inclusive; empty means all.
-  bool update_is_default = false;
+  bool step_is_default = false;
   std::optional<int64_t> stop_after;
   int64_t grace_ns = 60'000'000'000;
   int64_t max_memory_bytes = int64_t{1} << 30;
@@ -79,17 +79,17 @@ struct CaptureOptions {
   bool torch = false;
   std::string job;
 
-  int64_t first_update() const { return selection.update.value_or(1); }
-  int64_t last_update() const { return first_update() + selection.updates - 1; }
-  // Whether the capture may be taken again later, should the program say that the default update is not typical.
-  bool may_retake() const { return update_is_default && !finalize && UsesRanges(selection.mode); }
-  // The latest first update that `--stop-after` leaves room for. With `--torch`, gradients come from the update after.
-  int64_t LatestFirstUpdate() const;
+  int64_t first_step() const { return choice.step.value_or(1); }
+  int64_t last_step() const { return first_step() + choice.steps - 1; }
+  // Whether the capture may be taken again later, should the program say that the default step is not typical.
+  bool may_retake() const { return step_is_default && !finalize && UsesRanges(choice.mode); }
+  // The latest first step that `--stop-after` leaves room for. With `--torch`, gradients come from the step after.
+  int64_t LatestFirstStep() const;
   bool CapturesRank(int64_t rank) const;
 };
 
 // Both throw std::invalid_argument with a message for the user.
-Selection ParseSelection(const OptionSource& source);
+StepChoice ParseStepChoice(const OptionSource& source);
 CaptureOptions ParseCaptureOptions(const OptionSource& source);
 
 // "4096", "64K", "256MiB" or "1.5G", in powers of 1024.

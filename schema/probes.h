@@ -55,7 +55,7 @@ constexpr auto EnumNames(ProbeRequest /*tag*/) {
 inline constexpr uint64_t kAnswerSignature = uint64_t{0x7467} << 48U;
 enum AnswerBit : uint8_t { kAnswerCaptured = 1, kAnswerArmed = 2, kAnswerDone = 4, kAnswerAgain = 8 };
 
-// What such updates are called in a dump.
+// What such steps are called in a dump.
 inline constexpr std::string_view kProbeMarker = "tracegraph:update";
 
 }  // namespace tracegraph::schema

@@ -25,7 +25,7 @@ std::string_view StripCounter(std::string_view name);
 // The text less its `emit_nvtx` suffixes and its counter.
 std::string_view RangeStem(std::string_view text);
 
-// Which of the conventional update names ("step", "iteration", ...) the text has, as a small number.
+// Which of the conventional step names ("step", "iteration", ...) the text has, as a small number.
 std::optional<int> ConventionalName(std::string_view text);
 
 // Whether that name ("batch", "iter") is one that a data loader would give its own loop as well.
@@ -37,7 +37,7 @@ bool RangeMatches(std::string_view wanted, std::string_view domain, std::string_
 // "NCCL:ncclAllReduce", or the name alone in the default domain.
 std::string WithDomain(std::string_view domain, std::string_view name);
 
-// Whether a framework or a library wrote the range. Such a range is never suggested or chosen as the update.
+// Whether a framework or a library wrote the range. Such a range is never suggested or chosen as the step.
 bool IsLibraryRange(std::string_view domain, std::string_view text);
 
 }  // namespace tracegraph::schema

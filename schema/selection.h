@@ -1,4 +1,4 @@
-// Which updates are wanted. Capture and analysis read it the same way.
+// Which steps are wanted. Capture and analysis read it the same way.
 #pragma once
 
 #include <cstdint>
@@ -15,18 +15,18 @@ constexpr auto EnumNames(Mode /*tag*/) {
   return Names("auto", "range", "between", "between_kernel", "profiler_api", "whole");
 }
 
-// Whether an update lasts until the next one begins, so that the last one has no end.
+// Whether a step lasts until the next one begins, so that the last one has no end.
 constexpr bool IsChained(Mode mode) {
   return mode == Mode::kAuto || mode == Mode::kBetween || mode == Mode::kBetweenKernel;
 }
 
 constexpr bool UsesRanges(Mode mode) { return mode == Mode::kAuto || mode == Mode::kRange || mode == Mode::kBetween; }
 
-struct Selection {
+struct StepChoice {
   Mode mode = Mode::kAuto;
-  std::string marker;             // The range's name, or the text to find in a kernel's.
-  std::optional<int64_t> update;  // Counted from 1.
-  int64_t updates = 1;
+  std::string marker;           // The range's name, or the text to find in a kernel's.
+  std::optional<int64_t> step;  // Counted from 1.
+  int64_t steps = 1;
   int64_t after_ns = 0;
   std::optional<int64_t> duration_ns;
 };

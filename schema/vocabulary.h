@@ -8,9 +8,9 @@
 
 namespace tracegraph::schema {
 
-// `armed`, `captured`, `probed` and `after` updates were slowed by the capture. A `partial` one has no end marker.
-enum class UpdateState : uint8_t { kWarmup, kClean, kArmed, kCaptured, kProbed, kAfter, kPartial };
-constexpr auto EnumNames(UpdateState /*tag*/) {
+// `armed`, `captured`, `probed` and `after` steps were slowed by the capture. A `partial` one has no end marker.
+enum class StepState : uint8_t { kWarmup, kClean, kArmed, kCaptured, kProbed, kAfter, kPartial };
+constexpr auto EnumNames(StepState /*tag*/) {
   return Names("warmup", "clean", "armed", "captured", "probed", "after", "partial");
 }
 

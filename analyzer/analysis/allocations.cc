@@ -15,14 +15,14 @@ int64_t SpaceOf(const MemoryEvent& event) {
   return on_host ? kHost : event.device;
 }
 
-// When the events of a measure that stand for the chosen updates happened.
+// When the events of a measure that stand for the chosen steps happened.
 Interval TimeOf(const Scope& scope, MemoryMeasure measure) {
-  const std::optional<ProbedUpdate>& probed = scope.trace().probed;
+  const std::optional<ProbedStep>& probed = scope.trace().probed;
   if (probed && measure == MemoryMeasure::kTensor) return probed->time;
-  return scope.updates().front().owns.Hull(scope.updates().back().owns);
+  return scope.steps().front().owns.Hull(scope.steps().back().owns);
 }
 
-// The bytes in use in one space, and the event at which they were highest during the chosen updates.
+// The bytes in use in one space, and the event at which they were highest during the chosen steps.
 struct Level {
   int64_t bytes = 0;
   std::optional<int64_t> peak;
@@ -71,7 +71,7 @@ std::map<int64_t, Level> FindPeaks(const Scope& scope, const std::vector<Allocat
     const MemoryEvent& event = events[i];
     const bool owned = event.existing ? static_cast<bool>(scope.PathOf(event.origin))
                                       : event.measure == measure && scope.PlaceOf(event).path;
-    // What is in use on entry counts, even in a space that the updates never touch.
+    // What is in use on entry counts, even in a space that the steps never touch.
     if (!entered && (owned || event.time >= TimeOf(scope, measure).start)) {
       entered = true;
       for (auto& [space, level] : levels) level.Observe(level.bytes, &event - 1);
@@ -112,12 +112,12 @@ std::optional<AllocatorSample> LargestReserve(const Scope& scope) {
 
 }  // namespace
 
-std::optional<Retained> FindRetained(const Scope& scope, const UpdateList& list, MemoryMeasure measure) {
-  const std::optional<ProbedUpdate>& probed = scope.trace().probed;
-  const Update* chosen = &scope.updates().front();
-  const auto recorded = [&](ptrdiff_t step) {
-    const ptrdiff_t row = chosen - list.updates.data() + step;
-    return row >= 0 && row < std::ssize(list.updates) && chosen[step].state == schema::UpdateState::kCaptured;
+std::optional<Retained> FindRetained(const Scope& scope, const StepList& list, MemoryMeasure measure) {
+  const std::optional<ProbedStep>& probed = scope.trace().probed;
+  const Step* chosen = &scope.steps().front();
+  const auto recorded = [&](ptrdiff_t offset) {
+    const ptrdiff_t row = chosen - list.steps.data() + offset;
+    return row >= 0 && row < std::ssize(list.steps) && chosen[offset].state == schema::StepState::kCaptured;
   };
   Interval first = chosen->owns;
   std::optional<Nanos> until;
@@ -133,7 +133,7 @@ std::optional<Retained> FindRetained(const Scope& scope, const UpdateList& list,
     looks_back = true;
   }
   if (!until) return std::nullopt;
-  absl::flat_hash_map<int64_t, PathId> made_again;  // By size: where the chosen update makes one that it leaves.
+  absl::flat_hash_map<int64_t, PathId> made_again;  // By size: where the chosen step makes one that it leaves.
   Retained retained;
   for (const Allocation& allocation : PairEvents(scope)) {
     if (allocation.event().measure != measure) continue;

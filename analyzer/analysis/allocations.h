@@ -10,12 +10,12 @@
 
 namespace tracegraph {
 
-// One that was live at some time during the chosen updates.
+// One that was live at some time during the chosen steps.
 struct Allocation {
   int64_t rank = 0;
   const MemoryEvent* made = nullptr;   // Null if it is older than the recording.
   const MemoryEvent* freed = nullptr;  // Null if it outlives the recording.
-  PathId path;                         // Where it was made; none if not in the chosen updates.
+  PathId path;                         // Where it was made; none if not in the chosen steps.
   PathId freed_path;
   bool live_at_peak = false;
 
@@ -32,19 +32,19 @@ struct MemoryUse {
   std::optional<int64_t> pool_peak;         // What the stream-ordered allocator's pools held.
   std::optional<int64_t> driver_peak;       // Of the fullest device, whatever the measure.
   std::optional<AllocatorSample> reserve;   // The largest that a caching allocator reported.
-  int64_t outliving_bytes = 0;              // Made in the chosen updates and not freed in them.
+  int64_t outliving_bytes = 0;              // Made in the chosen steps and not freed in them.
   int64_t freed_older_bytes = 0;
 };
 
 MemoryUse FollowAllocations(const Scope& scope);
 
-// What one update allocates and the next does not free. Memory that each update replaces is not among it.
+// What one step allocates and the next does not free. Memory that each step replaces is not among it.
 struct Retained {
   std::vector<Allocation> survivors;
-  int64_t growth_bytes = 0;  // Theirs, less what the next update freed of still older memory.
+  int64_t growth_bytes = 0;  // Theirs, less what the next step freed of still older memory.
 };
 
-// It takes a whole update after the chosen one, or else before it. `list` has the scope's updates.
-std::optional<Retained> FindRetained(const Scope& scope, const UpdateList& list, MemoryMeasure measure);
+// It takes a whole step after the chosen one, or else before it. `list` has the scope's steps.
+std::optional<Retained> FindRetained(const Scope& scope, const StepList& list, MemoryMeasure measure);
 
 }  // namespace tracegraph

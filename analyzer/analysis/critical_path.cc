@@ -50,8 +50,8 @@ namespace {
 
 using Tallies = std::map<int64_t, ShareTally>;
 
-ShareTally& TallyOf(Tallies& tallies, const UpdateGraph& update) {
-  return tallies.try_emplace(update.trace().rank, update.trace()).first->second;
+ShareTally& TallyOf(Tallies& tallies, const StepGraph& step) {
+  return tallies.try_emplace(step.trace().rank, step.trace()).first->second;
 }
 
 std::vector<PathShare> Merged(Tallies tallies, const Paths& paths) {
@@ -66,19 +66,18 @@ std::vector<PathShare> Merged(Tallies tallies, const Paths& paths) {
 
 std::vector<PathShare> PathOf(const Outcome& outcome, const Paths& paths) {
   Tallies tallies;
-  for (const JointPiece& piece : outcome.path) TallyOf(tallies, *piece.update).Add(*piece.edge, piece.length);
+  for (const JointPiece& piece : outcome.path) TallyOf(tallies, *piece.step).Add(*piece.edge, piece.length);
   return Merged(std::move(tallies), paths);
 }
 
 std::vector<PathShare> PathWithSlack(const TimeModel& model, const Paths& paths) {
   Tallies tallies;
   const Outcome measured = model.After({}, NewOverlap::kFree);
-  for (const JointPiece& piece : measured.path)
-    TallyOf(tallies, *piece.update).Add(*piece.edge, piece.length).slack = 0;
-  for (const UpdateGraph& update : model.slowest()) {
-    ShareTally& tally = TallyOf(tallies, update);
-    const Column<Node, Nanos> slack = SlackOf(update.graph);
-    for (const Edge& edge : update.graph.edges) {
+  for (const JointPiece& piece : measured.path) TallyOf(tallies, *piece.step).Add(*piece.edge, piece.length).slack = 0;
+  for (const StepGraph& step : model.slowest()) {
+    ShareTally& tally = TallyOf(tallies, step);
+    const Column<Node, Nanos> slack = SlackOf(step.graph);
+    for (const Edge& edge : step.graph.edges) {
       if (edge.cause != Cause::kWork && (edge.cause != Cause::kHost || edge.lag == 0)) continue;
       std::optional<Nanos>& least = tally[edge].slack;
       least = std::min(least.value_or(slack[edge.to]), slack[edge.to]);

@@ -1,4 +1,4 @@
-// The chosen updates' critical path, by cause.
+// The chosen steps' critical path, by cause.
 #pragma once
 
 #include <cstdint>

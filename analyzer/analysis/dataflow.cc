@@ -20,26 +20,26 @@ void SortAndDeduplicate(std::vector<Item>& items) {
 
 void FromProbes(const Scope& scope, const Column<PathNode, Phase>& phases, Dataflow& flow) {
   const Trace& trace = scope.trace();
-  absl::flat_hash_map<uint64_t, StepId> producers;
-  absl::flat_hash_map<int64_t, StepId> by_seq;
+  absl::flat_hash_map<uint64_t, OperatorId> producers;
+  absl::flat_hash_map<int64_t, OperatorId> by_seq;
   for (const Operation& operation : trace.operations) {
     const PathId path = scope.PathOf(operation.origin);
     if (!path) continue;
-    Step step{operation.name,        path, operation.phase != Phase::kUnknown ? operation.phase : phases[path],
-              operation.duration_ns, "",   &operation};
+    Operator op{operation.name,        path, operation.phase != Phase::kUnknown ? operation.phase : phases[path],
+                operation.duration_ns, "",   &operation};
     for (const TensorUse& input : operation.inputs) {
       if (const auto producer = producers.find(input.id); producer != producers.end()) {
-        step.inputs.push_back(producer->second);
+        op.inputs.push_back(producer->second);
       } else if (input.tensor && !trace.tensors[input.tensor].name.empty()) {
-        step.reads.push_back(input.tensor);
+        op.reads.push_back(input.tensor);
       }
       if (input.tensor)
-        step.input_shapes += (step.input_shapes.empty() ? "[" : ", ") + ShapeText(trace.tensors[input.tensor].shape);
+        op.input_shapes += (op.input_shapes.empty() ? "[" : ", ") + ShapeText(trace.tensors[input.tensor].shape);
     }
-    if (!step.input_shapes.empty()) step.input_shapes += ']';
-    if (operation.forward_seq) step.forward = by_seq[operation.forward_seq.value_or(0)];
+    if (!op.input_shapes.empty()) op.input_shapes += ']';
+    if (operation.forward_seq) op.forward = by_seq[operation.forward_seq.value_or(0)];
     flow.has_inputs |= !operation.inputs.empty();
-    const StepId id = flow.steps.Add(std::move(step));
+    const OperatorId id = flow.operators.Add(std::move(op));
     for (const TensorUse& output : operation.outputs) producers[output.id] = id;
     if (operation.seq) by_seq[operation.seq.value_or(0)] = id;
   }
@@ -48,14 +48,14 @@ void FromProbes(const Scope& scope, const Column<PathNode, Phase>& phases, Dataf
 class SpanFlow {
  public:
   SpanFlow(const Scope& scope, const Column<PathNode, Phase>& phases, Dataflow& flow)
-      : scope_(scope), trace_(scope.trace()), phases_(phases), flow_(flow), steps_(trace_.spans.size()) {}
+      : scope_(scope), trace_(scope.trace()), phases_(phases), flow_(flow), operators_(trace_.spans.size()) {}
 
   void Build() {
     std::vector<SpanId> spans = scope_.spans();
     std::ranges::stable_sort(spans, {}, [this](SpanId id) { return trace_.spans[id].time.start; });
     for (const SpanId id : spans) {
       const Span& span = trace_.spans[id];
-      if (span.parent) steps_[id] = steps_[span.parent];
+      if (span.parent) operators_[id] = operators_[span.parent];
       if (IsOperatorSpan(trace_, span)) Add(id, span);
     }
   }
@@ -63,32 +63,33 @@ class SpanFlow {
  private:
   void Add(SpanId id, const Span& span) {
     const schema::OperatorText text = schema::SplitOperatorText(trace_.names[span.name]);
-    if (!steps_[id]) {
+    if (!operators_[id]) {
       const PathId path = scope_.PlaceOf(id).path;
       const std::string_view name =
           text.name.starts_with(kEnginePrefix) ? text.name.substr(kEnginePrefix.size()) : text.name;
-      steps_[id] = flow_.steps.Add({name, path, phases_[path] != Phase::kUnknown ? phases_[path] : Phase::kForward,
-                                    span.time.length(), "", nullptr, id});
+      operators_[id] =
+          flow_.operators.Add({name, path, phases_[path] != Phase::kUnknown ? phases_[path] : Phase::kForward,
+                               span.time.length(), "", nullptr, id});
     }
-    Step& step = flow_.steps[steps_[id]];
-    if (step.input_shapes.empty()) step.input_shapes = SizesOf(trace_, span);
-    if (const std::optional<int64_t> op_id = schema::ParseInteger(text.op_id)) by_op_id_[*op_id] = steps_[id];
+    Operator& op = flow_.operators[operators_[id]];
+    if (op.input_shapes.empty()) op.input_shapes = SizesOf(trace_, span);
+    if (const std::optional<int64_t> op_id = schema::ParseInteger(text.op_id)) by_op_id_[*op_id] = operators_[id];
     // "[(16,0), (0,-1)]": each input's producer, and which of its outputs.
     for (std::string_view rest = text.input_op_ids; rest.find('(') != std::string_view::npos;) {
       rest.remove_prefix(rest.find('(') + 1);
       flow_.has_inputs = true;
       const auto producer = by_op_id_.find(schema::ParseInteger(rest.substr(0, rest.find(','))).value_or(0));
-      if (producer != by_op_id_.end() && producer->second < steps_[id]) step.inputs.push_back(producer->second);
+      if (producer != by_op_id_.end() && producer->second < operators_[id]) op.inputs.push_back(producer->second);
     }
 
     // An operator that makes no autograd node shows the number that the next will get, so the last with it made it.
     const std::optional<int64_t> seq =
         text.seq.empty() ? AttributeOf<int64_t>(trace_, span, "seq") : schema::ParseInteger(text.seq);
     if (!seq) return;
-    if (!trace_.names[trace_.spans[step.span].name].starts_with(kEnginePrefix)) {
-      if (step.phase != Phase::kBackward) by_seq_[*seq] = steps_[id];
-    } else if (text.name.ends_with(step.name)) {
-      step.forward = by_seq_[*seq];
+    if (!trace_.names[trace_.spans[op.span].name].starts_with(kEnginePrefix)) {
+      if (op.phase != Phase::kBackward) by_seq_[*seq] = operators_[id];
+    } else if (text.name.ends_with(op.name)) {
+      op.forward = by_seq_[*seq];
     }
   }
 
@@ -96,17 +97,17 @@ class SpanFlow {
   const Trace& trace_;
   const Column<PathNode, Phase>& phases_;
   Dataflow& flow_;
-  Column<Span, StepId> steps_;
-  absl::flat_hash_map<int64_t, StepId> by_op_id_;
-  absl::flat_hash_map<int64_t, StepId> by_seq_;
+  Column<Span, OperatorId> operators_;
+  absl::flat_hash_map<int64_t, OperatorId> by_op_id_;
+  absl::flat_hash_map<int64_t, OperatorId> by_seq_;
 };
 
 }  // namespace
 
-bool Picks(const Selector& selector, const Step& step) {
+bool Picks(const Selector& selector, const Operator& op) {
   if (std::ranges::any_of(schema::kNamesOf<Phase>, [&selector](std::string_view phase) { return selector.Is(phase); }))
-    return selector.Is(schema::NameOf(step.phase));
-  return selector.PicksName(step.name) || selector.PicksWithin(step.path);
+    return selector.Is(schema::NameOf(op.phase));
+  return selector.PicksName(op.name) || selector.PicksWithin(op.path);
 }
 
 bool IsOperatorSpan(const Trace& trace, const Span& span) {
@@ -129,10 +130,10 @@ std::string ShapeText(const Shape& shape) { return "[" + absl::StrJoin(shape, ",
 Dataflow FindDataflow(const Scope& scope, const Column<PathNode, Phase>& phases) {
   Dataflow flow;
   FromProbes(scope, phases, flow);
-  if (flow.steps.empty()) SpanFlow(scope, phases, flow).Build();
-  for (Step& step : flow.steps) {
-    SortAndDeduplicate(step.inputs);
-    SortAndDeduplicate(step.reads);
+  if (flow.operators.empty()) SpanFlow(scope, phases, flow).Build();
+  for (Operator& op : flow.operators) {
+    SortAndDeduplicate(op.inputs);
+    SortAndDeduplicate(op.reads);
   }
   return flow;
 }

@@ -1,4 +1,4 @@
-// One rank's operations in the chosen updates, and which fed which: from probes, or else from PyTorch's operator spans.
+// One rank's operations in the chosen steps, and which fed which: from probes, or else from PyTorch's operator spans.
 #pragma once
 
 #include <optional>
@@ -11,9 +11,9 @@
 
 namespace tracegraph {
 
-using StepId = Id<struct Step>;
+using OperatorId = Id<struct Operator>;
 
-struct Step {
+struct Operator {
   std::string_view name;
   PathId path;
   Phase phase{};
@@ -21,20 +21,20 @@ struct Step {
   std::string input_shapes;              // "[[4, 8], [8]]"; empty if not known.
   const Operation* operation = nullptr;  // Null if it is from a span.
   SpanId span;
-  std::vector<StepId> inputs;   // Earlier steps, each once.
-  std::vector<TensorId> reads;  // Named tensors that no step made: parameters, and other state.
-  StepId forward;               // For a step of the backward pass, the one whose gradient it computes.
+  std::vector<OperatorId> inputs;  // Earlier operators, each once.
+  std::vector<TensorId> reads;     // Named tensors that no step made: parameters, and other state.
+  OperatorId forward;              // For a step of the backward pass, the one whose gradient it computes.
 };
 
 struct Dataflow {
-  Table<Step> steps;  // In order of time. Operators that others call are part of those.
+  Table<Operator> operators;  // In order of time. Operators that others call are part of those.
   bool has_inputs = false;
 };
 
 Dataflow FindDataflow(const Scope& scope, const Column<PathNode, Phase>& phases);
 
 // By its phase, or else by its name or its span.
-bool Picks(const Selector& selector, const Step& step);
+bool Picks(const Selector& selector, const Operator& op);
 
 // Whether a framework wrote the span for one of its operators.
 bool IsOperatorSpan(const Trace& trace, const Span& span);

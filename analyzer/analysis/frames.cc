@@ -6,9 +6,9 @@
 
 namespace tracegraph {
 
-std::vector<FrameGroup> GroupFrames(const Focus& focus) {
+std::vector<FrameGroup> GroupFrames(const Selection& selection) {
   std::map<std::string_view, FrameGroup> groups;
-  for (const Scope& scope : focus.scopes) {
+  for (const Scope& scope : selection.scopes) {
     const Trace& trace = scope.trace();
     std::vector<Frame> frames;
     std::ranges::copy_if(trace.frames, std::back_inserter(frames),

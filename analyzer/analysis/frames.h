@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/link/focus.h"
-#include "analyzer/trace/stats.h"
+#include "analyzer/base/stats.h"
+#include "analyzer/link/selection.h"
 
 namespace tracegraph {
 
@@ -16,7 +16,7 @@ struct FrameGroup {
   Nanos self_ns = 0;
 };
 
-// Of the frames that start in the chosen updates, by name.
-std::vector<FrameGroup> GroupFrames(const Focus& focus);
+// Of the frames that start in the chosen steps, by name.
+std::vector<FrameGroup> GroupFrames(const Selection& selection);
 
 }  // namespace tracegraph

@@ -21,10 +21,10 @@ struct Seen {
   bool launches = false;
 };
 
-std::map<CallId, Seen> CallsOf(const UpdateGraph& update) {
-  const Trace& trace = update.trace();
+std::map<CallId, Seen> CallsOf(const StepGraph& step) {
+  const Trace& trace = step.trace();
   std::map<CallId, Seen> calls;
-  for (const Edge& edge : update.graph.edges) {
+  for (const Edge& edge : step.graph.edges) {
     if (!edge.call || edge.cause == Cause::kQueueFull || trace.calls[edge.call].role == ApiRole::kFree) continue;
     const ApiRole role = trace.calls[edge.call].role;
     const bool waits = edge.cause == Cause::kSync || schema::WaitsForDevice(role);
@@ -32,7 +32,7 @@ std::map<CallId, Seen> CallsOf(const UpdateGraph& update) {
     Seen& seen = calls[edge.call];
     seen.path = edge.path;
     seen.waits |= waits;
-    if (edge.cause == Cause::kSync) seen.awaited_end = std::max(seen.awaited_end, update.graph.TimeOf(edge).start);
+    if (edge.cause == Cause::kSync) seen.awaited_end = std::max(seen.awaited_end, step.graph.TimeOf(edge).start);
     if (edge.cause != Cause::kLaunch) continue;
     seen.launches = true;
     seen.pageable |= IsPageableTransfer(trace.ops[edge.op]);
@@ -50,16 +50,16 @@ bool IsPageableTransfer(const DeviceOp& op) {
          op.bytes > kLargestValueBytes;
 }
 
-std::vector<HostWait> FindHostWaits(const UpdateGraph& update) {
+std::vector<HostWait> FindHostWaits(const StepGraph& step) {
   IntervalSet busy;
-  for (const auto& [device, times] : BusyTimes(update)) busy = busy.Union(times);
-  const IntervalSet holes = busy.HolesWithin(update.graph.window);
+  for (const auto& [device, times] : BusyTimes(step)) busy = busy.Union(times);
+  const IntervalSet holes = busy.HolesWithin(step.graph.window);
 
   std::vector<HostWait> waits;
   absl::flat_hash_map<ThreadId, PathId> after_pageable;  // Where the thread's last launch was such a copy.
   Nanos charged_up_to = -kLargestTime;
-  for (const auto& [id, seen] : CallsOf(update)) {
-    const Call& call = update.trace().calls[id];
+  for (const auto& [id, seen] : CallsOf(step)) {
+    const Call& call = step.trace().calls[id];
     PathId& copy_path = after_pageable[call.thread];
     const bool pageable = seen.pageable || (!seen.launches && copy_path == seen.path);
     copy_path = seen.pageable ? seen.path : PathId();
@@ -74,11 +74,11 @@ std::vector<HostWait> FindHostWaits(const UpdateGraph& update) {
   return waits;
 }
 
-void Unblock(const UpdateGraph& update, std::span<const CallId> calls, Lags& lags) {
-  ForEachLag(update, lags, [&](const Edge& edge, Nanos& lag) {
+void Unblock(const StepGraph& step, std::span<const CallId> calls, Lags& lags) {
+  ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
     if ((edge.cause != Cause::kSync && edge.cause != Cause::kCall) || !std::ranges::binary_search(calls, edge.call))
       return;
-    const Nanos left = update.trace().calls[edge.call].has_work ? update.graph.Typical(Cause::kCall) : 0;
+    const Nanos left = step.trace().calls[edge.call].has_work ? step.graph.Typical(Cause::kCall) : 0;
     lag = edge.cause == Cause::kSync ? kRemoved : std::min(lag, left);
   });
 }

@@ -16,12 +16,12 @@ struct HostWait {
 };
 
 // In the order of the calls. Those that only free memory are not among them.
-std::vector<HostWait> FindHostWaits(const UpdateGraph& update);
+std::vector<HostWait> FindHostWaits(const StepGraph& step);
 
 // Pinned memory would let the host go on. A small copy to the host is a value that it needs at once, so it would not.
 bool IsPageableTransfer(const DeviceOp& op);
 
 // Makes the calls, given in rising order, return at once.
-void Unblock(const UpdateGraph& update, std::span<const CallId> calls, Lags& lags);
+void Unblock(const StepGraph& step, std::span<const CallId> calls, Lags& lags);
 
 }  // namespace tracegraph

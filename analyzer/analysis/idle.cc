@@ -21,31 +21,31 @@ NodeId OwnHole(const Graph& graph, NodeId node, int64_t device, Interval hole, s
 
 }  // namespace
 
-std::map<int64_t, IntervalSet> BusyTimes(const UpdateGraph& update) {
+std::map<int64_t, IntervalSet> BusyTimes(const StepGraph& step) {
   std::map<int64_t, std::vector<Interval>> work;
-  for (const DeviceOp& op : update.trace().ops) {
+  for (const DeviceOp& op : step.trace().ops) {
     std::vector<Interval>& times = work[op.queue.device];
-    if (op.timed && op.time.Overlap(update.graph.window) > 0) times.push_back(op.time);
+    if (op.timed && op.time.Overlap(step.graph.window) > 0) times.push_back(op.time);
   }
   std::map<int64_t, IntervalSet> busy;
   for (auto& [device, times] : work) busy.emplace(device, IntervalSet(std::move(times)));
   return busy;
 }
 
-std::vector<IdlePiece> OwnIdleTime(const UpdateGraph& update) {
-  const Graph& graph = update.graph;
+std::vector<IdlePiece> OwnIdleTime(const StepGraph& step) {
+  const Graph& graph = step.graph;
   const auto time_of = [&graph](NodeId node) { return graph.nodes[node].time; };
   std::map<int64_t, std::vector<NodeId>> starts;
   for (const Edge& edge : graph.edges) {
-    if (edge.cause == Cause::kWork) starts[update.trace().ops[edge.op].queue.device].push_back(edge.from);
+    if (edge.cause == Cause::kWork) starts[step.trace().ops[edge.op].queue.device].push_back(edge.from);
   }
 
   std::vector<IdlePiece> pieces;
-  for (const auto& [device, busy] : BusyTimes(update)) {
+  for (const auto& [device, busy] : BusyTimes(step)) {
     std::vector<NodeId>& own = starts[device];
     std::ranges::stable_sort(own, {}, time_of);
     const IntervalSet holes = busy.HolesWithin(graph.window);
-    // Holes that other updates' work ends share the next work of this one, and one walk serves them all.
+    // Holes that other steps' work ends share the next work of this one, and one walk serves them all.
     NodeId awaited;
     NodeId reached;
     for (const Interval hole : std::views::reverse(holes.pieces())) {

@@ -9,8 +9,8 @@
 
 namespace tracegraph {
 
-// When each device of the trace is busy within the update's window, whichever update launched the work.
-std::map<int64_t, IntervalSet> BusyTimes(const UpdateGraph& update);
+// When each device of the trace is busy within the step's window, whichever step launched the work.
+std::map<int64_t, IntervalSet> BusyTimes(const StepGraph& step);
 
 struct IdlePiece {
   int64_t device = 0;
@@ -19,6 +19,6 @@ struct IdlePiece {
 };
 
 // A device's pieces tile its idle time in the window exactly. They come by device, and then from the end backwards.
-std::vector<IdlePiece> OwnIdleTime(const UpdateGraph& update);
+std::vector<IdlePiece> OwnIdleTime(const StepGraph& step);
 
 }  // namespace tracegraph

@@ -5,15 +5,15 @@
 
 namespace tracegraph {
 
-std::vector<Launch> FindLaunches(const UpdateGraph& update) {
-  const Trace& trace = update.trace();
+std::vector<Launch> FindLaunches(const StepGraph& step) {
+  const Trace& trace = step.trace();
   std::vector<Launch> launches;
-  for (const Edge& edge : update.graph.edges) {
+  for (const Edge& edge : step.graph.edges) {
     if (edge.cause != Cause::kWork || !trace.ops[edge.op].call) continue;
     const DeviceOp& op = trace.ops[edge.op];
     if (launches.empty() || launches.back().call != op.call) {
       // No edge comes from the launch where the clocks put the work before it. Such work did not wait in a queue.
-      const Edge* binding = update.graph.BindingEdge(edge.from);
+      const Edge* binding = step.graph.BindingEdge(edge.from);
       launches.push_back(
           {.call = op.call,
            .path = edge.path,
@@ -26,16 +26,16 @@ std::vector<Launch> FindLaunches(const UpdateGraph& update) {
   return launches;
 }
 
-SequenceRepeats CompareLaunchSequences(const Trace& trace, const UpdateList& list, const Update& update) {
+SequenceRepeats CompareLaunchSequences(const Trace& trace, const StepList& list, const Step& step) {
   const auto identity = [&trace](size_t row) {
     const DeviceOp& op = trace.ops[OpId(row)];
     return std::tuple(op.kind, trace.names[op.name], op.grid, op.block, op.bytes);
   };
   SequenceRepeats repeats;
-  for (const Update& other : list.updates) {
-    if (other.number == update.number || other.state != schema::UpdateState::kCaptured || !other.window) continue;
+  for (const Step& other : list.steps) {
+    if (other.number == step.number || other.state != schema::StepState::kCaptured || !other.window) continue;
     ++repeats.compared;
-    if (std::ranges::equal(OpsLaunchedIn(trace, update.owns), OpsLaunchedIn(trace, other.owns), {}, identity, identity))
+    if (std::ranges::equal(OpsLaunchedIn(trace, step.owns), OpsLaunchedIn(trace, other.owns), {}, identity, identity))
       ++repeats.same;
   }
   return repeats;

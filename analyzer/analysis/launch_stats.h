@@ -21,14 +21,14 @@ struct Launch {
   bool starved = false;  // That work waited for nothing but this call.
 };
 
-std::vector<Launch> FindLaunches(const UpdateGraph& update);
+std::vector<Launch> FindLaunches(const StepGraph& step);
 
 struct SequenceRepeats {
   int64_t same = 0;
   int64_t compared = 0;
 };
 
-// How many of the other recorded updates launch what `update` does: the same work, in the same order and sizes.
-SequenceRepeats CompareLaunchSequences(const Trace& trace, const UpdateList& list, const Update& update);
+// How many of the other recorded steps launch what `update` does: the same work, in the same order and sizes.
+SequenceRepeats CompareLaunchSequences(const Trace& trace, const StepList& list, const Step& step);
 
 }  // namespace tracegraph

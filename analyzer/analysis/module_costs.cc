@@ -76,13 +76,13 @@ class ModuleTree {
 
 // A container such as a ModuleList is never called, so what a span costs goes to the modules between it and the next
 // module's span above it as well.
-void AddSpanCosts(ModuleTree& tree, const Focus& focus, const Column<PathNode, PathCost>& costs,
+void AddSpanCosts(ModuleTree& tree, const Selection& selection, const Column<PathNode, PathCost>& costs,
                   const Column<PathNode, Phase>& phases, const Column<PathNode, int64_t>& allocated) {
   Column<PathNode, ModuleCost*> innermost(costs.size(), nullptr);
   for (size_t row = 1; row < costs.size(); ++row) {
     const PathId id(row);
-    const ModuleCost* above = innermost[id] = innermost[focus.paths.nodes()[id].parent];
-    ModuleCost* own = tree.WithSpan(focus.paths.Name(id));
+    const ModuleCost* above = innermost[id] = innermost[selection.paths.nodes()[id].parent];
+    ModuleCost* own = tree.WithSpan(selection.paths.Name(id));
     if (own == nullptr) continue;
     innermost[id] = own;
     bool reached = false;
@@ -93,7 +93,7 @@ void AddSpanCosts(ModuleTree& tree, const Focus& focus, const Column<PathNode, P
       if (costs[id].host.count > 0) {
         if (&each == own && !backward) Increase(each.calls, costs[id].host.count);
         Increase(backward ? each.backward_ns : each.forward_ns, costs[id].host.total);
-        if (focus.scopes.front().trace().device_tracing) Increase(each.kernel_ns, costs[id].all.kernel_ns);
+        if (selection.scopes.front().trace().device_tracing) Increase(each.kernel_ns, costs[id].all.kernel_ns);
       }
       if (allocated[Paths::kRoot] > 0) Increase(each.allocated_bytes, allocated[id]);
     });
@@ -117,9 +117,9 @@ std::vector<const Gradient*> GradientsOf(const Scope& scope) {
   return gradients;
 }
 
-std::vector<ModuleCost> ModuleCosts(const Focus& focus, const Column<PathNode, PathCost>& costs,
+std::vector<ModuleCost> ModuleCosts(const Selection& selection, const Column<PathNode, PathCost>& costs,
                                     const Column<PathNode, Phase>& phases, const MemoryUse& memory) {
-  const Scope& scope = focus.scopes.front();
+  const Scope& scope = selection.scopes.front();
   if (scope.trace().modules.empty()) return FromFrames(scope);
   ModuleTree tree(scope.trace());
   for (ModuleCost& row : tree.rows()) row.parameters = row.parameter_bytes = 0;
@@ -141,10 +141,10 @@ std::vector<ModuleCost> ModuleCosts(const Focus& focus, const Column<PathNode, P
       allocated[allocation.path] = SaturatingSum(allocated[allocation.path], allocation.event().bytes);
   }
   for (size_t row = allocated.size(); row-- > 1;) {
-    int64_t& parent = allocated[focus.paths.nodes()[PathId(row)].parent];
+    int64_t& parent = allocated[selection.paths.nodes()[PathId(row)].parent];
     parent = SaturatingSum(parent, allocated[PathId(row)]);
   }
-  AddSpanCosts(tree, focus, costs, phases, allocated);
+  AddSpanCosts(tree, selection, costs, phases, allocated);
   return std::move(tree.rows());
 }
 

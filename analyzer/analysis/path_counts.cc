@@ -2,14 +2,14 @@
 
 namespace tracegraph {
 
-Column<PathNode, PathCounts> CountsByPath(const Focus& focus, std::span<const MemoryUse> memory) {
+Column<PathNode, PathCounts> CountsByPath(const Selection& selection, std::span<const MemoryUse> memory) {
   using enum schema::ApiRole;
-  Column<PathNode, PathCounts> counts(focus.paths.nodes().size());
+  Column<PathNode, PathCounts> counts(selection.paths.nodes().size());
   const auto add = [&counts](PathId path, int64_t PathCounts::* field, int64_t amount) {
     int64_t& total = counts[path ? path : Paths::kRoot].*field;
     total = SaturatingSum(total, amount);
   };
-  for (const Scope& scope : focus.scopes) {
+  for (const Scope& scope : selection.scopes) {
     const Trace& trace = scope.trace();
     for (const SpanId id : scope.spans()) add(scope.PlaceOf(id).path, &PathCounts::spans, 1);
     for (const auto& [path, stats] : scope.reported_spans()) add(path, &PathCounts::spans, stats.count);

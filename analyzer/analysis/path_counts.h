@@ -5,7 +5,7 @@
 #include <span>
 
 #include "analyzer/analysis/allocations.h"
-#include "analyzer/link/focus.h"
+#include "analyzer/link/selection.h"
 
 namespace tracegraph {
 
@@ -18,6 +18,6 @@ struct PathCounts {
 };
 
 // Over all ranks. `memory` has one entry a scope.
-Column<PathNode, PathCounts> CountsByPath(const Focus& focus, std::span<const MemoryUse> memory);
+Column<PathNode, PathCounts> CountsByPath(const Selection& selection, std::span<const MemoryUse> memory);
 
 }  // namespace tracegraph

@@ -21,10 +21,10 @@ Phase PhaseOfName(std::string_view name) {
 
 }  // namespace
 
-Column<PathNode, Phase> PhasesOf(const Focus& focus) {
-  const Paths& paths = focus.paths;
+Column<PathNode, Phase> PhasesOf(const Selection& selection) {
+  const Paths& paths = selection.paths;
   Column<PathNode, Phase> phases(paths.nodes().size(), Phase::kUnknown);
-  for (const Scope& scope : focus.scopes) {
+  for (const Scope& scope : selection.scopes) {
     for (const auto& [origin, phase] : scope.trace().phases) {
       if (const PathId path = scope.PathOf(origin); path && path != Paths::kRoot) phases[path] = phase;
     }

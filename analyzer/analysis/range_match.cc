@@ -6,12 +6,12 @@
 
 namespace tracegraph {
 
-std::optional<std::vector<RangeMatch>> MatchRanges(const Focus& focus) {
-  const ReportedTotals& reported = focus.run->ranks.front().reported;
+std::optional<std::vector<RangeMatch>> MatchRanges(const Selection& selection) {
+  const ReportedTotals& reported = selection.run->ranks.front().reported;
   if (!reported.beside) return std::nullopt;
   std::map<std::string, RangeMatch> by_name;
   for (const auto& [name, range] : reported.ranges) by_name[name].in_reports = range;
-  for (const Scope& scope : focus.scopes) {
+  for (const Scope& scope : selection.scopes) {
     const Trace& trace = scope.trace();
     for (const Span& span : trace.spans) {
       const std::string_view name = schema::SplitOperatorText(trace.names[span.name]).name;

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/link/focus.h"
-#include "analyzer/trace/stats.h"
+#include "analyzer/base/stats.h"
+#include "analyzer/link/selection.h"
 
 namespace tracegraph {
 
-// Both sides are of everything that they recorded, not of one update.
+// Both sides are of everything that they recorded, not of one step.
 struct RangeMatch {
   std::string name;
   std::optional<Stats> in_trace;
@@ -18,6 +18,6 @@ struct RangeMatch {
 };
 
 // By name. Nothing if the run has no reports beside it.
-std::optional<std::vector<RangeMatch>> MatchRanges(const Focus& focus);
+std::optional<std::vector<RangeMatch>> MatchRanges(const Selection& selection);
 
 }  // namespace tracegraph

@@ -1,15 +1,15 @@
-// Plays an update's dependency graph again with other lags, and finds the critical path of the result.
+// Plays a step's dependency graph again with other lags, and finds the critical path of the result.
 #pragma once
 
 #include <vector>
 
-#include "analyzer/link/graph.h"
+#include "analyzer/analysis/graph.h"
 
 namespace tracegraph {
 
 // One for each of a graph's edges, in their order.
 struct Lags : std::vector<Nanos, TableAllocator<Nanos>> {
-  Nanos head_start = 0;  // How much earlier the update begins. Only other ranks can tell.
+  Nanos head_start = 0;  // How much earlier the step begins. Only other ranks can tell.
 };
 
 // As a lag: nothing waits on this edge any more. Only a wait may be removed, since its node has its thread's edge too.
@@ -32,14 +32,14 @@ struct PathPiece {
 };
 
 struct Replay {
-  // The window's length. A backlog can hide the host's time within one update but not over many, so this is never less
+  // The window's length. A backlog can hide the host's time within one step but not over many, so this is never less
   // than the host time that remains, unless the measured window already was.
   Nanos wall_ns = 0;
   Table<PathPiece> critical_path;  // From the end backwards. The lengths sum to `wall_ns`.
 };
 
 // When a node comes, given the `times` of all before it, and the edge that it waits for last. Nodes without edges are
-// the update's start and the ends of earlier work; none is taken to be later than `fixed_by`.
+// the step's start and the ends of earlier work; none is taken to be later than `fixed_by`.
 std::pair<Nanos, const Edge*> ReadyTime(const Graph& graph, const Lags& lags, const Column<Node, Nanos>& times,
                                         NodeId node, Nanos fixed_by);
 

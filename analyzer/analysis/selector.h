@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "analyzer/link/focus.h"
+#include "analyzer/link/selection.h"
 
 namespace tracegraph {
 

@@ -82,10 +82,10 @@ void WorkTotals::Add(const ReportedTotals& reported) {
   }
 }
 
-Column<PathNode, PathCost> CostsByPath(const Focus& focus) {
-  const Table<PathNode>& nodes = focus.paths.nodes();
+Column<PathNode, PathCost> CostsByPath(const Selection& selection) {
+  const Table<PathNode>& nodes = selection.paths.nodes();
   Column<PathNode, PathCost> costs(nodes.size());
-  for (const Scope& scope : focus.scopes) {
+  for (const Scope& scope : selection.scopes) {
     const Trace& trace = scope.trace();
     for (const SpanId id : scope.spans()) {
       const Span& span = trace.spans[id];

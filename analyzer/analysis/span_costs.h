@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "analyzer/link/focus.h"
-#include "analyzer/trace/stats.h"
+#include "analyzer/base/stats.h"
+#include "analyzer/link/selection.h"
 
 namespace tracegraph {
 
@@ -38,7 +38,7 @@ struct PathCost {
 };
 
 // Over all ranks. The root's `all` is the total.
-Column<PathNode, PathCost> CostsByPath(const Focus& focus);
+Column<PathNode, PathCost> CostsByPath(const Selection& selection);
 
 // What was launched within one span on its own thread. This is Nsight Systems' projection of a range onto the device.
 struct Projection {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "analyzer/analysis/ranks/joint_replay.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 
 namespace tracegraph {
 namespace {
@@ -26,12 +26,12 @@ std::map<int64_t, Nanos> ComputeTimes(const Trace& trace, const Graph& graph) {
 }
 
 // The busiest device's compute time, less all that the edits took from its kernels.
-Nanos ComputeLeft(const UpdateGraph& update, Lags& lags) {
-  std::map<int64_t, Nanos> left = update.compute_ns;
+Nanos ComputeLeft(const StepGraph& step, Lags& lags) {
+  std::map<int64_t, Nanos> left = step.compute_ns;
   if (left.empty()) return 0;
-  ForEachLag(update, lags, [&](const Edge& edge, Nanos lag) {
-    if (lag >= edge.lag || !Computes(update.trace(), edge)) return;
-    Nanos& time = left[update.trace().ops[edge.op].queue.device];
+  ForEachLag(step, lags, [&](const Edge& edge, Nanos lag) {
+    if (lag >= edge.lag || !Computes(step.trace(), edge)) return;
+    Nanos& time = left[step.trace().ops[edge.op].queue.device];
     time -= std::min(time, edge.lag - lag);
   });
   Nanos most = 0;
@@ -58,20 +58,20 @@ std::optional<std::string> WhyNoReplay(const Scope& scope) {
   return Counted(static_cast<int64_t>(missing), "launch has", "launches have") + " no timed work";
 }
 
-std::optional<TimeModel> TimeModel::Of(const Focus& focus, Gaps& why_not) {
-  for (const Scope& scope : focus.scopes) {
+std::optional<TimeModel> TimeModel::Of(const Selection& selection, Gaps& why_not) {
+  for (const Scope& scope : selection.scopes) {
     if (const std::optional<std::string> reason = WhyNoReplay(scope)) {
       why_not.Add(gap::kCannotReplay, "the update cannot be replayed: " + *reason);
       return std::nullopt;
     }
   }
   TimeModel model;
-  for (const Scope& scope : focus.scopes) {
-    std::vector<UpdateGraph>& graphs = model.ranks_.emplace_back();
-    graphs.reserve(scope.updates().size());
+  for (const Scope& scope : selection.scopes) {
+    std::vector<StepGraph>& graphs = model.ranks_.emplace_back();
+    graphs.reserve(scope.steps().size());
     Nanos wall = 0;
-    for (const Update& update : scope.updates()) {
-      UpdateGraph& added = graphs.emplace_back(UpdateGraph{&scope, BuildGraph(scope, update)});
+    for (const Step& step : scope.steps()) {
+      StepGraph& added = graphs.emplace_back(StepGraph{&scope, BuildGraph(scope, step)});
       added.measured = ReplayGraph(added.graph, MeasuredLags(added.graph));
       added.compute_ns = ComputeTimes(scope.trace(), added.graph);
       wall += added.measured.wall_ns;
@@ -88,18 +88,18 @@ void TimeModel::Link(const Job& job) { LinkRanks(job, ranks_); }
 Outcome TimeModel::After(std::span<const Edit> edits, NewOverlap overlap, bool with_path) const {
   std::vector<Outcome> outcomes(ranks_.size());
   for (size_t number = 0; number < ranks_.front().size(); ++number) {
-    std::vector<const UpdateGraph*> updates;
+    std::vector<const StepGraph*> steps;
     std::vector<Lags> lags;
-    for (const std::vector<UpdateGraph>& rank : ranks_) {
-      const UpdateGraph& update = *updates.emplace_back(&rank[number]);
-      lags.push_back(MeasuredLags(update.graph));
-      for (const Edit& edit : edits) edit(update, lags.back());
+    for (const std::vector<StepGraph>& rank : ranks_) {
+      const StepGraph& step = *steps.emplace_back(&rank[number]);
+      lags.push_back(MeasuredLags(step.graph));
+      for (const Edit& edit : edits) edit(step, lags.back());
     }
-    const JointReplay joint(updates, lags);
+    const JointReplay joint(steps, lags);
     for (size_t rank = 0; rank < ranks_.size(); ++rank) {
-      const Replay replay = ReplayGraph(updates[rank]->graph, lags[rank], with_path);
+      const Replay replay = ReplayGraph(steps[rank]->graph, lags[rank], with_path);
       outcomes[rank].wall_ns +=
-          std::max(replay.wall_ns, overlap == NewOverlap::kFree ? 0 : ComputeLeft(*updates[rank], lags[rank]));
+          std::max(replay.wall_ns, overlap == NewOverlap::kFree ? 0 : ComputeLeft(*steps[rank], lags[rank]));
       if (with_path) joint.AddPath(rank, replay, outcomes[rank].path);
     }
   }
@@ -110,17 +110,17 @@ Gaps TimeModel::gaps() const {
   int64_t inferred = 0;
   Nanos unexplained = 0;
   Nanos in_graph_launches = 0;
-  for (const UpdateGraph& update : slowest()) {
-    inferred += update.graph.inferred_waits;
-    for (const auto& [edge, length] : update.measured.critical_path) {
+  for (const StepGraph& step : slowest()) {
+    inferred += step.graph.inferred_waits;
+    for (const auto& [edge, length] : step.measured.critical_path) {
       const bool latency =
           edge->cause == Cause::kLaunch || edge->cause == Cause::kStream || edge->cause == Cause::kSync;
       const bool in_call = edge->cause == Cause::kLaunch &&
-                           update.graph.TimeOf(*edge).end < update.trace().calls[edge->call].time.end + kLongestLatency;
+                           step.graph.TimeOf(*edge).end < step.trace().calls[edge->call].time.end + kLongestLatency;
       if (edge->cause == Cause::kUnrecorded || (latency && !in_call && length >= kLongestLatency))
         unexplained += length;
-      if ((edge->cause == Cause::kCall || in_call) && update.trace().capture &&
-          update.trace().calls[edge->call].role == schema::ApiRole::kGraphLaunch)
+      if ((edge->cause == Cause::kCall || in_call) && step.trace().capture &&
+          step.trace().calls[edge->call].role == schema::ApiRole::kGraphLaunch)
         in_graph_launches += length;
     }
   }

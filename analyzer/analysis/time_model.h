@@ -1,4 +1,4 @@
-// The dependency graphs of the chosen updates, and what they would take after some edits. Ranks wait for each other in
+// The dependency graphs of the chosen steps, and what they would take after some edits. Ranks wait for each other in
 // their paired collectives, and the slowest stands for the run.
 #pragma once
 
@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "analyzer/analysis/replay.h"
-#include "analyzer/link/focus.h"
+#include "analyzer/link/selection.h"
 
 namespace tracegraph {
 
@@ -31,34 +31,34 @@ struct RankLink {
   std::shared_ptr<const std::vector<RankArrival>> peers;
 };
 
-struct UpdateGraph {
+struct StepGraph {
   const Trace& trace() const { return scope->trace(); }
 
   const Scope* scope;
   Graph graph;
   Replay measured;
-  std::map<int64_t, Nanos> compute_ns;  // For each device, the union of the update's kernels within the window.
+  std::map<int64_t, Nanos> compute_ns;  // For each device, the union of the step's kernels within the window.
   Nanos offset = 0;                     // To the first rank's clock.
   std::vector<RankLink> links;          // By edge.
 };
 
 struct JointPiece {
-  const UpdateGraph* update;
+  const StepGraph* step;
   const Edge* edge;
   Nanos length;
 };
 
-// A change to the program, as what it does to an update's lags. It must suit any rank's graph, since all get it.
-using Edit = std::function<void(const UpdateGraph&, Lags&)>;
+// A change to the program, as what it does to a step's lags. It must suit any rank's graph, since all get it.
+using Edit = std::function<void(const StepGraph&, Lags&)>;
 
 // Calls `change(edge, lag)` for every edge.
 template <typename Change>
-void ForEachLag(const UpdateGraph& update, Lags& lags, Change change) {
-  for (size_t i = 0; i < lags.size(); ++i) change(update.graph.edges[i], lags[i]);
+void ForEachLag(const StepGraph& step, Lags& lags, Change change) {
+  for (size_t i = 0; i < lags.size(); ++i) change(step.graph.edges[i], lags[i]);
 }
 
 struct Outcome {
-  std::vector<JointPiece> path;  // The critical one, across ranks; each update's from its end backwards.
+  std::vector<JointPiece> path;  // The critical one, across ranks; each step's from its end backwards.
   Nanos wall_ns = 0;             // The sum of its lengths.
 };
 
@@ -71,13 +71,13 @@ inline constexpr Nanos kLongestLatency = 1'000'000;
 class TimeModel {
  public:
   // Nothing, and a gap in `why_not`, where the evidence is too thin to replay.
-  static std::optional<TimeModel> Of(const Focus& focus, Gaps& why_not);
+  static std::optional<TimeModel> Of(const Selection& selection, Gaps& why_not);
 
   TimeModel(TimeModel&&) = default;  // A copy's replays would point into the original.
   TimeModel& operator=(TimeModel&&) = default;
 
-  const std::vector<std::vector<UpdateGraph>>& ranks() const { return ranks_; }
-  std::span<const UpdateGraph> slowest() const { return ranks_[slowest_]; }
+  const std::vector<std::vector<StepGraph>>& ranks() const { return ranks_; }
+  std::span<const StepGraph> slowest() const { return ranks_[slowest_]; }
   Nanos wall_ns() const { return wall_ns_; }
 
   // From then on, ranks wait for each other. The job's ranks must be this model's.
@@ -95,12 +95,12 @@ class TimeModel {
  private:
   TimeModel() = default;
 
-  std::vector<std::vector<UpdateGraph>> ranks_;
+  std::vector<std::vector<StepGraph>> ranks_;
   size_t slowest_ = 0;
   Nanos wall_ns_ = 0;
 };
 
-// Why the updates cannot be replayed, if so.
+// Why the steps cannot be replayed, if so.
 std::optional<std::string> WhyNoReplay(const Scope& scope);
 
 }  // namespace tracegraph

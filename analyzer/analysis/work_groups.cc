@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 #include "schema/kernel_names.h"
 
 namespace tracegraph {
@@ -58,10 +58,10 @@ void AddTime(Group& group, const DeviceOp& op) {
 
 }  // namespace
 
-std::vector<KernelGroup> GroupKernels(const Focus& focus, const Selector& selector) {
-  return Pick(selector, [&focus](auto keep) {
+std::vector<KernelGroup> GroupKernels(const Selection& selection, const Selector& selector) {
+  return Pick(selector, [&selection](auto keep) {
     std::map<std::string_view, KernelGroup> groups;
-    for (const Scope& scope : focus.scopes) {
+    for (const Scope& scope : selection.scopes) {
       const Trace& trace = scope.trace();
       GroupFinder finder(trace, groups);
       for (const OpId id : scope.ops()) {
@@ -82,10 +82,10 @@ std::vector<KernelGroup> GroupKernels(const Focus& focus, const Selector& select
   });
 }
 
-std::vector<CallGroup> GroupCalls(const Focus& focus, const Selector& selector) {
-  return Pick(selector, [&focus](auto keep) {
+std::vector<CallGroup> GroupCalls(const Selection& selection, const Selector& selector) {
+  return Pick(selector, [&selection](auto keep) {
     std::map<std::string_view, CallGroup> groups;
-    for (const Scope& scope : focus.scopes) {
+    for (const Scope& scope : selection.scopes) {
       GroupFinder finder(scope.trace(), groups);
       for (const CallId id : scope.calls()) {
         if (!keep(scope.PlaceOf(id))) continue;
@@ -104,10 +104,10 @@ std::vector<CallGroup> GroupCalls(const Focus& focus, const Selector& selector) 
   });
 }
 
-std::vector<CopyGroup> GroupCopies(const Focus& focus, const Selector& selector) {
-  return Pick(selector, [&focus](auto keep) {
+std::vector<CopyGroup> GroupCopies(const Selection& selection, const Selector& selector) {
+  return Pick(selector, [&selection](auto keep) {
     std::map<std::string, CopyGroup> groups;
-    for (const Scope& scope : focus.scopes) {
+    for (const Scope& scope : selection.scopes) {
       for (const OpId id : scope.ops()) {
         const DeviceOp& op = scope.trace().ops[id];
         if ((op.kind != OpKind::kCopy && op.kind != OpKind::kFill) || !keep(scope.PlaceOf(id))) continue;

@@ -1,4 +1,4 @@
-// Kernels, calls and copies of the chosen updates, grouped by name over all ranks and sorted by it.
+// Kernels, calls and copies of the chosen steps, grouped by name over all ranks and sorted by it.
 //
 // A selector picks groups by their name. If it picks none that way, it picks the work under the spans that it names.
 #pragma once
@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "analyzer/analysis/selector.h"
-#include "analyzer/link/focus.h"
-#include "analyzer/trace/stats.h"
+#include "analyzer/base/stats.h"
+#include "analyzer/link/selection.h"
 
 namespace tracegraph {
 
@@ -42,9 +42,9 @@ struct CopyGroup {
   int64_t untimed = 0;
 };
 
-std::vector<KernelGroup> GroupKernels(const Focus& focus, const Selector& selector);
-std::vector<CallGroup> GroupCalls(const Focus& focus, const Selector& selector);
-std::vector<CopyGroup> GroupCopies(const Focus& focus, const Selector& selector);
+std::vector<KernelGroup> GroupKernels(const Selection& selection, const Selector& selector);
+std::vector<CallGroup> GroupCalls(const Selection& selection, const Selector& selector);
+std::vector<CopyGroup> GroupCopies(const Selection& selection, const Selector& selector);
 
 // A kernel's full name, or what a copy, fill or graph is: "copy host_to_device (pageable to device)".
 std::string OpName(const Trace& trace, const DeviceOp& op);

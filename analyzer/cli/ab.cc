@@ -2,11 +2,11 @@
 #include <filesystem>
 #include <sstream>
 
+#include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/comparison.h"
 #include "analyzer/cli/launcher.h"
 #include "analyzer/cli/output.h"
-#include "analyzer/trace/wording.h"
 #include "schema/redact.h"
 #include "schema/system.h"
 #include "schema/text.h"

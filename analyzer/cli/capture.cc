@@ -10,10 +10,10 @@
 #include <random>
 #include <thread>
 
+#include "analyzer/base/format.h"
+#include "analyzer/base/temporary_path.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/terminal.h"
-#include "analyzer/read/temporary_path.h"
-#include "analyzer/trace/wording.h"
 #include "schema/job.h"
 #include "schema/options.h"
 #include "schema/system.h"
@@ -58,7 +58,7 @@ std::optional<StopRequest> StopRequestIn(const std::string& folder) {
     for (const auto& [pid, text] : NotesByProcess(folder, kind)) request.others.insert(pid);
   }
   for (const auto& [pid, text] : NotesByProcess(folder, schema::kGoesOnNote))
-    request.updates_since[pid] = schema::ParseInteger(text).value_or(0);
+    request.steps_since[pid] = schema::ParseInteger(text).value_or(0);
   return request;
 }
 

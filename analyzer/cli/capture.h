@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/base/error.h"
 #include "analyzer/cli/process/child_process.h"
-#include "analyzer/trace/error.h"
 
 namespace tracegraph::cli {
 
@@ -24,7 +24,7 @@ struct Captured {
   bool loaded = false;  // The library started in some process.
   bool left_to_other_ranks = false;
   std::vector<std::string> dumps;  // Those that our own descendants wrote.
-  std::string miss;                // Why the update never came, ending in a command that lacks the program.
+  std::string miss;                // Why the step never came, ending in a command that lacks the program.
   std::string write_failure;       // Why a dump could not be written.
   std::string nested_folder;       // Where a `tracegraph run` inside the program captured to.
   Processes detached;              // Of the program, and still running. Looked for only if there is no dump.

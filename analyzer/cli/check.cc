@@ -1,11 +1,11 @@
-#include "analyzer/evidence/baseline/check.h"
+#include "analyzer/results/baseline/check.h"
 
 #include <filesystem>
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
-#include "analyzer/evidence/gap_list.h"
+#include "analyzer/findings/gap_list.h"
 #include "analyzer/render/text.h"
 #include "schema/system.h"
 #include "schema/text.h"
@@ -29,20 +29,20 @@ absl::StatusOr<BaselineFile> ReadBaseline(const std::string& path, bool may_be_n
 
 absl::StatusOr<int> CheckRun(const Args& args) {
   const std::string path = args.Text("baseline");
-  const bool updates = args.Has("update-baseline");
+  const bool rewrites = args.Has("update-baseline");
   if (path.empty() || path == "-") return UsageError("usage", "name the baseline's file with --baseline");
-  if (updates) TG_RETURN_IF_ERROR(CheckOutputsDiffer({{"--baseline", path}, {"--output", args.Text("output")}}));
+  if (rewrites) TG_RETURN_IF_ERROR(CheckOutputsDiffer({{"--baseline", path}, {"--output", args.Text("output")}}));
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> limit, args.Number("limit", 0));
-  TG_ASSIGN_OR_RETURN(BaselineFile baseline, ReadBaseline(path, updates));
+  TG_ASSIGN_OR_RETURN(BaselineFile baseline, ReadBaseline(path, rewrites));
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
   TG_ASSIGN_OR_RETURN(Facts facts, FactsOf(loaded.Ask()));
 
   Json document =
-      Check(baseline, facts, baseline.facts.empty() && updates ? 0 : static_cast<size_t>(limit.value_or(kUsualLimit)));
+      Check(baseline, facts, baseline.facts.empty() && rewrites ? 0 : static_cast<size_t>(limit.value_or(kUsualLimit)));
   document["baseline_file"] = path;
-  document["gaps"] = GapsJson(ListGaps(loaded.focus));
+  document["gaps"] = GapsJson(ListGaps(loaded.selection));
   std::vector<std::string> inputs = loaded.sources;
-  if (updates) {
+  if (rewrites) {
     baseline.facts = std::move(facts);
     TG_RETURN_IF_ERROR(WriteOutput(path, inputs, [&baseline](std::ostream& out) { out << baseline.Text(); }));
     document.update({{"passed", true}, {"updated", true}});

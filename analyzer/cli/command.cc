@@ -1,6 +1,6 @@
 #include "analyzer/cli/command.h"
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 
 namespace tracegraph::cli {
 

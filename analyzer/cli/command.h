@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
 #include "schema/options.h"
 
 namespace tracegraph::cli {

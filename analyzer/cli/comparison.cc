@@ -2,11 +2,11 @@
 
 #include <absl/strings/numbers.h>
 
+#include "analyzer/base/format.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/read/run_reader.h"
 #include "analyzer/render/text.h"
-#include "analyzer/trace/wording.h"
 
 namespace tracegraph::cli {
 namespace {

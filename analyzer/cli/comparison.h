@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analyzer/cli/command.h"
-#include "analyzer/evidence/compare/compare.h"
+#include "analyzer/results/compare/compare.h"
 
 namespace tracegraph::cli {
 

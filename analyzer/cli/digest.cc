@@ -1,12 +1,12 @@
-#include "analyzer/evidence/digest.h"
+#include "analyzer/results/digest.h"
 
 #include <filesystem>
 
+#include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/read/ranks.h"
-#include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -17,14 +17,14 @@ namespace fs = std::filesystem;
 constexpr std::string_view kSuffix = ".digest.jsonl";
 
 // The flags as given, with the choice that they led to.
-std::vector<std::string> FlagsToFollow(Args flags, const schema::Selection& followed) {
+std::vector<std::string> FlagsToFollow(Args flags, const schema::StepChoice& followed) {
   using enum schema::Mode;
   if (followed.mode == kWhole) flags.Slot("whole") = {"1"};
   if (followed.mode == kProfilerApi) flags.Slot("profiler-api") = {"1"};
   if (followed.mode == kRange) flags.Slot("range") = {followed.marker};
   if (followed.mode == kBetween) flags.Slot("between") = {followed.marker};
   if (followed.mode == kBetweenKernel) flags.Slot("between-kernel") = {followed.marker};
-  if (followed.mode != kWhole) flags.Slot("update") = {std::to_string(followed.update.value_or(1))};
+  if (followed.mode != kWhole) flags.Slot("update") = {std::to_string(followed.step.value_or(1))};
   std::vector<std::string> words;
   for (const Flag& flag : InputFlags()) {
     if (IsKeptInBundles(flag.name) && flags.Has(flag.name) && flag.name != "rank")

@@ -2,11 +2,11 @@
 
 #include <atomic>
 
-#include "analyzer/evidence/digest.h"
+#include "analyzer/base/format.h"
+#include "analyzer/base/parallel.h"
 #include "analyzer/read/digest.h"
 #include "analyzer/read/ranks.h"
-#include "analyzer/trace/parallel.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/results/digest.h"
 
 namespace tracegraph::cli {
 namespace {
@@ -37,7 +37,7 @@ absl::Status InParallel(size_t first, size_t end, size_t threads, const std::fun
 }
 
 struct FileDigests : Digests {
-  absl::Status no_update;
+  absl::Status no_step;
 };
 
 absl::Status DigestFile(const std::string& file, const ReadPlan& plan, FileDigests& result) {
@@ -48,13 +48,13 @@ absl::Status DigestFile(const std::string& file, const ReadPlan& plan, FileDiges
       return InputError(gap::kNoTimeline.code, trace.provenance.file + " has no events to digest");
     TG_RETURN_IF_ERROR(Link(trace, plan.link));
   }
-  const absl::StatusOr<Focus> focus = FocusOn(*run, plan.selection, plan.only_rank);
-  result.no_update = focus.status();
-  result.lacking = plan.only_rank ? 0 : std::ssize(run->ranks) - (focus.ok() ? std::ssize(focus->scopes) : 0);
-  if (!focus.ok()) return absl::OkStatus();
-  result.followed = focus->followed;
-  const Inquiry inquiry(*focus, file);
-  for (size_t scope = 0; scope < focus->scopes.size(); ++scope) result.all.push_back(DigestOf(inquiry, scope));
+  const absl::StatusOr<Selection> selection = SelectSteps(*run, plan.choice, plan.only_rank);
+  result.no_step = selection.status();
+  result.lacking = plan.only_rank ? 0 : std::ssize(run->ranks) - (selection.ok() ? std::ssize(selection->scopes) : 0);
+  if (!selection.ok()) return absl::OkStatus();
+  result.followed = selection->followed;
+  const Analysis analysis(*selection, file);
+  for (size_t scope = 0; scope < selection->scopes.size(); ++scope) result.all.push_back(DigestOf(analysis, scope));
   return absl::OkStatus();
 }
 
@@ -87,13 +87,13 @@ absl::StatusOr<Digests> DigestFiles(const std::vector<std::string>& files, const
     TG_RETURN_IF_ERROR(DigestFile(files[done], plan, results[done]));
     ++done;
   }
-  if (results[done - 1].all.empty()) return results.front().no_update;
+  if (results[done - 1].all.empty()) return results.front().no_step;
   ReadPlan following = plan;
   following.read.threads = 1;  // Every thread has a file of its own.
-  following.selection = results[done - 1].followed;
+  following.choice = results[done - 1].followed;
   TG_RETURN_IF_ERROR(InParallel(done, files.size(), plan.threads,
                                 [&](size_t i) { return DigestFile(files[i], following, results[i]); }));
-  Digests digests{.followed = following.selection};
+  Digests digests{.followed = following.choice};
   for (FileDigests& result : results) {
     digests.lacking += result.lacking;
     std::ranges::move(result.all, std::back_inserter(digests.all));

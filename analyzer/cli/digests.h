@@ -14,20 +14,20 @@ namespace tracegraph::cli {
 struct ReadPlan {
   ReadOptions read;
   LinkOptions link;
-  schema::Selection selection;
+  schema::StepChoice choice;
   std::optional<int64_t> only_rank;
   size_t threads = 1;
 };
 
-// The first file that can chooses the update, and the others follow. Every trace of the result is a digest, unless
+// The first file that can chooses the step, and the others follow. Every trace of the result is a digest, unless
 // `only_rank` is set: then it has that rank alone, in full and not yet linked.
 absl::StatusOr<Run> ReadRanks(const std::vector<std::string>& files, const ReadPlan& plan);
 
-// The same, with the digests as they were made, in the order of the files. `lacking` counts ranks without the update.
+// The same, with the digests as they were made, in the order of the files. `lacking` counts ranks without the step.
 struct Digests {
   std::vector<Digest> all;
   int64_t lacking = 0;
-  schema::Selection followed;
+  schema::StepChoice followed;
 };
 absl::StatusOr<Digests> DigestFiles(const std::vector<std::string>& files, const ReadPlan& plan);
 

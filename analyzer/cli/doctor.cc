@@ -5,14 +5,14 @@
 #include <filesystem>
 
 #include "analyzer/analysis/span_costs.h"
+#include "analyzer/base/format.h"
+#include "analyzer/base/temporary_path.h"
 #include "analyzer/cli/capture.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/process/signals.h"
-#include "analyzer/evidence/gap_list.h"
-#include "analyzer/read/temporary_path.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/findings/gap_list.h"
 #include "schema/cupti_search.h"
 #include "schema/job.h"
 #include "schema/system.h"
@@ -81,20 +81,21 @@ Check CheckCapture(const std::string& program, const std::string& scratch, bool 
   const absl::StatusOr<Loaded> loaded = Load(captured->dumps.front());
   if (!loaded.ok()) return failed(std::string(loaded.status().message()));
 
-  const Focus& focus = loaded->focus;
-  const PathId compute = focus.paths.Find("step/compute");
-  if (!compute || focus.scopes.front().spans().size() != 4) return failed("the dump lacks the test program's ranges");
+  const Selection& selection = loaded->selection;
+  const PathId compute = selection.paths.Find("step/compute");
+  if (!compute || selection.scopes.front().spans().size() != 4)
+    return failed("the dump lacks the test program's ranges");
   if (!gpu) return {name, State::kOk, "a test program's ranges were captured"};
-  const Column<PathNode, PathCost> costs = CostsByPath(focus);
+  const Column<PathNode, PathCost> costs = CostsByPath(selection);
   const WorkTotals& launched = costs[compute].all;
   if (launched.kernels != 2 || launched.kernel_ns == 0 || costs[Paths::kRoot].all.copies != 2) {
-    const std::vector<Gap> gaps = ListGaps(focus);
+    const std::vector<Gap> gaps = ListGaps(selection);
     return failed(fmt::format("{} of 2 kernels and {} of 2 copies were captured{}", launched.kernels,
                               costs[Paths::kRoot].all.copies, gaps.empty() ? "" : ": " + gaps.front().message));
   }
   return {name, State::kOk,
           fmt::format("2 kernels and 2 copies were captured under their ranges, with CUPTI version {}",
-                      focus.scopes.front().trace().provenance.cupti_version.value_or(0))};
+                      selection.scopes.front().trace().provenance.cupti_version.value_or(0))};
 }
 
 absl::StatusOr<std::vector<Check>> RunChecks() {

@@ -1,23 +1,23 @@
 #include <algorithm>
 
+#include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
-#include "analyzer/render/exports.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/export/exports.h"
 
 namespace tracegraph::cli {
 namespace {
 
 absl::StatusOr<int> ExportDataflow(const Args& args, const Loaded& loaded) {
-  const Inquiry inquiry = loaded.Ask();
-  if (inquiry.dataflow().steps.empty())
+  const Analysis analysis = loaded.Ask();
+  if (analysis.dataflow().operators.empty())
     return InputError(gap::kNoDataflow.code,
                       fmt::format("the update has no operations to draw; {}", gap::kNoDataflow.advice));
-  if (!inquiry.dataflow().has_inputs)
+  if (!analysis.dataflow().has_inputs)
     Note(fmt::format("the trace does not say which operation fed which; {}", gap::kNoDataflow.advice));
   TG_RETURN_IF_ERROR(WriteOutput(args.Text("output"), loaded.sources, [&](std::ostream& out) {
-    WriteDot(inquiry, Selector(inquiry.paths(), args.Text("select")), out);
+    WriteDot(analysis, Selector(analysis.paths(), args.Text("select")), out);
   }));
   return kDone;
 }
@@ -31,26 +31,27 @@ absl::StatusOr<int> Export(Args args) {
   if (!weight.empty() && (format != "folded" || (weight != "host" && weight != "device"))) {
     return UsageError("usage", "--weight goes with --to folded, and takes host or device");
   }
-  // A timeline is for looking around in, so it holds everything unless an update is asked for.
+  // A timeline is for looking around in, so it holds everything unless a step is asked for.
   if (format == "chrome" && std::ranges::none_of(schema::kSelectionOptions, [&args](const schema::OptionSpec& option) {
         return args.Has(option.flag);
       })) {
     args.Slot("whole") = {"1"};
   }
   TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  const Focus& focus = loaded.focus;
-  if (focus.scopes.front().trace().digest)
+  const Selection& selection = loaded.selection;
+  if (selection.scopes.front().trace().digest)
     return InputError(gap::kDigest.code, fmt::format("digests have no events to export; {}", gap::kDigest.advice));
   if (format == "dot") return ExportDataflow(args, loaded);
-  const bool has_spans = std::ranges::any_of(focus.scopes, [](const Scope& scope) { return !scope.spans().empty(); });
-  if (!focus.scopes.front().trace().has_timeline &&
-      (format == "chrome" || focus.scopes.front().reported().kernels.empty())) {
+  const bool has_spans =
+      std::ranges::any_of(selection.scopes, [](const Scope& scope) { return !scope.spans().empty(); });
+  if (!selection.scopes.front().trace().has_timeline &&
+      (format == "chrome" || selection.scopes.front().reported().kernels.empty())) {
     return InputError(gap::kNoTimeline.code,
                       fmt::format("the input holds totals and no events to export; {}", gap::kNoTimeline.advice));
   }
   TG_RETURN_IF_ERROR(WriteOutput(args.Text("output"), loaded.sources, [&](std::ostream& out) {
     format == "chrome" ? WriteChrome(loaded.Ask(), out)
-                       : WriteFolded(focus, weight.empty() ? !has_spans : weight == "device", out);
+                       : WriteFolded(selection, weight.empty() ? !has_spans : weight == "device", out);
   }));
   return kDone;
 }

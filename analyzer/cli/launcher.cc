@@ -6,9 +6,9 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "analyzer/base/format.h"
 #include "analyzer/cli/capture.h"
 #include "analyzer/cli/output.h"
-#include "analyzer/trace/wording.h"
 #include "schema/redact.h"
 #include "schema/text.h"
 

@@ -9,13 +9,13 @@
 #include <utility>
 #include <vector>
 
+#include "analyzer/base/format.h"
 #include "analyzer/cli/process/child_process.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/link/link.h"
 #include "analyzer/read/bundle.h"
 #include "analyzer/read/run_reader.h"
 #include "analyzer/read/safetensors.h"
-#include "analyzer/trace/wording.h"
 #include "schema/system.h"
 #include "schema/text.h"
 
@@ -80,7 +80,7 @@ std::string AsTyped(const Args& args) {
   return schema::ShellJoin(words);
 }
 
-// Points the flags at what is inside, and supplies the bundle's own choice of update unless they make one.
+// Points the flags at what is inside, and supplies the bundle's own choice of step unless they make one.
 absl::Status OpenBundle(const std::string& folder, Args& args) {
   TG_ASSIGN_OR_RETURN(const Verification verified, VerifyBundle(folder));
   for (const auto& [file, problem] : verified.problems) {
@@ -150,7 +150,7 @@ absl::StatusOr<Args> Resolve(Args args) {
 absl::StatusOr<ReadPlan> PlanFrom(const Args& args) {
   ReadPlan plan;
   try {
-    plan.selection = schema::ParseSelection(args.AsOptions());
+    plan.choice = schema::ParseStepChoice(args.AsOptions());
   } catch (const std::invalid_argument& error) {
     return UsageError("usage", error.what());
   }
@@ -205,12 +205,12 @@ absl::StatusOr<Loaded> Load(const Args& typed) {
   for (Trace& trace : run->ranks) {
     if (trace.rank == plan.only_rank.value_or(trace.rank)) TG_RETURN_IF_ERROR(Link(trace, plan.link));
   }
-  TG_ASSIGN_OR_RETURN(Focus focus, FocusOn(*run, plan.selection, plan.only_rank));
+  TG_ASSIGN_OR_RETURN(Selection selection, SelectSteps(*run, plan.choice, plan.only_rank));
   std::vector<std::string> sources = UnreadParts(typed.Text("INPUT"));
   std::ranges::copy(run->files, std::back_inserter(sources));
   // Of a folder of many ranks, only the files with events are read.
   if (many) sources.push_back(args.Text("INPUT"));
-  return Loaded{std::move(run), std::move(focus), args, AsTyped(typed), std::move(sources)};
+  return Loaded{std::move(run), std::move(selection), args, AsTyped(typed), std::move(sources)};
 }
 
 absl::StatusOr<Loaded> Load(const std::string& input) {

@@ -1,13 +1,13 @@
-// What every command that reads a trace does first: read it, link it, and choose the update.
+// What every command that reads a trace does first: read it, link it, and choose the step.
 #pragma once
 
 #include <memory>
 #include <span>
 #include <string>
 
+#include "analyzer/analysis/analysis.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/digests.h"
-#include "analyzer/evidence/inquiry.h"
 
 namespace tracegraph::cli {
 
@@ -18,12 +18,12 @@ std::span<const Flag> InputFlags();
 bool IsKeptInBundles(std::string_view flag);
 
 struct Loaded {
-  Inquiry Ask() const { return {focus, input}; }
+  Analysis Ask() const { return {selection, input}; }
 
   std::unique_ptr<Run> run;
-  Focus focus;
+  Selection selection;
   Args flags;                        // Those that it was read with, which a bundle may have supplied.
-  std::string input;                 // INPUT and the flags that lead to this focus, as they would be typed.
+  std::string input;                 // INPUT and the flags that lead to this selection, as they would be typed.
   std::vector<std::string> sources;  // What no output may land on. See WriteOutput.
 };
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/process/signals.h"
-#include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {

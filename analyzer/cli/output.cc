@@ -15,12 +15,12 @@
 #include <sstream>
 #include <system_error>
 
+#include "analyzer/base/format.h"
+#include "analyzer/base/temporary_path.h"
 #include "analyzer/cli/process/signals.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/read/bundle.h"
 #include "analyzer/read/run_reader.h"
-#include "analyzer/read/temporary_path.h"
-#include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {

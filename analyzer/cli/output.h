@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "analyzer/cli/command.h"
-#include "analyzer/evidence/document.h"
+#include "analyzer/results/document.h"
 
 namespace tracegraph::cli {
 

@@ -1,9 +1,9 @@
+#include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
-#include "analyzer/evidence/queries/queries.h"
 #include "analyzer/render/text.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/results/queries/queries.h"
 
 namespace tracegraph::cli {
 namespace {

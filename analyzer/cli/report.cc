@@ -3,9 +3,9 @@
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/write_bundle.h"
-#include "analyzer/evidence/summary.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/viewer.h"
+#include "analyzer/results/summary.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -31,7 +31,7 @@ absl::StatusOr<int> WriteReport(const Args& args) {
   std::ranges::copy(loaded.sources, std::back_inserter(inputs));
   if (args.Has("bundle")) {
     // Its commands are for whoever gets the bundle, and stands in it.
-    const Inquiry inside(loaded.focus, ".");
+    const Analysis inside(loaded.selection, ".");
     const Json own = BuildPacket(inside, comparison.document);
     TG_RETURN_IF_ERROR(WriteBundle(args.Text("bundle"), loaded,
                                    {{"packet.json", ToJsonText(own)},

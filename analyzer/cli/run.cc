@@ -2,14 +2,14 @@
 
 #include <iostream>
 
+#include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/launcher.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/terminal.h"
-#include "analyzer/evidence/summary.h"
 #include "analyzer/render/text.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/results/summary.h"
 #include "schema/redact.h"
 #include "schema/text.h"
 

@@ -9,8 +9,8 @@
 #include <filesystem>
 #include <functional>
 
+#include "analyzer/base/format.h"
 #include "analyzer/read/run_reader.h"
-#include "analyzer/trace/wording.h"
 #include "schema/dump.h"
 #include "schema/text.h"
 

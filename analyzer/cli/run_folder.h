@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
 #include "schema/job.h"
 
 namespace tracegraph::cli {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/embedded_schemas.h"
 #include "analyzer/cli/output.h"
-#include "analyzer/trace/wording.h"
 
 namespace tracegraph::cli {
 namespace {

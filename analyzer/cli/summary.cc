@@ -1,4 +1,4 @@
-#include "analyzer/evidence/summary.h"
+#include "analyzer/results/summary.h"
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/load.h"

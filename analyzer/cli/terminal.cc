@@ -12,7 +12,7 @@
 #include <system_error>
 #include <thread>
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 #include "schema/options.h"
 #include "schema/text.h"
 

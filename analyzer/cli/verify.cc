@@ -1,7 +1,7 @@
+#include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/read/bundle.h"
-#include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {

@@ -1,12 +1,12 @@
-#include "analyzer/evidence/whatif.h"
+#include "analyzer/results/whatif.h"
 
 #include <absl/strings/numbers.h>
 
+#include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/render/text.h"
-#include "analyzer/trace/wording.h"
 
 namespace tracegraph::cli {
 namespace {

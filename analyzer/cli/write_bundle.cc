@@ -6,12 +6,12 @@
 #include <filesystem>
 #include <set>
 
+#include "analyzer/base/format.h"
+#include "analyzer/base/temporary_path.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/read/bundle.h"
-#include "analyzer/read/byte_source.h"
-#include "analyzer/read/input.h"
-#include "analyzer/read/temporary_path.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/read/io/byte_source.h"
+#include "analyzer/read/io/input.h"
 #include "schema/job.h"
 #include "schema/redact.h"
 #include "schema/text.h"

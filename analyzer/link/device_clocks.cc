@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 #include "schema/kernel_names.h"
 
 namespace tracegraph {

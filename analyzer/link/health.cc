@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 #include "schema/text.h"
 
 namespace tracegraph {

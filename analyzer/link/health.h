@@ -1,7 +1,7 @@
 // Checks the nesting that a format declares, before anything is built on it.
 #pragma once
 
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph {

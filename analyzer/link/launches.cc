@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "analyzer/link/sorting.h"
+#include "analyzer/base/sorting.h"
 #include "analyzer/link/span_tree.h"
 #include "schema/kernel_names.h"
 #include "schema/launch_tracking.h"

@@ -1,7 +1,7 @@
 // Turns a trace as read into one that can be analysed: healthy, sorted, nested and attributed.
 #pragma once
 
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
 #include "analyzer/trace/limits.h"
 #include "analyzer/trace/trace.h"
 

@@ -13,9 +13,9 @@
 namespace tracegraph {
 namespace {
 
-std::vector<UpdateMarker> Outermost(const Trace& trace, std::vector<SpanId> spans) {
+std::vector<StepMarker> Outermost(const Trace& trace, std::vector<SpanId> spans) {
   std::ranges::sort(spans, {}, [&trace](SpanId id) { return std::pair(trace.spans[id].time.start, id); });
-  std::vector<UpdateMarker> markers;
+  std::vector<StepMarker> markers;
   for (const SpanId id : spans) {
     const Span& span = trace.spans[id];
     if (!markers.empty() && (span.time.start < markers.back().time.end || span.time.start == markers.back().time.start))
@@ -32,7 +32,7 @@ bool IsUsers(const Trace& trace, const Span& span) {
 
 }  // namespace
 
-std::vector<UpdateMarker> RangeMarkers(const Trace& trace, std::string_view name) {
+std::vector<StepMarker> RangeMarkers(const Trace& trace, std::string_view name) {
   std::vector<SpanId> spans;
   for (const SpanId id : trace.spans.ids()) {
     const Span& span = trace.spans[id];
@@ -41,8 +41,8 @@ std::vector<UpdateMarker> RangeMarkers(const Trace& trace, std::string_view name
   return Outermost(trace, std::move(spans));
 }
 
-std::vector<UpdateMarker> KernelMarkers(const Trace& trace, std::string_view text) {
-  std::vector<UpdateMarker> markers;
+std::vector<StepMarker> KernelMarkers(const Trace& trace, std::string_view text) {
+  std::vector<StepMarker> markers;
   for (const DeviceOp& op : trace.ops) {
     if (op.kind != OpKind::kKernel || trace.names[op.name].find(text) == std::string_view::npos) continue;
     // Without calls, the device's own order is all there is. One graph launch may hold the kernel many times.
@@ -53,8 +53,8 @@ std::vector<UpdateMarker> KernelMarkers(const Trace& trace, std::string_view tex
   return markers;
 }
 
-std::vector<UpdateMarker> ProfilerMarkers(const Trace& trace) {
-  std::vector<UpdateMarker> markers;
+std::vector<StepMarker> ProfilerMarkers(const Trace& trace) {
+  std::vector<StepMarker> markers;
   for (const Call& call : trace.calls) {
     const bool open = !markers.empty() && !markers.back().has_end;
     if (call.role == schema::ApiRole::kProfilerStart && !open) {
@@ -89,7 +89,7 @@ std::optional<NamedMarkers> ConventionalMarkers(const Trace& trace) {
   std::optional<NamedMarkers> best;
   std::pair<bool, Nanos> best_key;
   for (auto& [convention, ids] : spans) {
-    std::vector<UpdateMarker> markers = Outermost(trace, std::move(ids));
+    std::vector<StepMarker> markers = Outermost(trace, std::move(ids));
     if (markers.empty()) continue;
     const std::pair key(found_inside_another.contains(convention), markers.front().time.start);
     if (best && best_key <= key) continue;
@@ -117,7 +117,7 @@ std::vector<NamedMarkers> RepeatingRanges(const Trace& trace) {
   std::vector<NamedMarkers> repeating;
   for (auto& [key, spans] : groups) {
     if (spans.size() < 2 || key.second.empty()) continue;
-    std::vector<UpdateMarker> markers = Outermost(trace, std::move(spans));
+    std::vector<StepMarker> markers = Outermost(trace, std::move(spans));
     if (markers.size() > 1) repeating.push_back({schema::WithDomain(key.first, key.second), std::move(markers)});
   }
   std::ranges::stable_sort(repeating, {}, [&trace](const NamedMarkers& range) {

@@ -1,4 +1,4 @@
-// Finds what marks the start of each update in a linked trace.
+// Finds what marks the start of each step in a linked trace.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace tracegraph {
 
-struct UpdateMarker {
+struct StepMarker {
   Interval time;
   ThreadId thread;
   SpanId span;          // None for a launch or a profiler call.
@@ -18,13 +18,13 @@ struct UpdateMarker {
 };
 
 // Each returns markers in order of start. One that begins while an earlier one is open, on any thread, is none.
-std::vector<UpdateMarker> RangeMarkers(const Trace& trace, std::string_view name);
-std::vector<UpdateMarker> KernelMarkers(const Trace& trace, std::string_view text);
-std::vector<UpdateMarker> ProfilerMarkers(const Trace& trace);
+std::vector<StepMarker> RangeMarkers(const Trace& trace, std::string_view name);
+std::vector<StepMarker> KernelMarkers(const Trace& trace, std::string_view text);
+std::vector<StepMarker> ProfilerMarkers(const Trace& trace);
 
 struct NamedMarkers {
   std::string name;
-  std::vector<UpdateMarker> markers;
+  std::vector<StepMarker> markers;
 };
 
 // The outermost range with a conventional name, such as "step".

@@ -25,9 +25,9 @@ std::string Paths::Text(PathId path) const {
   std::vector<PathId> chain;
   for (; path != kRoot; path = nodes_[path].parent) chain.push_back(path);
   std::string text;
-  for (const PathId step : std::views::reverse(chain)) {
-    if (nodes_[step].depth > 1) text += '/';
-    AppendEscaped(text, Name(step));
+  for (const PathId part : std::views::reverse(chain)) {
+    if (nodes_[part].depth > 1) text += '/';
+    AppendEscaped(text, Name(part));
   }
   return text;
 }
@@ -40,10 +40,10 @@ PathId Paths::Find(std::string_view text) const {
   for (const PathId id : nodes_.ids() | std::views::drop(1)) {
     const size_t before = matched[nodes_[id].parent];
     if (before == kNoMatch) continue;
-    std::string step = nodes_[id].depth > 1 ? "/" : "";
-    AppendEscaped(step, Name(id));
-    if (!text.substr(before).starts_with(step)) continue;
-    matched[id] = before + step.size();
+    std::string part = nodes_[id].depth > 1 ? "/" : "";
+    AppendEscaped(part, Name(id));
+    if (!text.substr(before).starts_with(part)) continue;
+    matched[id] = before + part.size();
     if (matched[id] == text.size()) return id;
   }
   return {};

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "analyzer/trace/ids.h"
+#include "analyzer/base/ids.h"
 #include "analyzer/trace/name_pool.h"
 
 namespace tracegraph {
@@ -26,7 +26,7 @@ struct PathNode {
 
 class Paths {
  public:
-  // The empty path: inside the update, and in no span.
+  // The empty path: inside the step, and in no span.
   static constexpr PathId kRoot{0};
 
   Paths() { nodes_.Add({}); }

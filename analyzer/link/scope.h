@@ -1,35 +1,35 @@
-// What the chosen updates of one trace own, and the path of each such thing.
+// What the chosen steps of one trace own, and the path of each such thing.
 #pragma once
 
 #include <span>
 #include <vector>
 
 #include "analyzer/link/paths.h"
-#include "analyzer/link/updates.h"
+#include "analyzer/link/steps.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph {
 
 // Where something happened in the span tree.
 struct Place {
-  PathId path;            // None if it is outside the chosen updates.
-  bool inferred = false;  // It is on a helper thread, grafted under the span then open on the update's thread.
+  PathId path;            // None if it is outside the chosen steps.
+  bool inferred = false;  // It is on a helper thread, grafted under the span then open on the step's thread.
 };
 
 class Scope {
  public:
-  Scope(const Trace& trace, const UpdateList& list, std::span<const Update> updates, Paths& paths);
+  Scope(const Trace& trace, const StepList& list, std::span<const Step> steps, Paths& paths);
 
   const Trace& trace() const { return *trace_; }
-  std::span<const Update> updates() const { return updates_; }
+  std::span<const Step> steps() const { return steps_; }
   const IntervalSet& windows() const { return windows_; }
 
-  // What the updates own, in the trace's order within each update.
+  // What the steps own, in the trace's order within each step.
   const std::vector<SpanId>& spans() const { return spans_; }
   const std::vector<CallId>& calls() const { return calls_; }
   const std::vector<OpId>& ops() const { return ops_; }
 
-  // A span that began before its update also has a place, though the update does not own it.
+  // A span that began before its step also has a place, though the step does not own it.
   Place PlaceOf(SpanId span) const { return span_places_[span]; }
   Place PlaceOf(CallId call) const { return call_places_[call]; }
   Place PlaceOf(OpId op) const { return op_places_[op]; }
@@ -39,10 +39,10 @@ class Scope {
   PathId PathAt(ThreadId thread, Nanos time) const;
   PathId PathIn(SpanId span) const { return span && span_places_[span].path ? span_places_[span].path : Paths::kRoot; }
 
-  // None if it is neither in the chosen updates nor in the probed one.
+  // None if it is neither in the chosen steps nor in the probed one.
   PathId PathOf(const Origin& origin) const;
 
-  // Totals without events, where they stand for these updates: in a whole recording, or beside a trace. Else empty.
+  // Totals without events, where they stand for these steps: in a whole recording, or beside a trace. Else empty.
   const ReportedTotals& reported() const { return *reported_; }
 
   // Their ranges, where the trace has no spans of its own.
@@ -57,7 +57,7 @@ class Scope {
   const Trace* trace_;
   const ReportedTotals* reported_;
   std::vector<std::pair<PathId, Stats>> reported_spans_;
-  std::span<const Update> updates_;
+  std::span<const Step> steps_;
   IntervalSet windows_;
   std::vector<SpanId> spans_;
   std::vector<CallId> calls_;
@@ -66,7 +66,7 @@ class Scope {
   Column<Call, Place> call_places_;
   Column<DeviceOp, Place> op_places_;
   Column<Thread, bool> helpers_;
-  Column<ToldPath, PathId> told_paths_;
+  Column<ProbePath, PathId> probe_paths_;
 };
 
 }  // namespace tracegraph

@@ -30,7 +30,7 @@ void DropAddresses(std::string& name) {
 
 }  // namespace
 
-void SpanNames::EnterUpdate(SpanId marker) {
+void SpanNames::EnterStep(SpanId marker) {
   if (!prefixes_.empty()) cache_.clear();
   prefixes_.clear();
   std::vector<std::string_view> chain;

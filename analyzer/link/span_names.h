@@ -18,7 +18,7 @@ class SpanNames {
   SpanNames(const Trace& trace, Paths& paths) : trace_(trace), paths_(paths) {}
 
   // From now on the counters of `marker` and its ancestors are dropped, also from names that start with theirs.
-  void EnterUpdate(SpanId marker);
+  void EnterStep(SpanId marker);
 
   // Without `emit_nvtx` suffixes, addresses and those counters, and after "DOMAIN:" if it has one.
   NameId Of(const Span& span);

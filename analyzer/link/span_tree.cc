@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "analyzer/link/sorting.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
+#include "analyzer/base/sorting.h"
 #include "schema/text.h"
 
 namespace tracegraph {
@@ -82,7 +82,7 @@ SpanId InnermostSpan(const Trace& trace, ThreadId thread, Interval time) {
 }
 
 SpanId SpanCursor::Innermost(ThreadId thread, Interval time) {
-  constexpr int kMostSteps = 16;
+  constexpr int kMostMoves = 16;
   if (!thread) return {};
   const Thread& rows = trace_.threads[thread];
   const auto later = [&](size_t row) {
@@ -90,7 +90,7 @@ SpanId SpanCursor::Innermost(ThreadId thread, Interval time) {
   };
   size_t& after = after_[thread];
   after = std::max(after, rows.first_span);
-  for (int steps = 0; steps < kMostSteps && !later(after); ++steps) ++after;
+  for (int moves = 0; moves < kMostMoves && !later(after); ++moves) ++after;
   if (!later(after) || (after > rows.first_span && later(after - 1)))
     after = FirstSpanFrom(trace_, thread, time.start + 1);
   return InnermostBefore(trace_, thread, after, time);

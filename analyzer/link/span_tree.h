@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph {

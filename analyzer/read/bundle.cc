@@ -9,7 +9,7 @@
 #include <fstream>
 #include <memory>
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 #include "schema/text.h"
 
 namespace tracegraph {

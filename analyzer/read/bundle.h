@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
 
 namespace tracegraph {
 

@@ -3,8 +3,8 @@
 #include <absl/strings/numbers.h>
 #include <simdjson.h>
 
+#include "analyzer/base/format.h"
 #include "analyzer/trace/digest_fields.h"
-#include "analyzer/trace/wording.h"
 
 namespace tracegraph {
 namespace {
@@ -114,7 +114,7 @@ absl::StatusOr<std::vector<Trace>> ReadDigests(Input& input) {
     std::string bad;
     FieldReader fields(object, bad);
     Describe(digest, fields);
-    if (bad.empty() && (digest.updates.empty() || digest.count < 1)) bad = "updates";
+    if (bad.empty() && (digest.steps.empty() || digest.count < 1)) bad = "updates";
     if (!bad.empty()) return malformed(fmt::format("the digest's {} is not in its form", Quote(bad)));
     traces.push_back(TraceOf(std::move(digest)));
   }

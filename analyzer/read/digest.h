@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/read/input.h"
+#include "analyzer/read/io/input.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph {

@@ -4,9 +4,9 @@
 #include <set>
 #include <tuple>
 
+#include "analyzer/base/format.h"
 #include "analyzer/read/device_names.h"
-#include "analyzer/read/json_fields.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/read/io/json_fields.h"
 #include "schema/probes.h"
 
 namespace tracegraph {
@@ -14,14 +14,14 @@ namespace {
 
 using schema::ProbeKind;
 
-constexpr size_t kDeepestToldPath = 200;
+constexpr size_t kDeepestProbePath = 200;
 
 class Decoder {
  public:
   explicit Decoder(Trace& trace) : trace_(trace) {}
 
   void Decode() {
-    FindProbedUpdate();
+    FindProbedStep();
     int64_t unreadable = 0;
     for (const Mark& mark : trace_.probes) {
       const std::string_view text = trace_.names[mark.name];
@@ -30,7 +30,7 @@ class Decoder {
       simdjson::dom::object object;
       const bool parsed = kind && parser_.parse(json.data(), json.size()).get(object) == simdjson::SUCCESS;
       origin_ = {.thread = mark.thread, .time = mark.time, .probed = begin_ && mark.time >= *begin_};
-      // Half an update would show gradients as missing and tensors as leaked.
+      // Half a step would show gradients as missing and tensors as leaked.
       if (parsed && origin_.probed && !trace_.probed && !schema::IsLasting(*kind) && kind != ProbeKind::kAllocator)
         continue;
       if (!parsed || !Add(*kind, Fields(object))) ++unreadable;
@@ -45,12 +45,11 @@ class Decoder {
   }
 
  private:
-  void FindProbedUpdate() {
+  void FindProbedStep() {
     for (const Mark& mark : trace_.probes) {
       const std::optional<ProbeKind> kind = schema::KindOfProbe(trace_.names[mark.name]);
       if (kind == ProbeKind::kBeginProbing && !begin_) begin_ = mark.time;
-      if (kind == ProbeKind::kEndProbing && begin_ && !trace_.probed)
-        trace_.probed = ProbedUpdate{{*begin_, mark.time}};
+      if (kind == ProbeKind::kEndProbing && begin_ && !trace_.probed) trace_.probed = ProbedStep{{*begin_, mark.time}};
       if (kind == ProbeKind::kEndWatch && trace_.probed && !trace_.probed->watched_until)
         trace_.probed->watched_until = mark.time;
     }
@@ -58,7 +57,7 @@ class Decoder {
 
   bool Add(ProbeKind kind, const Fields& fields) {
     using enum ProbeKind;
-    TellPath(fields);
+    ReadProbePath(fields);
     switch (kind) {
       case kTag:  // The first stands, so that of `--tag` does.
         if (fields.Text("key").empty()) return false;
@@ -104,15 +103,15 @@ class Decoder {
     }
   }
 
-  void TellPath(const Fields& fields) {
+  void ReadProbePath(const Fields& fields) {
     size_t depth = 0;
     for (const Fields::Element item : fields.List("span")) {
       std::string_view name;
-      if (item.get(name) != simdjson::SUCCESS || ++depth > kDeepestToldPath) break;
-      const ToldPath step{origin_.told, trace_.names.Intern(name)};
-      ToldPathId& known = told_[{step.parent, step.name}];
-      if (!known) known = trace_.told_paths.Add(step);
-      origin_.told = known;
+      if (item.get(name) != simdjson::SUCCESS || ++depth > kDeepestProbePath) break;
+      const ProbePath part{origin_.probe_path, trace_.names.Intern(name)};
+      ProbePathId& known = probe_paths_[{part.parent, part.name}];
+      if (!known) known = trace_.probe_paths.Add(part);
+      origin_.probe_path = known;
     }
   }
 
@@ -226,7 +225,7 @@ class Decoder {
   simdjson::dom::parser parser_;
   std::optional<Nanos> begin_;
   Origin origin_;
-  absl::flat_hash_map<std::pair<ToldPathId, NameId>, ToldPathId> told_;
+  absl::flat_hash_map<std::pair<ProbePathId, NameId>, ProbePathId> probe_paths_;
   absl::flat_hash_map<uint64_t, TensorId> tensors_;
   std::set<std::tuple<ProbeKind, std::string, std::string>> parts_;
   std::map<std::pair<std::string, std::optional<int64_t>>, size_t> collectives_;

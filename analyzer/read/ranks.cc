@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 #include "schema/text.h"
 
 namespace tracegraph {

@@ -1,7 +1,7 @@
 // Makes one run out of the traces that were read.
 #pragma once
 
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph {

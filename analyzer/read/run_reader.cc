@@ -7,19 +7,19 @@
 #include <utility>
 #include <vector>
 
+#include "analyzer/base/format.h"
+#include "analyzer/base/temporary_path.h"
 #include "analyzer/read/bundle.h"
 #include "analyzer/read/candle/candle.h"
 #include "analyzer/read/chrome/chrome.h"
 #include "analyzer/read/digest.h"
-#include "analyzer/read/dump.h"
-#include "analyzer/read/dump_header.h"
-#include "analyzer/read/input.h"
+#include "analyzer/read/dump/dump.h"
+#include "analyzer/read/dump/header.h"
+#include "analyzer/read/io/input.h"
 #include "analyzer/read/nsight/report_traces.h"
 #include "analyzer/read/nsight/sqlite.h"
 #include "analyzer/read/probes.h"
 #include "analyzer/read/ranks.h"
-#include "analyzer/read/temporary_path.h"
-#include "analyzer/trace/wording.h"
 #include "schema/dump.h"
 #include "schema/redact.h"
 #include "schema/text.h"
@@ -70,7 +70,7 @@ Format FormatOf(const fs::path& file, const Limits& limits) {
   return input.error().ok() ? Detect(input.window()) : Format::kDump;
 }
 
-// A data loader that the program spawned may have counted its own ranges as updates. Its dump is no rank of the job.
+// A data loader that the program spawned may have counted its own ranges as steps. Its dump is no rank of the job.
 std::vector<fs::path> TakeLoadersOut(std::vector<fs::path>& files) {
   std::vector<fs::path> loaders;
   bool has_trainer = false;

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
 #include "analyzer/trace/limits.h"
 #include "analyzer/trace/trace.h"
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "analyzer/read/json_fields.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
+#include "analyzer/read/io/json_fields.h"
 #include "schema/text.h"
 
 namespace tracegraph {

@@ -1,7 +1,7 @@
-#include "analyzer/evidence/baseline/baseline_file.h"
+#include "analyzer/base/format.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/text_table.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/results/baseline/baseline_file.h"
 #include "schema/text.h"
 
 namespace tracegraph {

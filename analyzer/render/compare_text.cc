@@ -1,10 +1,10 @@
 // A comparison for a terminal, and for a pull request.
 #include <algorithm>
 
+#include "analyzer/base/format.h"
 #include "analyzer/render/markdown.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/text_table.h"
-#include "analyzer/trace/wording.h"
 
 namespace tracegraph {
 namespace {

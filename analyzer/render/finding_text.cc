@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "analyzer/base/format.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/text_table.h"
-#include "analyzer/trace/wording.h"
 
 namespace tracegraph {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "analyzer/base/format.h"
 #include "analyzer/render/text_table.h"
-#include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
 namespace tracegraph::markdown {

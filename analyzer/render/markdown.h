@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "analyzer/evidence/document.h"
+#include "analyzer/results/document.h"
 
 namespace tracegraph::markdown {
 

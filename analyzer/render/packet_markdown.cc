@@ -1,10 +1,10 @@
 #include <vector>
 
+#include "analyzer/base/format.h"
 #include "analyzer/render/markdown.h"
 #include "analyzer/render/summary_text.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/text_table.h"
-#include "analyzer/trace/wording.h"
 
 namespace tracegraph {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "analyzer/base/format.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/text_table.h"
-#include "analyzer/trace/wording.h"
 
 namespace tracegraph {
 namespace {

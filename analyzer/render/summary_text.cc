@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "analyzer/base/format.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/text_table.h"
-#include "analyzer/trace/wording.h"
 #include "schema/options.h"
 #include "schema/text.h"
 
@@ -21,14 +21,14 @@ constexpr size_t kMostGaps = 5;
 }  // namespace
 
 std::string Headline(const Json& summary) {
-  const Json& updates = summary["updates"];
-  const auto first = updates["selected"].get<int64_t>();
-  const auto count = updates["selected_count"].get<int64_t>();
+  const Json& steps = summary["updates"];
+  const auto first = steps["selected"].get<int64_t>();
+  const auto count = steps["selected_count"].get<int64_t>();
   std::string line =
       count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1);
-  // A candle-graph trace holds just one update, whatever its number.
-  if (updates["count"] >= first) line += " of " + Field(updates, "count");
-  if (updates["mode"] == "whole") line = "whole run";
+  // A candle-graph trace holds just one step, whatever its number.
+  if (steps["count"] >= first) line += " of " + Field(steps, "count");
+  if (steps["mode"] == "whole") line = "whole run";
   line += summary["totals"]["wall_ns"].is_null() ? ": totals only" : ": " + Field(summary["totals"], "wall_ns");
 
   double busy = 0;
@@ -46,22 +46,22 @@ std::string Headline(const Json& summary) {
 }
 
 Lines Context(const Json& summary) {
-  const Json& updates = summary["updates"];
+  const Json& steps = summary["updates"];
   Lines lines;
-  const auto mode = schema::ParseEnum<schema::Mode>(updates["mode"].get<std::string>()).value_or(schema::Mode::kWhole);
-  const std::string marker = updates["marker"].is_null() ? "" : updates["marker"].get<std::string>();
-  if (updates["basis"] == "nothing_repeats" && !summary["totals"]["host_ns"].is_null()) {
+  const auto mode = schema::ParseEnum<schema::Mode>(steps["mode"].get<std::string>()).value_or(schema::Mode::kWhole);
+  const std::string marker = steps["marker"].is_null() ? "" : steps["marker"].get<std::string>();
+  if (steps["basis"] == "nothing_repeats" && !summary["totals"]["host_ns"].is_null()) {
     lines.emplace_back("chosen as --whole, since no range of the program's repeats around its work");
   } else if (mode != schema::Mode::kWhole) {
     lines.push_back(fmt::format("chosen as {}{}", schema::Printable(schema::SelectionFlags(mode, marker)),
-                                updates["typical"].get<bool>() ? ", the update of median length" : ""));
+                                steps["typical"].get<bool>() ? ", the update of median length" : ""));
   }
-  if (const Json& sample = updates["sample"]; !sample.is_null()) {
+  if (const Json& sample = steps["sample"]; !sample.is_null()) {
     const bool host = sample["measure"] == "host";
     std::string line = fmt::format(
         "{}: median {}{}, from {} to {}", Counted(sample["count"], host ? "undisturbed update" : "steady update"),
         host ? "host time " : "", Field(sample, "median_ns"), Field(sample, "min_ns"), Field(sample, "max_ns"));
-    if (const Json& slowdown = updates["capture_slowdown_percent"]; !slowdown.is_null()) {
+    if (const Json& slowdown = steps["capture_slowdown_percent"]; !slowdown.is_null()) {
       line += fmt::format("; captured: {:+.1f}%", slowdown.get<double>());
     }
     lines.push_back(line);
@@ -84,8 +84,7 @@ Lines Context(const Json& summary) {
   if (!line.empty()) lines.push_back(line.substr(2));
   if (!summary["cross_rank_uncertainty_ns"].is_null())
     lines.push_back("the ranks' clocks are placed to within " + Field(summary, "cross_rank_uncertainty_ns"));
-  if (!updates["probed"].is_null())
-    lines.push_back("gradients and tensors are from update " + Field(updates, "probed"));
+  if (!steps["probed"].is_null()) lines.push_back("gradients and tensors are from update " + Field(steps, "probed"));
   return lines;
 }
 

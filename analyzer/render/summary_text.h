@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/evidence/document.h"
+#include "analyzer/results/document.h"
 
 namespace tracegraph {
 
 // "update 5 of 40: 154 ms, GPU busy 4%"
 std::string Headline(const Json& summary);
 
-// How the update was chosen, how it compares with the others, and what it holds.
+// How the step was chosen, how it compares with the others, and what it holds.
 std::vector<std::string> Context(const Json& summary);
 
 }  // namespace tracegraph

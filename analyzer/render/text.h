@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/evidence/document.h"
+#include "analyzer/results/document.h"
 
 namespace tracegraph {
 

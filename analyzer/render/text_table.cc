@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 #include "schema/text.h"
 
 namespace tracegraph {

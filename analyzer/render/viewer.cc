@@ -6,13 +6,13 @@
 
 #include <new>
 
-#include "analyzer/evidence/summary.h"
-#include "analyzer/evidence/view/timeline.h"
-#include "analyzer/evidence/view/view_data.h"
+#include "analyzer/base/format.h"
 #include "analyzer/render/embedded_viewer.h"
 #include "analyzer/render/summary_text.h"
 #include "analyzer/render/text.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/results/summary.h"
+#include "analyzer/results/view/timeline.h"
+#include "analyzer/results/view/view_data.h"
 
 namespace tracegraph {
 namespace {
@@ -79,10 +79,10 @@ std::string Script(std::string_view attributes, std::string_view text) {
 
 }  // namespace
 
-std::string ViewerHtml(const Inquiry& inquiry, const Json& comparison, size_t most_events) {
-  const Json packet = BuildPacket(inquiry);
-  Json data = ViewData(inquiry, packet);
-  const Timeline timeline = TimelineOf(inquiry, most_events);
+std::string ViewerHtml(const Analysis& analysis, const Json& comparison, size_t most_events) {
+  const Json packet = BuildPacket(analysis);
+  Json data = ViewData(analysis, packet);
+  const Timeline timeline = TimelineOf(analysis, most_events);
   Json rows = Json::array();
   Nanos origin = 16 * kLargestTime;
   for (const DrawnRow& row : timeline.rows) {
@@ -93,13 +93,13 @@ std::string ViewerHtml(const Inquiry& inquiry, const Json& comparison, size_t mo
   const std::string events = EventBytes(timeline, origin, names);
   data.update({{"headline", Headline(packet)},
                {"context", Context(packet)},
-               {"input", inquiry.input()},
-               {"stamp", If(IsSimulated(inquiry.focus()), kSimulatedStamp)},
+               {"input", analysis.input()},
+               {"stamp", If(IsSimulated(analysis.selection()), kSimulatedStamp)},
                {"comparison", comparison},
                {"timeline",
                 {{"rows", rows},
                  {"names", names},
-                 {"looks", schema::kNamesOf<Look>},
+                 {"looks", schema::kNamesOf<EventKind>},
                  {"events", timeline.events},
                  {"merged_below_ns", timeline.merged_below},
                  {"too_deep", timeline.too_deep}}}});

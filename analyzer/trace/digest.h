@@ -1,4 +1,4 @@
-// One rank, reduced to its update times, its totals and its facts. docs/ranks.md says what that can answer.
+// One rank, reduced to its step times, its totals and its facts. docs/ranks.md says what that can answer.
 #pragma once
 
 #include <cstdint>
@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "analyzer/base/stats.h"
 #include "analyzer/trace/gaps.h"
 #include "analyzer/trace/provenance.h"
 #include "analyzer/trace/rank_facts.h"
-#include "analyzer/trace/stats.h"
 #include "schema/selection.h"
 #include "schema/vocabulary.h"
 
@@ -18,14 +18,14 @@ namespace tracegraph {
 
 inline constexpr std::string_view kDigestSchema = "tracegraph/digest/1";
 
-// Why these updates and no others.
-enum class UpdateBasis : uint8_t { kFlag, kCapture, kConventionalName, kRepeatingRange, kNothingRepeats };
-constexpr auto EnumNames(UpdateBasis /*tag*/) {
+// Why these steps and no others.
+enum class StepBasis : uint8_t { kFlag, kCapture, kConventionalName, kRepeatingRange, kNothingRepeats };
+constexpr auto EnumNames(StepBasis /*tag*/) {
   return schema::Names("flag", "capture", "conventional_name", "repeating_range", "nothing_repeats");
 }
 
 // Each figure is the length of a union, clipped to the window. `compute`, `exposed_comm`, `exposed_copy` and `idle`
-// sum to the window exactly. Any work on the device then counts, whichever update launched it.
+// sum to the window exactly. Any work on the device then counts, whichever step launched it.
 struct DeviceBreakdown {
   int64_t rank = 0;
   int64_t device = 0;
@@ -38,9 +38,9 @@ struct DeviceBreakdown {
   Nanos idle = 0;
 };
 
-struct DigestedUpdate {
+struct DigestedStep {
   int64_t number = 0;
-  schema::UpdateState state{};
+  schema::StepState state{};
   Interval host;
   std::optional<Interval> window;
 };
@@ -63,16 +63,16 @@ struct DigestedMemory {
 };
 
 struct Digest {
-  std::vector<std::string> follow;  // The flags that choose the same updates on another rank.
+  std::vector<std::string> follow;  // The flags that choose the same steps on another rank.
   Provenance provenance;
   std::vector<std::string> gpus;
   bool device_tracing = false;
   schema::Mode mode{};
   std::string marker;
-  UpdateBasis basis{};
-  int64_t first = 0;  // Of the chosen updates.
+  StepBasis basis{};
+  int64_t first = 0;  // Of the chosen steps.
   int64_t count = 0;
-  std::vector<DigestedUpdate> updates;
+  std::vector<DigestedStep> steps;
   int64_t spans = 0;
   int64_t calls = 0;
   Stats copies;

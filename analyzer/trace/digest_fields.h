@@ -16,7 +16,7 @@ void Describe(Gap& x, auto& field) {
   field("code", x.code)("message", x.message)("advice", x.advice)("count", x.count);
 }
 void Describe(Activity& x, auto& field) { field("path", x.path)("name", x.name)("time_ns", x.time); }
-void Describe(Enclosure& x, auto& field) { field("key", x.key)("caller", x.caller)("time", x.time); }
+void Describe(RequestSpan& x, auto& field) { field("key", x.key)("caller", x.caller)("time", x.time); }
 void Describe(DigestedTotal& x, auto& field) { field("name", x.name)("time", x.time); }
 void Describe(DigestedMemory::Peak& x, auto& field) { field("device", x.device)("bytes", x.bytes); }
 
@@ -28,7 +28,7 @@ void Describe(Provenance& x, auto& field) {
   field("cuda_version", x.cuda_version)("cupti_version", x.cupti_version);
 }
 
-void Describe(DigestedUpdate& x, auto& field) {
+void Describe(DigestedStep& x, auto& field) {
   field("number", x.number)("state", x.state)("host", x.host)("window", x.window);
 }
 
@@ -47,10 +47,10 @@ void Describe(DeviceClockFacts& x, auto& field) {
   field("conflict", x.conflict);
 }
 
-void Describe(Part& x, auto& field) {
+void Describe(RankCollective& x, auto& field) {
   field("kind", x.kind)("group", x.group)("sequence", x.sequence)("bytes", x.bytes);
   field("bytes_per_rank", x.bytes_per_rank)("group_size", x.group_size)("root", x.root)("time", x.time);
-  field("ended", x.ended)("on_host", x.on_host)("pairs", x.pairs)("proves", x.proves)("update_key", x.update_key);
+  field("ended", x.ended)("on_host", x.on_host)("pairs", x.pairs)("proves", x.proves)("update_key", x.step_key);
   field("path", x.path)("lead_up", x.lead_up);
 }
 
@@ -61,7 +61,7 @@ void Describe(RankFacts& x, auto& field) {
 
 void Describe(Digest& x, auto& field) {
   field("follow", x.follow)("provenance", x.provenance)("gpus", x.gpus)("device_tracing", x.device_tracing);
-  field("mode", x.mode)("marker", x.marker)("basis", x.basis)("first", x.first)("count", x.count)("updates", x.updates);
+  field("mode", x.mode)("marker", x.marker)("basis", x.basis)("first", x.first)("count", x.count)("updates", x.steps);
   field("spans", x.spans)("calls", x.calls)("copies", x.copies)("fills", x.fills)("graphs", x.graphs);
   field("kernels", x.kernels)("devices", x.devices)("memory", x.memory)("gaps", x.gaps)("facts", x.facts);
 }

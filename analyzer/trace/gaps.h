@@ -135,7 +135,7 @@ inline constexpr GapKind kRankClocksContradictory{"rank_clocks_contradictory",
 inline constexpr GapKind kLateRankUnrecorded{"late_rank_unrecorded", "record two updates, and choose the second"};
 inline constexpr GapKind kDigest{"digest", "for spans, findings and replay, read the full traces; --rank N reads one"};
 
-// The selected update.
+// The selected step.
 inline constexpr GapKind kNoDeviceData{"no_device_data", "record with GPU tracing on"};
 inline constexpr GapKind kNoSpans{"no_spans", "add NVTX ranges to see which code the time belongs to"};
 inline constexpr GapKind kPartialUpdate{"partial_update", "choose an earlier update, or use --range"};

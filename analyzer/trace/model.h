@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/trace/ids.h"
-#include "analyzer/trace/interval.h"
+#include "analyzer/base/ids.h"
+#include "analyzer/base/interval.h"
 #include "analyzer/trace/name_pool.h"
 #include "schema/enum_names.h"
 
@@ -22,26 +22,27 @@ constexpr auto EnumNames(Phase /*tag*/) {
   return schema::Names("unknown", "forward", "backward", "optimizer", "data_loader");
 }
 
-// A span path that a probe spells out, since its update's spans were not recorded.
-using ToldPathId = Id<struct ToldPath>;
-struct ToldPath {
-  ToldPathId parent;  // An earlier row, or none at the top.
+// A span path that a probe spells out, since its step's spans were not recorded.
+using ProbePathId = Id<struct ProbePath>;
+struct ProbePath {
+  ProbePathId parent;  // An earlier row, or none at the top.
   NameId name;
 };
 
-// Where something happened: in a span that the format names, on a told path, or else at a time on a thread.
+// Where something happened: in a span that the format names, on a path that a probe gives, or else at a time on a
+// thread.
 struct Origin {
   std::optional<int64_t> declared_span;
-  ToldPathId told;
+  ProbePathId probe_path;
   ThreadId thread;
   Nanos time = 0;
-  bool probed = false;  // It is from the probed update, which stands for whichever is chosen.
+  bool probed = false;  // It is from the probed step, which stands for whichever is chosen.
 };
 
-// An update outside the capture, in which the program recorded what would have disturbed the captured one.
-struct ProbedUpdate {
+// A step outside the capture, in which the program recorded what would have disturbed the captured one.
+struct ProbedStep {
   Interval time;
-  std::optional<Nanos> watched_until;  // Frees were recorded to here, the end of the next update.
+  std::optional<Nanos> watched_until;  // Frees were recorded to here, the end of the next step.
 };
 
 struct Statistics {
@@ -63,7 +64,7 @@ struct Tensor {
   bool requires_grad = false;
   std::optional<uint64_t> storage;
   std::optional<int64_t> storage_bytes;
-  bool held = false;  // The program kept it past the update.
+  bool held = false;  // The program kept it past the step.
   std::optional<Statistics> statistics;
 };
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "analyzer/trace/ids.h"
+#include "analyzer/base/ids.h"
 
 namespace tracegraph {
 

@@ -29,7 +29,7 @@ struct Provenance {
   std::optional<std::string> driver_version;
   std::optional<std::string> cuda_version;
   std::optional<int64_t> cupti_version;
-  std::optional<int64_t> warmup_updates;
+  std::optional<int64_t> warmup_steps;
   std::optional<double> cores;
   std::optional<int64_t> threads;
   std::optional<double> busy_threads;  // Running or ready to, on average, around the capture.

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/trace/ids.h"
-#include "analyzer/trace/interval.h"
+#include "analyzer/base/ids.h"
+#include "analyzer/base/interval.h"
 #include "schema/collective_names.h"
 
 namespace tracegraph {
@@ -42,7 +42,7 @@ struct Activity {
 };
 
 // One rank's part in one collective.
-struct Part {
+struct RankCollective {
   schema::CollectiveKind kind{};
   std::string group;  // A communicator, or else the place of its stream among those that communicate.
   std::optional<int64_t> sequence;
@@ -52,11 +52,11 @@ struct Part {
   std::optional<int64_t> root;
   Interval time;
   bool ended = true;
-  bool on_host = false;    // Its times are the host's, not the device's.
-  bool pairs = true;       // False for what only some ranks of the group take part in.
-  bool proves = false;     // Its kind is certain and it moves data, so it orders events.
-  std::string update_key;  // Tells its update on any rank, if the input numbers them.
-  // Only if the chosen updates own it.
+  bool on_host = false;  // Its times are the host's, not the device's.
+  bool pairs = true;     // False for what only some ranks of the group take part in.
+  bool proves = false;   // Its kind is certain and it moves data, so it orders events.
+  std::string step_key;  // Tells its step on any rank, if the input numbers them.
+  // Only if the chosen steps own it.
   std::optional<std::string> path;
   std::vector<Activity> lead_up;  // The largest of what it waited for, back to the collective before.
   // Only with the full trace.
@@ -64,7 +64,7 @@ struct Part {
 };
 
 // A span around a request and its answer, or around the work on it.
-struct Enclosure {
+struct RequestSpan {
   std::string key;
   bool caller = false;
   Interval time;
@@ -81,9 +81,9 @@ struct RankFacts {
   Nanos host_start = 0;
   std::optional<int64_t> device;  // The one that its collectives run on.
   std::vector<DeviceClockFacts> device_clocks;
-  std::vector<Part> parts;     // Of the whole trace, in the order of their launch.
-  std::vector<Activity> tail;  // From the last collective of the chosen updates to their end.
-  std::vector<Enclosure> enclosures;
+  std::vector<RankCollective> parts;  // Of the whole trace, in the order of their launch.
+  std::vector<Activity> tail;         // From the last collective of the chosen steps to their end.
+  std::vector<RequestSpan> enclosures;
 };
 
 }  // namespace tracegraph

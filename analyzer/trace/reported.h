@@ -1,4 +1,4 @@
-// Totals that another tool computed. They have no times, so they belong to a whole recording and to no update.
+// Totals that another tool computed. They have no times, so they belong to a whole recording and to no step.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "analyzer/trace/stats.h"
+#include "analyzer/base/stats.h"
 #include "schema/vocabulary.h"
 
 namespace tracegraph {

@@ -15,11 +15,11 @@
 #include <variant>
 #include <vector>
 
+#include "analyzer/base/ids.h"
+#include "analyzer/base/interval.h"
 #include "analyzer/trace/digest.h"
 #include "analyzer/trace/faults.h"
 #include "analyzer/trace/gaps.h"
-#include "analyzer/trace/ids.h"
-#include "analyzer/trace/interval.h"
 #include "analyzer/trace/model.h"
 #include "analyzer/trace/name_pool.h"
 #include "analyzer/trace/provenance.h"
@@ -132,7 +132,7 @@ struct DeviceOp {
   // Linked.
   bool communication = false;
   CallId call;
-  Nanos launched_at = 0;  // Decides which update owns it. Its call's start, or the best guess without a call.
+  Nanos launched_at = 0;  // Decides which step owns it. Its call's start, or the best guess without a call.
 };
 
 struct Sync {
@@ -213,20 +213,20 @@ struct DeviceClock {
   Nanos clash = 0;
 };
 
-struct LoggedUpdate {
+struct LoggedStep {
   int64_t number = 0;
-  schema::UpdateState state{};
+  schema::StepState state{};
   Interval host;
   ThreadId thread;
   std::optional<int64_t> declared_span;  // Its marker, for formats that name it.
 };
 
-// For a format whose writer chose the updates: how it did, and the times of all that it saw.
+// For a format whose writer chose the steps: how it did, and the times of all that it saw.
 struct CaptureLog {
   schema::Mode mode = schema::Mode::kWhole;
   std::string marker;
   Interval recorded;
-  std::vector<LoggedUpdate> updates;
+  std::vector<LoggedStep> steps;
   Nanos after_ns = 0;  // The `--after` that the capture has already waited out.
 };
 
@@ -263,8 +263,8 @@ struct Trace {
   std::vector<Collective> collectives;
   std::vector<RequestLink> links;
   std::vector<std::pair<Origin, Phase>> phases;  // Of the spans at those places.
-  Table<ToldPath> told_paths;
-  std::optional<ProbedUpdate> probed;
+  Table<ProbePath> probe_paths;
+  std::optional<ProbedStep> probed;
   std::vector<Mark> probes;  // Their texts, until read/probes.h has filled the tables above from them.
   ReportedTotals reported;
   std::vector<UnplacedBusyTime> unplaced_busy;

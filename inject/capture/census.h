@@ -1,4 +1,4 @@
-// Counts the outer ranges by name until the first update comes, so that a capture that finds none can say what to ask
+// Counts the outer ranges by name until the first step comes, so that a capture that finds none can say what to ask
 // for. Fixed in size, and safe on any thread without a lock.
 #pragma once
 

@@ -126,7 +126,7 @@ schema::Untimed CheckTimes(Interval time, Interval plausible) {
   return schema::Untimed::kNo;
 }
 
-void SnapToLaunches(const DeviceRecords& records, std::vector<UpdateTimes>& updates, Interval& capture) {
+void SnapToLaunches(const DeviceRecords& records, std::vector<StepTimes>& steps, Interval& capture) {
   std::vector<std::pair<uint32_t, int64_t>> starts;
   for (const CallRecord& call : records.calls) {
     if (call.name->role == schema::ApiRole::kKernelLaunch && call.time.start != 0) {
@@ -141,10 +141,10 @@ void SnapToLaunches(const DeviceRecords& records, std::vector<UpdateTimes>& upda
     time = found->second;
   };
   const Interval recorded = capture;
-  for (UpdateTimes& update : updates) {
-    snap(update.host.start, update.start_correlation, capture.start, recorded.start);
-    snap(update.host.end, update.end_correlation, capture.end, recorded.end);
-    update.host.end = std::max(update.host.end, update.host.start);
+  for (StepTimes& step : steps) {
+    snap(step.host.start, step.start_correlation, capture.start, recorded.start);
+    snap(step.host.end, step.end_correlation, capture.end, recorded.end);
+    step.host.end = std::max(step.host.end, step.host.start);
   }
 }
 

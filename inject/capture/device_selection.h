@@ -24,9 +24,9 @@ Progress MeasureProgress(const DeviceRecords& records, Interval capture);
 // `plausible` spans everything that can have been traced.
 schema::Untimed CheckTimes(Interval time, Interval plausible);
 
-// A launch callback comes a little after its call began. Moves the bounds of updates that a launch marks, and of the
+// A launch callback comes a little after its call began. Moves the bounds of steps that a launch marks, and of the
 // capture, back to the start of that call.
-void SnapToLaunches(const DeviceRecords& records, std::vector<UpdateTimes>& updates, Interval& capture);
+void SnapToLaunches(const DeviceRecords& records, std::vector<StepTimes>& steps, Interval& capture);
 
 // Keeps the calls made during `capture` and all that they led to, and, as context, other work that was on a device
 // during the capture's window, with its launches, and the earlier records of events that it waited for. Returns the

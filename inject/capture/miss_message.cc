@@ -12,7 +12,7 @@ namespace {
 using schema::Mode;
 
 constexpr size_t kMostListed = 8;
-constexpr int64_t kUsualUpdate = 5;
+constexpr int64_t kUsualStep = 5;
 
 std::string Seconds(int64_t ns) {
   std::array<char, 32> text{};
@@ -25,25 +25,25 @@ std::string Seconds(int64_t ns) {
 
 std::string Quoted(const std::string& text) { return '"' + schema::Printable(text) + '"'; }
 
-// With the update to ask for, if the usual one would not come or would be the last, which has no end.
-std::string Flags(Mode mode, const std::string& marker, int64_t count, bool name_the_update) {
+// With the step to ask for, if the usual one would not come or would be the last, which has no end.
+std::string Flags(Mode mode, const std::string& marker, int64_t count, bool name_the_step) {
   std::string flags = schema::Printable(schema::SelectionFlags(mode, marker));
   const int64_t last_whole = std::max<int64_t>(1, schema::IsChained(mode) ? count - 1 : count);
-  if (name_the_update || last_whole < kUsualUpdate) {
-    flags += (flags.empty() ? "--update " : " --update ") + std::to_string(std::min(last_whole, kUsualUpdate));
+  if (name_the_step || last_whole < kUsualStep) {
+    flags += (flags.empty() ? "--update " : " --update ") + std::to_string(std::min(last_whole, kUsualStep));
   }
   return flags;
 }
 
-std::string NothingMatched(const schema::Selection& selection) {
-  switch (selection.mode) {
+std::string NothingMatched(const schema::StepChoice& choice) {
+  switch (choice.mode) {
     case Mode::kAuto:
       return "no range named like an update (step, iteration, batch, ...)";
     case Mode::kRange:
     case Mode::kBetween:
-      return "no range named " + Quoted(selection.marker);
+      return "no range named " + Quoted(choice.marker);
     case Mode::kBetweenKernel:
-      return "no launch of a kernel with " + Quoted(selection.marker) + " in its name";
+      return "no launch of a kernel with " + Quoted(choice.marker) + " in its name";
     case Mode::kProfilerApi:
       return "no call of cudaProfilerStart";
     case Mode::kWhole:
@@ -74,33 +74,33 @@ std::string SuggestFromCensus(Mode mode, const std::vector<Census::Row>& seen, s
     }
     return "--whole";
   }
-  // A kernel that runs once an update is among the rarest that repeat.
+  // A kernel that runs once a step is among the rarest that repeat.
   if (kernels) std::ranges::stable_sort(repeating, {}, &Census::Row::count);
   message += std::string("\n  ") + (kernels ? "kernels" : "ranges") + " that repeat: " + List(repeating);
   const Census::Row& best = repeating.front();
   if (best.library && !kernels) return "--whole";
-  return Flags(kernels ? mode : Mode::kBetween, best.name, best.count, /*name_the_update=*/false);
+  return Flags(kernels ? mode : Mode::kBetween, best.name, best.count, /*name_the_step=*/false);
 }
 
 }  // namespace
 
 std::string MissMessage(const schema::CaptureOptions& options, const Miss& miss) {
-  const schema::Selection& selection = options.selection;
+  const schema::StepChoice& choice = options.choice;
   const std::string elapsed = Seconds(miss.elapsed_ns);
   std::string message;
   std::string flags;
-  if (miss.updates_seen > 0) {
-    message = "update " + std::to_string(options.first_update()) + " never came: " + std::to_string(miss.updates_seen) +
+  if (miss.steps_seen > 0) {
+    message = "update " + std::to_string(options.first_step()) + " never came: " + std::to_string(miss.steps_seen) +
               (miss.marker.empty() ? "" : " of " + Quoted(miss.marker)) + " began in " + elapsed;
     if (miss.marker_open) message += "\n  the last never ended; is a push missing its pop?";
-    flags = Flags(selection.mode, selection.marker, miss.updates_seen, /*name_the_update=*/true);
+    flags = Flags(choice.mode, choice.marker, miss.steps_seen, /*name_the_step=*/true);
     if (options.torch) flags = "--torch " + flags;
-  } else if (miss.markers_before_after || miss.elapsed_ns < selection.after_ns) {
-    message = "no update began after " + Seconds(selection.after_ns) + "; the program ran for " + elapsed;
-    flags = schema::Printable(schema::SelectionFlags(selection.mode, selection.marker));
+  } else if (miss.markers_before_after || miss.elapsed_ns < choice.after_ns) {
+    message = "no update began after " + Seconds(choice.after_ns) + "; the program ran for " + elapsed;
+    flags = schema::Printable(schema::SelectionFlags(choice.mode, choice.marker));
   } else {
-    message = NothingMatched(selection) + " in " + elapsed;
-    flags = SuggestFromCensus(selection.mode, miss.seen, message);
+    message = NothingMatched(choice) + " in " + elapsed;
+    flags = SuggestFromCensus(choice.mode, miss.seen, message);
   }
   for (const Problem& problem : miss.problems) message += "\n  " + problem.text;
   return message + "\n  try: tracegraph run" + (flags.empty() ? "" : " " + flags);

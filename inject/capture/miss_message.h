@@ -1,4 +1,4 @@
-// Explains why the selected update never came, and gives the command that would work.
+// Explains why the selected step never came, and gives the command that would work.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ namespace tracegraph::inject {
 
 struct Miss {
   int64_t elapsed_ns = 0;
-  int64_t updates_seen = 0;
+  int64_t steps_seen = 0;
   bool markers_before_after = false;  // Some came, but before `--after`.
   bool marker_open = false;
   std::string marker;

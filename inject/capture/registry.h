@@ -30,7 +30,7 @@ class Registry {
   void ChargeTo(Budget& budget, size_t most_bytes);
 
   // Equal texts give one entry. Once the registry is full, a new text loses its counter, so that "step 9000001" still
-  // marks an update; past a small reserve for those, new texts share a placeholder.
+  // marks a step; past a small reserve for those, new texts share a placeholder.
   const Registered& Add(std::string_view text);
   const Registered& At(uint32_t index) const;
 

@@ -25,12 +25,12 @@ using schema::CaptureGap;
 using schema::Mode;
 using std::chrono::nanoseconds;
 
-constexpr auto kAppendPeriod = 1s;    // The most update times that a kill can lose.
+constexpr auto kAppendPeriod = 1s;    // The most step times that a kill can lose.
 constexpr auto kVendorPatience = 2s;  // How long past its deadline a CUPTI call may take before we go on without it.
 constexpr auto kGoesOnPeriod = 100ms;
 constexpr auto kWritePatience = 120s;
 constexpr auto kPeerPatience = 20s;
-// Usually enough for the stop to come before the program is in the middle of another update.
+// Usually enough for the stop to come before the program is in the middle of another step.
 constexpr auto kPauseAtStop = 100ms;
 // How long the program is held up for a dump that is about to be replaced: for its device work, and then for its write.
 constexpr auto kRetakeDrainPatience = 1s;
@@ -60,21 +60,21 @@ Session::Session(schema::CaptureOptions options, schema::Placement placement)
 void Session::Start() {
   Registry::Strings().ChargeTo(budget_, static_cast<size_t>(options_.max_memory_bytes / kStringsShare));
   Registry::Domains().ChargeTo(budget_, static_cast<size_t>(options_.max_memory_bytes / kDomainsShare));
-  const schema::Selection& selection = options_.selection;
+  const schema::StepChoice& choice = options_.choice;
   const auto when_counting_starts = [&](const std::function<void()>& job) {
-    selection.after_ns == 0 ? job() : worker_.Post(job, In(nanoseconds(selection.after_ns)));
+    choice.after_ns == 0 ? job() : worker_.Post(job, In(nanoseconds(choice.after_ns)));
   };
-  if (selection.mode == Mode::kWhole) {
-    when_counting_starts([this] { BeginUpdate({.time = Clock::Now()}); });
-    if (selection.duration_ns) {
-      worker_.Post([this] { EndUpdate(Clock::Now()); }, In(nanoseconds(selection.after_ns + *selection.duration_ns)));
+  if (choice.mode == Mode::kWhole) {
+    when_counting_starts([this] { BeginStep({.time = Clock::Now()}); });
+    if (choice.duration_ns) {
+      worker_.Post([this] { EndStep(Clock::Now()); }, In(nanoseconds(choice.after_ns + *choice.duration_ns)));
     }
-  } else if (options_.first_update() == 1 && selection.mode != Mode::kProfilerApi) {
+  } else if (options_.first_step() == 1 && choice.mode != Mode::kProfilerApi) {
     when_counting_starts([this] { Advance([this] { return schedule_.Arm(); }); });
   }
 }
 
-bool Session::BeginUpdate(const Marker& marker) {
+bool Session::BeginStep(const Marker& marker) {
   if (retake_planned_) RetakeIfDue();
   return Advance([&] {
     if (schedule_.finished() && !exiting_) SayThatItGoesOn();
@@ -84,10 +84,10 @@ bool Session::BeginUpdate(const Marker& marker) {
 
 // From this `run` can tell that a launcher has not passed its SIGTERM on.
 void Session::SayThatItGoesOn() {
-  ++updates_since_stop_;
+  ++steps_since_stop_;
   if (!Passed(next_append_)) return;
   next_append_ = In(kGoesOnPeriod);
-  worker_.Post([count = updates_since_stop_] { LeaveNote(schema::kGoesOnNote, std::to_string(count)); });
+  worker_.Post([count = steps_since_stop_] { LeaveNote(schema::kGoesOnNote, std::to_string(count)); });
 }
 
 void Session::RetractMissedPops(int64_t count, bool before_capture_ended) {
@@ -99,38 +99,38 @@ bool Session::PreferOuter(const Marker& outer, int inner_convention) {
   return Advance([&] { return schedule_.PreferOuter(outer, inner_convention); });
 }
 
-void Session::EndUpdate(int64_t time) {
+void Session::EndStep(int64_t time) {
   Advance([&] { return schedule_.End(time); });
 }
 
-void Session::ArmForNextUpdate() {
+void Session::ArmForNextStep() {
   Advance([this] { return schedule_.ArmForNext(); });
 }
 
-bool Session::Advance(const std::function<Steps()>& change) {
-  Steps steps;
+bool Session::Advance(const std::function<Actions()>& change) {
+  Actions actions;
   {
     // Jobs are posted under the lock, so that an exit on another thread cannot slip its own in before them.
     const std::scoped_lock lock(mutex_);
-    steps = change();
-    if (steps.first) {
+    actions = change();
+    if (actions.first) {
       taking_census_ = false;
       if (options_.stop_after && records_)
         worker_.Post([this] { WithOwnDescriptors([this] { barrier_.Hold(FindStanding()); }); });
     }
-    if (steps.arm) worker_.Post([this] { WithOwnDescriptors([this] { threads_when_armed_ = ThreadTimes::Now(); }); });
-    if (steps.write) worker_.Post([this] { WriteDump(); });
-    if (steps.stop) {
+    if (actions.arm) worker_.Post([this] { WithOwnDescriptors([this] { threads_when_armed_ = ThreadTimes::Now(); }); });
+    if (actions.write) worker_.Post([this] { WriteDump(); });
+    if (actions.stop) {
       next_append_ = {};
       worker_.Post([this] { Stop(); });
-    } else if (steps.counted && phase() == Phase::kDone && Passed(next_append_)) {
+    } else if (actions.counted && phase() == Phase::kDone && Passed(next_append_)) {
       next_append_ = In(kAppendPeriod);
-      worker_.Post([this] { AppendUpdates(std::nullopt); });
+      worker_.Post([this] { AppendSteps(std::nullopt); });
     }
   }
-  if (steps.arm) ArmTracer();
-  if (steps.stop && options_.selection.mode != Mode::kWhole) std::this_thread::sleep_for(kPauseAtStop);
-  return steps.counted;
+  if (actions.arm) ArmTracer();
+  if (actions.stop && options_.choice.mode != Mode::kWhole) std::this_thread::sleep_for(kPauseAtStop);
+  return actions.counted;
 }
 
 void Session::Attach(DeviceTracer* tracer) {
@@ -143,17 +143,17 @@ void Session::ArmTracer() {
   if (DeviceTracer* tracer = tracer_; tracer != nullptr && !tracer_armed_.exchange(true)) tracer->Arm();
 }
 
-void Session::Postpone(int64_t updates, std::string_view reason) {
+void Session::Postpone(int64_t steps, std::string_view reason) {
   const std::scoped_lock lock(mutex_);
-  const bool too_early = schedule_.Postpone(updates);
+  const bool too_early = schedule_.Postpone(steps);
   retake_planned_ = schedule_.retake_planned();
   if (!too_early || !records_ || std::exchange(said_not_typical_, true)) return;
-  late_problems_.push_back({CaptureGap::kNotTypical, "update " + std::to_string(schedule_.first_update()) +
+  late_problems_.push_back({CaptureGap::kNotTypical, "update " + std::to_string(schedule_.first_step()) +
                                                          " is not typical: " + std::string(reason)});
-  if (phase() >= Phase::kWriting) worker_.Post([this] { AppendUpdates(std::nullopt); });
+  if (phase() >= Phase::kWriting) worker_.Post([this] { AppendSteps(std::nullopt); });
 }
 
-// The wait falls in the update that arms, which is not timed.
+// The wait falls in the step that arms, which is not timed.
 void Session::RetakeIfDue() {
   {
     const std::scoped_lock lock(mutex_);
@@ -246,7 +246,7 @@ void Session::CollectDeviceRecords(DeviceTracer& tracer, const std::shared_ptr<D
 }
 
 void Session::CreateFile(Capture& capture) {
-  const Mode mode = options_.selection.mode;
+  const Mode mode = options_.choice.mode;
   const Standing standing = FindStanding();
   if (options_.stop_after) barrier_.Hold(standing);
   capture.loader = standing == Standing::kLoader;
@@ -256,9 +256,9 @@ void Session::CreateFile(Capture& capture) {
     const std::scoped_lock lock(mutex_);
     capture.armed_at = schedule_.armed_at();
     capture.marker = schedule_.marker_name();
-    capture.warmup_updates = schedule_.updates_before_capture();
+    capture.warmup_steps = schedule_.steps_before_capture();
     capture.clock_pairs = schedule_.clock_pairs();
-    capture.updates = schedule_.TakeUpdatesForDump();
+    capture.steps = schedule_.TakeStepsForDump();
     capture.names = names_;
     for (size_t i = first_log_; i < logs_.size(); ++i) capture.logs.push_back(logs_[i].get());
     problems.insert(problems.end(), problems_.begin(), problems_.end());
@@ -275,7 +275,7 @@ void Session::CreateFile(Capture& capture) {
     if (first_dump && !capture.loader) Tell(absence->text + "; the dump has NVTX ranges only");
     problems.push_back(*absence);
   }
-  if (capture.tracer && capture.warmup_updates == 0 && (schema::IsChained(mode) || mode == Mode::kProfilerApi))
+  if (capture.tracer && capture.warmup_steps == 0 && (schema::IsChained(mode) || mode == Mode::kProfilerApi))
     problems.push_back({CaptureGap::kNotWarmedUp, "no update ran under tracing before this one"});
   const bool created = file_.Create([&](RecordWriter& out) {
     WriteCapture(out, options_, placement_, budget_, capture);
@@ -285,34 +285,33 @@ void Session::CreateFile(Capture& capture) {
     Tell("wrote " + schema::Printable(file_.path().string()));
 }
 
-void Session::AppendUpdates(std::optional<schema::EndReason> end) {
-  std::vector<UpdateTimes> updates;
+void Session::AppendSteps(std::optional<schema::EndReason> end) {
+  std::vector<StepTimes> steps;
   std::vector<Problem> problems;
   {
     const std::scoped_lock lock(mutex_);
-    updates = schedule_.TakeUpdates();
+    steps = schedule_.TakeSteps();
     problems.swap(late_problems_);
   }
-  if (updates.empty() && problems.empty() && !end && probes_.empty()) return;
+  if (steps.empty() && problems.empty() && !end && probes_.empty()) return;
   const auto fill = [&](RecordWriter& out) {
     WriteProblems(out, problems);
-    WriteUpdates(out, updates);
+    WriteSteps(out, steps);
     probes_.Write(out);
   };
   WithOwnDescriptors([&] { file_.Append(fill, end); });
 }
 
 Standing Session::FindStanding() {
-  if (cuda_initialized_ || !schema::UsesRanges(options_.selection.mode) || !SpawnedByProgram())
-    return Standing::kTrainer;
+  if (cuda_initialized_ || !schema::UsesRanges(options_.choice.mode) || !SpawnedByProgram()) return Standing::kTrainer;
   const std::scoped_lock lock(mutex_);
   if (schedule_.by_request()) return Standing::kTrainer;
-  const bool guessed = options_.selection.mode == Mode::kAuto;
+  const bool guessed = options_.choice.mode == Mode::kAuto;
   return guessed && schema::SuitsLoader(schedule_.marker_name()) ? Standing::kLoader : Standing::kSpawned;
 }
 
 void Session::Stop() {
-  AppendUpdates(schema::EndReason::kStopAfter);
+  AppendSteps(schema::EndReason::kStopAfter);
   FlushProgramOutput();  // Before the release, after which another rank may end this one.
   bool stops = false;
   WithOwnDescriptors([&] {
@@ -336,7 +335,7 @@ void Session::Exit() {
 
   Advance([this] { return schedule_.Exit(Clock::Now()); });
   if (phase() >= Phase::kWriting || capture_number() > 1) {
-    worker_.Post([this] { AppendUpdates(schema::EndReason::kExit); });
+    worker_.Post([this] { AppendSteps(schema::EndReason::kExit); });
   } else if (records_) {
     ExplainMiss();
   }
@@ -352,16 +351,16 @@ void Session::ExplainMiss() {
   miss.seen = census_.Rows();
   {
     const std::scoped_lock lock(mutex_);
-    if (options_.selection.mode != Mode::kWhole) miss.updates_seen = schedule_.count();
-    miss.markers_before_after = schedule_.updates_before_capture() >= options_.first_update();
+    if (options_.choice.mode != Mode::kWhole) miss.steps_seen = schedule_.count();
+    miss.markers_before_after = schedule_.steps_before_capture() >= options_.first_step();
     miss.marker_open = schedule_.marker_open();
     miss.marker = schedule_.marker_name();
     miss.problems = problems_;
   }
-  if (!schema::UsesRanges(options_.selection.mode)) {
+  if (!schema::UsesRanges(options_.choice.mode)) {
     if (const std::optional<Problem> absence = CudaAbsence(FindDriver())) miss.problems.push_back(*absence);
   }
-  int64_t weight = miss.updates_seen << 32U;
+  int64_t weight = miss.steps_seen << 32U;
   for (const Census::Row& row : miss.seen) weight += row.count;
   ReportMiss(MissMessage(options_, miss), weight);
 }

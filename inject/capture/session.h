@@ -34,20 +34,20 @@ class Session {
 
   Session(schema::CaptureOptions options, schema::Placement placement);
 
-  // Begins what needs no marker: `--whole`, and arming for a first update.
+  // Begins what needs no marker: `--whole`, and arming for a first step.
   void Start();
 
   // The process is exiting. Finishes the dump, waiting for a bounded time, or explains why there is none.
   void Exit();
 
-  // Markers. The first two return whether an update began; if so, EndUpdate must follow when the marker ends.
-  bool BeginUpdate(const Marker& marker);
+  // Markers. The first two return whether a step began; if so, EndStep must follow when the marker ends.
+  bool BeginStep(const Marker& marker);
   bool PreferOuter(const Marker& outer, int inner_convention);
-  void EndUpdate(int64_t time);
+  void EndStep(int64_t time);
   // Markers that were taken to have missed their pop have been popped after all.
   void RetractMissedPops(int64_t count, bool before_capture_ended);
-  // A marker is about to come, and the cost of arming can still stay out of its update.
-  void ArmForNextUpdate();
+  // A marker is about to come, and the cost of arming can still stay out of its step.
+  void ArmForNextStep();
 
   // See schema/probes.h.
   void AddProbe(std::string_view text);
@@ -71,7 +71,7 @@ class Session {
   // Rises when the capture is taken again, and threads then need new logs.
   int capture_number() const { return capture_number_.load(std::memory_order_relaxed); }
   Budget& budget() { return budget_; }
-  // Null once the first update has come.
+  // Null once the first step has come.
   Census* census() { return taking_census_.load(std::memory_order_relaxed) ? &census_ : nullptr; }
 
  private:
@@ -82,15 +82,15 @@ class Session {
     Latch stopped;
   };
 
-  bool Advance(const std::function<Steps()>& change);
+  bool Advance(const std::function<Actions()>& change);
   void SayThatItGoesOn();
   void ArmTracer();
-  void Postpone(int64_t updates, std::string_view reason);
+  void Postpone(int64_t steps, std::string_view reason);
   void RetakeIfDue();
   void WriteDump();
   void CollectDeviceRecords(DeviceTracer& tracer, const std::shared_ptr<Drain>& drain, Capture& capture);
   void CreateFile(Capture& capture);
-  void AppendUpdates(std::optional<schema::EndReason> end);
+  void AppendSteps(std::optional<schema::EndReason> end);
   Standing FindStanding();
   void Stop();
   void ExplainMiss();
@@ -124,7 +124,7 @@ class Session {
   std::mutex mutex_;  // Guards what follows.
   Schedule schedule_;
   Deadline next_append_;
-  int64_t updates_since_stop_ = 0;
+  int64_t steps_since_stop_ = 0;
   std::vector<std::unique_ptr<ThreadLog>> logs_;  // Never freed: their threads may be in the middle of an append.
   size_t first_log_ = 0;                          // Of this capture.
   GivenNames names_;

@@ -20,13 +20,13 @@ void Session::AddProbe(std::string_view text) {
   const std::scoped_lock lock(mutex_);
   schedule_.SetProbing(probing_);
   if (kind != ProbeKind::kBeginProbing && phase() >= Phase::kWriting)
-    worker_.Post([this] { AppendUpdates(std::nullopt); });
+    worker_.Post([this] { AppendSteps(std::nullopt); });
 }
 
 uint64_t Session::Answer(std::string_view text, uint32_t tid) {
-  const schema::Selection& selection = options_.selection;
-  const bool counts = selection.mode == schema::Mode::kAuto ||
-                      (selection.mode == schema::Mode::kBetween && selection.marker == schema::kProbeMarker);
+  const schema::StepChoice& choice = options_.choice;
+  const bool counts = choice.mode == schema::Mode::kAuto ||
+                      (choice.mode == schema::Mode::kBetween && choice.marker == schema::kProbeMarker);
   const auto next_word = [&text] {
     const std::string_view word = text.substr(0, text.find(' '));
     text.remove_prefix(std::min(word.size() + 1, text.size()));
@@ -37,18 +37,18 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
     Exit();
   } else if (request == ProbeRequest::kLater) {
     constexpr int64_t kFarthest = 1'000'000;
-    const int64_t updates = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(1), 0, kFarthest);
-    if (schema::UsesRanges(selection.mode)) Postpone(updates, text);
+    const int64_t steps = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(1), 0, kFarthest);
+    if (schema::UsesRanges(choice.mode)) Postpone(steps, text);
   } else if (counts && request == ProbeRequest::kUpdates) {
     // A capture cannot begin or end in the past.
     for (const int64_t now = Clock::Now(); !text.empty() && phase() >= Phase::kWriting;) {
       const int64_t age = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(0), 0, now);
-      BeginUpdate({now - age, tid, schema::kProbeMarker, kByRequest});
+      BeginStep({now - age, tid, schema::kProbeMarker, kByRequest});
     }
   } else if (counts && request && request != ProbeRequest::kState) {
     const Marker marker{Clock::Now(), tid, schema::kProbeMarker, kByRequest};
     if (request == ProbeRequest::kUpdate) {
-      BeginUpdate(marker);
+      BeginStep(marker);
     } else {
       Advance([&] { return request == ProbeRequest::kCancel ? schedule_.Cancel() : schedule_.Restart(marker); });
     }

@@ -25,7 +25,7 @@ constexpr auto kTrainerStartUp = 60s;
 // A process with ranges named like a trainer's is more likely a rank, which should not be kept waiting long.
 constexpr auto kShortTrainerStartUp = 3s;
 
-// The ranks of a job begin their first update together, so a file this much older than our process is another job's.
+// The ranks of a job begin their first step together, so a file this much older than our process is another job's.
 constexpr auto kOldestPeer = 60s;
 
 // Within it, a pid means the same process to everyone.

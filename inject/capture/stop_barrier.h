@@ -1,5 +1,5 @@
 // How the processes of a job agree to stop under `--stop-after`. Each holds a file in the output folder from its first
-// update until its dump is finished. Nobody stops while another's is there, since a rank that ends takes the rest
+// step until its dump is finished. Nobody stops while another's is there, since a rank that ends takes the rest
 // along.
 #pragma once
 
@@ -15,7 +15,7 @@
 
 namespace tracegraph::inject {
 
-// How likely a process's updates are the job's. It leaves the stopping to any process of an earlier standing.
+// How likely a process's steps are the job's. It leaves the stopping to any process of an earlier standing.
 enum class Standing : uint8_t {
   kTrainer,
   kSpawned,  // The program started it from its own executable, and it has not started CUDA.

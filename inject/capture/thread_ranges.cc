@@ -20,11 +20,11 @@ constexpr size_t kDeepest = 10'000;
 constexpr size_t kUsualDormantName = 128;
 constexpr size_t kLongestDormantName = 1024;
 
-// With no earlier update to go by, this many repeats inside a marker are more than one update's optimizers
+// With no earlier step to go by, this many repeats inside a marker are more than one step's optimizers
 // usually are.
 constexpr int64_t kMostRepeatsInFirstMarker = 8;
 
-// The start/end range that marks the open update. Such a range may end on any thread.
+// The start/end range that marks the open step. Such a range may end on any thread.
 std::atomic<uint64_t> open_marker_id{0};
 
 std::string_view TextOf(const Registered* domain) { return domain != nullptr ? domain->text : std::string_view(); }
@@ -32,13 +32,13 @@ std::string_view TextOf(const Registered* domain) { return domain != nullptr ? d
 }  // namespace
 
 ThreadRanges::ThreadRanges(Session& session)
-    : session_(session), selection_(session.options().selection), tid_(static_cast<uint32_t>(gettid())) {}
+    : session_(session), choice_(session.options().choice), tid_(static_cast<uint32_t>(gettid())) {}
 
 // A thread that ends inside its marker would keep every other thread's from counting.
 ThreadRanges::~ThreadRanges() {
   if (!InsideMarker() || Session::Current() != &session_) return;
   session_.budget().CountLoss(schema::Loss::kMissedPops);
-  Guarded([this] { session_.EndUpdate(Clock::Now()); });
+  Guarded([this] { session_.EndStep(Clock::Now()); });
 }
 
 ThreadRanges* ThreadRanges::Create() {
@@ -79,7 +79,7 @@ int ThreadRanges::Push(const Registered* domain, const Label& label) {
     break;
   }
 
-  if (!InsideMarker() && schema::UsesRanges(selection_.mode)) ConsiderAsMarker(range, domain, label);
+  if (!InsideMarker() && schema::UsesRanges(choice_.mode)) ConsiderAsMarker(range, domain, label);
 
   const Phase phase = session_.phase().load(std::memory_order_acquire);
   if (phase == Phase::kRecording) {
@@ -88,7 +88,7 @@ int ThreadRanges::Push(const Registered* domain, const Label& label) {
   } else if (phase == Phase::kArmed && range.start == 0) {
     range.start = Clock::Now();
   }
-  // A range around the updates may still be open when the capture is taken again.
+  // A range around the steps may still be open when the capture is taken again.
   if (phase < Phase::kRecording || !InsideMarker()) {
     if (label.text.size() > range.room.size()) range.room.resize(kLongestDormantName);
     range.Keep(label);
@@ -117,13 +117,13 @@ int ThreadRanges::Pop(const Registered* domain) {
 
   const OpenRange& range = stack_[at];
   const int depth = range.depth;
-  const int64_t time = keeps_ends || range.marks_update ? Clock::Now() : 0;
+  const int64_t time = keeps_ends || range.marks_step ? Clock::Now() : 0;
   if (phase == Phase::kRecording) Log(size_);
   if (keeps_ends && range.logged) {
     recorded_ = log_->Append({.value = time, .text = 0, .domain = domain_index, .type = EventType::kPop});
   }
-  if (range.marks_update) {
-    session_.EndUpdate(time);
+  if (range.marks_step) {
+    session_.EndStep(time);
     markers_nest_ |= std::exchange(repeats_, 0) > 0;
     ++whole_markers_;
   }
@@ -150,10 +150,10 @@ void ThreadRanges::Mark(const Registered* domain, const Label& label) {
 void ThreadRanges::Start(uint64_t id, const Registered* domain, const Label& label) {
   recorded_ = false;
   int64_t time = 0;
-  if (schema::UsesRanges(selection_.mode)) {
+  if (schema::UsesRanges(choice_.mode)) {
     if (const std::optional<int> convention = MatchMarker(domain, label.text)) {
       time = Clock::Now();
-      if (session_.BeginUpdate({time, tid_, label.text, *convention})) open_marker_id = id;
+      if (session_.BeginStep({time, tid_, label.text, *convention})) open_marker_id = id;
     } else {
       TakeCensus(domain, label.text);
     }
@@ -167,15 +167,15 @@ void ThreadRanges::End(uint64_t id) {
   recorded_ = false;
   const Phase phase = session_.phase();
   const bool keeps_ends = phase == Phase::kRecording || phase == Phase::kWriting;
-  const bool marks_update = id != 0 && id == open_marker_id.load(std::memory_order_relaxed);
-  if (!keeps_ends && !marks_update) return;
+  const bool marks_step = id != 0 && id == open_marker_id.load(std::memory_order_relaxed);
+  if (!keeps_ends && !marks_step) return;
   const int64_t time = Clock::Now();
   // While the dump is being written, the ranges open on this thread are no longer the recording's.
   if (ThreadLog* log = keeps_ends ? Log(phase == Phase::kRecording ? size_ : 0) : nullptr) {
     log->Append({.value = time, .text = 0, .domain = 0, .type = EventType::kEnd});
     log->Append({.value = static_cast<int64_t>(id), .text = 0, .domain = 0, .type = EventType::kRangeId});
   }
-  if (marks_update && open_marker_id.compare_exchange_strong(id, 0)) session_.EndUpdate(time);
+  if (marks_step && open_marker_id.compare_exchange_strong(id, 0)) session_.EndStep(time);
 }
 
 void ThreadRanges::AddAttribute(const Label& key, EventType type, int64_t bits) {
@@ -187,8 +187,8 @@ void ThreadRanges::AddAttribute(const Label& key, const Label& text) {
 }
 
 std::optional<int> ThreadRanges::MatchMarker(const Registered* domain, std::string_view text) const {
-  if (selection_.mode == schema::Mode::kAuto) return schema::ConventionalName(text);
-  return schema::RangeMatches(selection_.marker, TextOf(domain), text) ? std::optional(0) : std::nullopt;
+  if (choice_.mode == schema::Mode::kAuto) return schema::ConventionalName(text);
+  return schema::RangeMatches(choice_.marker, TextOf(domain), text) ? std::optional(0) : std::nullopt;
 }
 
 void ThreadRanges::ConsiderAsMarker(OpenRange& range, const Registered* domain, const Label& label) {
@@ -201,25 +201,25 @@ void ThreadRanges::ConsiderAsMarker(OpenRange& range, const Registered* domain, 
   range.start = Clock::Now();
   if (outermost_candidate_ == kNone) {
     outermost_candidate_ = size_;
-    range.marks_update = session_.BeginUpdate({range.start, tid_, label.text, *convention});
+    range.marks_step = session_.BeginStep({range.start, tid_, label.text, *convention});
     NoteMarker(range, label.text);
   } else if (OpenRange& outer = stack_[outermost_candidate_]; outer.convention != *convention) {
-    outer.marks_update = session_.PreferOuter({outer.start, tid_, outer.label().text, outer.convention}, *convention);
+    outer.marks_step = session_.PreferOuter({outer.start, tid_, outer.label().text, outer.convention}, *convention);
     NoteMarker(outer, outer.label().text);
   }
 }
 
 void ThreadRanges::NoteMarker(const OpenRange& range, std::string_view text) {
-  if (range.marks_update) marker_stem_ = schema::RangeStem(text);
+  if (range.marks_step) marker_stem_ = schema::RangeStem(text);
 }
 
-// Whichever pop of an update is missed, the others close the ranges one level too high, and leave just the marker open.
+// Whichever pop of a step is missed, the others close the ranges one level too high, and leave just the marker open.
 bool ThreadRanges::RepeatsMarker(const Registered* domain, std::string_view text) const {
   return MayRepeatMarker(text) && stack_[outermost_candidate_].domain == IndexOf(domain) &&
          schema::RangeStem(text) == marker_stem_;
 }
 
-// Some programs do nest a range in another of its name. Most do so from their first update on.
+// Some programs do nest a range in another of its name. Most do so from their first step on.
 bool ThreadRanges::MarkerMissedItsPop() {
   const bool missed = !markers_nest_ && (whole_markers_ > 0 || repeats_ >= kMostRepeatsInFirstMarker);
   repeats_ = missed ? 0 : repeats_ + 1;

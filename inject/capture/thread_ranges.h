@@ -1,5 +1,5 @@
 // The hot path: one thread's open ranges, and what each push, pop and mark does in each phase. Outside the selected
-// update no clock is read, and no lock is taken at any time, except for a range that marks an update.
+// step no clock is read, and no lock is taken at any time, except for a range that marks a step.
 #pragma once
 
 #include <cstdint>
@@ -41,7 +41,7 @@ class ThreadRanges {
     return phase == Phase::kDormant || phase == Phase::kDone;
   }
 
-  // The usual push and pop while dormant: inside an update, and in the domain of the range around them. They call
+  // The usual push and pop while dormant: inside a step, and in the domain of the range around them. They call
   // nothing that throws or sets errno. Where more is needed they do nothing, and return -1.
   int PushIfDormant(const Registered* domain, const Label& label) noexcept {
     if (size_ == stack_.size() || !InsideMarker() || MayRepeatMarker(label.text)) return -1;
@@ -76,7 +76,7 @@ class ThreadRanges {
     uint16_t domain = 0;
     int depth = 0;
     bool logged = false;
-    bool marks_update = false;
+    bool marks_step = false;
     int convention = 0;
     int64_t start = 0;  // 0 if the clock was not read.
     // Its name, kept in case it is still open when recording starts.
@@ -87,7 +87,7 @@ class ThreadRanges {
     void Open(uint16_t in_domain, int at_depth) {
       domain = in_domain;
       depth = at_depth;
-      logged = marks_update = false;
+      logged = marks_step = false;
       start = 0;
     }
     void Keep(const Label& name) {
@@ -102,7 +102,7 @@ class ThreadRanges {
   static uint16_t IndexOf(const Registered* domain) {
     return domain != nullptr ? static_cast<uint16_t>(domain->index) : 0;
   }
-  bool InsideMarker() const { return outermost_candidate_ != kNone && stack_[outermost_candidate_].marks_update; }
+  bool InsideMarker() const { return outermost_candidate_ != kNone && stack_[outermost_candidate_].marks_step; }
 
   // A quick first test for RepeatsMarker.
   bool MayRepeatMarker(std::string_view text) const {
@@ -127,12 +127,12 @@ class ThreadRanges {
   static inline thread_local ThreadRanges* current = nullptr;
 
   Session& session_;
-  const schema::Selection& selection_;
+  const schema::StepChoice& choice_;
   const uint32_t tid_;
   std::vector<OpenRange> stack_;  // All domains. Only the first `size_` are open; the rest keep their room.
   size_t size_ = 0;
   size_t too_deep_ = 0;
-  size_t outermost_candidate_ = kNone;  // The outermost open range whose name could mark an update.
+  size_t outermost_candidate_ = kNone;  // The outermost open range whose name could mark a step.
   std::string marker_stem_;             // Of the open marker.
   int64_t whole_markers_ = 0;           // How many have been popped.
   int64_t repeats_ = 0;                 // Inside the open marker.

@@ -32,7 +32,7 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
   using enum schema::HeaderField;
   std::string tags = "{}";
   for (const auto& [key, value] : schema::Redacted(options.tags)) RecordWriter::AddMember(tags, key, value);
-  const schema::Mode mode = options.selection.mode;
+  const schema::Mode mode = options.choice.mode;
   out.Begin(Kind::kHeader)
       .Put(kSchema, schema::kDumpSchema)
       .Put(kTracegraphVersion, TRACEGRAPH_VERSION)
@@ -43,8 +43,8 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
       .PutIf(!capture.marker.empty(), kMarker, capture.marker)
       .PutTime(kStartNs, capture.host.start)
       .PutTime(kEndNs, capture.host.end)
-      .Put(kWarmupUpdates, capture.warmup_updates)
-      .PutIf(options.selection.after_ns > 0, kAfterNs, options.selection.after_ns)
+      .Put(kWarmupUpdates, capture.warmup_steps)
+      .PutIf(options.choice.after_ns > 0, kAfterNs, options.choice.after_ns)
       .Put(kHost, HostName())
       .Put(kBootId, BootId())
       .Put(kPid, getpid())
@@ -96,8 +96,8 @@ void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, cons
                   Budget& budget, Capture& capture) {
   const Interval plausible{capture.armed_at - kClockMarginNs,
                            std::max(Clock::Now(), capture.host.end) + kClockMarginNs};
-  if (options.selection.mode == schema::Mode::kBetweenKernel) {
-    SnapToLaunches(capture.device, capture.updates, capture.host);
+  if (options.choice.mode == schema::Mode::kBetweenKernel) {
+    SnapToLaunches(capture.device, capture.steps, capture.host);
   }
   budget.CountLoss(schema::Loss::kImplausibleCalls, KeepCapture(capture.device, capture.host, plausible));
   if (std::optional<Problem> why = ExplainNoKernels(capture.device)) capture.device.problems.push_back(*std::move(why));
@@ -114,7 +114,7 @@ void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, cons
     const int64_t name = out.Name(text);
     out.Begin(Kind::kThread).Put(Field::kTid, tid).Put(Field::kName, name).End();
   }
-  WriteUpdates(out, capture.updates);
+  WriteSteps(out, capture.steps);
   WriteRanges(out, capture.logs, capture.armed_at, capture.host);
   WriteDeviceRecords(out, capture.device, capture.names.streams, plausible);
 }
@@ -125,14 +125,14 @@ void WriteProblems(RecordWriter& out, std::span<const Problem> problems) {
   }
 }
 
-void WriteUpdates(RecordWriter& out, std::span<const UpdateTimes> updates) {
-  for (const UpdateTimes& update : updates) {
+void WriteSteps(RecordWriter& out, std::span<const StepTimes> steps) {
+  for (const StepTimes& step : steps) {
     out.Begin(Kind::kUpdate)
-        .Put(Field::kNumber, update.number)
-        .Put(Field::kState, update.state)
-        .PutIf(update.tid != 0, Field::kTid, update.tid)
-        .PutTime(Field::kStartNs, update.host.start)
-        .PutTime(Field::kEndNs, update.host.end)
+        .Put(Field::kNumber, step.number)
+        .Put(Field::kState, step.state)
+        .PutIf(step.tid != 0, Field::kTid, step.tid)
+        .PutTime(Field::kStartNs, step.host.start)
+        .PutTime(Field::kEndNs, step.host.end)
         .End();
   }
 }

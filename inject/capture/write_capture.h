@@ -1,4 +1,4 @@
-// Writes a dump's first segment: the header, and everything recorded for the selected updates.
+// Writes a dump's first segment: the header, and everything recorded for the selected steps.
 #pragma once
 
 #include <cstdint>
@@ -31,10 +31,10 @@ struct Capture {
   int64_t armed_at = 0;
   Interval host;
   std::string marker;
-  int64_t warmup_updates = 0;
+  int64_t warmup_steps = 0;
   bool loader = false;  // The process may be a data loader of the program's.
   std::vector<ClockPair> clock_pairs;
-  std::vector<UpdateTimes> updates;
+  std::vector<StepTimes> steps;
   std::vector<const ThreadLog*> logs;
   GivenNames names;
   DriverInfo driver;
@@ -49,6 +49,6 @@ void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, cons
                   Budget& budget, Capture& capture);
 
 void WriteProblems(RecordWriter& out, std::span<const Problem> problems);
-void WriteUpdates(RecordWriter& out, std::span<const UpdateTimes> updates);
+void WriteSteps(RecordWriter& out, std::span<const StepTimes> steps);
 
 }  // namespace tracegraph::inject

@@ -20,7 +20,7 @@ class BufferPool {
 
   explicit BufferPool(Budget& budget) : budget_(budget) {}
 
-  // Makes a few buffers ready, so that a launch in the timed update does not pay for their pages. It undoes Close.
+  // Makes a few buffers ready, so that a launch in the timed step does not pay for their pages. It undoes Close.
   void Open();
 
   // CUPTI before 12.9 crashes on a null buffer, so past the cap it gets a small scratch one, whose records are only

@@ -41,7 +41,7 @@ uint32_t CurrentTid() { return static_cast<uint32_t>(gettid()); }
 }  // namespace
 
 std::span<const Callback> Markers::callbacks() const {
-  const schema::Mode mode = session_.options().selection.mode;
+  const schema::Mode mode = session_.options().choice.mode;
   if (mode == schema::Mode::kBetweenKernel) return kLaunches;
   if (mode == schema::Mode::kProfilerApi) return kProfilerCalls;
   return {};
@@ -56,10 +56,10 @@ void Markers::OnCall(Callback callback, const CUpti_CallbackData& call) {
     if (entering) OnLaunch(call);
   } else if (found - wanted.begin() < 2) {
     // A server may run for hours before it asks, so tracing begins only here.
-    if (entering) session_.ArmForNextUpdate();
-    if (!entering) session_.BeginUpdate({.time = Clock::Now(), .tid = CurrentTid()});
+    if (entering) session_.ArmForNextStep();
+    if (!entering) session_.BeginStep({.time = Clock::Now(), .tid = CurrentTid()});
   } else if (entering) {
-    session_.EndUpdate(Clock::Now());
+    session_.EndStep(Clock::Now());
   }
 }
 
@@ -67,7 +67,7 @@ void Markers::OnLaunch(const CUpti_CallbackData& call) {
   if (call.symbolName == nullptr) return;
   const Symbol& symbol = Find(call.symbolName);
   if (symbol.matches) {
-    session_.BeginUpdate({.time = Clock::Now(), .tid = CurrentTid(), .correlation = call.correlationId});
+    session_.BeginStep({.time = Clock::Now(), .tid = CurrentTid(), .correlation = call.correlationId});
   } else if (Census* census = session_.census()) {
     census->Count("", symbol.name, 0);
   }
@@ -78,7 +78,7 @@ const Markers::Symbol& Markers::Find(const char* mangled) {
   if (const auto found = symbols_.find(std::string_view(mangled)); found != symbols_.end()) return found->second;
   const std::string full = schema::Demangle(mangled);
   Symbol symbol{.name = std::string(schema::ShortKernelName(full)),
-                .matches = full.find(session_.options().selection.marker) != std::string::npos};
+                .matches = full.find(session_.options().choice.marker) != std::string::npos};
   return symbols_.emplace(mangled, std::move(symbol)).first->second;
 }
 

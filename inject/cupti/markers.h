@@ -1,5 +1,5 @@
-// Updates that are marked by CUDA calls instead of ranges: `--between-kernel` and `--profiler-api`. Activity records
-// come too late to start a capture, so these use CUPTI's synchronous callbacks, which stay on to count every update.
+// Steps that are marked by CUDA calls instead of ranges: `--between-kernel` and `--profiler-api`. Activity records
+// come too late to start a capture, so these use CUPTI's synchronous callbacks, which stay on to count every step.
 #pragma once
 
 #include <cstdint>

@@ -44,7 +44,7 @@ constexpr auto kHardwareKinds = std::to_array<Kind>({
 });
 
 // Calls come first, so that no work lacks its launch. Kernels come last, since switching them off can deadlock before
-// 13.0 Update 1. KERNEL would serialise the device, and GRAPH_TRACE would hide a graph's nodes.
+// 13.0 Step 1. KERNEL would serialise the device, and GRAPH_TRACE would hide a graph's nodes.
 constexpr auto kActivityKinds = std::to_array<Kind>({
     {CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls"},
     {CUPTI_ACTIVITY_KIND_DRIVER, "driver calls"},
@@ -414,7 +414,7 @@ std::variant<Tracer*, Problem> MakeTracer(Session& session) {
 }  // namespace
 
 void AttachTracer(Session& session) {
-  // A rank that is not captured needs CUPTI only to count updates that CUDA calls mark.
+  // A rank that is not captured needs CUPTI only to count steps that CUDA calls mark.
   if (!session.records() && (!session.options().stop_after || Markers(session).callbacks().empty())) return;
   const std::variant<Tracer*, Problem> made = MakeTracer(session);
   if (const auto* problem = std::get_if<Problem>(&made)) {

@@ -44,13 +44,13 @@ class World {
       rank.trace.device_tracing = true;
       EXPECT_EQ(Link(run.ranks.emplace_back(std::move(rank.trace)), {}), absl::OkStatus());
     }
-    focus = FocusOn(run, {.mode = schema::Mode::kWhole}, std::nullopt).value();
+    selection = SelectSteps(run, {.mode = schema::Mode::kWhole}, std::nullopt).value();
   }
 
   std::vector<SimulatedRank> ranks;
   std::vector<std::vector<Nanos>> arrivals;  // In true time, by round and rank.
   Run run;
-  Focus focus;
+  Selection selection;
 
  private:
   Nanos Between(double low, double high) {
@@ -90,10 +90,10 @@ class World {
 };
 
 void ExpectTheTruthInside(const World& world) {
-  const Inquiry inquiry(world.focus, "");
-  const Job& job = inquiry.job();
+  const Analysis analysis(world.selection, "");
+  const Job& job = analysis.job();
   ASSERT_EQ(job.placement().conflict(), "");
-  ASSERT_EQ(job.meetings().size(), world.arrivals.size());
+  ASSERT_EQ(job.matches().size(), world.arrivals.size());
   std::vector<Nanos> caused(world.ranks.size());
   for (size_t round = 0; round < world.arrivals.size(); ++round) {
     const std::vector<Nanos>& truth = world.arrivals[round];
@@ -113,7 +113,7 @@ void ExpectTheTruthInside(const World& world) {
         std::llround(static_cast<double>(job.ranks()[i].centre() - rank.host.offset) / (1 + rank.host.rate));
     const Nanos truth = rank.host.Read(middle) - rank.device.Read(middle) - clock.shift;
     ASSERT_TRUE(clock.low && clock.high && clock.low <= truth && truth <= clock.high) << clock.conflict;
-    if (job.meetings().front().members.front().part->kind == CollectiveKind::kBroadcast) continue;
+    if (job.matches().front().members.front().part->kind == CollectiveKind::kBroadcast) continue;
     ASSERT_TRUE(job.waits()[i].caused_at_least <= caused[i] && caused[i] <= job.waits()[i].caused_at_most);
   }
 }
@@ -129,8 +129,8 @@ TEST(Clocks, BroadcastsAloneStayOneSided) {
   for (uint32_t seed = 0; seed < 50; ++seed) {
     const World world(seed, "ncclBroadcast", 8);
     ExpectTheTruthInside(world);
-    const Inquiry inquiry(world.focus, "");
-    const Placement& placement = inquiry.job().placement();
+    const Analysis analysis(world.selection, "");
+    const Placement& placement = analysis.job().placement();
     EXPECT_TRUE(placement.MostOffset(1, 0) && !placement.MostOffset(0, 1) && !placement.Uncertainty());
   }
 }
@@ -138,12 +138,12 @@ TEST(Clocks, BroadcastsAloneStayOneSided) {
 TEST(Clocks, AFurtherConstraintNeverWidensABound) {
   for (uint32_t seed = 0; seed < 50; ++seed) {
     const World world(seed, "ncclAllReduce", 10);
-    const Inquiry inquiry(world.focus, "");
-    const Job& job = inquiry.job();
+    const Analysis analysis(world.selection, "");
+    const Job& job = analysis.job();
     Nanos before = kLargestTime;
-    for (size_t count = 1; count <= job.meetings().size(); ++count) {
+    for (size_t count = 1; count <= job.matches().size(); ++count) {
       Gaps gaps;
-      const Nanos now = Placement(job.ranks(), std::span(job.meetings()).first(count), gaps).Uncertainty().value_or(-1);
+      const Nanos now = Placement(job.ranks(), std::span(job.matches()).first(count), gaps).Uncertainty().value_or(-1);
       EXPECT_TRUE(0 < now && now <= before);
       before = now;
     }
@@ -152,7 +152,7 @@ TEST(Clocks, AFurtherConstraintNeverWidensABound) {
 
 // The drift allowance adds a nanosecond on each side for the distance to the middle, and one for the window.
 std::string ClockOf(std::string_view timeline) {
-  return Analysis(timeline).Rows("clocks", {"state", "shift_ns", "slack_ns"});
+  return AnalysedTimeline(timeline).Rows("clocks", {"state", "shift_ns", "slack_ns"});
 }
 
 TEST(Clocks, ADeviceAgainstItsHost) {
@@ -165,7 +165,8 @@ TEST(Clocks, ADeviceAgainstItsHost) {
 }
 
 TEST(Clocks, AContradictionNamesItsRecordsAndKeepsDurations) {
-  const Analysis analysis("100-110 launch early 50-60\n110-120 launch late 60-300\n120-200 cudaDeviceSynchronize");
+  const AnalysedTimeline analysis(
+      "100-110 launch early 50-60\n110-120 launch late 60-300\n120-200 cudaDeviceSynchronize");
   const std::string row = analysis.Rows("clocks", {"state", "conflict"});
   for (const char* word : {"contradictory", "late", "cudaLaunchKernel", "cudaDeviceSynchronize"})
     EXPECT_NE(row.find(word), std::string::npos) << row;
@@ -174,7 +175,7 @@ TEST(Clocks, AContradictionNamesItsRecordsAndKeepsDurations) {
 }
 
 TEST(Clocks, OneWildStampIsNamedAndNotAbsorbed) {
-  const Analysis analysis("9000000-9000010 launch wild 5-10\n9000020-9000030 launch sound 9000040-9000050");
+  const AnalysedTimeline analysis("9000000-9000010 launch wild 5-10\n9000020-9000030 launch sound 9000040-9000050");
   EXPECT_EQ(analysis.Rows("clocks", {"state", "shift_ns"}), "contradictory 0\n");
 }
 

@@ -31,14 +31,14 @@ Program Of(std::initializer_list<std::pair<const char*, Statements>> blocks) {
   return program;
 }
 
-Analysis Analyse(const Program& program, schema::Mode mode = schema::Mode::kRange) {
-  return Analysis(Simulate(program).trace, {.mode = mode, .marker = "step"});
+AnalysedTimeline Analyse(const Program& program, schema::Mode mode = schema::Mode::kRange) {
+  return AnalysedTimeline(Simulate(program).trace, {.mode = mode, .marker = "step"});
 }
 
 bool Fires(const Program& program, std::string_view code) { return !Analyse(program).Finding(code).is_null(); }
 
 Json ExpectGain(const Program& before, std::string_view code, const Program& after) {
-  const Analysis analysis = Analyse(before);
+  const AnalysedTimeline analysis = Analyse(before);
   Json finding = analysis.Finding(code);
   if (finding.is_null()) {
     ADD_FAILURE() << "no " << code << " in " << analysis.Rows("findings", {"message"});
@@ -86,7 +86,7 @@ TEST(LaunchBound, SaysWhetherTheSequenceRepeats) {
   EXPECT_THAT(Analyse(program).Finding("launch_bound")["advice"].get<std::string>(), HasSubstr("graph would serve"));
   Trace varying = Simulate(program).trace;
   for (const OpId id : varying.ops.ids()) varying.ops[id].grid[0] = static_cast<int32_t>(id.index());
-  EXPECT_EQ(Analysis(std::move(varying), {.mode = schema::Mode::kRange, .marker = "step"})
+  EXPECT_EQ(AnalysedTimeline(std::move(varying), {.mode = schema::Mode::kRange, .marker = "step"})
                 .Finding("launch_bound")["evidence"]["sequence_repeats"],
             false);
 }
@@ -140,7 +140,7 @@ TEST(ModuleLoading, InACallOfItsOwnOrInsideALaunch) {
 
   Trace lazy = Timeline("0-1000 step\n0-810 launch k 815-1000");
   lazy.overheads.push_back({{5, 805}, schema::OverheadType::kLazyFunctionLoading, lazy.ThreadOf(1)});
-  EXPECT_EQ(Analysis(std::move(lazy)).Finding("module_loading")["gain_ns"], 800);
+  EXPECT_EQ(AnalysedTimeline(std::move(lazy)).Finding("module_loading")["gain_ns"], 800);
 }
 
 TEST(FusableChains, ThreeSmallElementwiseKernelsInARow) {
@@ -194,13 +194,13 @@ TEST(DominantSpan, WithoutAGpu) {
   EXPECT_EQ(Analyse(with(4 * kMs)).Query("findings")["total"], 1);
 }
 
-TEST(BetweenUpdates, OutsideTheWindowOrInsideItByTheSelection) {
+TEST(BetweenSteps, OutsideTheWindowOrInsideItByTheSelection) {
   Program program = Of({{"a", {Kernel("gemm", 5 * kMs), {kDeviceSync}}}});
   program.steps = 6;
   const Nanos back_to_back = Simulate(program).wall_ns;
   program.pause = 3 * kMs;
   for (const schema::Mode mode : {schema::Mode::kRange, schema::Mode::kBetween}) {
-    const Analysis analysis = Analyse(program, mode);
+    const AnalysedTimeline analysis = Analyse(program, mode);
     EXPECT_EQ(analysis.Finding("between_updates")["gain_ns"], (Simulate(program).wall_ns - back_to_back) / 5);
     EXPECT_EQ(analysis.Replay({}, {"between_updates"})["predicted_ns"], back_to_back / 6);
   }
@@ -223,11 +223,11 @@ TEST(Findings, AreNoStrongerThanTheirEvidence) {
 
   Trace no_calls = Simulate(program).trace;
   no_calls.calls.clear();
-  EXPECT_EQ(Analysis(std::move(no_calls)).Rows("findings", {"code", "gain_ns"}), "dominant_kernel null\n");
+  EXPECT_EQ(AnalysedTimeline(std::move(no_calls)).Rows("findings", {"code", "gain_ns"}), "dominant_kernel null\n");
 }
 
-// Updates of these lengths. With `dump`, only the chosen one was recorded.
-Analysis Updates(const std::vector<Nanos>& lengths, int64_t chosen, bool dump = false) {
+// Steps of these lengths. With `dump`, only the chosen one was recorded.
+AnalysedTimeline Steps(const std::vector<Nanos>& lengths, int64_t chosen, bool dump = false) {
   Trace trace;
   const ThreadId thread = trace.ThreadOf(1);
   if (dump) trace.capture = CaptureLog{.mode = schema::Mode::kRange, .marker = "step"};
@@ -238,15 +238,15 @@ Analysis Updates(const std::vector<Nanos>& lengths, int64_t chosen, bool dump = 
     const bool recorded = ++number == chosen;
     if (recorded || !dump) trace.spans.Add({.time = time, .name = trace.names.Intern("step"), .thread = thread});
     if (!dump) continue;
-    trace.capture->updates.push_back(
-        {number, recorded ? schema::UpdateState::kCaptured : schema::UpdateState::kClean, time, thread});
+    trace.capture->steps.push_back(
+        {number, recorded ? schema::StepState::kCaptured : schema::StepState::kClean, time, thread});
     if (recorded) trace.capture->recorded = time;
   }
-  if (dump) return Analysis(std::move(trace), {});
-  return Analysis(std::move(trace), {.mode = schema::Mode::kRange, .marker = "step", .update = chosen});
+  if (dump) return AnalysedTimeline(std::move(trace), {});
+  return AnalysedTimeline(std::move(trace), {.mode = schema::Mode::kRange, .marker = "step", .step = chosen});
 }
 
-std::string Warnings(const Analysis& analysis) {
+std::string Warnings(const AnalysedTimeline& analysis) {
   std::string codes;
   const Json findings = analysis.Query("findings");
   for (const Json& row : findings["rows"]) codes += row["category"] == "warning" ? row["code"].get<std::string>() : "";
@@ -255,23 +255,23 @@ std::string Warnings(const Analysis& analysis) {
 
 TEST(Warnings, WarmUpIsWhenAllSoFarAreSlowerThanTheLaterOnes) {
   for (const bool dump : {false, true}) {
-    EXPECT_EQ(Warnings(Updates({900, 400, 200, 101, 99, 100, 102, 100}, 3, dump)), "warm_up");
-    EXPECT_EQ(Warnings(Updates({105, 104, 104, 101, 99, 100, 102, 100}, 3, dump)), "");
+    EXPECT_EQ(Warnings(Steps({900, 400, 200, 101, 99, 100, 102, 100}, 3, dump)), "warm_up");
+    EXPECT_EQ(Warnings(Steps({105, 104, 104, 101, 99, 100, 102, 100}, 3, dump)), "");
   }
 }
 
-TEST(Warnings, AnUpdateFarFromTheMeanIsUnrepresentative) {
-  EXPECT_EQ(Warnings(Updates({100, 100, 100, 400, 100, 100, 400, 100}, 3)), "unrepresentative_update");
-  EXPECT_EQ(Warnings(Updates({100, 100, 100, 130, 100, 100, 130, 100}, 3)), "");
+TEST(Warnings, AStepFarFromTheMeanIsUnrepresentative) {
+  EXPECT_EQ(Warnings(Steps({100, 100, 100, 400, 100, 100, 400, 100}, 3)), "unrepresentative_update");
+  EXPECT_EQ(Warnings(Steps({100, 100, 100, 130, 100, 100, 130, 100}, 3)), "");
 }
 
-TEST(Warnings, TheCaptureDistortsIfItsUpdateIsSlowerThanTheCleanOnesEverAre) {
-  EXPECT_EQ(Warnings(Updates({100, 100, 140, 101, 99, 100, 102, 100}, 3, true)), "capture_distortion");
-  EXPECT_EQ(Warnings(Updates({100, 100, 120, 125, 99, 100, 124, 100}, 3, true)), "");
+TEST(Warnings, TheCaptureDistortsIfItsStepIsSlowerThanTheCleanOnesEverAre) {
+  EXPECT_EQ(Warnings(Steps({100, 100, 140, 101, 99, 100, 102, 100}, 3, true)), "capture_distortion");
+  EXPECT_EQ(Warnings(Steps({100, 100, 120, 125, 99, 100, 124, 100}, 3, true)), "");
   for (const Nanos flush : {200, 20}) {
     Trace trace = Timeline("0-1000 step");
     trace.overheads.push_back({{0, flush}, schema::OverheadType::kBufferFlush});
-    EXPECT_EQ(Warnings(Analysis(std::move(trace))), flush == 200 ? "capture_distortion" : "");
+    EXPECT_EQ(Warnings(AnalysedTimeline(std::move(trace))), flush == 200 ? "capture_distortion" : "");
   }
 }
 
@@ -279,7 +279,7 @@ TEST(Warnings, BusyThreadsCountAndIdleOnesDoNot) {
   for (const double busy : {7.5, 1.9}) {
     Trace trace = Timeline("0-1000 step");
     trace.provenance = {.cores = 2, .threads = 64, .busy_threads = busy};
-    EXPECT_EQ(Warnings(Analysis(std::move(trace))), busy > 2 ? "oversubscribed" : "");
+    EXPECT_EQ(Warnings(AnalysedTimeline(std::move(trace))), busy > 2 ? "oversubscribed" : "");
   }
 }
 

@@ -9,7 +9,7 @@ namespace {
 using schema::Mode;
 
 TEST(Attribution, GoesByTheLaunchAndNotByOverlap) {
-  const Analysis analysis(R"(
+  const AnalysedTimeline analysis(R"(
     0-10 forward
     2-4 launch gemm 12-18
     10-20 backward
@@ -17,8 +17,8 @@ TEST(Attribution, GoesByTheLaunchAndNotByOverlap) {
   EXPECT_EQ(analysis.Rows("tree", {"path", "kernel_ns"}), "forward 6\nbackward 0\n[no span] 1\n");
 }
 
-TEST(Attribution, GraftsHelpersButNotThreadsWithUpdatesOfTheirOwn) {
-  const Analysis analysis(R"(
+TEST(Attribution, GraftsHelpersButNotThreadsWithStepsOfTheirOwn) {
+  const AnalysedTimeline analysis(R"(
     0-100 step
     10-50 backward
     120-200 step
@@ -28,7 +28,7 @@ TEST(Attribution, GraftsHelpersButNotThreadsWithUpdatesOfTheirOwn) {
     105-110 between ranges
     thread rival
     15-90 step)",
-                          {.mode = Mode::kBetween, .marker = "step", .update = 1});
+                                  {.mode = Mode::kBetween, .marker = "step", .step = 1});
   EXPECT_EQ(analysis.Rows("spans", {"path", "self_ns", "kernels", "inferred"}),
             "step 60 1 false\n"
             "[rival]/step 75 0 false\n"
@@ -38,7 +38,7 @@ TEST(Attribution, GraftsHelpersButNotThreadsWithUpdatesOfTheirOwn) {
 }
 
 TEST(Names, LoseCountersAddressesAndSuffixes) {
-  const Analysis analysis(R"(
+  const AnalysedTimeline analysis(R"(
     0-100 epoch 2
     0-90 epoch 2/step 7
     1-10 epoch 2/step 7/load
@@ -47,19 +47,19 @@ TEST(Names, LoseCountersAddressesAndSuffixes) {
     31-40 <hook at 0x7f3a12>
     41-50 aten::mm, seq = 3, op_id = 4
     51-60 aten::mm, seq = 5, op_id = 6)",
-                          {});
+                                  {});
   EXPECT_EQ(analysis.Rows("tree", {"name", "count"}),
             "epoch/step 1\nepoch/step/load 1\nlayer_3 1\nlayer_4 1\n<hook> 1\naten::mm 2\n");
   EXPECT_TRUE(analysis.Rows("tree", {"path"}).starts_with("epoch\\/step\nepoch\\/step/epoch\\/step\\/load\n"));
 }
 
 TEST(SpanTree, CrossingSpansAreSiblingsAndSelfTimeIsAUnion) {
-  EXPECT_EQ(Analysis("0-100 all\n10-50 a\n30-70 b\n35-40 c").Rows("tree", {"path", "self_ns"}),
+  EXPECT_EQ(AnalysedTimeline("0-100 all\n10-50 a\n30-70 b\n35-40 c").Rows("tree", {"path", "self_ns"}),
             "all 40\nall/a 40\nall/b 35\nall/b/c 5\n");
 }
 
 TEST(Windows, AHostThatOnlyQueuesWorkDoesNotLookFast) {
-  const Analysis analysis(R"(
+  const AnalysedTimeline analysis(R"(
     orphan earlier 0-50 id=1
     0-5 step
     1-2 launch k 50-150
@@ -67,38 +67,38 @@ TEST(Windows, AHostThatOnlyQueuesWorkDoesNotLookFast) {
     11-12 launch k 150-260
     20-25 step
     30-35 step)",
-                          {});
+                                  {});
   EXPECT_EQ(analysis.Rows("updates", {"state", "host_ns", "wall_ns"}),
             "warmup 10 100\ncaptured 10 110\ncaptured 10 0\npartial 5 0\n");
 }
 
 TEST(Windows, WorkWithoutALaunchIsEarlierOnlyIfItsIdIs) {
-  const Analysis analysis(R"(
+  const AnalysedTimeline analysis(R"(
     0-100 step
     1-2 launch k 10-20
     orphan lost 30-40 id=15
     50-51 launch k 60-70
     100-200 step)",
-                          {.mode = Mode::kRange, .marker = "step", .update = 1});
+                                  {.mode = Mode::kRange, .marker = "step", .step = 1});
   EXPECT_EQ(analysis.Rows("spans", {"path", "kernel_ns"}), "step 20\n[no launch record] 10\n");
   EXPECT_EQ(analysis.Summary()["totals"]["wall_ns"], 100);
 }
 
 TEST(Choice, TakesTheLowerMedianWithoutTheFirstAndThePartial) {
-  const Json updates =
-      Analysis("0-1 iter\n5-6 iter\n45-46 iter\n55-56 iter\n85-86 iter\n105-106 iter", {}).Summary()["updates"];
-  EXPECT_EQ(updates["selected"], 5);  // Updates 2 to 5 last 40, 10, 30 and 20.
-  EXPECT_EQ(updates["count"], 6);
+  const Json steps =
+      AnalysedTimeline("0-1 iter\n5-6 iter\n45-46 iter\n55-56 iter\n85-86 iter\n105-106 iter", {}).Summary()["updates"];
+  EXPECT_EQ(steps["selected"], 5);  // Steps 2 to 5 last 40, 10, 30 and 20.
+  EXPECT_EQ(steps["count"], 6);
 }
 
 TEST(Choice, FallsBackToARangeOfTheUsersThatHoldsTheWorkAndThenToEverything) {
   const std::string repeating = "0-9 aten::mm\n10-19 aten::mm\n20-29 frame 1\n21-22 launch k 23-33\n30-39 frame 2\n";
-  EXPECT_EQ(Analysis(repeating, {}).Summary()["updates"]["marker"], "frame");
-  EXPECT_EQ(Analysis(repeating + "1-2 launch k 3-5", {}).Summary()["updates"]["mode"], "whole");
+  EXPECT_EQ(AnalysedTimeline(repeating, {}).Summary()["updates"]["marker"], "frame");
+  EXPECT_EQ(AnalysedTimeline(repeating + "1-2 launch k 3-5", {}).Summary()["updates"]["mode"], "whole");
 }
 
 TEST(Breakdown, PartsSumToTheWindow) {
-  const Json devices = Analysis(R"(
+  const Json devices = AnalysedTimeline(R"(
     0-100 step
     0-1 launch gemm 10-40
     1-2 launch gemm 20-30 stream=8
@@ -121,7 +121,7 @@ TEST(Summary, StaysWithinItsBoundsWhateverTheNames) {
       timeline += part;
     timeline += '\n';
   }
-  const Json summary = Analysis(timeline).Summary();
+  const Json summary = AnalysedTimeline(timeline).Summary();
   EXPECT_LE(ToJsonText(summary).size(), 16384);
   EXPECT_LE(std::ranges::count(SummaryText(summary), '\n'), 60);
   EXPECT_EQ(summary["kernels"].size() + summary["cut"]["kernels"]["rows"].get<size_t>(), 200);

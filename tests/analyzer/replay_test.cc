@@ -15,10 +15,12 @@ namespace {
 
 constexpr uint32_t kPrograms = 400;
 
-Analysis StepOf(Trace trace) { return Analysis(std::move(trace), {.mode = schema::Mode::kRange, .marker = "step"}); }
+AnalysedTimeline StepOf(Trace trace) {
+  return AnalysedTimeline(std::move(trace), {.mode = schema::Mode::kRange, .marker = "step"});
+}
 
 TEST(CriticalPath, FollowsTheLaunchWhileTheDeviceIsStarvedAndTheStreamAfter) {
-  const Analysis analysis(R"(
+  const AnalysedTimeline analysis(R"(
     0-130 step
     0-100 load
     100-104 launch big 110-300
@@ -44,7 +46,7 @@ constexpr const char* kStarvedThenDrained = R"(
     300-304 launch third 310-380)";
 
 TEST(Idle, EveryStretchHasAnOwner) {
-  EXPECT_EQ(Analysis(kStarvedThenDrained).Rows("idle", {"cause", "label", "idle_ns"}),
+  EXPECT_EQ(AnalysedTimeline(kStarvedThenDrained).Rows("idle", {"cause", "label", "idle_ns"}),
             "host step/load 100\n"
             "host step 60\n"
             "launch_latency step 20\n"
@@ -54,38 +56,39 @@ TEST(Idle, EveryStretchHasAnOwner) {
 }
 
 TEST(Idle, WaitingForAnotherDeviceIsADependency) {
-  const Analysis analysis("0-9 step\n0-2 launch a 3-100000\n2-4 launch b 100005-100100 device=1 stream=9");
+  const AnalysedTimeline analysis("0-9 step\n0-2 launch a 3-100000\n2-4 launch b 100005-100100 device=1 stream=9");
   EXPECT_THAT(analysis.Rows("idle", {"device", "cause", "label", "idle_ns"}),
               testing::StartsWith("1 dependency a in step 99997\n"));
 }
 
 TEST(Syncs, CountTheWaitAndTheIdleTimeAfterIt) {
-  EXPECT_EQ(Analysis(kStarvedThenDrained).Rows("syncs", {"path", "count", "total_ns", "waited_ns", "idle_after_ns"}),
-            "step/read 1 145 140 60\n");
+  EXPECT_EQ(
+      AnalysedTimeline(kStarvedThenDrained).Rows("syncs", {"path", "count", "total_ns", "waited_ns", "idle_after_ns"}),
+      "step/read 1 145 140 60\n");
 }
 
 TEST(Launches, AreStarvedWhenNothingElseHeldTheirWorkUp) {
-  EXPECT_EQ(Analysis(kStarvedThenDrained)
+  EXPECT_EQ(AnalysedTimeline(kStarvedThenDrained)
                 .Rows("launches", {"path", "count", "starved", "call_ns", "device_ns", "max_queued_ns"}),
             "step 3 2 12 208 94\n");
 }
 
 TEST(Edges, JoinCallsOfOneNameFromOneNameWhereverTheyAre) {
-  const Analysis analysis("0-100 a\n0-30 layer\n0-10 mm\n50-100 b\n50-90 layer\n50-80 mm");
+  const AnalysedTimeline analysis("0-100 a\n0-30 layer\n0-10 mm\n50-100 b\n50-90 layer\n50-80 mm");
   EXPECT_EQ(analysis.Rows("edges", {"caller", "callee", "count", "min_ns", "avg_ns", "max_ns"}),
             "null a 1 100 100 100\na b 1 50 50 50\nb layer 1 40 40 40\nlayer mm 2 10 20 30\na layer 1 30 30 30\n");
 }
 
 TEST(WhatIf, GainsDoNotAdd) {
-  const Analysis analysis("0-10 step\n0-1 launch left 5-105\n1-2 launch right 6-96 stream=8");
+  const AnalysedTimeline analysis("0-10 step\n0-1 launch left 5-105\n1-2 launch right 6-96 stream=8");
   EXPECT_EQ(analysis.Predict({{"left", 0.5}}), 96);
   EXPECT_EQ(analysis.Predict({{"right", 0.5}}), 105);
   EXPECT_EQ(analysis.Predict({{"left", 0.5}, {"right", 0.5}}), 55);
 }
 
 TEST(WhatIf, NeverFallsBelowTheHostTimeThatRemains) {
-  const Analysis analysis("orphan earlier 0-500 id=1\n0-80 step\n0-1 launch k 500-600",
-                          {.mode = schema::Mode::kRange, .marker = "step"});
+  const AnalysedTimeline analysis("orphan earlier 0-500 id=1\n0-80 step\n0-1 launch k 500-600",
+                                  {.mode = schema::Mode::kRange, .marker = "step"});
   EXPECT_EQ(analysis.Predict({{"k", 0.1}}), 80);
 }
 
@@ -134,7 +137,7 @@ TEST(WhatIf, AWaitThatTheTraceDoesNotNameIsInferredFromItsTimes) {
 
 TEST(Properties, IdleTimeIsAllOwnedAndNoFixSlowsOrGainsMoreThanItsCeiling) {
   for (uint32_t seed = 0; seed < 60; ++seed) {
-    const Analysis analysis = StepOf(Simulate(RandomProgram(seed)).trace);
+    const AnalysedTimeline analysis = StepOf(Simulate(RandomProgram(seed)).trace);
     const Json summary = analysis.Summary();
     const Json idle = analysis.Query("idle");
     Nanos total = 0;
@@ -158,7 +161,7 @@ TEST(Properties, ThePathTilesTheWindowNoSpeedUpSlowsAndOrderDoesNotMatter) {
   for (uint32_t seed = 0; seed < 60; ++seed) {
     const Program program = RandomProgram(seed);
     Simulated run = Simulate(program);
-    const Analysis analysis = StepOf(std::move(run.trace));
+    const AnalysedTimeline analysis = StepOf(std::move(run.trace));
     Nanos total = 0;
     const Json path = analysis.Query("critical-path");
     for (const Json& row : path["rows"]) total += row["critical_ns"].get<Nanos>();

@@ -27,7 +27,7 @@ Sample Runs(std::mt19937_64& random, int runs, double time, double noise) {
   for (int run = 0; run < runs; ++run) {
     const double own = time * (1 + Skewed(random, noise));
     double sum = 0;
-    for (int update = 0; update < kUpdates; ++update) sum += own * (1 + Skewed(random, noise));
+    for (int step = 0; step < kUpdates; ++step) sum += own * (1 + Skewed(random, noise));
     means.push_back(sum / kUpdates);
   }
   return Sample::Of(means);

@@ -3,12 +3,12 @@
 #include <cstdlib>
 #include <string>
 
+#include "analyzer/base/format.h"
 #include "analyzer/link/span_names.h"
 #include "analyzer/read/copy_names.h"
-#include "analyzer/read/decimal.h"
+#include "analyzer/read/io/decimal.h"
 #include "analyzer/read/nsight/cells.h"
 #include "analyzer/read/nsight/nccl_payload.h"
-#include "analyzer/trace/wording.h"
 #include "schema/api_names.h"
 #include "schema/collective_names.h"
 #include "schema/kernel_names.h"
@@ -28,7 +28,7 @@ bool IsPartOf(std::string_view whole, std::string_view part) {
   return part.empty() || (part.begin() >= whole.begin() && part.end() <= whole.end());
 }
 
-// The first line names the update, and the rest a range inside it.
+// The first line names the step, and the rest a range inside it.
 void RangeNames(std::string_view bytes) {
   const std::string_view marker = bytes.substr(0, bytes.find('\n'));
   const std::string_view text = bytes.substr(std::min(marker.size() + 1, bytes.size()));
@@ -42,7 +42,7 @@ void RangeNames(std::string_view bytes) {
   const SpanId inner = trace.spans.Add({.name = trace.names.Intern(text), .parent = outer});
   Paths paths;
   SpanNames names(trace, paths);
-  names.EnterUpdate(outer);
+  names.EnterStep(outer);
   Require(!paths.Text(paths.Child(Paths::kRoot, names.Of(trace.spans[inner]))).empty());
 }
 

@@ -3,26 +3,26 @@
 #include <sstream>
 #include <string>
 
-#include "analyzer/evidence/baseline/check.h"
-#include "analyzer/evidence/digest.h"
-#include "analyzer/evidence/queries/queries.h"
-#include "analyzer/evidence/summary.h"
+#include "analyzer/base/temporary_path.h"
+#include "analyzer/export/exports.h"
 #include "analyzer/link/link.h"
 #include "analyzer/read/bundle.h"
 #include "analyzer/read/candle/candle.h"
 #include "analyzer/read/chrome/chrome.h"
 #include "analyzer/read/digest.h"
-#include "analyzer/read/dump.h"
+#include "analyzer/read/dump/dump.h"
 #include "analyzer/read/nsight/report_traces.h"
 #include "analyzer/read/nsight/sqlite.h"
 #include "analyzer/read/probes.h"
 #include "analyzer/read/ranks.h"
 #include "analyzer/read/run_reader.h"
 #include "analyzer/read/safetensors.h"
-#include "analyzer/read/temporary_path.h"
-#include "analyzer/render/exports.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/viewer.h"
+#include "analyzer/results/baseline/check.h"
+#include "analyzer/results/digest.h"
+#include "analyzer/results/queries/queries.h"
+#include "analyzer/results/summary.h"
 #include "tests/fuzz/targets.h"
 
 namespace tracegraph::fuzz {
@@ -31,32 +31,32 @@ namespace {
 constexpr Limits kLimits{.record_bytes = 1 << 20, .input_bytes = 8 << 20};
 
 // `choice` picks the output beside the summary, so that one input stays cheap and all outputs get their turn.
-void Present(const Inquiry& inquiry, size_t choice) {
-  SummaryText(Summarize(inquiry));
+void Present(const Analysis& analysis, size_t choice) {
+  SummaryText(Summarize(analysis));
   std::ostringstream out;
   const size_t kinds = QueryKinds().size();
   const size_t output = choice % (kinds + 7);
   if (output < kinds) {
-    const absl::StatusOr<QueryResult> result = RunQuery(inquiry, QueryKinds()[output], "", Paging{});
+    const absl::StatusOr<QueryResult> result = RunQuery(analysis, QueryKinds()[output], "", Paging{});
     if (result.ok()) out << QueryText(result->document, result->shown_columns) << ToJsonText(result->document);
   }
-  const Trace& first = inquiry.focus().scopes.front().trace();
+  const Trace& first = analysis.selection().scopes.front().trace();
   const bool has_events = first.has_timeline && !first.digest;
-  if (output == kinds) out << PacketMarkdown(BuildPacket(inquiry));
-  if (output == kinds + 1) out << ViewerHtml(inquiry, Json(), /*most_events=*/50);
-  if (output == kinds + 2) out << FactsOf(inquiry).ok();
-  if (output == kinds + 3 && has_events) WriteChrome(inquiry, out);
-  if (output == kinds + 4 && has_events) WriteFolded(inquiry.focus(), choice % 2 == 0, out);
-  if (output == kinds + 5 && has_events) WriteDot(inquiry, Selector(inquiry.paths(), ""), out);
-  if (output == kinds + 6 && has_events) out << DigestText(DigestOf(inquiry, 0));
+  if (output == kinds) out << PacketMarkdown(BuildPacket(analysis));
+  if (output == kinds + 1) out << ViewerHtml(analysis, Json(), /*most_events=*/50);
+  if (output == kinds + 2) out << FactsOf(analysis).ok();
+  if (output == kinds + 3 && has_events) WriteChrome(analysis, out);
+  if (output == kinds + 4 && has_events) WriteFolded(analysis.selection(), choice % 2 == 0, out);
+  if (output == kinds + 5 && has_events) WriteDot(analysis, Selector(analysis.paths(), ""), out);
+  if (output == kinds + 6 && has_events) out << DigestText(DigestOf(analysis, 0));
 }
 
 void Analyse(Run run, size_t choice) {
   for (Trace& trace : run.ranks) {
     if (!Link(trace, {.salvage = true, .limits = kLimits}).ok()) return;
   }
-  const absl::StatusOr<Focus> focus = FocusOn(run, {}, std::nullopt);
-  if (focus.ok()) Present(Inquiry(*focus, "input"), choice);
+  const absl::StatusOr<Selection> selection = SelectSteps(run, {}, std::nullopt);
+  if (selection.ok()) Present(Analysis(*selection, "input"), choice);
 }
 
 void Analyse(absl::StatusOr<std::vector<Trace>> traces, size_t choice) {

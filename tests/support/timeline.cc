@@ -4,9 +4,9 @@
 #include <sstream>
 #include <utility>
 
-#include "analyzer/evidence/queries/queries.h"
-#include "analyzer/evidence/summary.h"
 #include "analyzer/link/link.h"
+#include "analyzer/results/queries/queries.h"
+#include "analyzer/results/summary.h"
 
 namespace tracegraph::test {
 namespace {
@@ -64,17 +64,17 @@ Trace Timeline(std::string_view text) {
   return trace;
 }
 
-Analysis::Analysis(Trace trace, const schema::Selection& selection) : run_(std::make_unique<Run>()) {
+AnalysedTimeline::AnalysedTimeline(Trace trace, const schema::StepChoice& choice) : run_(std::make_unique<Run>()) {
   EXPECT_EQ(Link(trace, {}), absl::OkStatus());
   run_->ranks.push_back(std::move(trace));
-  focus_ = FocusOn(*run_, selection, std::nullopt).value();
+  selection_ = SelectSteps(*run_, choice, std::nullopt).value();
 }
 
-Json Analysis::Summary() const { return Summarize({focus_, "INPUT"}); }
+Json AnalysedTimeline::Summary() const { return Summarize({selection_, "INPUT"}); }
 
-Json Analysis::Packet() const { return BuildPacket({focus_, "INPUT"}); }
+Json AnalysedTimeline::Packet() const { return BuildPacket({selection_, "INPUT"}); }
 
-Json Analysis::Finding(std::string_view code) const {
+Json AnalysedTimeline::Finding(std::string_view code) const {
   const Json findings = Query("findings");
   for (const Json& finding : findings["rows"]) {
     if (finding["code"] == code) return finding;
@@ -82,15 +82,15 @@ Json Analysis::Finding(std::string_view code) const {
   return {};
 }
 
-Json Analysis::Query(std::string_view kind) const {
-  return RunQuery({focus_, "INPUT"}, *FindQueryKind(kind).value(), "", {.limit = SIZE_MAX}).value().document;
+Json AnalysedTimeline::Query(std::string_view kind) const {
+  return RunQuery({selection_, "INPUT"}, *FindQueryKind(kind).value(), "", {.limit = SIZE_MAX}).value().document;
 }
 
-Json Analysis::Replay(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const {
-  return WhatIf({focus_, "INPUT"}, scalings, fixes).value();
+Json AnalysedTimeline::Replay(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const {
+  return WhatIf({selection_, "INPUT"}, scalings, fixes).value();
 }
 
-std::string Analysis::Rows(std::string_view kind, std::initializer_list<const char*> fields) const {
+std::string AnalysedTimeline::Rows(std::string_view kind, std::initializer_list<const char*> fields) const {
   const Json document = Query(kind);
   std::string text;
   for (const Json& row : document["rows"]) {

@@ -16,9 +16,9 @@
 #include <string>
 #include <string_view>
 
-#include "analyzer/evidence/document.h"
-#include "analyzer/evidence/whatif.h"
-#include "analyzer/link/focus.h"
+#include "analyzer/link/selection.h"
+#include "analyzer/results/document.h"
+#include "analyzer/results/whatif.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph::test {
@@ -26,11 +26,12 @@ namespace tracegraph::test {
 Trace Timeline(std::string_view text);
 
 // A linked run of one trace, and the questions that tests ask of it.
-class Analysis {
+class AnalysedTimeline {
  public:
-  explicit Analysis(Trace trace, const schema::Selection& selection = {.mode = schema::Mode::kWhole});
-  explicit Analysis(std::string_view timeline, const schema::Selection& selection = {.mode = schema::Mode::kWhole})
-      : Analysis(Timeline(timeline), selection) {}
+  explicit AnalysedTimeline(Trace trace, const schema::StepChoice& choice = {.mode = schema::Mode::kWhole});
+  explicit AnalysedTimeline(std::string_view timeline,
+                            const schema::StepChoice& choice = {.mode = schema::Mode::kWhole})
+      : AnalysedTimeline(Timeline(timeline), choice) {}
 
   Json Summary() const;
 
@@ -49,7 +50,7 @@ class Analysis {
 
  private:
   std::unique_ptr<Run> run_;
-  Focus focus_;
+  Selection selection_;
 };
 
 }  // namespace tracegraph::test

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "analyzer/base/format.h"
 #include "analyzer/link/device_clocks.h"
 #include "analyzer/link/span_tree.h"
-#include "analyzer/trace/wording.h"
 #include "schema/kernel_names.h"
 
 namespace tracegraph {
@@ -17,15 +17,15 @@ constexpr size_t kThreadsAtOnce = 8;
 
 // Follows what was waited for from `edge` back through `time`. Other collectives and latencies are not the rank's
 // doing.
-std::vector<Activity> LeadUp(const UpdateGraph& update, const Paths& paths, const Edge* edge, Interval time) {
-  const Trace& trace = update.trace();
+std::vector<Activity> LeadUp(const StepGraph& step, const Paths& paths, const Edge* edge, Interval time) {
+  const Trace& trace = step.trace();
   std::map<std::pair<PathId, NameId>, std::pair<const Edge*, Nanos>> times;
-  for (; edge != nullptr && update.graph.TimeOf(*edge).end > time.start; edge = update.graph.BindingEdge(edge->from)) {
+  for (; edge != nullptr && step.graph.TimeOf(*edge).end > time.start; edge = step.graph.BindingEdge(edge->from)) {
     const bool works = edge->cause == Cause::kWork && !trace.ops[edge->op].communication;
     if (!works && !edge->OnHost()) continue;
     auto& [sample, total] = times[{edge->path, works ? trace.ops[edge->op].name : NameId()}];
     sample = edge;
-    total += update.graph.TimeOf(*edge).Overlap(time);
+    total += step.graph.TimeOf(*edge).Overlap(time);
   }
   std::map<std::pair<std::string, std::string>, Nanos> named;
   for (const auto& [key, found] : times) named[ActivityKey(trace, paths, *found.first)] += found.second;
@@ -39,27 +39,26 @@ std::vector<Activity> LeadUp(const UpdateGraph& update, const Paths& paths, cons
   return activities;
 }
 
-void AddLeadUps(RankFacts& facts, std::span<const UpdateGraph> graphs, const Paths& paths) {
-  std::vector<Part*> owned;
-  for (Part& part : facts.parts) {
+void AddLeadUps(RankFacts& facts, std::span<const StepGraph> graphs, const Paths& paths) {
+  std::vector<RankCollective*> owned;
+  for (RankCollective& part : facts.parts) {
     if (part.path) owned.push_back(&part);
   }
   if (owned.empty()) return;
-  std::ranges::stable_sort(owned, {}, [](const Part* part) { return part->time.start; });
-  for (const UpdateGraph& update : graphs) {
-    const ArrivalIndex index(update);
-    Nanos from = update.graph.host_start;
+  std::ranges::stable_sort(owned, {}, [](const RankCollective* part) { return part->time.start; });
+  for (const StepGraph& step : graphs) {
+    const ArrivalIndex index(step);
+    Nanos from = step.graph.host_start;
     Nanos last_end = from;
-    for (Part* part : owned) {
+    for (RankCollective* part : owned) {
       const Edge* edge = index.EdgeOf(*part);
       if (edge == nullptr) continue;
       // Time spent waiting in an earlier collective is no cause of lateness.
-      part->lead_up = LeadUp(update, paths, edge, {last_end <= part->time.start ? last_end : from, part->time.start});
+      part->lead_up = LeadUp(step, paths, edge, {last_end <= part->time.start ? last_end : from, part->time.start});
       from = part->time.start;
       last_end = std::max(last_end, part->time.end);
     }
-    facts.tail =
-        LeadUp(update, paths, update.graph.BindingEdge(update.graph.end()), {last_end, update.graph.window.end});
+    facts.tail = LeadUp(step, paths, step.graph.BindingEdge(step.graph.end()), {last_end, step.graph.window.end});
   }
 }
 
@@ -73,17 +72,17 @@ std::pair<std::string, std::string> ActivityKey(const Trace& trace, const Paths&
           Shorten(kernel ? schema::ShortKernelName(trace.names[trace.ops[edge.op].name]) : span, kLongestName)};
 }
 
-ArrivalIndex::ArrivalIndex(const UpdateGraph& update) : graph_(&update.graph) {
+ArrivalIndex::ArrivalIndex(const StepGraph& step) : graph_(&step.graph) {
   const bool on_host =
-      std::ranges::any_of(update.trace().collectives, [](const Collective& each) { return !each.correlation; });
+      std::ranges::any_of(step.trace().collectives, [](const Collective& each) { return !each.correlation; });
   for (const Edge& edge : graph_->edges) {
-    if (edge.cause == Cause::kWork && update.trace().ops[edge.op].communication) work_[edge.op] = &edge;
+    if (edge.cause == Cause::kWork && step.trace().ops[edge.op].communication) work_[edge.op] = &edge;
     if (on_host && edge.cause == Cause::kHost) host_.push_back(&edge);
   }
   std::ranges::stable_sort(host_, {}, [this](const Edge* edge) { return graph_->nodes[edge->to].time; });
 }
 
-const Edge* ArrivalIndex::EdgeOf(const Part& part) const {
+const Edge* ArrivalIndex::EdgeOf(const RankCollective& part) const {
   if (part.on_host) return HostEdgeOver({part.time.start, part.time.start + 1}, part.time.start);
   const auto found = work_.find(part.op);
   return found != work_.end() ? found->second : nullptr;
@@ -104,8 +103,7 @@ const Edge* ArrivalIndex::HostEdgeOver(Interval time, Nanos after) const {
   return best;
 }
 
-RankFacts RankFactsOf(const Scope& scope, const UpdateList& list, std::span<const UpdateGraph> graphs,
-                      const Paths& paths) {
+RankFacts RankFactsOf(const Scope& scope, const StepList& list, std::span<const StepGraph> graphs, const Paths& paths) {
   const Trace& trace = scope.trace();
   RankFacts facts = trace.digest ? trace.digest->facts : RankFacts();
   facts.rank = trace.rank;
@@ -113,8 +111,8 @@ RankFacts RankFactsOf(const Scope& scope, const UpdateList& list, std::span<cons
   facts.base_ns = trace.provenance.base_ns;
   if (trace.digest) return facts;
 
-  const Update& first = scope.updates().front();
-  const Update& last = scope.updates().back();
+  const Step& first = scope.steps().front();
+  const Step& last = scope.steps().back();
   facts.resolution = trace.resolution;
   facts.window = first.window.value_or(first.host).Hull(last.window.value_or(last.host));
   facts.host_start = first.host.start;

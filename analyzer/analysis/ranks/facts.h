@@ -8,22 +8,21 @@
 namespace tracegraph {
 
 // Without `graphs` there are no lead-ups.
-RankFacts RankFactsOf(const Scope& scope, const UpdateList& list, std::span<const UpdateGraph> graphs,
-                      const Paths& paths);
+RankFacts RankFactsOf(const Scope& scope, const StepList& list, std::span<const StepGraph> graphs, const Paths& paths);
 
 // Every collective of the trace. Lead-ups are left empty.
-std::vector<Part> FindParts(const Scope& scope, const UpdateList& list, const Paths& paths);
+std::vector<RankCollective> FindParts(const Scope& scope, const StepList& list, const Paths& paths);
 
 // The path and name by which lead-ups go. They are the same on every rank that does the same.
 std::pair<std::string, std::string> ActivityKey(const Trace& trace, const Paths& paths, const Edge& edge);
 
-// Finds where in an update's graph a rank arrives at a collective.
+// Finds where in a step's graph a rank arrives at a collective.
 class ArrivalIndex {
  public:
-  explicit ArrivalIndex(const UpdateGraph& update);
+  explicit ArrivalIndex(const StepGraph& step);
 
-  // The collective's own work, or the host code that issues it. Null if this update does not have it.
-  const Edge* EdgeOf(const Part& part) const;
+  // The collective's own work, or the host code that issues it. Null if this step does not have it.
+  const Edge* EdgeOf(const RankCollective& part) const;
 
   // The host code that most of `time` falls in, of that which ends after `after`.
   const Edge* HostEdgeOver(Interval time, Nanos after) const;

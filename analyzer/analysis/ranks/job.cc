@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 
 namespace tracegraph {
 namespace {
 
 constexpr size_t kMostPairwise = 64;
 
-// A rank waits no longer than its own part lasts, and only its chosen updates count.
+// A rank waits no longer than its own part lasts, and only its chosen steps count.
 Nanos Within(const Member& member, Nanos wait) {
   return member.part->path ? std::clamp<Nanos>(wait, 0, member.part->time.length()) : 0;
 }
@@ -18,26 +18,26 @@ Nanos Within(const Member& member, Nanos wait) {
 
 Job::Job(std::vector<RankFacts> ranks, std::span<const Pin> pins)
     : ranks_(std::move(ranks)),
-      meetings_(PairCollectives(ranks_, pins, gaps_)),
-      placement_(ranks_, meetings_, gaps_),
+      matches_(PairCollectives(ranks_, pins, gaps_)),
+      placement_(ranks_, matches_, gaps_),
       uncertainty_(placement_.Uncertainty()),
       waits_(ranks_.size()) {
   if (!placement_.conflict().empty()) {
-    meetings_.clear();
+    matches_.clear();
   } else if (ranks_.size() > 1 && !uncertainty_) {
     gaps_.Add(gap::kRanksUnbounded,
               "nothing bounds the ranks' clocks both ways, so their places and waits are only estimates");
   }
-  for (const Meeting& meeting : meetings_) Charge(meeting);
+  for (const MatchedCollective& matched : matches_) Charge(matched);
 }
 
-const PartWait* Job::WaitOf(const Part& part) const {
+const PartWait* Job::WaitOf(const RankCollective& part) const {
   const auto found = part_waits_.find(&part);
   return found != part_waits_.end() ? &found->second : nullptr;
 }
 
-void Job::Charge(const Meeting& meeting) {
-  const std::vector<Member>& members = meeting.members;
+void Job::Charge(const MatchedCollective& matched) {
+  const std::vector<Member>& members = matched.members;
   if (std::ranges::none_of(members, [](const Member& each) { return each.part->path.has_value(); })) return;
   const Member& last = *std::ranges::max_element(members, {}, [this](const Member& each) { return Arrival(each); });
   const auto most_later = [this](const Member& a, const Member& b) {
@@ -51,7 +51,7 @@ void Job::Charge(const Meeting& meeting) {
   ++culprit.came_last;
   for (const Member& each : members) {
     const Nanos wait = Within(each, Arrival(last) - Arrival(each));
-    part_waits_[each.part] = {&meeting, last.rank, certain, wait};
+    part_waits_[each.part] = {&matched, last.rank, certain, wait};
     waits_[each.rank].paired += each.part->path ? 1 : 0;
     add(waits_[each.rank].waited, wait);
     add(culprit.caused, wait);

@@ -9,7 +9,7 @@
 
 namespace tracegraph {
 
-// Over the chosen updates. The first two are estimates. The bounds hold wherever the clocks may truly be.
+// Over the chosen steps. The first two are estimates. The bounds hold wherever the clocks may truly be.
 struct RankWaits {
   Nanos waited = 0;
   Nanos caused = 0;
@@ -20,7 +20,7 @@ struct RankWaits {
 };
 
 struct PartWait {
-  const Meeting* meeting = nullptr;
+  const MatchedCollective* matched = nullptr;
   size_t last = 0;  // The rank that came last, by the estimates.
   bool certain = false;
   Nanos wait = 0;
@@ -38,23 +38,23 @@ class Job {
   std::optional<Nanos> uncertainty() const { return uncertainty_; }
 
   // These are empty, zero and null after a contradiction.
-  const std::vector<Meeting>& meetings() const { return meetings_; }
+  const std::vector<MatchedCollective>& matches() const { return matches_; }
   const std::vector<RankWaits>& waits() const { return waits_; }
-  const PartWait* WaitOf(const Part& part) const;
+  const PartWait* WaitOf(const RankCollective& part) const;
 
   // On the first rank's clock, by the estimates.
   Nanos Arrival(const Member& member) const { return member.part->time.start + placement_.offset(member.rank); }
 
  private:
-  void Charge(const Meeting& meeting);
+  void Charge(const MatchedCollective& matched);
 
   std::vector<RankFacts> ranks_;
   Gaps gaps_;
-  std::vector<Meeting> meetings_;
+  std::vector<MatchedCollective> matches_;
   Placement placement_;
   std::optional<Nanos> uncertainty_;
   std::vector<RankWaits> waits_;
-  absl::flat_hash_map<const Part*, PartWait> part_waits_;
+  absl::flat_hash_map<const RankCollective*, PartWait> part_waits_;
 };
 
 }  // namespace tracegraph

@@ -13,42 +13,42 @@ constexpr size_t kFurthestAhead = 16;
 
 class Linker {
  public:
-  Linker(const Job& job, std::vector<std::vector<UpdateGraph>>& ranks, size_t update) : job_(job) {
-    for (std::vector<UpdateGraph>& updates : ranks) indexes_.emplace_back(*graphs_.emplace_back(&updates[update]));
+  Linker(const Job& job, std::vector<std::vector<StepGraph>>& ranks, size_t step) : job_(job) {
+    for (std::vector<StepGraph>& steps : ranks) indexes_.emplace_back(*graphs_.emplace_back(&steps[step]));
   }
 
-  void Link(const Meeting& meeting) {
+  void Link(const MatchedCollective& matched) {
     std::shared_ptr<std::vector<RankArrival>> everyone;
     const Nanos latest =
-        job_.Arrival(std::ranges::max(meeting.members, {}, [this](const Member& each) { return job_.Arrival(each); }));
-    for (const Member& member : meeting.members) {
-      UpdateGraph& update = *graphs_[member.rank];
-      const Edge* edge = WaitingEdge(member, latest - update.offset);
+        job_.Arrival(std::ranges::max(matched.members, {}, [this](const Member& each) { return job_.Arrival(each); }));
+    for (const Member& member : matched.members) {
+      StepGraph& step = *graphs_[member.rank];
+      const Edge* edge = WaitingEdge(member, latest - step.offset);
       if (edge == nullptr) continue;
-      const Interval time = update.graph.TimeOf(*edge);
-      const Nanos end = time.end + update.offset;
-      if (latest <= end && !everyone) everyone = ArrivalsBy(meeting, latest);
-      RankLink link{static_cast<size_t>(edge - update.graph.edges.data()), time.length(),
-                    latest <= end ? everyone : ArrivalsBy(meeting, end)};
+      const Interval time = step.graph.TimeOf(*edge);
+      const Nanos end = time.end + step.offset;
+      if (latest <= end && !everyone) everyone = ArrivalsBy(matched, latest);
+      RankLink link{static_cast<size_t>(edge - step.graph.edges.data()), time.length(),
+                    latest <= end ? everyone : ArrivalsBy(matched, end)};
       for (const RankArrival& peer : *link.peers) link.transfer = std::min(link.transfer, end - peer.measured);
-      update.links.push_back(std::move(link));
+      step.links.push_back(std::move(link));
     }
   }
 
  private:
   // On the host, it is the code that lasts through most of the collective and goes on soon after.
   const Edge* WaitingEdge(const Member& member, Nanos latest) const {
-    const Part& part = *member.part;
+    const RankCollective& part = *member.part;
     const ArrivalIndex& index = indexes_[member.rank];
     const Edge* own = part.path ? index.EdgeOf(part) : nullptr;
     if (own == nullptr || !part.on_host) return own;
     return part.ended ? index.HostEdgeOver(part.time, std::min(latest, part.time.end)) : nullptr;
   }
 
-  std::shared_ptr<std::vector<RankArrival>> ArrivalsBy(const Meeting& meeting, Nanos time) const {
+  std::shared_ptr<std::vector<RankArrival>> ArrivalsBy(const MatchedCollective& matched, Nanos time) const {
     auto arrivals = std::make_shared<std::vector<RankArrival>>();
-    for (Member member : meeting.members) {
-      const Part* first = job_.ranks()[member.rank].parts.data();
+    for (Member member : matched.members) {
+      const RankCollective* first = job_.ranks()[member.rank].parts.data();
       for (size_t back = 0; job_.Arrival(member) > time && member.part != first && back < kFurthestAhead; ++back)
         --member.part;
       if (job_.Arrival(member) > time) continue;
@@ -61,34 +61,34 @@ class Linker {
   }
 
   const Job& job_;
-  std::vector<UpdateGraph*> graphs_;
+  std::vector<StepGraph*> graphs_;
   std::vector<ArrivalIndex> indexes_;
 };
 
 }  // namespace
 
-void LinkRanks(const Job& job, std::vector<std::vector<UpdateGraph>>& ranks) {
+void LinkRanks(const Job& job, std::vector<std::vector<StepGraph>>& ranks) {
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    for (UpdateGraph& update : ranks[rank]) update.offset = job.placement().offset(rank);
+    for (StepGraph& step : ranks[rank]) step.offset = job.placement().offset(rank);
   }
-  for (size_t update = 0; !job.meetings().empty() && update < ranks.front().size(); ++update) {
-    Linker linker(job, ranks, update);
-    for (const Meeting& meeting : job.meetings()) linker.Link(meeting);
+  for (size_t step = 0; !job.matches().empty() && step < ranks.front().size(); ++step) {
+    Linker linker(job, ranks, step);
+    for (const MatchedCollective& matched : job.matches()) linker.Link(matched);
     // One stretch of host code may wait for several collectives. The one that left it least counts.
-    for (std::vector<UpdateGraph>& updates : ranks) {
-      std::vector<RankLink>& links = updates[update].links;
+    for (std::vector<StepGraph>& steps : ranks) {
+      std::vector<RankLink>& links = steps[step].links;
       std::ranges::stable_sort(links, {}, [](const RankLink& link) { return std::pair(link.edge, link.transfer); });
       links.erase(std::ranges::unique(links, {}, &RankLink::edge).begin(), links.end());
     }
   }
 }
 
-JointReplay::JointReplay(std::vector<const UpdateGraph*> updates, std::vector<Lags>& lags)
-    : updates_(std::move(updates)), ranks_(updates_.size()) {
-  if (std::ranges::all_of(updates_, [](const UpdateGraph* update) { return update->links.empty(); })) return;
+JointReplay::JointReplay(std::vector<const StepGraph*> steps, std::vector<Lags>& lags)
+    : steps_(std::move(steps)), ranks_(steps_.size()) {
+  if (std::ranges::all_of(steps_, [](const StepGraph* step) { return step->links.empty(); })) return;
   for (size_t rank = 0; rank < ranks_.size(); ++rank)
-    ranks_[rank].offset = updates_[rank]->offset - lags[rank].head_start;
-  const auto done = [this](size_t rank) { return ranks_[rank].times.size() == updates_[rank]->graph.nodes.size(); };
+    ranks_[rank].offset = steps_[rank]->offset - lags[rank].head_start;
+  const auto done = [this](size_t rank) { return ranks_[rank].times.size() == steps_[rank]->graph.nodes.size(); };
   for (;;) {
     bool moved = false;
     std::optional<size_t> stuck;
@@ -111,14 +111,14 @@ std::optional<Nanos> JointReplay::TimeOf(const RankArrival& arrival, bool force)
 }
 
 bool JointReplay::AddNode(size_t rank, Lags& lags, bool force) {
-  const UpdateGraph& update = *updates_[rank];
+  const StepGraph& step = *steps_[rank];
   Progress& own = ranks_[rank];
   const NodeId id(own.times.size());
-  const Node& node = update.graph.nodes[id];
-  for (; own.next_link < update.links.size() && update.links[own.next_link].edge < node.first_edge + node.edges;
+  const Node& node = step.graph.nodes[id];
+  for (; own.next_link < step.links.size() && step.links[own.next_link].edge < node.first_edge + node.edges;
        ++own.next_link) {
-    const RankLink& link = update.links[own.next_link];
-    const Edge& edge = update.graph.edges[link.edge];
+    const RankLink& link = step.links[own.next_link];
+    const Edge& edge = step.graph.edges[link.edge];
     Nanos& lag = lags[link.edge];
     // Communication that is made to take no time is taken to be hidden, and then nothing waits for it.
     if (!edge.binding || lag == kRemoved || (lag == 0 && edge.cause == Cause::kWork)) continue;
@@ -136,7 +136,7 @@ bool JointReplay::AddNode(size_t rank, Lags& lags, bool force) {
     if (last != nullptr && last->rank != rank) own.waits[&edge] = {last, transfer};
     lag = std::min(wait, kLargestTime) + transfer;
   }
-  const auto [time, edge] = ReadyTime(update.graph, lags, own.times, id, update.graph.window.end);
+  const auto [time, edge] = ReadyTime(step.graph, lags, own.times, id, step.graph.window.end);
   own.times.Add(time);
   own.waited_for.Add(edge);
   return true;
@@ -146,7 +146,7 @@ void JointReplay::AddPath(size_t rank, const Replay& local, std::vector<JointPie
   Nanos left = local.wall_ns;
   const auto add = [&](const Edge* edge, Nanos length) {
     length = std::min(length, left);
-    if (length > 0) path.push_back({updates_[rank], edge, length});
+    if (length > 0) path.push_back({steps_[rank], edge, length});
     left -= length;
   };
   const auto wait_in = [&](const Edge* edge) {
@@ -160,7 +160,7 @@ void JointReplay::AddPath(size_t rank, const Replay& local, std::vector<JointPie
     add(piece.edge, piece.length);
   }
   // Time runs backwards along the way, but a forced node could close a circle of no length.
-  for (size_t idle_steps = 0; left > 0 && edge != nullptr && idle_steps <= ranks_.size();) {
+  for (size_t idle_hops = 0; left > 0 && edge != nullptr && idle_hops <= ranks_.size();) {
     NodeId from = edge->from;
     if (const Waited* waited = wait_in(edge)) {
       const Nanos before = left;
@@ -169,11 +169,11 @@ void JointReplay::AddPath(size_t rank, const Replay& local, std::vector<JointPie
       rank = waited->peer->rank;
       add(waited->peer->edge, waited->peer->into);
       from = waited->peer->edge->from;
-      idle_steps = left == before ? idle_steps + 1 : 0;
+      idle_hops = left == before ? idle_hops + 1 : 0;
     } else {
       const Nanos length = ranks_[rank].times[edge->to] - ranks_[rank].times[from];
       add(edge, length);
-      if (length > 0) idle_steps = 0;
+      if (length > 0) idle_hops = 0;
     }
     edge = ranks_[rank].waited_for[from];
   }

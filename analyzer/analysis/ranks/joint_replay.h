@@ -1,4 +1,4 @@
-// Replays one update on all ranks together. A collective ends a transfer's time after the last rank arrives.
+// Replays one step on all ranks together. A collective ends a transfer's time after the last rank arrives.
 #pragma once
 
 #include <span>
@@ -10,12 +10,12 @@
 namespace tracegraph {
 
 // Gives each graph its `offset` and its `links`. `ranks` are in the job's order.
-void LinkRanks(const Job& job, std::vector<std::vector<UpdateGraph>>& ranks);
+void LinkRanks(const Job& job, std::vector<std::vector<StepGraph>>& ranks);
 
 class JointReplay {
  public:
   // Takes each rank's edited lags, and sets those of the linked edges to what they would then be.
-  JointReplay(std::vector<const UpdateGraph*> updates, std::vector<Lags>& lags);
+  JointReplay(std::vector<const StepGraph*> steps, std::vector<Lags>& lags);
 
   // Follows `local`, one rank's own path, until it waits for another rank, and goes on there. The lengths keep their
   // sum.
@@ -39,7 +39,7 @@ class JointReplay {
   bool AddNode(size_t rank, Lags& lags, bool force);
   std::optional<Nanos> TimeOf(const RankArrival& arrival, bool force) const;
 
-  std::vector<const UpdateGraph*> updates_;
+  std::vector<const StepGraph*> steps_;
   std::vector<Progress> ranks_;
 };
 

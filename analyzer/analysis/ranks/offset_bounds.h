@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "analyzer/trace/interval.h"
+#include "analyzer/base/interval.h"
 
 namespace tracegraph {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "analyzer/analysis/update_times.h"
-#include "analyzer/trace/error.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/analysis/step_times.h"
+#include "analyzer/base/error.h"
+#include "analyzer/base/format.h"
 
 namespace tracegraph {
 namespace {
@@ -20,10 +20,10 @@ constexpr Nanos kDeviceClockError = 100'000;  // Allowed for, in telling which c
 // One rank's parts in one group, in order.
 struct Series {
   size_t rank = 0;
-  std::vector<const Part*> parts;
+  std::vector<const RankCollective*> parts;
 };
 
-bool Alike(const Part& a, const Part& b) {
+bool Alike(const RankCollective& a, const RankCollective& b) {
   const bool sizes_vary = a.kind >= kSendRecv || a.kind == kAllToAll || a.kind == kGather || a.kind == kScatter;
   return a.kind == b.kind && (sizes_vary || !a.bytes || !b.bytes || a.bytes == b.bytes);
 }
@@ -38,8 +38,8 @@ std::optional<double> Misfit(const Series& first, const Series& other, int64_t s
   if (from >= to) return std::nullopt;
   const Nanos origin = other.parts[static_cast<size_t>(from)]->time.start;
   for (int64_t i = from; i < to; ++i) {
-    const Part& a = *first.parts[static_cast<size_t>(i + shift)];
-    const Part& b = *other.parts[static_cast<size_t>(i)];
+    const RankCollective& a = *first.parts[static_cast<size_t>(i + shift)];
+    const RankCollective& b = *other.parts[static_cast<size_t>(i)];
     if (!Alike(a, b)) return std::nullopt;
     if (!EndsTogether(a.kind) || !a.ended || !b.ended) continue;
     const Nanos give = (known ? 0 : DriftOver(b.time.end - origin)) + 2000;
@@ -55,12 +55,12 @@ std::optional<double> Misfit(const Series& first, const Series& other, int64_t s
   return misfit + kTogether;
 }
 
-// The shift at which the first update that both have begins on both, if it has as many collectives on each.
-std::optional<int64_t> ShiftByUpdates(const Series& first, const Series& other) {
-  const auto key_of = [](const Part* part) -> const std::string& { return part->update_key; };
+// The shift at which the first step that both have begins on both, if it has as many collectives on each.
+std::optional<int64_t> ShiftBySteps(const Series& first, const Series& other) {
+  const auto key_of = [](const RankCollective* part) -> const std::string& { return part->step_key; };
   for (size_t i = 0; i < other.parts.size(); ++i) {
-    const std::string& key = other.parts[i]->update_key;
-    if (key.empty() || (i > 0 && other.parts[i - 1]->update_key == key)) continue;
+    const std::string& key = other.parts[i]->step_key;
+    if (key.empty() || (i > 0 && other.parts[i - 1]->step_key == key)) continue;
     if (std::ranges::count(first.parts, key, key_of) == std::ranges::count(other.parts, key, key_of))
       return std::ranges::find(first.parts, key, key_of) - first.parts.begin() - static_cast<int64_t>(i);
     if (i > kWidestShift * kWidestShift) break;
@@ -69,7 +69,7 @@ std::optional<int64_t> ShiftByUpdates(const Series& first, const Series& other) 
 }
 
 absl::StatusOr<int64_t> InferShift(const Series& first, const Series& other, std::optional<Nanos> known) {
-  if (const std::optional<int64_t> shift = ShiftByUpdates(first, other)) {
+  if (const std::optional<int64_t> shift = ShiftBySteps(first, other)) {
     if (Misfit(first, other, *shift, known)) return *shift;
     return absl::NotFoundError("in order, their kinds or times do not fit");
   }
@@ -94,32 +94,32 @@ class Pairer {
   void Pair(const std::string& group, const std::vector<Series>& all) {
     if (all.size() < 2) return;
     const bool numbered = std::ranges::all_of(all, [](const Series& series) {
-      return std::ranges::all_of(series.parts, [](const Part* part) { return part->sequence.has_value(); });
+      return std::ranges::all_of(series.parts, [](const RankCollective* part) { return part->sequence.has_value(); });
     });
-    std::map<int64_t, Meeting> by_number;
+    std::map<int64_t, MatchedCollective> by_number;
     const absl::Status status = numbered ? ByIdentity(all, by_number) : ByOrder(group, all, by_number);
     if (!status.ok()) {
       gaps_.Add(gap::kCollectivesUnpaired,
                 fmt::format("the collectives of {} are not paired: {}", Quote(group), std::string(status.message())));
       return;
     }
-    for (auto& [number, meeting] : by_number) {
-      if (meeting.members.size() < 2) continue;
-      inferred_ += meeting.pairing == Pairing::kInferred ? 1 : 0;
-      meetings_.push_back(std::move(meeting));
+    for (auto& [number, matched] : by_number) {
+      if (matched.members.size() < 2) continue;
+      inferred_ += matched.pairing == Pairing::kInferred ? 1 : 0;
+      matches_.push_back(std::move(matched));
     }
   }
 
-  std::vector<Meeting> Finish() && {
+  std::vector<MatchedCollective> Finish() && {
     gaps_.Count(gap::kPairingInferred, inferred_, "collective",
                 "paired across ranks by order and fit, for want of numbers");
-    return std::move(meetings_);
+    return std::move(matches_);
   }
 
  private:
-  absl::Status ByIdentity(const std::vector<Series>& all, std::map<int64_t, Meeting>& by_number) const {
+  absl::Status ByIdentity(const std::vector<Series>& all, std::map<int64_t, MatchedCollective>& by_number) const {
     for (const Series& series : all) {
-      for (const Part* part : series.parts) {
+      for (const RankCollective* part : series.parts) {
         const int64_t number = part->sequence.value_or(0);
         std::vector<Member>& members = by_number[number].members;
         if (!members.empty() && members.back().rank == series.rank)
@@ -135,7 +135,7 @@ class Pairer {
   }
 
   absl::Status ByOrder(const std::string& group, const std::vector<Series>& all,
-                       std::map<int64_t, Meeting>& by_number) const {
+                       std::map<int64_t, MatchedCollective>& by_number) const {
     const Series& first = all.front();
     for (const Series& series : all) {
       const RankFacts& facts = ranks_[series.rank];
@@ -151,10 +151,10 @@ class Pairer {
         return absl::NotFoundError(fmt::format("on ranks {} and {}, {}", ranks_[first.rank].rank, facts.rank,
                                                std::string(shift.status().message())));
       for (size_t i = 0; i < series.parts.size(); ++i) {
-        Meeting& meeting = by_number[static_cast<int64_t>(i) + *shift];
-        meeting.members.push_back({series.rank, series.parts[i]});
+        MatchedCollective& matched = by_number[static_cast<int64_t>(i) + *shift];
+        matched.members.push_back({series.rank, series.parts[i]});
         if (&series != &first)
-          meeting.pairing = std::max(meeting.pairing, pin != pins_.end() ? Pairing::kPinned : Pairing::kInferred);
+          matched.pairing = std::max(matched.pairing, pin != pins_.end() ? Pairing::kPinned : Pairing::kInferred);
       }
     }
     return absl::OkStatus();
@@ -163,7 +163,7 @@ class Pairer {
   std::span<const RankFacts> ranks_;
   std::span<const Pin> pins_;
   Gaps& gaps_;
-  std::vector<Meeting> meetings_;
+  std::vector<MatchedCollective> matches_;
   int64_t inferred_ = 0;
 };
 
@@ -184,10 +184,11 @@ std::optional<Nanos> KnownOffset(const RankFacts& a, const RankFacts& b) {
   return !a.clock.empty() && a.clock == b.clock ? RecordedOffset(a, b) : std::nullopt;
 }
 
-std::vector<Meeting> PairCollectives(std::span<const RankFacts> ranks, std::span<const Pin> pins, Gaps& gaps) {
+std::vector<MatchedCollective> PairCollectives(std::span<const RankFacts> ranks, std::span<const Pin> pins,
+                                               Gaps& gaps) {
   std::map<std::string, std::vector<Series>> groups;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    for (const Part& part : ranks[rank].parts) {
+    for (const RankCollective& part : ranks[rank].parts) {
       if (!part.pairs) continue;
       std::vector<Series>& all = groups[part.group];
       if (all.empty() || all.back().rank != rank) all.push_back({rank});

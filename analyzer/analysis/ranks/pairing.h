@@ -13,19 +13,20 @@ constexpr auto EnumNames(Pairing /*tag*/) { return schema::Names("identity", "pi
 
 struct Member {
   size_t rank = 0;  // Its place among the ranks that were given.
-  const Part* part = nullptr;
+  const RankCollective* part = nullptr;
 };
 
 // One collective, with two members or more, in the order of their ranks.
-struct Meeting {
+struct MatchedCollective {
   Pairing pairing{};
   std::vector<Member> members;
 };
 
 // Group by group, in order. What is refused or inferred goes to `gaps`.
-std::vector<Meeting> PairCollectives(std::span<const RankFacts> ranks, std::span<const Pin> pins, Gaps& gaps);
+std::vector<MatchedCollective> PairCollectives(std::span<const RankFacts> ranks, std::span<const Pin> pins, Gaps& gaps);
 
-// Whether no rank can finish it before all have begun, as a rule. `Part::proves` says whether that is certain.
+// Whether no rank can finish it before all have begun, as a rule. `RankCollective::proves` says whether that
+// is certain.
 bool EndsTogether(schema::CollectiveKind kind);
 
 // What must be added to `b`'s times to get `a`'s, if they share a host's clock.

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "analyzer/analysis/ranks/facts.h"
+#include "analyzer/base/format.h"
 #include "analyzer/link/span_tree.h"
-#include "analyzer/trace/wording.h"
 #include "schema/kernel_names.h"
 #include "schema/range_names.h"
 
@@ -19,7 +19,7 @@ constexpr size_t kLongestPath = 1000;
 
 class PartFinder {
  public:
-  PartFinder(const Scope& scope, const UpdateList& list, const Paths& paths)
+  PartFinder(const Scope& scope, const StepList& list, const Paths& paths)
       : scope_(scope), trace_(scope.trace()), list_(list), paths_(paths) {
     for (const Collective& each : trace_.collectives) {
       if (each.correlation) {
@@ -30,7 +30,7 @@ class PartFinder {
     }
   }
 
-  std::vector<Part> Find() && {
+  std::vector<RankCollective> Find() && {
     std::vector<OpId> ops;
     std::set<int64_t> streams;
     for (const OpId id : trace_.ops.ids()) {
@@ -41,18 +41,19 @@ class PartFinder {
     if (!ops.empty()) NumberFromCreation();
     for (const OpId id : ops) {
       const DeviceOp& op = trace_.ops[id];
-      Part part{.group = fmt::format("stream#{}", std::distance(streams.begin(), streams.find(op.queue.stream)) + 1),
-                .time = op.time,
-                .op = id};
+      RankCollective part{
+          .group = fmt::format("stream#{}", std::distance(streams.begin(), streams.find(op.queue.stream)) + 1),
+          .time = op.time,
+          .op = id};
       Identify(op, part);
       part.pairs &= op.queue.device == trace_.ops[ops.front()].queue.device;
       Add(std::move(part), op.launched_at, scope_.PlaceOf(id).path);
     }
     for (const Collective& each : trace_.collectives) {
       if (each.correlation || on_device_.contains(&each)) continue;
-      Part part{.time = {each.origin.time, std::max(each.origin.time, each.end.value_or(0))},
-                .ended = each.end.has_value(),
-                .on_host = true};
+      RankCollective part{.time = {each.origin.time, std::max(each.origin.time, each.end.value_or(0))},
+                          .ended = each.end.has_value(),
+                          .on_host = true};
       Take(each, part);
       part.proves = part.ended && (part.bytes > 0 || part.kind == kBarrier);
       Add(std::move(part), each.origin.time, scope_.PathOf(each.origin));
@@ -82,7 +83,7 @@ class PartFinder {
     }
   }
 
-  static void Take(const Collective& said, Part& part) {
+  static void Take(const Collective& said, RankCollective& part) {
     part.kind = schema::CollectiveKindOf(said.name);
     if (!said.group.empty()) part.group = said.group;
     part.sequence = !said.group.empty() && schema::IsCounted(part.kind) ? said.sequence : std::nullopt;
@@ -99,7 +100,7 @@ class PartFinder {
                                                                                                 : id;
   }
 
-  void TakeNccl(SpanId id, Part& part) const {
+  void TakeNccl(SpanId id, RankCollective& part) const {
     const Span& span = trace_.spans[id];
     part.kind = schema::CollectiveKindOf(trace_.names[span.name]);
     part.bytes = AttributeOf<int64_t>(trace_, span, "bytes");
@@ -113,7 +114,7 @@ class PartFinder {
   }
 
   // What is further out knows better what was meant: an all-to-all is many sends.
-  void Identify(const DeviceOp& op, Part& part) {
+  void Identify(const DeviceOp& op, RankCollective& part) {
     const schema::CollectiveKind of_kernel = schema::CollectiveKindOf(schema::ShortKernelName(trace_.names[op.name]));
     part.kind = kOther;
     const Call* call = op.call ? &trace_.calls[op.call] : nullptr;
@@ -141,12 +142,12 @@ class PartFinder {
   }
 
   // A dump's numbers count from the program's start, and a counter in the marker's name is the program's own.
-  std::string UpdateKey(Nanos launched) const {
+  std::string StepKey(Nanos launched) const {
     const auto after =
-        std::ranges::upper_bound(list_.updates, launched, {}, [](const Update& update) { return update.owns.start; });
-    if (list_.mode == schema::Mode::kWhole || after == list_.updates.begin() || !after[-1].owns.Contains(launched))
+        std::ranges::upper_bound(list_.steps, launched, {}, [](const Step& step) { return step.owns.start; });
+    if (list_.mode == schema::Mode::kWhole || after == list_.steps.begin() || !after[-1].owns.Contains(launched))
       return "";
-    if (list_.basis == UpdateBasis::kCapture) return std::to_string(after[-1].number);
+    if (list_.basis == StepBasis::kCapture) return std::to_string(after[-1].number);
     const std::string_view name = after[-1].marker ? trace_.names[trace_.spans[after[-1].marker].name] : "";
     return std::string(name.substr(schema::StripCounter(name).size()));
   }
@@ -158,33 +159,33 @@ class PartFinder {
     return span_of(a) && span_of(a) == span_of(b);
   }
 
-  void Add(Part part, Nanos launched, PathId path) {
+  void Add(RankCollective part, Nanos launched, PathId path) {
     // Several kernels may serve one call.
     if (part.sequence && !parts_.empty() && parts_.back().sequence == part.sequence &&
         SameCall(parts_.back().op, part.op)) {
       parts_.back().time = parts_.back().time.Hull(part.time);
       return;
     }
-    part.update_key = UpdateKey(launched);
+    part.step_key = StepKey(launched);
     if (path) part.path = Shorten(paths_.Text(path), kLongestPath);
     parts_.push_back(std::move(part));
   }
 
   const Scope& scope_;
   const Trace& trace_;
-  const UpdateList& list_;
+  const StepList& list_;
   const Paths& paths_;
   std::map<int64_t, const Collective*> by_correlation_;
   std::map<SpanId, const Collective*> by_span_;
   std::set<const Collective*> on_device_;
   std::map<SpanId, int64_t> sequences_;
   std::map<NameId, int64_t> sizes_;
-  std::vector<Part> parts_;
+  std::vector<RankCollective> parts_;
 };
 
 }  // namespace
 
-std::vector<Part> FindParts(const Scope& scope, const UpdateList& list, const Paths& paths) {
+std::vector<RankCollective> FindParts(const Scope& scope, const StepList& list, const Paths& paths) {
   return PartFinder(scope, list, paths).Find();
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analyzer/analysis/update_times.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/analysis/step_times.h"
+#include "analyzer/base/format.h"
 
 namespace tracegraph {
 namespace {
@@ -20,14 +20,15 @@ Nanos HalfDrift(Nanos time) { return (DriftOver(time) + 1) / 2; }
 
 }  // namespace
 
-Placement::Placement(std::span<const RankFacts> ranks, std::span<const Meeting> meetings, Gaps& gaps) : facts_(ranks) {
+Placement::Placement(std::span<const RankFacts> ranks, std::span<const MatchedCollective> matches, Gaps& gaps)
+    : facts_(ranks) {
   const size_t clocks = AddClocks();
-  for (const Meeting& meeting : meetings) Constrain(meeting);
+  for (const MatchedCollective& matched : matches) Constrain(matched);
   ConstrainByRequests(gaps);
   // The rank whose collectives are shortest is the most tightly bound to every other.
   std::vector<std::pair<int64_t, double>> looseness(ranks.size());
-  for (const Meeting& meeting : meetings) {
-    for (const auto& [rank, part] : meeting.members)
+  for (const MatchedCollective& matched : matches) {
+    for (const auto& [rank, part] : matched.members)
       looseness[rank] = {looseness[rank].first - 1, looseness[rank].second + static_cast<double>(part->time.length())};
   }
   const std::vector<size_t> cycle =
@@ -43,7 +44,7 @@ Placement::Placement(std::span<const RankFacts> ranks, std::span<const Meeting> 
   }
   records_ = {};
   reasons_ = {};
-  EstimateOffsets(meetings, clocks);
+  EstimateOffsets(matches, clocks);
 }
 
 // A node's offset holds at the middle of its rank's window, and loosens from there.
@@ -86,13 +87,13 @@ void Placement::Precedes(const Stamp& earlier, const Stamp& later, const std::st
   records_.push_back(what);
 }
 
-void Placement::Constrain(const Meeting& meeting) {
-  const Part& first = *meeting.members.front().part;
+void Placement::Constrain(const MatchedCollective& matched) {
+  const RankCollective& first = *matched.members.front().part;
   const bool mutual = first.kind <= kAllGather || first.kind == kBarrier;
   const bool from_root = first.kind == kBroadcast || first.kind == kScatter;
   const bool to_root = first.kind == kReduce || first.kind == kGather;
   // A root is numbered within its communicator, which says nothing unless that holds ranks 0 to N.
-  const size_t count = meeting.members.size();
+  const size_t count = matched.members.size();
   const bool everyone = count == facts_.size() && facts_.back().rank == std::ssize(facts_) - 1 &&
                         first.group_size.value_or(std::ssize(facts_)) == std::ssize(facts_);
   if (!mutual && !((from_root || to_root) && everyone && first.root)) return;
@@ -101,7 +102,7 @@ void Placement::Constrain(const Meeting& meeting) {
   records_.push_back(fmt::format(
       "{} {}", schema::NameOf(first.kind),
       first.sequence ? fmt::format("number {}", *first.sequence) : "at " + FormatDuration(first.time.start)));
-  for (const Member& member : meeting.members) {
+  for (const Member& member : matched.members) {
     if (!member.part->proves) continue;
     const bool root = facts_[member.rank].rank == first.root;
     const Stamp start = StartOf(member);
@@ -118,7 +119,7 @@ void Placement::Constrain(const Meeting& meeting) {
 void Placement::ConstrainByRequests(Gaps& gaps) {
   std::map<std::string_view, std::array<std::vector<std::pair<size_t, Interval>>, 2>> requests;
   for (size_t rank = 0; rank < facts_.size(); ++rank) {
-    for (const Enclosure& each : facts_[rank].enclosures)
+    for (const RequestSpan& each : facts_[rank].enclosures)
       requests[each.key][each.caller ? 0 : 1].emplace_back(rank, each.time);
   }
   for (const auto& [key, sides] : requests) {
@@ -135,18 +136,18 @@ void Placement::ConstrainByRequests(Gaps& gaps) {
 }
 
 // Host by host, outwards from the first: the median by which ends differ from those of ranks that are placed already.
-void Placement::EstimateOffsets(std::span<const Meeting> meetings, size_t clocks) {
+void Placement::EstimateOffsets(std::span<const MatchedCollective> matches, size_t clocks) {
   std::map<size_t, Nanos> placed = {{0, 0}};  // By leader.
   for (size_t before = 0; before != placed.size();) {
     before = placed.size();
     std::map<size_t, std::vector<Nanos>> votes;
-    for (const Meeting& meeting : meetings) {
+    for (const MatchedCollective& matched : matches) {
       const auto end_of = [this](const Member& each) { return each.part->time.end + ranks_[each.rank].delta; };
-      const auto known = std::ranges::find_if(meeting.members, [&](const Member& each) {
+      const auto known = std::ranges::find_if(matched.members, [&](const Member& each) {
         return each.part->ended && placed.contains(ranks_[each.rank].leader);
       });
-      if (known == meeting.members.end() || !EndsTogether(known->part->kind)) continue;
-      for (const Member& each : meeting.members) {
+      if (known == matched.members.end() || !EndsTogether(known->part->kind)) continue;
+      for (const Member& each : matched.members) {
         if (each.part->ended && !placed.contains(ranks_[each.rank].leader))
           votes[ranks_[each.rank].leader].push_back(end_of(*known) + placed[ranks_[known->rank].leader] - end_of(each));
       }

@@ -29,7 +29,7 @@ constexpr auto EnumNames(Estimate /*tag*/) {
 
 class Placement {
  public:
-  Placement(std::span<const RankFacts> ranks, std::span<const Meeting> meetings, Gaps& gaps);
+  Placement(std::span<const RankFacts> ranks, std::span<const MatchedCollective> matches, Gaps& gaps);
 
   // An estimate of what to add to a rank's times to get the first rank's. It breaks no bound.
   Nanos offset(size_t rank) const { return ranks_[rank].offset; }
@@ -63,9 +63,9 @@ class Placement {
   Nanos ErrorOf(const Stamp& stamp) const;
   size_t AddClocks();
   void Precedes(const Stamp& earlier, const Stamp& later, const std::string& what);
-  void Constrain(const Meeting& meeting);
+  void Constrain(const MatchedCollective& matched);
   void ConstrainByRequests(Gaps& gaps);
-  void EstimateOffsets(std::span<const Meeting> meetings, size_t clocks);
+  void EstimateOffsets(std::span<const MatchedCollective> matches, size_t clocks);
 
   std::span<const RankFacts> facts_;
   std::vector<Rank> ranks_;

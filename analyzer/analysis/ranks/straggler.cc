@@ -39,11 +39,11 @@ std::optional<Straggler> FindStraggler(const Job& job) {
   Excesses excesses;
   bool first = true;
   Nanos previous = facts.host_start;
-  for (const Part& part : facts.parts) {
+  for (const RankCollective& part : facts.parts) {
     const PartWait* wait = job.WaitOf(part);
     if (wait == nullptr || !part.path) continue;
     const Member& early =
-        *std::ranges::min_element(wait->meeting->members, {}, [&job](const Member& each) { return job.Arrival(each); });
+        *std::ranges::min_element(wait->matched->members, {}, [&job](const Member& each) { return job.Arrival(each); });
     const Nanos late = job.Arrival({found.rank, &part}) - job.Arrival(early);
     const bool counts = wait->last == found.rank && wait->certain;
     const Interval stretch{std::exchange(previous, part.time.start), part.time.start};
@@ -53,7 +53,7 @@ std::optional<Straggler> FindStraggler(const Job& job) {
       Compare(part.lead_up, early.part->lead_up, /*in_tail=*/false, excesses);
     }
     if (!std::exchange(first, false) || !counts) continue;
-    // What made it start late is in the update before, which ended much as this one does.
+    // What made it start late is in the step before, which ended much as this one does.
     found.unexplained = found.late_start = std::clamp<Nanos>(start_of(found.rank) - start_of(early.rank), 0, late);
     Excesses tail;
     Compare(facts.tail, job.ranks()[early.rank].tail, /*in_tail=*/true, tail);

@@ -16,8 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kTimeToPassOn = 500ms;
-// A trainer that has had the signal may finish its update, and agree with the other ranks in the next.
-constexpr int64_t kMostUpdatesAfterSignal = 2;
+// A trainer that has had the signal may finish its step, and agree with the other ranks in the next.
+constexpr int64_t kMostStepsAfterSignal = 2;
 constexpr auto kTimeToDrainPipes = 1s;
 constexpr auto kLeastTimeToDie = 200ms;  // Even with no grace, a process that SIGTERM ends was not killed by force.
 constexpr auto kTimeForKill = 10s;       // One that is stuck in the driver outlives SIGKILL.
@@ -132,12 +132,11 @@ bool Shutdown::Advance(const StopRequest& request) {
 }
 
 bool Shutdown::GoesOn(pid_t pid, const StopRequest& request) {
-  const auto updates = request.updates_since.find(pid);
+  const auto steps = request.steps_since.find(pid);
   // A note reads as 0 while it is being replaced.
-  if (updates == request.updates_since.end() || updates->second == 0 || !trainers_.contains(pid) ||
-      elapsed() < kTimeToPassOn)
+  if (steps == request.steps_since.end() || steps->second == 0 || !trainers_.contains(pid) || elapsed() < kTimeToPassOn)
     return false;
-  return updates->second > updates_when_told_.try_emplace(pid, updates->second).first->second + kMostUpdatesAfterSignal;
+  return steps->second > steps_when_told_.try_emplace(pid, steps->second).first->second + kMostStepsAfterSignal;
 }
 
 void Shutdown::Terminate(pid_t pid) {

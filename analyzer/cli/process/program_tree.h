@@ -39,15 +39,15 @@ class ProgramTree {
 };
 
 struct StopRequest {
-  std::set<pid_t> finished;                // Have counted all their updates.
-  std::set<pid_t> others;                  // Have loaded the library, as other ranks and data loaders have.
-  std::map<pid_t, int64_t> updates_since;  // How many more each has begun since it finished.
+  std::set<pid_t> finished;              // Have counted all their steps.
+  std::set<pid_t> others;                // Have loaded the library, as other ranks and data loaders have.
+  std::map<pid_t, int64_t> steps_since;  // How many more each has begun since it finished.
 };
 
 // Sends each process one SIGTERM, in an order that lets a checkpoint finish:
 // 1. The trainers and their launchers get it at once. A launcher that handles it, as torchrun does, is trusted to pass
 //    it on to a trainer that handles it too, since a second one often means "quit now".
-// 2. If such a trainer goes on with its updates, the launcher has not passed it on, and we send it.
+// 2. If such a trainer goes on with its steps, the launcher has not passed it on, and we send it.
 // 3. The rest, such as data loaders and the `tee` of a pipeline, get it once the trainers have ended.
 // At the end of the grace comes SIGKILL.
 class Shutdown {
@@ -68,7 +68,7 @@ class Shutdown {
   std::chrono::nanoseconds grace_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   std::set<pid_t> trainers_;
-  std::map<pid_t, int64_t> updates_when_told_;  // By the time that a launcher should have passed the signal on.
+  std::map<pid_t, int64_t> steps_when_told_;  // By the time that a launcher should have passed the signal on.
   std::optional<std::chrono::nanoseconds> trainers_ended_;
   std::set<pid_t> terminated_;
   Processes killed_;

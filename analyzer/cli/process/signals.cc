@@ -4,7 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "analyzer/read/temporary_path.h"
+#include "analyzer/base/temporary_path.h"
 
 namespace tracegraph::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include <set>
 #include <utility>
 
+#include "analyzer/base/format.h"
 #include "analyzer/read/candle/checks.h"
 #include "analyzer/read/device_names.h"
-#include "analyzer/trace/wording.h"
 #include "schema/options.h"
 #include "schema/range_names.h"
 
@@ -67,16 +67,16 @@ class TraceBuilder {
     if (meta.Text("phase") == "train" || meta.Text("phase") == "infer") provenance.phase = meta.Text("phase");
     provenance.time = meta.Get<std::string>("timestamp");
     provenance.job = meta.Get<std::string>("run_id");
-    provenance.warmup_updates = meta.Get<int64_t>("warmup_steps");
+    provenance.warmup_steps = meta.Get<int64_t>("warmup_steps");
     if (meta.Has("entrypoint")) provenance.command = {meta.Text("entrypoint")};
     for (const auto& [key, value] : meta.fields) {
       if (key.starts_with("tags.")) provenance.tags[key.substr(5)] = meta.Text(key);
     }
     if (tree_.measured == nullptr) return;
     const std::string marker(schema::RangeStem(tree_.measured->start->Text("name")));
-    const LoggedUpdate update{std::max<int64_t>(meta.Number("capture_step"), 1), schema::UpdateState::kCaptured,
-                              tree_.measured->time, thread_, tree_.measured->order};
-    trace_.capture = {schema::Mode::kRange, marker, update.host, {update}};
+    const LoggedStep step{std::max<int64_t>(meta.Number("capture_step"), 1), schema::StepState::kCaptured,
+                          tree_.measured->time, thread_, tree_.measured->order};
+    trace_.capture = {schema::Mode::kRange, marker, step.host, {step}};
   }
 
   void AddSpans() {

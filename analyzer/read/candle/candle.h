@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-#include "analyzer/read/input.h"
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
+#include "analyzer/read/io/input.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 
 namespace tracegraph::candle {
 namespace {

@@ -3,8 +3,8 @@
 #include <absl/strings/str_split.h>
 #include <simdjson.h>
 
-#include "analyzer/trace/interval.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
+#include "analyzer/base/interval.h"
 
 namespace tracegraph::candle {
 namespace {

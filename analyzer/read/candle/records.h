@@ -9,8 +9,8 @@
 #include <variant>
 #include <vector>
 
-#include "analyzer/read/input.h"
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
+#include "analyzer/read/io/input.h"
 #include "analyzer/trace/faults.h"
 
 namespace tracegraph::candle {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
 
 namespace tracegraph::candle {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "analyzer/base/interval.h"
 #include "analyzer/read/candle/records.h"
-#include "analyzer/trace/interval.h"
 
 namespace tracegraph::candle {
 

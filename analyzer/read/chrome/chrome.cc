@@ -5,11 +5,11 @@
 #include <string>
 #include <utility>
 
+#include "analyzer/base/format.h"
 #include "analyzer/read/chrome/json_scan.h"
 #include "analyzer/read/chrome/tables.h"
-#include "analyzer/read/decimal.h"
-#include "analyzer/read/in_order.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/read/io/decimal.h"
+#include "analyzer/read/io/in_order.h"
 
 namespace tracegraph {
 namespace {

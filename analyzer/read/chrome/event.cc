@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "analyzer/read/chrome/json_scan.h"
-#include "analyzer/read/decimal.h"
+#include "analyzer/read/io/decimal.h"
 
 namespace tracegraph::chrome {
 namespace {

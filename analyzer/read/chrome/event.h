@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/read/simd_json.h"
+#include "analyzer/read/io/simd_json.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph::chrome {

@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "analyzer/read/decimal.h"
+#include "analyzer/read/io/decimal.h"
 #include "schema/text.h"
 
 namespace tracegraph::chrome {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "analyzer/read/copy_names.h"
-#include "analyzer/read/decimal.h"
+#include "analyzer/read/io/decimal.h"
 #include "schema/range_names.h"
 
 namespace tracegraph::chrome {

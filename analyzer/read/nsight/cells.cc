@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analyzer/read/decimal.h"
+#include "analyzer/read/io/decimal.h"
 #include "schema/enum_names.h"
 
 namespace tracegraph::nsight {

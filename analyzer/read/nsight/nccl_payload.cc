@@ -1,7 +1,7 @@
 #include "analyzer/read/nsight/nccl_payload.h"
 
-#include "analyzer/read/json_fields.h"
-#include "analyzer/trace/wording.h"
+#include "analyzer/base/format.h"
+#include "analyzer/read/io/json_fields.h"
 #include "schema/collective_names.h"
 
 namespace tracegraph::nsight {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "analyzer/read/copy_names.h"
-#include "analyzer/read/decimal.h"
+#include "analyzer/read/io/decimal.h"
 
 namespace tracegraph::nsight {
 namespace {

@@ -7,8 +7,8 @@
 #include <map>
 #include <utility>
 
+#include "analyzer/base/format.h"
 #include "analyzer/read/copy_names.h"
-#include "analyzer/trace/wording.h"
 #include "schema/range_names.h"
 
 namespace tracegraph::nsight {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <utility>
 
+#include "analyzer/base/format.h"
 #include "analyzer/read/nsight/report_rows.h"
-#include "analyzer/trace/wording.h"
 #include "schema/text.h"
 
 namespace tracegraph::nsight {

@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/read/input.h"
+#include "analyzer/base/error.h"
+#include "analyzer/read/io/input.h"
 #include "analyzer/read/nsight/report_header.h"
-#include "analyzer/trace/error.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph::nsight {

@@ -6,10 +6,10 @@
 #include <map>
 #include <utility>
 
-#include "analyzer/read/input.h"
+#include "analyzer/base/format.h"
+#include "analyzer/read/io/input.h"
 #include "analyzer/read/nsight/nccl_payload.h"
 #include "analyzer/read/nsight/sqlite_table.h"
-#include "analyzer/trace/wording.h"
 
 namespace tracegraph {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/trace/error.h"
+#include "analyzer/base/error.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph {

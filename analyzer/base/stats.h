@@ -1,0 +1,34 @@
+// The count, total and extremes of some durations.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "analyzer/base/interval.h"
+
+namespace tracegraph {
+
+// Only absurd input comes near the bound, and it must not overflow either.
+inline int64_t SaturatingSum(int64_t a, int64_t b) { return std::min(a + b, 32 * kLargestTime); }
+
+struct Stats {
+  int64_t count = 0;
+  Nanos total = 0;
+  std::optional<Nanos> min;
+  std::optional<Nanos> max;
+
+  void Add(Nanos time) { Add({1, time, time, time}); }
+
+  void Add(const Stats& other) {
+    count = SaturatingSum(count, other.count);
+    total = SaturatingSum(total, other.total);
+    if (other.min) min = std::min(min.value_or(*other.min), *other.min);
+    if (other.max) max = std::max(max.value_or(*other.max), *other.max);
+  }
+
+  // To the nearest nanosecond.
+  std::optional<Nanos> mean() const { return count > 0 ? std::optional((total + (count / 2)) / count) : std::nullopt; }
+};
+
+}  // namespace tracegraph

@@ -1,0 +1,33 @@
+// Time from the end of one step to the start of the next, which no window holds. Where one step runs up to the
+// next, as with `--between`, that time is inside the window, and host_stalls.cc finds it.
+#include "analyzer/analysis/step_times.h"
+#include "analyzer/findings/finding.h"
+
+namespace tracegraph {
+
+Findings FindTimeBetweenSteps(const RuleInput& c) {
+  const StepList& list = c.analysis.selection().lists.front();
+  if (schema::IsChained(list.mode)) return {};
+  const std::span<const Step> chosen = c.analysis.selection().scopes.front().steps();
+  // Steps without recorded device work are taken to have as much left at their host's end as the chosen one.
+  const Nanos tail = chosen.back().window.value_or(chosen.back().host).end - chosen.back().host.end;
+  std::vector<Nanos> pauses;
+  for (size_t i = 1; i < list.steps.size(); ++i) {
+    const Step& before = list.steps[i - 1];
+    const Step& after = list.steps[i];
+    if (!IsSteady(list, before) || !IsSteady(list, after) || after.number != before.number + 1) continue;
+    pauses.push_back(
+        std::max<Nanos>(after.host.start - (before.window ? before.window->end : before.host.end + tail), 0));
+  }
+  const Nanos pause = pauses.empty() ? 0 : LowerMedian(pauses);
+  if (pause == 0) return {};
+  return {{.code = "between_updates",
+           .message = fmt::format("{} pass between one update and the next, outside the window", FormatDuration(pause)),
+           .advice = "Select updates with --between to see what runs there, often data loading or logging",
+           .query = c.analysis.QueryCommand("updates"),
+           .evidence = {{"median_ns", pause}, {"pairs", std::ssize(pauses)}},
+           .assumes = "each update starts as the one before it ends",
+           .outside_ns = pause * std::ssize(chosen)}};
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,128 @@
+// The device work that takes the most of the critical path.
+#include <map>
+
+#include "analyzer/analysis/host_waits.h"
+#include "analyzer/analysis/work_groups.h"
+#include "analyzer/findings/finding.h"
+#include "schema/kernel_names.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr size_t kMostKernels = 3;
+
+// Instances of one template are one cause.
+std::string FamilyOf(std::string_view kernel) {
+  const std::string_view functor = schema::KernelFunctor(kernel);
+  const std::string_view name = schema::ShortKernelName(kernel);
+  return functor.empty() ? std::string(name) : fmt::format("{}<{}>", name, functor);
+}
+
+class Families {
+ public:
+  // Empty for work that other rules speak of.
+  std::string_view Of(const Trace& trace, const DeviceOp& op) {
+    if (op.communication || IsPageableTransfer(op)) return {};
+    if (op.kind != OpKind::kKernel) return other_ = OpName(trace, op);
+    const auto [entry, added] = kernels_.try_emplace(op.name);
+    if (added) entry->second = FamilyOf(trace.names[op.name]);
+    return entry->second;
+  }
+
+ private:
+  absl::flat_hash_map<NameId, std::string> kernels_;
+  std::string other_;
+};
+
+struct Family {
+  OpKind kind{};
+  std::string_view example;
+  int64_t count = 0;
+  Nanos time = 0;
+  PathTally paths;
+};
+
+Edit SpeedUp(const std::string& family, double factor) {
+  return [family, factor](const StepGraph& step, Lags& lags) {
+    Families families;
+    ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
+      if (edge.cause == Cause::kWork && families.Of(step.trace(), step.trace().ops[edge.op]) == family)
+        Scale(lag, factor);
+    });
+  };
+}
+
+Finding Describe(const RuleInput& c, const std::string& name, const Family& family) {
+  Finding finding{.code = "dominant_kernel", .subject = name};
+  if (family.kind == OpKind::kKernel) {
+    finding.advice =
+        "Look at it with Nsight Compute. Lower precision, a better layout or a tuned library kernel may apply";
+    finding.query = c.analysis.QueryCommand("kernels", schema::ShortKernelName(family.example).substr(0, 120));
+  } else if (family.kind == OpKind::kGraph) {
+    finding.advice = "Record with --cuda-graph-trace=node to see the kernels inside the graph";
+    finding.query = c.analysis.QueryCommand("critical-path");
+  } else {
+    finding.code = "dominant_copy";
+    finding.advice = "Move fewer bytes, or move them on a stream of their own while kernels run";
+    finding.query = c.analysis.QueryCommand("copies");
+  }
+  return finding;
+}
+
+// Without a replay, a share of the kernel time is all that can be said.
+Findings FromTotals(const RuleInput& c) {
+  std::map<std::string, Family> families;
+  Nanos total = 0;
+  for (const KernelGroup& group : GroupKernels(c.analysis.selection(), Selector(c.paths(), ""))) {
+    Family& family = families.try_emplace(FamilyOf(group.name), Family{OpKind::kKernel, group.name}).first->second;
+    family.count = SaturatingSum(family.count, group.time.count);
+    family.time = SaturatingSum(family.time, group.time.total);
+    total = SaturatingSum(total, group.time.total);
+  }
+  Findings findings;
+  for (const auto* entry : Largest(families, kMostKernels, std::max<Nanos>(total / 10, 1))) {
+    const auto& [name, family] = *entry;
+    Finding& finding = findings.emplace_back(Describe(c, name, family));
+    finding.message = fmt::format("{} takes {} of all kernel time ({} in {})", Quote(name),
+                                  FormatPercent(static_cast<double>(family.time), static_cast<double>(total)),
+                                  FormatDuration(family.time), Counted(family.count, "run"));
+    finding.evidence = {{"count", family.count}, {"kernel_ns", family.time}};
+  }
+  return findings;
+}
+
+}  // namespace
+
+Findings FindDominantKernels(const RuleInput& c) {
+  if (c.analysis.model() == nullptr) return FromTotals(c);
+  Families names;
+  std::map<std::string, Family, std::less<>> families;
+  c.ForEachUnclaimedPiece([&](const StepGraph& step, const Edge& edge, Nanos length) {
+    if (edge.cause != Cause::kWork) return;
+    const DeviceOp& op = step.trace().ops[edge.op];
+    const std::string_view name = names.Of(step.trace(), op);
+    if (name.empty()) return;
+    Family& family =
+        families.try_emplace(std::string(name), Family{op.kind, step.trace().names[op.name]}).first->second;
+    ++family.count;
+    family.time += length;
+    family.paths.Add(edge.path, length);
+  });
+  Findings findings;
+  for (const auto* entry : Largest(families, kMostKernels, c.least())) {
+    const auto& [name, family] = *entry;
+    Finding& finding = findings.emplace_back(Describe(c, name, family));
+    finding.path = family.paths.Heaviest(c.paths());
+    finding.message =
+        fmt::format("{} is {} of the critical path ({} in {}), launched {}", Quote(name),
+                    FormatPercent(static_cast<double>(family.time), static_cast<double>(c.model().wall_ns())),
+                    FormatDuration(family.time), Counted(family.count, "run"), Where(c.paths(), finding.path));
+    finding.evidence = {{"count", family.count}, {"critical_ns", family.time}};
+    finding.assumes = "it runs twice as fast";
+    finding.fix = SpeedUp(name, 0.5);
+    finding.ceiling = SpeedUp(name, 0);
+  }
+  return findings;
+}
+
+}  // namespace tracegraph

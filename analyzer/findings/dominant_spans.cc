@@ -1,0 +1,73 @@
+// The host work that takes the most of the critical path, where no stall explains it. Without a GPU, that is all of it.
+#include <map>
+
+#include "analyzer/findings/finding.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr size_t kMostSpans = 5;
+
+// Spans of one name are one cause, wherever in the tree they are.
+struct Work {
+  Nanos time = 0;
+  PathTally paths;
+};
+
+Edit SpeedUp(const RuleInput& c, std::string_view name, double factor) {
+  std::vector<uint8_t> named;
+  for (const PathId id : c.paths().nodes().ids()) named.push_back(c.paths().Name(id) == name ? 1 : 0);
+  return c.OnUnclaimed([named = std::move(named), factor](const StepGraph& step, Lags& lags) {
+    ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
+      if (edge.OnHost() && named[edge.path.index()] != 0) Scale(lag, factor);
+    });
+  });
+}
+
+}  // namespace
+
+Findings FindDominantSpans(const RuleInput& c) {
+  Column<PathNode, Nanos> own(c.paths().nodes().size(), 0);
+  c.ForEachUnclaimedPiece([&own](const StepGraph& /*step*/, const Edge& edge, Nanos length) {
+    if (edge.OnHost()) own[edge.path] += length;
+  });
+  std::map<std::string_view, Work> by_name;
+  Column<PathNode, bool> has_children(own.size(), false);
+  for (const PathId id : own.ids()) {
+    if (id != Paths::kRoot) has_children[c.paths().nodes()[id].parent] = true;
+    if (own[id] == 0) continue;
+    Work& work = by_name[c.paths().Name(id)];
+    work.time += own[id];
+    work.paths.Add(id, own[id]);
+  }
+
+  Findings findings;
+  for (const auto* entry : Largest(by_name, kMostSpans, c.least())) {
+    const auto& [name, work] = *entry;
+    const PathId path = work.paths.Heaviest(c.paths());
+    const bool outer = has_children[path] || path == Paths::kRoot;
+    const char* advice =
+        outer ? "Add ranges there to see what takes the time"
+              : "Make it faster, call it less often, or run it beside the rest; a CPU profiler sees inside it";
+    if (c.analysis.phases()[path] == Phase::kDataLoader)
+      advice = "Load ahead of time: add workers and prefetching, or cache what each item computes";
+    findings.push_back(
+        {.code = "dominant_span",
+         .subject = std::string(name),
+         .path = path,
+         .message = fmt::format("{}{} is {} of the critical path ({})",
+                                name.empty() ? "Code in no span" : NameOf(c.paths(), path),
+                                outer && !name.empty() ? ", outside its inner spans," : "",
+                                FormatPercent(static_cast<double>(work.time), static_cast<double>(c.model().wall_ns())),
+                                FormatDuration(work.time)),
+         .advice = advice,
+         .query = c.analysis.QueryCommand("slowest", SelectText(c.paths(), path)) + " --sort self",
+         .evidence = {{"critical_ns", work.time}},
+         .assumes = "its own code runs twice as fast",
+         .fix = SpeedUp(c, name, 0.5),
+         .ceiling = SpeedUp(c, name, 0)});
+  }
+  return findings;
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,87 @@
+#include "analyzer/findings/finding.h"
+
+#include <algorithm>
+
+namespace tracegraph {
+namespace {
+
+constexpr size_t kLongestSelect = 160;
+
+std::vector<bool> Claimed(const std::vector<Edit>& claims, const StepGraph& step) {
+  if (claims.empty()) return std::vector<bool>(step.graph.edges.size());
+  Lags lags = MeasuredLags(step.graph);
+  for (const Edit& claim : claims) claim(step, lags);
+  std::vector<bool> claimed(lags.size());
+  for (size_t i = 0; i < lags.size(); ++i) claimed[i] = lags[i] != step.graph.lags[i];
+  return claimed;
+}
+
+}  // namespace
+
+void RuleInput::ForEachUnclaimedPiece(const std::function<void(const StepGraph&, const Edge&, Nanos)>& visit) const {
+  for (const StepGraph& step : model().slowest()) {
+    const std::vector<bool> claimed = Claimed(claims, step);
+    for (const PathPiece& piece : step.measured.critical_path) {
+      const bool in_graph = static_cast<bool>(piece.edge->to);
+      if (in_graph && !claimed[static_cast<size_t>(piece.edge - step.graph.edges.data())])
+        visit(step, *piece.edge, piece.length);
+    }
+  }
+}
+
+Edit RuleInput::OnUnclaimed(Edit edit) const {
+  if (claims.empty()) return edit;
+  return [claims = claims, edit = std::move(edit)](const StepGraph& step, Lags& lags) {
+    const std::vector<bool> claimed = Claimed(claims, step);
+    Lags edited = lags;
+    edit(step, edited);
+    for (size_t i = 0; i < lags.size(); ++i) lags[i] = claimed[i] ? lags[i] : edited[i];
+  };
+}
+
+std::string RuleInput::When() const {
+  const std::optional<int64_t> number = analysis.probed_step();
+  return number ? fmt::format(" (update {})", *number) : "";
+}
+
+std::string ListOf(const std::vector<std::string>& names) {
+  constexpr size_t kMostListed = 4;
+  std::string list;
+  for (size_t i = 0; i < std::min(names.size(), kMostListed); ++i)
+    list += (i == 0 ? "" : ", ") + Quote(Shorten(names[i], 60));
+  return names.size() > kMostListed ? fmt::format("{} and {} more", list, names.size() - kMostListed) : list;
+}
+
+std::string NameOf(const Paths& paths, PathId path) {
+  if (!path || path == Paths::kRoot || paths.Name(path) == kNoSpanName) return "code in no span";
+  // A layer of a sequence is called just "3".
+  const std::string_view name = paths.Name(path);
+  const PathId parent = paths.nodes()[path].parent;
+  const bool number = name.find_first_not_of("0123456789") == std::string_view::npos && parent != Paths::kRoot;
+  return number ? Quote(fmt::format("{}/{}", paths.Name(parent), name)) : Quote(name);
+}
+
+std::string Where(const Paths& paths, PathId path) {
+  const std::string name = NameOf(paths, path);
+  return name.starts_with('"') ? "in " + name : "outside any span";
+}
+
+std::string SelectText(const Paths& paths, PathId path) {
+  if (!path || path == Paths::kRoot) return "";
+  std::string text = paths.Text(path);
+  if (text.size() > kLongestSelect) text = paths.Name(path);
+  return text.size() > kLongestSelect ? "" : text;
+}
+
+PathId PathTally::Heaviest(const Paths& paths) const {
+  PathId best;
+  Nanos most = -1;
+  for (const auto& [path, time] : times_) {
+    if (!path || time < most || (time == most && paths.Text(best) < paths.Text(path))) continue;
+    best = path;
+    most = time;
+  }
+  return best;
+}
+
+}  // namespace tracegraph

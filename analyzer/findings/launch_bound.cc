@@ -1,0 +1,99 @@
+// The GPU finishes each piece of work before the host has launched the next, many times over.
+#include "analyzer/analysis/host_waits.h"
+#include "analyzer/analysis/idle.h"
+#include "analyzer/analysis/launch_stats.h"
+#include "analyzer/findings/finding.h"
+
+namespace tracegraph {
+namespace {
+
+// Launches cost the host its time, and the device the pauses in which work that was launched alone has not reached it.
+void RemoveLaunchCost(const StepGraph& step, Lags& lags) {
+  const Trace& trace = step.trace();
+  const std::map<int64_t, IntervalSet> busy = BusyTimes(step);
+  ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
+    if (edge.OnHost()) lag = 0;
+    const Nanos typical = step.graph.Typical(edge.cause);
+    if ((edge.cause != Cause::kLaunch && edge.cause != Cause::kStream) || lag <= typical || lag >= kLongestLatency)
+      return;
+    const DeviceOp& op = trace.ops[edge.op];
+    if (!op.call || trace.calls[op.call].role == schema::ApiRole::kGraphLaunch) return;
+    lag = std::clamp(busy.at(op.queue.device).LengthWithin(step.graph.TimeOf(edge)), typical, lag);
+  });
+}
+
+// Waits with a launch after them, which a graph cannot hold.
+int64_t WaitsAmongLaunches(const StepGraph& step, const std::vector<Launch>& launches) {
+  if (launches.empty()) return 0;
+  return std::ranges::count_if(FindHostWaits(step), [&launches](const HostWait& wait) {
+    return launches.front().call < wait.call && wait.call < launches.back().call;
+  });
+}
+
+// The deepest span that holds nearly all of them.
+PathId PlaceOf(const Paths& paths, Column<PathNode, int64_t> starved) {
+  for (size_t row = starved.size(); row-- > 1;) starved[paths.nodes()[PathId(row)].parent] += starved[PathId(row)];
+  PathId deepest = Paths::kRoot;
+  for (const PathId id : starved.ids()) deepest = 10 * starved[id] >= 9 * starved[Paths::kRoot] ? id : deepest;
+  return deepest;
+}
+
+std::string AdviceFor(SequenceRepeats repeats, int64_t waits) {
+  if (repeats.compared == 0) {
+    return "Launch fewer and larger kernels. A CUDA graph would serve if every update launches the same; record "
+           "several (--updates 3) to see";
+  }
+  if (2 * repeats.same < repeats.compared) {
+    return "The launches differ from update to update, so one CUDA graph would not serve. Fuse operators "
+           "(torch.compile), enlarge the batch, or pad to fixed shapes";
+  }
+  return fmt::format(
+      "The launch sequence repeats, so a CUDA graph would serve (torch.compile's reduce-overhead mode, or stream "
+      "capture){}",
+      waits > 0 ? fmt::format(", in pieces between the {} among the launches", Counted(waits, "host wait")) : "");
+}
+
+}  // namespace
+
+Findings FindLaunchBound(const RuleInput& c) {
+  Column<PathNode, int64_t> by_path(c.paths().nodes().size(), 0);
+  int64_t count = 0;
+  int64_t starved = 0;
+  int64_t waits = 0;
+  Nanos device = 0;
+  for (const StepGraph& step : c.model().slowest()) {
+    const std::vector<Launch> launches = FindLaunches(step);
+    for (const Launch& launch : launches) {
+      ++count;
+      device += launch.starved ? launch.device_ns : 0;
+      starved += launch.starved ? 1 : 0;
+      by_path[launch.path] += launch.starved ? 1 : 0;
+    }
+    waits += WaitsAmongLaunches(step, launches);
+  }
+  if (starved < kManyLaunches * std::ssize(c.model().slowest())) return {};
+
+  const Selection& selection = c.analysis.selection();
+  const Scope* scope = c.model().slowest().front().scope;
+  const SequenceRepeats repeats = CompareLaunchSequences(
+      c.trace(), selection.lists[static_cast<size_t>(scope - selection.scopes.data())], scope->steps().front());
+  return {{.code = "launch_bound",
+           .path = PlaceOf(c.paths(), std::move(by_path)),
+           .message = fmt::format("Launch-bound: the GPU has to wait for {} of {}, whose work then takes {} on average",
+                                  FormatCount(starved), Counted(count, "launch", "launches"),
+                                  FormatDuration(device / starved)),
+           .advice = AdviceFor(repeats, waits),
+           .query = c.analysis.QueryCommand("launches") + " --sort starved",
+           .evidence = {{"launches", count},
+                        {"starved", starved},
+                        {"avg_starved_work_ns", device / starved},
+                        {"sequence_repeats",
+                         repeats.compared > 0 ? Figure(2 * repeats.same >= repeats.compared) : Figure()},
+                        {"updates_compared", repeats.compared},
+                        {"host_waits", waits}},
+           .assumes = "all host time is gone, except stalls that have a finding of their own, and every launch has the "
+                      "typical latency",
+           .fix = c.OnUnclaimed(RemoveLaunchCost)}};
+}
+
+}  // namespace tracegraph

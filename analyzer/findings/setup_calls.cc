@@ -1,0 +1,100 @@
+// Work that belongs before the loop: allocating memory from the driver, and loading modules.
+#include "analyzer/findings/finding.h"
+
+namespace tracegraph {
+namespace {
+
+using schema::ApiRole;
+
+bool Allocates(const Trace& trace, const Edge& edge) {
+  if (edge.cause != Cause::kCall && edge.cause != Cause::kSync) return false;
+  return trace.calls[edge.call].role == ApiRole::kAllocate || trace.calls[edge.call].role == ApiRole::kFree;
+}
+
+// Lazy loading and compilation happen inside a launch, and only CUPTI's overhead records show them.
+class LoadingTime {
+ public:
+  explicit LoadingTime(const StepGraph& step) : step_(step) {
+    using enum schema::OverheadType;
+    absl::flat_hash_map<ThreadId, std::vector<Interval>> times;
+    for (const Overhead& record : step.trace().overheads) {
+      if (record.type == kCompilation || record.type == kModuleLoading || record.type == kLazyFunctionLoading)
+        times[record.thread].push_back(record.time);
+    }
+    for (auto& [thread, intervals] : times) loading_.emplace(thread, IntervalSet(std::move(intervals)));
+  }
+
+  Nanos In(const Edge& edge) const {
+    if (edge.cause != Cause::kCall && edge.cause != Cause::kLaunch) return 0;
+    const Call& call = step_.trace().calls[edge.call];
+    if (call.role == ApiRole::kModuleLoad) return edge.lag;
+    const auto found = loading_.find(call.thread);
+    return found == loading_.end() ? 0 : std::min(found->second.LengthWithin(step_.graph.TimeOf(edge)), edge.lag);
+  }
+
+ private:
+  const StepGraph& step_;
+  absl::flat_hash_map<ThreadId, IntervalSet> loading_;
+};
+
+}  // namespace
+
+Findings FindAllocationCalls(const RuleInput& c) {
+  const Scope& scope = *c.model().slowest().front().scope;
+  Stats calls;
+  PathTally paths;
+  for (const CallId id : scope.calls()) {
+    const Call& call = c.trace().calls[id];
+    if (call.role != ApiRole::kAllocate && call.role != ApiRole::kFree) continue;
+    calls.Add(call.time.length());
+    paths.Add(scope.PlaceOf(id).path, call.time.length());
+  }
+  if (calls.count == 0) return {};
+  const PathId path = paths.Heaviest(c.paths());
+  return {{.code = "allocation_calls",
+           .path = path,
+           .message = fmt::format("Memory is allocated or freed inside the update: {} in {}, mostly {}",
+                                  FormatDuration(calls.total), Counted(calls.count, "call"), Where(c.paths(), path)),
+           .advice = "Allocate once and reuse the buffers, or use a caching or stream-ordered allocator. Under one, "
+                     "look for changing shapes and for empty_cache()",
+           .query = c.analysis.QueryCommand("api"),
+           .evidence = {{"count", calls.count}, {"call_ns", calls.total}},
+           .assumes = "these calls are gone, and with them the wait in each free",
+           .fix = [](const StepGraph& step, Lags& lags) {
+             ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
+               if (Allocates(step.trace(), edge)) lag = edge.cause == Cause::kSync ? kRemoved : 0;
+             });
+           }}};
+}
+
+Findings FindModuleLoading(const RuleInput& c) {
+  Nanos total = 0;
+  PathTally paths;
+  for (const StepGraph& step : c.model().slowest()) {
+    const LoadingTime loading(step);
+    for (const Edge& edge : step.graph.edges) {
+      const Nanos time = edge.cause == Cause::kCall ? loading.In(edge) : 0;
+      total += time;
+      if (time > 0) paths.Add(edge.path, time);
+    }
+  }
+  if (total == 0) return {};
+  const PathId path = paths.Heaviest(c.paths());
+  return {{.code = "module_loading",
+           .path = path,
+           .message = fmt::format("Kernels are loaded or compiled inside the update: {}, mostly {}",
+                                  FormatDuration(total), Where(c.paths(), path)),
+           .advice = "If only early updates do this, look at a later one. Otherwise new shapes keep bringing new "
+                     "kernels: warm them up first, or set CUDA_MODULE_LOADING=EAGER",
+           .query = c.analysis.QueryCommand("api"),
+           .evidence = {{"loading_ns", total}},
+           .assumes = "every module is loaded already",
+           .fix = [](const StepGraph& step, Lags& lags) {
+             const LoadingTime loading(step);
+             ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
+               if (lag > 0) lag -= std::min(lag, loading.In(edge));
+             });
+           }}};
+}
+
+}  // namespace tracegraph

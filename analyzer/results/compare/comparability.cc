@@ -1,0 +1,120 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+
+#include "analyzer/base/format.h"
+#include "analyzer/results/compare/parts.h"
+#include "schema/kernel_names.h"
+
+namespace tracegraph {
+namespace {
+
+using Values = std::map<std::string, std::set<std::string>>;
+
+// Such a tag says which code ran, and not what it ran on.
+bool NamesTheRevision(const std::string& key) {
+  constexpr auto kWords = schema::Names("branch", "build", "commit", "git", "hash", "job", "label", "note", "pr", "ref",
+                                        "rev", "revision", "run", "sha", "torch", "variant", "version");
+  const std::vector<std::string> words = absl::StrSplit(absl::AsciiStrToLower(key), absl::ByAnyChar("_-. /"));
+  return std::ranges::find_first_of(words, kWords) != words.end();
+}
+
+Values ValuesOf(const Side& side) {
+  Values values;
+  for (const RunProfile& run : side.runs) {
+    for (const auto& [field, value] : run.identity.settings) values[field].insert(value);
+    for (const auto& [key, value] : run.identity.tags) values["tag:" + key].insert(value);
+  }
+  return values;
+}
+
+// How much of the lighter side's weight is in names that the other has too. None if either has nothing.
+template <typename Key>
+std::optional<double> Overlap(const std::map<Key, double>& a, const std::map<Key, double>& b) {
+  double most = 0;
+  for (const auto& [own, other] : {std::pair(&a, &b), {&b, &a}}) {
+    double shared = 0;
+    double all = 0;
+    for (const auto& [key, weight] : *own) {
+      all += weight;
+      shared += other->contains(key) ? weight : 0;
+    }
+    if (all == 0) return std::nullopt;
+    most = std::max(most, shared / all);
+  }
+  return most;
+}
+
+// Parameters decide where both have them. Otherwise either spans or kernels may show that it is one program: an
+// optimisation may replace all of the one, but seldom both. What any program may have shows nothing.
+std::optional<std::string> WhyOtherWorkload(const RunProfile& old, const RunProfile& now, const Paths& paths) {
+  if (old.identity.phase && now.identity.phase && old.identity.phase != now.identity.phase)
+    return "one trains and the other does not";
+  const auto overlap = [&](auto weights) { return Overlap(weights(old), weights(now)); };
+  const std::optional<double> parameters = overlap([](const RunProfile& run) {
+    std::map<std::string, double> keys;
+    for (const std::string& key : run.identity.parameters) keys[key] = 1;
+    return keys;
+  });
+  if (parameters) return *parameters < 0.5 ? std::optional("most of their parameters differ") : std::nullopt;
+  const std::optional<double> spans = overlap([&paths](const RunProfile& run) {
+    std::map<PathId, double> outer;
+    for (const auto& [path, profile] : run.paths) {
+      if (profile.count > 0 && paths.nodes()[path].depth <= 2 && paths.Name(path) != "ProfilerStep") outer[path] = 1;
+    }
+    return outer;
+  });
+  const std::optional<double> kernels = overlap([](const RunProfile& run) {
+    std::map<std::string, double> times;
+    for (const auto& [name, kernel] : run.kernels)
+      times[name] = schema::IsCommunicationKernel(name) ? 0 : kernel.total_ns;
+    return times;
+  });
+  if ((!spans && !kernels) || spans >= 0.5 || kernels >= 0.5) return std::nullopt;
+  return fmt::format("most of their {} differ", spans && kernels ? "spans and kernels" : (spans ? "spans" : "kernels"));
+}
+
+}  // namespace
+
+Json Comparability(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit) {
+  Json reasons = Json::array();
+  const auto refuse = [&reasons](const char* code, const std::string& message) {
+    if (std::ranges::count(reasons, code, [](const Json& each) { return each["code"].get<std::string>(); }) == 0)
+      reasons.push_back({{"code", code}, {"message", message}});
+  };
+  const RunProfile& first = baseline.runs.front();
+  for (const Side* side : {&candidate, &baseline}) {
+    for (const RunProfile& run : side->runs) {
+      const std::string which = side == &candidate ? "the sides" : "the baseline's runs";
+      if (run.identity.simulated != first.identity.simulated)
+        refuse("simulated_and_real", "one run is simulated, and another real");
+      if (run.identity.on_gpu != first.identity.on_gpu)
+        refuse("cpu_and_gpu", "one run has GPU activity, and another none");
+      if (const std::optional<std::string> why = WhyOtherWorkload(first, run, paths))
+        refuse("different_workloads", fmt::format("{} are different workloads: {}", which, *why));
+    }
+  }
+
+  Values old = ValuesOf(baseline);
+  Values now = ValuesOf(candidate);
+  for (const auto& [field, values] : now) old[field];
+  Json differences = Json::array();
+  for (const auto& [field, was] : old) {
+    const std::set<std::string>& is = now[field];
+    if (was == is && was.size() == 1) continue;
+    const Json row = {{"field", field},
+                      {"baseline", If(!was.empty(), absl::StrJoin(was, " | "))},
+                      {"candidate", If(!is.empty(), absl::StrJoin(is, " | "))}};
+    if (differences.size() < 2 * limit) differences.push_back(row);
+    if (field.starts_with("tag:") && !was.empty() && !is.empty() && was != is && !NamesTheRevision(field.substr(4))) {
+      refuse("different_tags",
+             fmt::format("the tag {} is {} against {}, so the workloads differ", Quote(field.substr(4)),
+                         Quote(absl::StrJoin(was, " | ")), Quote(absl::StrJoin(is, " | "))));
+    }
+  }
+  return {{"differences", differences}, {"incomparable", reasons}};
+}
+
+}  // namespace tracegraph

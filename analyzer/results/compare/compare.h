@@ -1,0 +1,25 @@
+// Whether a change helped, where, and whether the two sides can be compared at all.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analyzer/results/compare/run_profile.h"
+
+namespace tracegraph {
+
+struct Side {
+  std::string input;
+  std::vector<RunProfile> runs;  // Never empty.
+};
+
+struct CompareOptions {
+  double tolerance_percent = 2;
+  bool allow_different = false;
+  size_t limit = 12;  // Rows of each list.
+};
+
+// `paths` are those that the profiles share.
+Json Compare(const Side& baseline, const Side& candidate, const Paths& paths, const CompareOptions& options);
+
+}  // namespace tracegraph

@@ -1,0 +1,196 @@
+#include <algorithm>
+
+#include "analyzer/analysis/verdict.h"
+#include "analyzer/base/format.h"
+#include "analyzer/results/compare/parts.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr int64_t kUsualRuns = 5;  // To suggest where nothing is known of the noise.
+
+// Which times both sides can give alike.
+enum class Measure : uint8_t {
+  kUndisturbed,  // A dump's clean steps, and any other input's recorded ones.
+  kRecorded,
+  kChosen,  // Not fit for a verdict.
+};
+
+std::vector<double> TimesOf(const RunTimes& times, Measure measure) {
+  if (measure == Measure::kChosen) return times.chosen ? std::vector{*times.chosen} : std::vector<double>();
+  return measure == Measure::kUndisturbed && times.is_dump ? times.undisturbed : times.recorded;
+}
+
+struct SideTimes {
+  SideTimes(const Side& side, Measure measure) {
+    for (const RunProfile& run : side.runs) {
+      const std::vector<double> times = TimesOf(run.times, measure);
+      means.push_back(Sample::Of(times).mean);
+      steps.insert(steps.end(), times.begin(), times.end());
+      fewest = std::min(fewest, times.size());
+      alternates |= Alternates(times);
+    }
+    const auto mean_of = [&side](std::optional<double> RunTimes::* field) -> std::optional<double> {
+      double sum = 0;
+      for (const RunProfile& run : side.runs) {
+        const std::optional<double>& value = run.times.*field;
+        if (!value) return std::nullopt;
+        sum += *value;
+      }
+      return sum / static_cast<double>(side.runs.size());
+    };
+    before = mean_of(&RunTimes::before_ns);
+    after = mean_of(&RunTimes::after_ns);
+  }
+
+  double mean() const { return Sample::Of(means).mean; }
+
+  std::vector<double> means;  // One a run.
+  std::vector<double> steps;
+  size_t fewest = SIZE_MAX;  // Steps in any one run.
+  bool alternates = false;
+  std::optional<double> before;
+  std::optional<double> after;
+};
+
+std::string Duration(double time) { return FormatDuration(Whole(time)); }
+
+Json SideJson(const Side& side, const SideTimes& times, Measure measure) {
+  std::vector<double> sorted = times.steps;
+  std::ranges::sort(sorted);
+  const bool timed = times.fewest > 0;
+  const bool host = measure == Measure::kUndisturbed && side.runs.front().times.is_dump;
+  const auto whole = [](std::optional<double> time) { return time ? Json(Whole(*time)) : Json(); };
+  int64_t explained = 0;
+  for (const RunProfile& run : side.runs) explained += run.explained_steps;
+  return {{"input", side.input},
+          {"runs", side.runs.size()},
+          {"updates", sorted.size()},
+          {"explained_updates", explained},
+          {"measure", If(timed, host ? "host" : "wall")},
+          {"mean_ns", If(timed, Whole(times.mean()))},
+          {"median_ns", timed ? whole(sorted[(sorted.size() - 1) / 2]) : Json()},
+          {"min_ns", timed ? whole(sorted.front()) : Json()},
+          {"max_ns", timed ? whole(sorted.back()) : Json()},
+          {"before_ns", whole(times.before)},
+          {"after_ns", whole(times.after)}};
+}
+
+void WarnOfAlternation(const SideTimes& times, std::string_view side, Json& warnings) {
+  if (!times.alternates) return;
+  std::vector<double> sorted = times.steps;
+  std::ranges::sort(sorted);
+  warnings.push_back(
+      {{"code", "alternating_updates"},
+       {"message", fmt::format("the {}'s updates alternate between short ({}) and long ({}), so only their mean says "
+                               "anything of throughput",
+                               side, Duration(sorted[sorted.size() / 4]), Duration(sorted[sorted.size() * 3 / 4]))}});
+}
+
+// Work that was moved out of the steps is not gone.
+void WarnOfTimeOutside(const SideTimes& old, const SideTimes& now, Json& warnings) {
+  if (!old.before || !now.before) return;
+  const bool ends = old.after && now.after;
+  const double was = *old.before + (ends ? *old.after : 0);
+  const double growth = *now.before + (ends ? *now.after : 0) - was;
+  const double steps = static_cast<double>(now.steps.size()) / static_cast<double>(now.means.size());
+  if (growth < 0.25 * was || growth < 2 * old.mean() || growth < 0.05 * steps * old.mean()) return;
+  std::string message = fmt::format("time outside the updates grew by {}: from {} to {} before them", Duration(growth),
+                                    Duration(*old.before), Duration(*now.before));
+  if (ends) message += fmt::format(", and from {} to {} after", Duration(*old.after), Duration(*now.after));
+  if (const double saved = steps * (old.mean() - now.mean()); saved > 0 && growth > saved)
+    message += fmt::format(". The updates saved {}, so the whole run got slower", Duration(saved));
+  warnings.push_back({{"code", "time_outside_updates"}, {"message", message}});
+}
+
+struct Plan {
+  Measure measure = Measure::kUndisturbed;
+  std::string obstacle;  // To any verdict.
+  std::string advice;
+};
+
+Plan ChooseMeasure(const Side& baseline, const Side& candidate) {
+  const auto fewest = [&](Measure measure) {
+    return std::min(SideTimes(baseline, measure).fewest, SideTimes(candidate, measure).fewest);
+  };
+  const auto grows = [](const RunProfile& run) { return run.times.backlog_grows; };
+  if (fewest(Measure::kChosen) == 0)
+    return {Measure::kChosen, "an input holds totals and no update time", std::string(gap::kNoTimeline.advice)};
+  if (std::ranges::any_of(baseline.runs, grows) || std::ranges::any_of(candidate.runs, grows)) {
+    if (fewest(Measure::kRecorded) > 1) return {Measure::kRecorded};
+    return {
+        Measure::kChosen,
+        "the device's backlog grows in the captured update, so the host times of the others say nothing of throughput",
+        "capture several updates, with --updates 10"};
+  }
+  if (fewest(Measure::kUndisturbed) > 0) return {};
+  if (fewest(Measure::kRecorded) > 0) return {Measure::kRecorded};
+  return {Measure::kChosen, "a run has no whole update after its warm-up", "record more updates, or use --range"};
+}
+
+std::string_view ReasonFor(Verdict verdict, const Difference& difference) {
+  if (!difference.half_width) return "one update a side says nothing of the noise";
+  if (verdict == Verdict::kEquivalent) return "the whole interval is within the tolerance";
+  if (verdict != Verdict::kInconclusive) return "the interval excludes no change, and the change exceeds the tolerance";
+  return "the noise allows both a change beyond the tolerance and one within it";
+}
+
+}  // namespace
+
+Json JudgeTimes(const Side& baseline, const Side& candidate, double tolerance_percent) {
+  const Plan plan = ChooseMeasure(baseline, candidate);
+  const SideTimes old(baseline, plan.measure);
+  const SideTimes now(candidate, plan.measure);
+  const bool timed = old.fewest > 0 && now.fewest > 0;
+  const bool by_runs = old.means.size() > 1 || now.means.size() > 1;
+  Sample before = Sample::Of(by_runs ? old.means : old.steps);
+  Sample after = Sample::Of(by_runs ? now.means : now.steps);
+  const double tolerance = before.mean * tolerance_percent / 100;
+  Difference difference = DifferenceOf(before, after);
+  if (!plan.obstacle.empty()) difference.half_width.reset();
+  const Verdict verdict = Judge(difference, tolerance);
+
+  std::optional<int64_t> more_runs;
+  std::string advice = plan.advice;
+  if (verdict == Verdict::kInconclusive && plan.obstacle.empty()) {
+    for (Sample* sample : {&before, &after}) sample->variance /= by_runs ? 1 : static_cast<double>(sample->count);
+    const std::optional<int64_t> needed = difference.half_width ? ValuesNeeded(before, after, tolerance) : kUsualRuns;
+    if (needed) more_runs = std::max<int64_t>(*needed - std::min(std::ssize(old.means), std::ssize(now.means)), 1);
+    advice = more_runs ? fmt::format("{} {} a side should settle it", by_runs ? "about" : "at least",
+                                     Counted(*more_runs, "more run"))
+                       : "no practical number of runs would settle it; raise --tolerance, or use a quieter machine";
+  }
+
+  Json warnings = Json::array();
+  if (!by_runs && difference.half_width) {
+    warnings.push_back({{"code", "blind_to_run_noise"},
+                        {"message", "with one run a side, the interval is blind to noise from run to run"}});
+  }
+  WarnOfAlternation(old, "baseline", warnings);
+  WarnOfAlternation(now, "candidate", warnings);
+  WarnOfTimeOutside(old, now, warnings);
+
+  const auto percent = [&](double time) { return If(timed && before.mean > 0, Hundredths(100 * time / before.mean)); };
+  Json interval;
+  if (const std::optional<double> half = difference.half_width) {
+    interval = {{"confidence_percent", kConfidencePercent},
+                {"low_ns", Whole(difference.estimate - *half)},
+                {"high_ns", Whole(difference.estimate + *half)},
+                {"low_percent", percent(difference.estimate - *half)},
+                {"high_percent", percent(difference.estimate + *half)}};
+  }
+  return {{"verdict", Word(verdict)},
+          {"reason", plan.obstacle.empty() ? ReasonFor(verdict, difference) : plan.obstacle},
+          {"advice", If(!advice.empty(), advice)},
+          {"basis", If(timed, by_runs ? "runs" : "updates")},
+          {"change_percent", percent(difference.estimate)},
+          {"delta_ns", If(timed, Whole(after.mean) - Whole(before.mean))},
+          {"interval", interval},
+          {"tolerance_percent", tolerance_percent},
+          {"more_runs", OrNull(more_runs)},
+          {"baseline", SideJson(baseline, old, plan.measure)},
+          {"candidate", SideJson(candidate, now, plan.measure)},
+          {"warnings", warnings}};
+}
+
+}  // namespace tracegraph

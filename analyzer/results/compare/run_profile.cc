@@ -1,0 +1,195 @@
+#include "analyzer/results/compare/run_profile.h"
+
+#include <absl/strings/str_join.h>
+
+#include "analyzer/analysis/module_costs.h"
+#include "analyzer/analysis/path_counts.h"
+#include "analyzer/analysis/step_times.h"
+#include "analyzer/analysis/work_groups.h"
+#include "analyzer/findings/findings.h"
+#include "analyzer/results/totals.h"
+#include "schema/options.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr size_t kMostExplained = 256;
+constexpr double kGrowingBacklog = 0.05;  // Of the host's time.
+
+double Real(int64_t number) { return static_cast<double>(number); }
+
+RunIdentity IdentityOf(const Selection& selection) {
+  const Trace& first = selection.scopes.front().trace();
+  RunIdentity identity{
+      .tags = first.provenance.tags, .phase = first.provenance.phase, .simulated = IsSimulated(selection)};
+  std::set<std::string> gpus;
+  for (const Scope& scope : selection.scopes) {
+    const Trace& trace = scope.trace();
+    identity.on_gpu |= !trace.ops.empty() || !trace.calls.empty() || !trace.unplaced_busy.empty() ||
+                       !trace.has_timeline || !trace.reported.kernels.empty();
+    for (const auto& [id, device] : trace.devices) {
+      if (!device.name.empty()) gpus.insert(device.name);
+    }
+  }
+  for (const Parameter& parameter : first.parameters) identity.parameters.insert(parameter.key);
+  identity.settings = {
+      {"format", first.provenance.format},
+      {"world_size", std::to_string(first.provenance.world_size.value_or(std::ssize(selection.scopes)))},
+      {"ranks", std::to_string(selection.scopes.size())},
+      {"selection", schema::SelectionFlags(selection.lists.front().mode, selection.lists.front().marker)}};
+  if (!gpus.empty()) identity.settings["gpu"] = absl::StrJoin(gpus, ", ");
+  if (first.provenance.driver_version) identity.settings["driver_version"] = *first.provenance.driver_version;
+  return identity;
+}
+
+// Step by step, the slowest rank sets the time.
+std::vector<double> SlowestWindows(const Selection& selection, std::span<const Step> steps) {
+  std::vector<double> times(steps.size());
+  for (const StepList& list : selection.lists) {
+    for (const Step& step : FullyRecorded(list)) {
+      const int64_t row = steps.empty() ? -1 : step.number - steps.front().number;
+      if (row < 0 || row >= std::ssize(times)) continue;
+      double& time = times[static_cast<size_t>(row)];
+      time = std::max(time, Real(step.window.value_or(step.host).length()));
+    }
+  }
+  return times;
+}
+
+RunTimes TimesOf(const Selection& selection, std::span<const Step> recorded) {
+  const StepList& list = selection.lists.front();
+  const Trace& trace = selection.scopes.front().trace();
+  RunTimes times;
+  if (!trace.has_timeline) return times;
+  times.is_dump = list.basis == StepBasis::kCapture && list.mode != schema::Mode::kWhole;
+  times.recorded = SlowestWindows(selection, recorded);
+  for (const Scope& scope : selection.scopes)
+    times.chosen = std::max(times.chosen.value_or(0), Real(scope.windows().length()) / Real(std::ssize(scope.steps())));
+  for (const Step& step : list.steps) {
+    if (times.is_dump && IsSteady(list, step)) times.undisturbed.push_back(Real(step.host.length()));
+  }
+  for (const StepList& each : selection.lists) {
+    double host = 0;
+    double wall = 0;
+    for (const Step& step : FullyRecorded(each)) {
+      host += Real(step.host.length());
+      wall += Real(step.window.value_or(step.host).length());
+    }
+    times.backlog_grows |= times.is_dump && wall > (1 + kGrowingBacklog) * host;
+  }
+  if (list.steps.size() > 1 && !trace.digest) {
+    const Step& last = list.steps.back();
+    times.before_ns = Real(list.steps[1].host.start - (times.is_dump ? 0 : trace.extent.start));
+    const Nanos end = last.state == schema::StepState::kPartial ? last.host.start : last.host.end;
+    if (!times.is_dump) times.after_ns = Real(std::max<Nanos>(trace.extent.end - end, 0));
+  }
+  return times;
+}
+
+void AddPaths(const Analysis& analysis, Paths& shared, RunProfile& profile) {
+  const Paths& paths = analysis.paths();
+  const double steps = Real(profile.explained_steps);
+  Column<PathNode, PathId> aligned;
+  for (const PathId id : paths.nodes().ids()) {
+    aligned.Add(id == Paths::kRoot ? id
+                                   : shared.Child(aligned[paths.nodes()[id].parent], shared.Intern(paths.Name(id))));
+    // What is launched outside any span has a path of its own, which reads like the root.
+    if (paths.nodes()[id].parent == Paths::kRoot && paths.Name(id) == kNoSpanName) aligned.back() = Paths::kRoot;
+  }
+  const auto at = [&](PathId path) -> PathProfile& { return profile.paths[path ? aligned[path] : Paths::kRoot]; };
+  for (const PathId id : paths.nodes().ids()) {
+    const PathCost& cost = analysis.costs()[id];
+    PathProfile& path = at(id);
+    path.count += Real(cost.host.count) / steps;
+    path.self_ns += Real(cost.self_ns) / steps;
+    path.busy_ns += Real(cost.own.device_ns()) / steps;
+  }
+  for (const Scope& scope : analysis.selection().scopes) {
+    absl::flat_hash_map<NameId, size_t> hashes;
+    for (const OpId id : scope.ops()) {
+      const DeviceOp& op = scope.trace().ops[id];
+      if (op.kind != OpKind::kKernel) continue;
+      const auto [hash, added] = hashes.try_emplace(op.name);
+      if (added) hash->second = std::hash<std::string_view>()(scope.trace().names[op.name]);
+      at(scope.PlaceOf(id).path).kernels.insert(hash->second);
+    }
+  }
+  profile.has_critical_path = analysis.model() != nullptr;
+  if (!profile.has_critical_path) return;
+  const Outcome measured = analysis.model()->After({}, NewOverlap::kFree);
+  for (const auto& [step, edge, length] : measured.path) {
+    const Cause cause = edge->cause == Cause::kOrder ? Cause::kUnrecorded : edge->cause;
+    at(edge->path).critical[static_cast<size_t>(cause)] += Real(length) / steps;
+  }
+}
+
+void AddTotals(const Analysis& analysis, RunProfile& profile) {
+  const Selection& selection = analysis.selection();
+  const double steps = Real(profile.explained_steps);
+  Json totals = TotalsJson(analysis);
+  PathCounts all;
+  for (const PathCounts& each : CountsByPath(selection, analysis.memory())) {
+    all.launches += each.launches;
+    all.syncs += each.syncs;
+    all.copied_bytes = SaturatingSum(all.copied_bytes, each.copied_bytes);
+  }
+  const bool attributed = HasAttribution(selection);
+  totals.update({{"launches", If(attributed, all.launches)},
+                 {"syncs", If(attributed, all.syncs)},
+                 {"copied_bytes", If(attributed, all.copied_bytes)}});
+  for (const auto& [name, value] : totals.items()) {
+    if (!value.is_null()) profile.totals[name] = value.get<double>() / (name == "peak_bytes" ? 1 : steps);
+  }
+  for (const KernelGroup& group : GroupKernels(selection, Selector(selection.paths, "")))
+    profile.kernels[std::string(group.name)] = {Real(group.time.count) / steps, Real(group.time.total) / steps};
+}
+
+}  // namespace
+
+std::string QualifiedKey(const Trace& trace, const std::string& root, const std::string& key) {
+  const bool several = !trace.parameters.empty() && trace.parameters.front().root != trace.parameters.back().root;
+  return several && !root.empty() ? root + "." + key : key;
+}
+
+std::map<std::string, GradientState> GradientStates(const Selection& selection) {
+  std::map<std::string, GradientState> states;
+  for (const Scope& scope : selection.scopes) {
+    for (const Gradient* gradient : GradientsOf(scope)) {
+      if (gradient->input) continue;
+      GradientState& state = states[QualifiedKey(scope.trace(), gradient->root, gradient->key)];
+      state = std::max(state, gradient->state);
+    }
+  }
+  return states;
+}
+
+absl::StatusOr<RunProfile> ProfileOf(const Analysis& analysis, Paths& shared) {
+  const Selection& chosen = analysis.selection();
+  const bool by_flag = chosen.choice.step || chosen.choice.steps > 1;
+  const std::span<const Step> recorded = by_flag ? chosen.scopes.front().steps() : FullyRecorded(chosen.lists.front());
+  RunProfile profile{.identity = IdentityOf(chosen), .times = TimesOf(chosen, recorded)};
+  std::erase(profile.times.recorded, 0);  // A flag may name a step that is partial.
+
+  // Findings are those of the step that a summary shows.
+  Diagnosis diagnosis = Diagnose(analysis);
+  profile.gaps = std::move(diagnosis.gaps);
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.category != Category::kWarning)
+      profile.findings.push_back({finding.id, std::string(finding.code), finding.message, finding.gain_ns});
+  }
+  profile.gradients = GradientStates(chosen);
+
+  std::optional<Selection> all;
+  if (!chosen.scopes.front().trace().digest && recorded.size() > chosen.scopes.front().steps().size()) {
+    TG_ASSIGN_OR_RETURN(all, Reselect(chosen, recorded.front().number,
+                                      static_cast<int64_t>(std::min(recorded.size(), kMostExplained))));
+  }
+  const Analysis wider(all ? *all : chosen, analysis.input());
+  const Analysis& explained = all ? wider : analysis;
+  profile.explained_steps = std::ssize(explained.selection().scopes.front().steps());
+  AddPaths(explained, shared, profile);
+  AddTotals(explained, profile);
+  return profile;
+}
+
+}  // namespace tracegraph
