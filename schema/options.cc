@@ -16,8 +16,6 @@ constexpr int64_t kLargestCount = int64_t{1} << 53;
 constexpr int64_t kSmallestMemory = int64_t{1} << 20;
 
 // The modes follow `auto` in the order of their options.
-const OptionSpec& OptionOf(Mode mode) { return kSelectionOptions.at(static_cast<size_t>(mode) - 1); }
-
 // Reads a non-negative number off the front of `text`.
 std::optional<double> TakeNumber(std::string_view& text) {
   double value = 0;

@@ -36,6 +36,9 @@ inline constexpr auto kSelectionOptions = std::to_array<OptionSpec>({
     {"after", "SECONDS", "Start counting updates this long after the first event"},
 });
 
+// The option that selects `mode`, which must not be `auto`.
+constexpr const OptionSpec& OptionOf(Mode mode) { return kSelectionOptions[static_cast<size_t>(mode) - 1]; }
+
 inline constexpr auto kCaptureOptions = std::to_array<OptionSpec>({
     {"torch", "", "Hook PyTorch: find updates, and record modules, tensors and gradients"},
     {"module", "NAME", "With --torch, an update is a call of this module, by class or qualified name"},

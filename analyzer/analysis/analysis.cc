@@ -4,16 +4,8 @@
 #include "analyzer/analysis/ranks/facts.h"
 #include "analyzer/analysis/ranks/job.h"
 #include "analyzer/analysis/step_times.h"
-#include "analyzer/base/format.h"
-#include "schema/text.h"
 
 namespace tracegraph {
-
-std::string Analysis::QueryCommand(std::string_view kind, std::string_view select) const {
-  std::string command = fmt::format("tracegraph query {} --kind {}", input_, kind);
-  if (!select.empty()) command += (select.starts_with('-') ? " --select=" : " --select ") + schema::ShellQuote(select);
-  return command;
-}
 
 const Gaps& Analysis::model_gaps() const {
   if (model_gaps_) return *model_gaps_;

@@ -1,4 +1,4 @@
-// What one command asks about: the chosen steps, and the costly analyses of them, each made once and on demand.
+// The chosen steps, and the costly analyses of them, each made once and on demand.
 #pragma once
 
 #include <optional>
@@ -16,15 +16,10 @@ namespace tracegraph {
 
 class Analysis {
  public:
-  // `input` is the input and its flags as the user typed them, for the commands that outputs suggest.
-  Analysis(const Selection& selection, std::string input) : selection_(&selection), input_(std::move(input)) {}
+  explicit Analysis(const Selection& selection) : selection_(&selection) {}
 
   const Selection& selection() const { return *selection_; }
   const Paths& paths() const { return selection_->paths; }
-  const std::string& input() const { return input_; }
-
-  // "tracegraph query INPUT --kind KIND", with `--select` unless that is empty.
-  std::string QueryCommand(std::string_view kind, std::string_view select = {}) const;
 
   // Null where the steps cannot be replayed. Its gaps say why, or what it had to infer.
   const TimeModel* model() const;
@@ -48,7 +43,6 @@ class Analysis {
   void MakeJob() const;
 
   const Selection* selection_;
-  std::string input_;
   mutable std::optional<TimeModel> model_;
   mutable std::optional<Gaps> model_gaps_;
   mutable std::shared_ptr<const Job> job_;

@@ -2,22 +2,14 @@
 #pragma once
 
 #include <cstddef>
-#include <exception>
-#include <thread>
-#include <vector>
+#include <functional>
+
+#include "analyzer/base/error.h"
 
 namespace tracegraph {
 
-// Starts up to `count` threads that each run `work`. If the system refuses one there are fewer, perhaps none, so the
-// caller must take part in the work. They are joined when the result goes out of scope.
-template <typename Work>
-std::vector<std::jthread> StartHelpers(size_t count, Work work) {
-  std::vector<std::jthread> helpers;
-  try {
-    while (helpers.size() < count) helpers.emplace_back(work);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-  }
-  return helpers;
-}
+// Calls `work(i)` for each i below `count`, on up to `threads` threads, of which the caller's is one. Fewer are used if
+// the system refuses some. No more work is begun after a failure, and the error of the lowest i is returned.
+absl::Status ParallelFor(size_t count, size_t threads, const std::function<absl::Status(size_t)>& work);
 
 }  // namespace tracegraph

@@ -72,11 +72,8 @@ absl::StatusOr<int> RunBoth(Args args) {
   }
   Note("captured into " + schema::Printable(folder.string()));
 
-  Args flags;
-  flags.Slot("INPUT") = {folder / kSides[1]};
-  TG_ASSIGN_OR_RETURN(const Comparison comparison, CompareWith(folder / kSides[0], flags, options));
   args.Slot("output").clear();  // It named the folder.
-  return EmitComparison(args, comparison);
+  return PrintComparison(args, BaselineSide({}, folder / kSides[0]), CandidateSide({}, folder / kSides[1]), options);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/findings/gap_list.h"
 #include "analyzer/render/text.h"
@@ -34,14 +34,14 @@ absl::StatusOr<int> CheckRun(const Args& args) {
   if (rewrites) TG_RETURN_IF_ERROR(CheckOutputsDiffer({{"--baseline", path}, {"--output", args.Text("output")}}));
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> limit, args.Number("limit", 0));
   TG_ASSIGN_OR_RETURN(BaselineFile baseline, ReadBaseline(path, rewrites));
-  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  TG_ASSIGN_OR_RETURN(Facts facts, FactsOf(loaded.Ask()));
+  TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
+  TG_ASSIGN_OR_RETURN(Facts facts, engine.BaselineFacts());
 
   Json document =
       Check(baseline, facts, baseline.facts.empty() && rewrites ? 0 : static_cast<size_t>(limit.value_or(kUsualLimit)));
   document["baseline_file"] = path;
-  document["gaps"] = GapsJson(ListGaps(loaded.selection));
-  std::vector<std::string> inputs = loaded.sources;
+  document["gaps"] = GapsJson(ListGaps(engine.analysis().selection()));
+  std::vector<std::string> inputs = engine.input_paths();
   if (rewrites) {
     baseline.facts = std::move(facts);
     TG_RETURN_IF_ERROR(WriteOutput(path, inputs, [&baseline](std::ostream& out) { out << baseline.Text(); }));

@@ -1,17 +1,16 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/comparison.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
 
 namespace tracegraph::cli {
 namespace {
 
-absl::StatusOr<int> CompareInputs(Args args) {
+absl::StatusOr<int> CompareTwo(const Args& args) {
   if (!args.Has("CANDIDATE")) return UsageError("usage", "name two inputs: the baseline, and then the candidate");
   TG_ASSIGN_OR_RETURN(const CompareOptions options, CompareOptionsFrom(args));
-  args.Slot("INPUT") = {args.Text("CANDIDATE")};
-  TG_ASSIGN_OR_RETURN(const Comparison comparison, CompareWith(args.Text("BASELINE"), args, options));
-  return EmitComparison(args, comparison);
+  return PrintComparison(args, BaselineSide(args, args.Text("BASELINE")), CandidateSide(args, args.Text("CANDIDATE")),
+                         options);
 }
 
 }  // namespace
@@ -22,7 +21,7 @@ Command CompareCommand() {
                  .footer = "Example:\n  tracegraph compare before/ after/ --fail-on-regression",
                  .flags = {{"BASELINE", "PATH", "A trace, a run's folder, or a folder of runs"},
                            {"CANDIDATE", "PATH", "The same, after the change"}},
-                 .run = CompareInputs}
+                 .run = CompareTwo}
       .With(ComparisonFlags())
       .With(VerdictFlags())
       .With(InputFlags().subspan(1))

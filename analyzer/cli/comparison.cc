@@ -3,26 +3,11 @@
 #include <absl/strings/numbers.h>
 
 #include "analyzer/base/format.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
-#include "analyzer/read/run_reader.h"
 #include "analyzer/render/text.h"
 
 namespace tracegraph::cli {
-namespace {
-
-absl::StatusOr<Side> ReadSide(Args flags, Paths& paths, std::vector<std::string>& files) {
-  Side side{flags.Text("INPUT")};
-  for (const std::string& run : ListRuns(side.input)) {
-    flags.Slot("INPUT") = {run};
-    TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(flags));
-    TG_ASSIGN_OR_RETURN(side.runs.emplace_back(), ProfileOf(loaded.Ask(), paths));
-    std::ranges::copy(loaded.sources, std::back_inserter(files));
-  }
-  return side;
-}
-
-}  // namespace
 
 std::span<const Flag> ComparisonFlags() {
   static const std::vector<Flag> kFlags = {
@@ -52,27 +37,31 @@ absl::StatusOr<CompareOptions> CompareOptionsFrom(const Args& args) {
   return UsageError("usage", "--tolerance takes a percentage such as 2, not " + Quote(args.Text("tolerance")));
 }
 
-absl::StatusOr<Comparison> CompareWith(const std::string& baseline, const Args& flags, const CompareOptions& options) {
-  Comparison comparison;
-  Paths paths;
-  TG_ASSIGN_OR_RETURN(const Side old, ReadSide(ForInput(flags, baseline), paths, comparison.files));
-  TG_ASSIGN_OR_RETURN(const Side now, ReadSide(flags, paths, comparison.files));
-  comparison.document = Compare(old, now, paths, options);
-  return comparison;
+SideInput CandidateSide(const Args& args, const std::string& path) {
+  return {path, [args](const std::string& run) { return Open(args, run); }};
 }
 
-absl::StatusOr<Comparison> CompareIfAsked(const Args& args, size_t limit) {
-  if (!args.Has("baseline")) return Comparison();
-  if (args.Text("INPUT") == "-")
-    return UsageError("usage", "with --baseline, INPUT is read twice, so it must be a file");
+SideInput BaselineSide(const Args& args, const std::string& path) {
+  Args flags = args;
+  for (const char* flag : {"nsight-dir", "checkpoint"}) flags.Slot(flag).clear();
+  return CandidateSide(flags, path);
+}
+
+absl::StatusOr<Json> CompareIfAsked(const Args& args, const Engine& engine, size_t limit,
+                                    std::vector<std::string>& input_paths) {
+  if (!args.Has("baseline")) return Json();
   TG_ASSIGN_OR_RETURN(CompareOptions options, CompareOptionsFrom(args));
   options.limit = limit;
-  return CompareWith(args.Text("baseline"), args, options);
+  SideInput candidate = CandidateSide(args, args.Text("INPUT"));
+  candidate.first_run = &engine;
+  return CompareInputs(BaselineSide(args, args.Text("baseline")), candidate, options, input_paths);
 }
 
-absl::StatusOr<int> EmitComparison(const Args& args, const Comparison& comparison) {
-  const Json& document = comparison.document;
-  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return CompareText(document); }, comparison.files));
+absl::StatusOr<int> PrintComparison(const Args& args, const SideInput& baseline, const SideInput& candidate,
+                                    const CompareOptions& options) {
+  std::vector<std::string> inputs;
+  TG_ASSIGN_OR_RETURN(const Json document, CompareInputs(baseline, candidate, options, inputs));
+  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return CompareText(document); }, inputs));
   if (!args.Has("fail-on-regression")) return kDone;
   if (document["verdict"] == "incomparable") return kUnusableInput;
   return document["verdict"] == "regressed" ? kGateFailed : kDone;

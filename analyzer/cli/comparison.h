@@ -1,4 +1,4 @@
-// What `compare`, `ab`, `report` and `view` share: reading two sides, one run at a time, and comparing them.
+// What `compare`, `ab`, `report` and `view` share: the flags of a comparison, and its exit status.
 #pragma once
 
 #include <span>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analyzer/cli/command.h"
-#include "analyzer/results/compare/compare.h"
+#include "analyzer/engine/compare_inputs.h"
 
 namespace tracegraph::cli {
 
@@ -15,18 +15,16 @@ std::span<const Flag> VerdictFlags();     // --limit and --fail-on-regression, f
 
 absl::StatusOr<CompareOptions> CompareOptionsFrom(const Args& args);
 
-struct Comparison {
-  Json document;
-  std::vector<std::string> files;  // All that were read.
-};
+// One side, read with the flags of `args`. Those that name files are about the candidate, so a baseline goes without.
+SideInput CandidateSide(const Args& args, const std::string& path);
+SideInput BaselineSide(const Args& args, const std::string& path);
 
-// The candidate is the INPUT of `flags`, which say how to read both.
-absl::StatusOr<Comparison> CompareWith(const std::string& baseline, const Args& flags, const CompareOptions& options);
+// Compares INPUT, which `engine` has open, with `--baseline` if that is given. Adds what it reads to `input_paths`.
+absl::StatusOr<Json> CompareIfAsked(const Args& args, const Engine& engine, size_t limit,
+                                    std::vector<std::string>& input_paths);
 
-// With `--baseline`, if that is given, and else a null document.
-absl::StatusOr<Comparison> CompareIfAsked(const Args& args, size_t limit);
-
-// Prints it, and returns the exit status.
-absl::StatusOr<int> EmitComparison(const Args& args, const Comparison& comparison);
+// Compares, prints the result as `args` ask, and returns the exit status.
+absl::StatusOr<int> PrintComparison(const Args& args, const SideInput& baseline, const SideInput& candidate,
+                                    const CompareOptions& options);
 
 }  // namespace tracegraph::cli

@@ -4,8 +4,9 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
+#include "analyzer/engine/many_ranks.h"
 #include "analyzer/read/ranks.h"
 #include "schema/text.h"
 
@@ -17,18 +18,15 @@ namespace fs = std::filesystem;
 constexpr std::string_view kSuffix = ".digest.jsonl";
 
 // The flags as given, with the choice that they led to.
-std::vector<std::string> FlagsToFollow(Args flags, const schema::StepChoice& followed) {
+std::vector<std::string> FlagsToFollow(std::map<std::string, std::string> flags, const schema::StepChoice& followed) {
   using enum schema::Mode;
-  if (followed.mode == kWhole) flags.Slot("whole") = {"1"};
-  if (followed.mode == kProfilerApi) flags.Slot("profiler-api") = {"1"};
-  if (followed.mode == kRange) flags.Slot("range") = {followed.marker};
-  if (followed.mode == kBetween) flags.Slot("between") = {followed.marker};
-  if (followed.mode == kBetweenKernel) flags.Slot("between-kernel") = {followed.marker};
-  if (followed.mode != kWhole) flags.Slot("update") = {std::to_string(followed.step.value_or(1))};
+  if (followed.mode != kAuto) flags[std::string(schema::OptionOf(followed.mode).flag)] = followed.marker;
+  if (followed.mode != kWhole) flags["update"] = std::to_string(followed.step.value_or(1));
+  flags.erase("rank");
   std::vector<std::string> words;
   for (const Flag& flag : InputFlags()) {
-    if (IsKeptInBundles(flag.name) && flags.Has(flag.name) && flag.name != "rank")
-      words.push_back("--" + flag.name + (flag.value.empty() ? "" : "=" + flags.Text(flag.name)));
+    if (flags.contains(flag.name))
+      words.push_back("--" + flag.name + (flag.value.empty() ? "" : "=" + flags[flag.name]));
   }
   return words;
 }
@@ -40,25 +38,22 @@ std::string NameOf(const Digest& digest, size_t place) {
   return fmt::format("{}.{:06}{}", fs::path(provenance.file).filename().string(), place, kSuffix);
 }
 
-absl::StatusOr<int> WriteDigests(const Args& typed) {
-  TG_ASSIGN_OR_RETURN(const Args args, Resolve(typed));
-  TG_ASSIGN_OR_RETURN(ReadPlan plan, PlanFrom(args));
-  const std::string input = args.Text("INPUT");
-  std::vector<std::string> files = ListRankFiles(input);
-  const bool from_folder = !files.empty();
-  if (!from_folder) files = {input};
-  plan.read.bytes_read = &ShowReading(input, files);
-  TG_ASSIGN_OR_RETURN(Digests digests, DigestFiles(files, plan));
+absl::StatusOr<int> WriteDigests(const Args& args) {
+  TG_ASSIGN_OR_RETURN(const InputRequest request, InputRequestFrom(args, args.Text("INPUT")));
+  const bool from_folder = !request.source.rank_files.empty();
+  std::vector<std::string> files = from_folder ? request.source.rank_files : std::vector{request.source.path};
+  TG_ASSIGN_OR_RETURN(Digests digests, DigestFiles(files, WithProgress(request)));
+
   Run identities;
   for (Digest& digest : digests.all) {
-    digest.follow = FlagsToFollow(args, digests.followed);
+    digest.follow = FlagsToFollow(request.portable_flags, digests.followed);
     identities.ranks.push_back({.provenance = digest.provenance});
   }
   TG_RETURN_IF_ERROR(AssignRanks(identities));
   if (digests.lacking > 0) Note(Counted(digests.lacking, "rank") + " left out, without the chosen update");
 
   const std::string output = args.Text("output");
-  std::ranges::copy(UnreadParts(typed.Text("INPUT")), std::back_inserter(files));
+  std::ranges::copy(request.source.not_read, std::back_inserter(files));
   std::error_code ignored;
   const bool named_as_file = output.empty() || output == "-" || output.ends_with(".json") || output.ends_with(".jsonl");
   if (!output.ends_with('/') && !fs::is_directory(output, ignored) && (named_as_file || !from_folder)) {

@@ -9,7 +9,7 @@
 #include "analyzer/base/temporary_path.h"
 #include "analyzer/cli/capture.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/process/signals.h"
 #include "analyzer/findings/gap_list.h"
@@ -78,10 +78,10 @@ Check CheckCapture(const std::string& program, const std::string& scratch, bool 
     return failed(fmt::format("the test program ended with status {} and {}; {}", captured->child.status,
                               Counted(std::ssize(captured->dumps), "dump"), schema::ReadTextFile(spec.error_file)));
   }
-  const absl::StatusOr<Loaded> loaded = Load(captured->dumps.front());
-  if (!loaded.ok()) return failed(std::string(loaded.status().message()));
+  const absl::StatusOr<Engine> engine = Open(Args(), captured->dumps.front());
+  if (!engine.ok()) return failed(std::string(engine.status().message()));
 
-  const Selection& selection = loaded->selection;
+  const Selection& selection = engine->analysis().selection();
   const PathId compute = selection.paths.Find("step/compute");
   if (!compute || selection.scopes.front().spans().size() != 4)
     return failed("the dump lacks the test program's ranges");

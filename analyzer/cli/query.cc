@@ -1,6 +1,6 @@
 #include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/render/text.h"
 #include "analyzer/results/queries/queries.h"
@@ -10,16 +10,17 @@ namespace {
 
 absl::StatusOr<int> PrintQuery(const Args& args) {
   if (!args.Has("kind")) return UsageError("usage", "--kind is required; tracegraph query --help lists the kinds");
-  TG_ASSIGN_OR_RETURN(const QueryKind* kind, FindQueryKind(args.Text("kind")));
+  TG_RETURN_IF_ERROR(FindQueryKind(args.Text("kind")).status());
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> offset, args.Number("offset", 0));
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> limit, args.Number("limit", 0));
-  Paging paging{.sort = args.Text("sort"), .offset = static_cast<size_t>(offset.value_or(0))};
-  if (limit) paging.limit = static_cast<size_t>(*limit);
+  QueryRequest request{args.Text("kind"), args.Text("select"), args.Text("sort"), offset};
+  if (limit) request.limit = static_cast<size_t>(*limit);
 
-  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  TG_ASSIGN_OR_RETURN(const QueryResult result, RunQuery(loaded.Ask(), *kind, args.Text("select"), paging));
+  TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
+  TG_ASSIGN_OR_RETURN(const QueryResult result, engine.Query(request, CommandsFor(InputAsTyped(args))));
   TG_RETURN_IF_ERROR(Emit(
-      args, result.document, [&result] { return QueryText(result.document, result.shown_columns); }, loaded.sources));
+      args, result.document, [&result] { return QueryText(result.document, result.shown_columns); },
+      engine.input_paths()));
   return kDone;
 }
 

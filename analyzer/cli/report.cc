@@ -1,6 +1,6 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/comparison.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/write_bundle.h"
 #include "analyzer/render/text.h"
@@ -23,20 +23,21 @@ absl::StatusOr<int> WriteReport(const Args& args) {
   const bool emits = args.Has("format") || args.Has("output") || outputs.empty();
   if (emits) outputs.emplace_back(args.Has("output") ? "--output" : "standard output", args.Text("output"));
   TG_RETURN_IF_ERROR(CheckOutputsDiffer(outputs));
-  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  TG_ASSIGN_OR_RETURN(Comparison comparison, CompareIfAsked(args, kComparisonRows));
-  const Json packet = BuildPacket(loaded.Ask(), comparison.document);
+  TG_ASSIGN_OR_RETURN(const InputRequest request, InputRequestFrom(args, args.Text("INPUT")));
+  TG_ASSIGN_OR_RETURN(const Engine engine, Open(request));
+  std::vector<std::string> inputs = engine.input_paths();
+  TG_ASSIGN_OR_RETURN(const Json comparison, CompareIfAsked(args, engine, kComparisonRows, inputs));
+  const Json packet = engine.MakeReport(CommandsFor(InputAsTyped(args)), comparison);
   const std::string markdown = PacketMarkdown(packet);
-  std::vector<std::string>& inputs = comparison.files;
-  std::ranges::copy(loaded.sources, std::back_inserter(inputs));
+
   if (args.Has("bundle")) {
     // Its commands are for whoever gets the bundle, and stands in it.
-    const Analysis inside(loaded.selection, ".");
-    const Json own = BuildPacket(inside, comparison.document);
-    TG_RETURN_IF_ERROR(WriteBundle(args.Text("bundle"), loaded,
+    const Speller inside = CommandsFor(".");
+    const Json own = engine.MakeReport(inside, comparison);
+    TG_RETURN_IF_ERROR(WriteBundle(args.Text("bundle"), request, engine.run(),
                                    {{"packet.json", ToJsonText(own)},
                                     {"report.md", PacketMarkdown(own)},
-                                    {"viewer.html", ViewerHtml(inside, comparison.document)}}));
+                                    {"viewer.html", ViewerHtml(engine.analysis(), ".", inside, comparison)}}));
     Note("wrote the bundle " + schema::Printable(args.Text("bundle")));
   }
   if (args.Has("json"))

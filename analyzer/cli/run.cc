@@ -4,8 +4,8 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/launcher.h"
-#include "analyzer/cli/load.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/render/text.h"
@@ -18,12 +18,12 @@ namespace {
 
 // Standard output is the program's, so both summaries and errors go to standard error.
 void PrintSummary(const Args& args, const std::string& input) {
-  const absl::StatusOr<Loaded> loaded = Load(input);
-  if (!loaded.ok()) {
-    ReportError(loaded.status(), /*json=*/false);
+  const absl::StatusOr<Engine> engine = Open(Args(), input);
+  if (!engine.ok()) {
+    ReportError(engine.status(), /*json=*/false);
     return;
   }
-  const Json summary = Summarize(loaded->Ask());
+  const Json summary = engine->Summarize(CommandsFor(schema::ShellQuote(input)));
   EndProgress();
   std::cerr << (args.Text("format") == "json" ? ToJsonText(summary)
                                               : Styled(SummaryText(summary), Style::kBold, STDERR_FILENO));

@@ -1,7 +1,7 @@
 #include "analyzer/results/summary.h"
 
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/render/text.h"
 
@@ -9,9 +9,9 @@ namespace tracegraph::cli {
 namespace {
 
 absl::StatusOr<int> SummarizeInput(const Args& args) {
-  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  const Json summary = Summarize(loaded.Ask());
-  TG_RETURN_IF_ERROR(Emit(args, summary, [&summary] { return SummaryText(summary); }, loaded.sources));
+  TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
+  const Json summary = engine.Summarize(CommandsFor(InputAsTyped(args)));
+  TG_RETURN_IF_ERROR(Emit(args, summary, [&summary] { return SummaryText(summary); }, engine.input_paths()));
   return kDone;
 }
 

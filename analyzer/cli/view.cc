@@ -6,7 +6,7 @@
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/comparison.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/process/child_process.h"
 #include "analyzer/render/viewer.h"
@@ -30,12 +30,13 @@ absl::StatusOr<int> WriteViewer(const Args& args) {
   if (output.empty() || (output == "-" && args.Has("open")))
     return UsageError("usage", "name the file to write, as in --output viewer.html");
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> most, args.Number("max-events", 1));
-  TG_ASSIGN_OR_RETURN(Comparison comparison, CompareIfAsked(args, kComparisonRowsInViewer));
-  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  std::ranges::copy(loaded.sources, std::back_inserter(comparison.files));
-  const std::string html =
-      ViewerHtml(loaded.Ask(), comparison.document, most ? static_cast<size_t>(*most) : kMostDrawnEvents);
-  TG_RETURN_IF_ERROR(WriteOutput(output, comparison.files, [&html](std::ostream& out) { out << html; }));
+  TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
+  std::vector<std::string> inputs = engine.input_paths();
+  TG_ASSIGN_OR_RETURN(const Json comparison, CompareIfAsked(args, engine, kComparisonRowsInViewer, inputs));
+  const std::string typed = InputAsTyped(args);
+  const std::string html = ViewerHtml(engine.analysis(), typed, CommandsFor(typed), comparison,
+                                      most ? static_cast<size_t>(*most) : kMostDrawnEvents);
+  TG_RETURN_IF_ERROR(WriteOutput(output, inputs, [&html](std::ostream& out) { out << html; }));
   if (output != "-") Note("wrote " + schema::Printable(output));
   if (args.Has("open") && !OpenInBrowser(std::filesystem::absolute(output)))
     Note("no browser could be started; install xdg-open, or name one in BROWSER");

@@ -4,7 +4,7 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/load.h"
+#include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/render/text.h"
 
@@ -28,9 +28,9 @@ absl::StatusOr<int> PrintWhatIf(const Args& args) {
     TG_ASSIGN_OR_RETURN(Scaling scale, ParseScale(word));
     scales.push_back(std::move(scale));
   }
-  TG_ASSIGN_OR_RETURN(const Loaded loaded, Load(args));
-  TG_ASSIGN_OR_RETURN(const Json document, WhatIf(loaded.Ask(), scales, args.All("fix")));
-  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return WhatIfText(document); }, loaded.sources));
+  TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
+  TG_ASSIGN_OR_RETURN(const Json document, engine.WhatIf(scales, args.All("fix")));
+  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return WhatIfText(document); }, engine.input_paths()));
   return kDone;
 }
 

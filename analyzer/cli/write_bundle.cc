@@ -55,22 +55,22 @@ absl::Status CopyRedacted(const fs::path& file, const fs::path& copy) {
   return input.error();
 }
 
-absl::Status CopyTraces(const Loaded& loaded, const fs::path& into) {
-  const auto within = [&loaded](const fs::path& file, const char* flag) {
+absl::Status CopyTraces(const InputRequest& request, const Run& run, const fs::path& into) {
+  const auto is_within = [](const fs::path& file, const fs::path& given) {
     std::error_code ignored;
-    const fs::path given = loaded.flags.Text(flag);
     return fs::equivalent(file, given, ignored) || fs::equivalent(file.parent_path(), given, ignored);
   };
   std::set<std::string> with_credentials;
-  for (const Trace& trace : loaded.run->ranks) {
+  for (const Trace& trace : run.ranks) {
     if (trace.provenance.had_credentials) with_credentials.insert(trace.provenance.file);
   }
-  for (const fs::path file : loaded.run->files) {
+  for (const fs::path file : run.files) {
     std::error_code error;
     if (!fs::is_regular_file(file, error))
       return UsageError("usage", "a bundle holds a copy of the trace, so that must be a file and not a pipe");
-    if (file.extension() == ".safetensors" || fs::equivalent(file, loaded.flags.Text("checkpoint"), error)) continue;
-    const fs::path folder = into / (within(file, "INPUT") ? kBundleTraceFolder : kBundleReportsFolder);
+    if (file.extension() == ".safetensors" || fs::equivalent(file, request.options.checkpoint.value_or(""), error))
+      continue;
+    const fs::path folder = into / (is_within(file, request.source.path) ? kBundleTraceFolder : kBundleReportsFolder);
     // The manifest and other systems want plain names, and a hidden file would not be read.
     std::string name = schema::FileNamePart(file.filename().string());
     const bool redacts = with_credentials.contains(schema::Printable(file.string()));
@@ -84,11 +84,12 @@ absl::Status CopyTraces(const Loaded& loaded, const fs::path& into) {
   return absl::OkStatus();
 }
 
-absl::Status Fill(const fs::path& folder, const Loaded& loaded, const std::map<std::string, std::string>& files) {
+absl::Status Fill(const fs::path& folder, const InputRequest& request, const Run& run,
+                  const std::map<std::string, std::string>& files) {
   const auto write = [&folder](std::string_view name, const std::string& text) {
     return WriteOutput(folder / name, {}, [&text](std::ostream& out) { out << text; });
   };
-  TG_RETURN_IF_ERROR(CopyTraces(loaded, folder));
+  TG_RETURN_IF_ERROR(CopyTraces(request, run, folder));
   for (const auto& [name, text] : files) TG_RETURN_IF_ERROR(write(name, text));
   TG_ASSIGN_OR_RETURN(const std::string manifest, ManifestOf(folder));
   return write(kManifestName, manifest);
@@ -96,7 +97,8 @@ absl::Status Fill(const fs::path& folder, const Loaded& loaded, const std::map<s
 
 }  // namespace
 
-absl::Status WriteBundle(const std::string& folder, const Loaded& loaded, std::map<std::string, std::string> files) {
+absl::Status WriteBundle(const std::string& folder, const InputRequest& request, const Run& run,
+                         std::map<std::string, std::string> files) {
   std::error_code error;
   fs::path target = fs::weakly_canonical(fs::absolute(folder, error), error);
   if (!target.has_filename()) target = target.parent_path();
@@ -107,8 +109,8 @@ absl::Status WriteBundle(const std::string& folder, const Loaded& loaded, std::m
   info["written_by"] = "tracegraph " TRACEGRAPH_VERSION;
   info["flags"] = Json::object();
   for (const Flag& flag : InputFlags()) {
-    if (IsKeptInBundles(flag.name) && loaded.flags.Has(flag.name))
-      info["flags"][flag.name] = loaded.flags.Text(flag.name);
+    if (const auto given = request.portable_flags.find(flag.name); given != request.portable_flags.end())
+      info["flags"][flag.name] = given->second;
   }
   files[std::string(kBundleInfoName)] = ToJsonText(info);
 
@@ -116,7 +118,7 @@ absl::Status WriteBundle(const std::string& folder, const Loaded& loaded, std::m
   const fs::path first = scratch.path();
   fs::remove_all(first, error);
   fs::create_directories(first, error);
-  absl::Status status = error ? CannotWrite(folder, error.value()) : Fill(first, loaded, files);
+  absl::Status status = error ? CannotWrite(folder, error.value()) : Fill(first, request, run, files);
   if (status.ok()) fs::rename(first, target, error);
   if (error) status.Update(CannotWrite(folder, error.value()));
   return status;

@@ -7,6 +7,21 @@
 
 namespace tracegraph {
 
+enum class ExportFormat : uint8_t { kChrome, kFolded, kDot };
+constexpr auto EnumNames(ExportFormat /*tag*/) { return schema::Names("chrome", "folded", "dot"); }
+
+struct ExportRequest {
+  ExportFormat format{};
+  std::optional<bool> device_time;  // What folded stacks weigh. Without it, host time if there are spans.
+  std::string select;               // The phase or the operators that a dataflow is to show.
+};
+
+// Fails if the input lacks what the format shows. Otherwise the text says what it will leave out, if anything.
+absl::StatusOr<std::string> CheckExport(const Analysis& analysis, const ExportRequest& request);
+
+// The request must have passed CheckExport.
+void Export(const Analysis& analysis, const ExportRequest& request, std::ostream& out);
+
 // Chrome's trace format, laid out as PyTorch's profiler does, with an arrow from each launch to its work. Reading it
 // back gives the same spans, work and attribution. Ranks are on one timeline, by the estimates of their offsets.
 void WriteChrome(const Analysis& analysis, std::ostream& out);

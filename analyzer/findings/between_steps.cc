@@ -24,7 +24,7 @@ Findings FindTimeBetweenSteps(const RuleInput& c) {
   return {{.code = "between_updates",
            .message = fmt::format("{} pass between one update and the next, outside the window", FormatDuration(pause)),
            .advice = "Select updates with --between to see what runs there, often data loading or logging",
-           .query = c.analysis.QueryCommand("updates"),
+           .query = {.kind = "updates"},
            .evidence = {{"median_ns", pause}, {"pairs", std::ssize(pauses)}},
            .assumes = "each update starts as the one before it ends",
            .outside_ns = pause * std::ssize(chosen)}};

@@ -13,7 +13,7 @@ Findings FindCheckpointMismatch(const RuleInput& c) {
       .code = "checkpoint_mismatch",
       .advice =
           "Rename or convert these before loading. With strict=False, a missing one silently keeps its initial value",
-      .query = c.analysis.QueryCommand("parameters")};
+      .query = {.kind = "parameters"}};
   for (const auto& [match, words] : {std::pair(Match::kMissing, "lacks"),
                                      {Match::kExtra, "also has"},
                                      {Match::kMismatched, "has another shape or type for"}}) {

@@ -52,19 +52,19 @@ Edit SpeedUp(const std::string& family, double factor) {
   };
 }
 
-Finding Describe(const RuleInput& c, const std::string& name, const Family& family) {
+Finding Describe(const std::string& name, const Family& family) {
   Finding finding{.code = "dominant_kernel", .subject = name};
   if (family.kind == OpKind::kKernel) {
     finding.advice =
         "Look at it with Nsight Compute. Lower precision, a better layout or a tuned library kernel may apply";
-    finding.query = c.analysis.QueryCommand("kernels", schema::ShortKernelName(family.example).substr(0, 120));
+    finding.query = {.kind = "kernels", .select = std::string(schema::ShortKernelName(family.example).substr(0, 120))};
   } else if (family.kind == OpKind::kGraph) {
     finding.advice = "Record with --cuda-graph-trace=node to see the kernels inside the graph";
-    finding.query = c.analysis.QueryCommand("critical-path");
+    finding.query = {.kind = "critical-path"};
   } else {
     finding.code = "dominant_copy";
     finding.advice = "Move fewer bytes, or move them on a stream of their own while kernels run";
-    finding.query = c.analysis.QueryCommand("copies");
+    finding.query = {.kind = "copies"};
   }
   return finding;
 }
@@ -82,7 +82,7 @@ Findings FromTotals(const RuleInput& c) {
   Findings findings;
   for (const auto* entry : Largest(families, kMostKernels, std::max<Nanos>(total / 10, 1))) {
     const auto& [name, family] = *entry;
-    Finding& finding = findings.emplace_back(Describe(c, name, family));
+    Finding& finding = findings.emplace_back(Describe(name, family));
     finding.message = fmt::format("{} takes {} of all kernel time ({} in {})", Quote(name),
                                   FormatPercent(static_cast<double>(family.time), static_cast<double>(total)),
                                   FormatDuration(family.time), Counted(family.count, "run"));
@@ -111,7 +111,7 @@ Findings FindDominantKernels(const RuleInput& c) {
   Findings findings;
   for (const auto* entry : Largest(families, kMostKernels, c.least())) {
     const auto& [name, family] = *entry;
-    Finding& finding = findings.emplace_back(Describe(c, name, family));
+    Finding& finding = findings.emplace_back(Describe(name, family));
     finding.path = family.paths.Heaviest(c.paths());
     finding.message =
         fmt::format("{} is {} of the critical path ({} in {}), launched {}", Quote(name),

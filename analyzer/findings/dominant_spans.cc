@@ -61,7 +61,7 @@ Findings FindDominantSpans(const RuleInput& c) {
                                 FormatPercent(static_cast<double>(work.time), static_cast<double>(c.model().wall_ns())),
                                 FormatDuration(work.time)),
          .advice = advice,
-         .query = c.analysis.QueryCommand("slowest", SelectText(c.paths(), path)) + " --sort self",
+         .query = {.kind = "slowest", .select = SelectText(c.paths(), path), .sort = "self"},
          .evidence = {{"critical_ns", work.time}},
          .assumes = "its own code runs twice as fast",
          .fix = SpeedUp(c, name, 0.5),

@@ -24,7 +24,7 @@ Findings FindExposedCommunication(const RuleInput& c) {
                               FormatDuration(worst.exposed_comm), FormatDuration(worst.comm), Where(c.paths(), path)),
        .advice = "A collective's time includes waiting for the slowest rank, so compare the ranks first. Then start "
                  "it earlier on a stream of its own, change the bucket size, or send fewer bytes",
-       .query = c.analysis.QueryCommand("critical-path", SelectText(c.paths(), path)),
+       .query = {.kind = "critical-path", .select = SelectText(c.paths(), path)},
        .evidence = {{"comm_ns", worst.comm}, {"exposed_comm_ns", worst.exposed_comm}, {"critical_ns", blocking}},
        .assumes = "all communication is hidden",
        .fix = [](const StepGraph& step, Lags& lags) {

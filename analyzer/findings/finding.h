@@ -14,6 +14,7 @@
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/base/format.h"
 #include "analyzer/findings/coverage.h"
+#include "analyzer/findings/follow_up.h"
 
 namespace tracegraph {
 
@@ -29,7 +30,7 @@ struct Finding {
   PathId path;
   std::string message;
   std::string advice;
-  std::string query;
+  QueryRequest query;  // Shows more of its evidence.
   std::vector<std::pair<std::string_view, Figure>> evidence;
   std::string_view assumes;  // What the fix does, as it is replayed.
   Edit fix;

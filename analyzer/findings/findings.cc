@@ -77,8 +77,6 @@ bool Weigh(const RuleInput& c, Finding& finding) {
   return true;
 }
 
-}  // namespace
-
 Diagnosis Diagnose(const Analysis& analysis) {
   Diagnosis diagnosis{AllGaps(analysis)};
   diagnosis.coverage = CoverageOf(analysis, diagnosis.gaps);
@@ -105,6 +103,12 @@ Diagnosis Diagnose(const Analysis& analysis) {
     return std::pair(finding.category, -finding.gain_ns.value_or(0));
   });
   return diagnosis;
+}
+
+}  // namespace
+
+const Diagnosis& DiagnosedAnalysis::diagnosis() const {
+  return diagnosis_ ? *diagnosis_ : diagnosis_.emplace(Diagnose(*this));
 }
 
 }  // namespace tracegraph

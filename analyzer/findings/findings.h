@@ -13,6 +13,15 @@ struct Diagnosis {
   Findings findings;  // Faults, then gains in time from the largest down, then waste, then warnings.
 };
 
-Diagnosis Diagnose(const Analysis& analysis);
+// An analysis with its findings, which are worked out once and on demand.
+class DiagnosedAnalysis : public Analysis {
+ public:
+  using Analysis::Analysis;
+
+  const Diagnosis& diagnosis() const;
+
+ private:
+  mutable std::optional<Diagnosis> diagnosis_;
+};
 
 }  // namespace tracegraph

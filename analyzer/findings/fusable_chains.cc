@@ -94,7 +94,7 @@ Findings FindFusableChains(const RuleInput& c) {
        .message = fmt::format("{} could be fused into {}{}", Counted(kernels.count, "small elementwise kernel"),
                               FormatCount(chains), path == Paths::kRoot ? "" : ", mostly " + Where(c.paths(), path)),
        .advice = "Fuse them with torch.compile or a kernel of your own; in an optimizer, use its fused or foreach form",
-       .query = c.analysis.QueryCommand("kernels", SelectText(c.paths(), path)) + " --sort count",
+       .query = {.kind = "kernels", .select = SelectText(c.paths(), path), .sort = "count"},
        .evidence =
            {{"chains", chains}, {"kernels", kernels.count}, {"longest_chain", longest}, {"kernel_ns", kernels.total}},
        .assumes = "each chain is one launch that takes as long as its longest kernel; other host time stays",

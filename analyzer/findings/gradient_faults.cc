@@ -77,7 +77,7 @@ Findings FindNonFiniteValues(const RuleInput& c) {
                   .advice =
                       "Look for a division by zero, a logarithm or root of zero, or an overflow in low precision. "
                       "Clipping spreads one NaN to every parameter",
-                  .query = c.analysis.QueryCommand("gradients", "non_finite"),
+                  .query = {.kind = "gradients", .select = "non_finite"},
                   .evidence = {{"count", std::ssize(keys)}}};
   if (source.tensor == nullptr) return {finding};
   const std::string what = nan ? "NaN" : "infinity";
@@ -92,7 +92,7 @@ Findings FindNonFiniteValues(const RuleInput& c) {
   finding.evidence.emplace_back("first_tensor", source.tensor->name);
   if (keys.empty()) {
     finding.code = "non_finite_values";
-    finding.query = c.analysis.QueryCommand("tensors") + " --sort nans";
+    finding.query = {.kind = "tensors", .sort = "nans"};
   }
   finding.message = keys.empty() ? first + c.When() : finding.message + ". " + first;
   return {finding};
@@ -103,7 +103,7 @@ Findings FindScaleOverflow(const RuleInput& c) {
   return {{.code = "loss_scale_overflow",
            .message = fmt::format("Scaled gradients overflowed{}, so the scaler skipped the step", c.When()),
            .advice = "That is normal now and then, and early on. Choose another update to see the norms",
-           .query = c.analysis.QueryCommand("gradients", "non_finite")}};
+           .query = {.kind = "gradients", .select = "non_finite"}}};
 }
 
 Findings FindMissingGradients(const RuleInput& c) {
@@ -113,7 +113,7 @@ Findings FindMissingGradients(const RuleInput& c) {
            .message = fmt::format("{} no gradient{}: {}", Have(keys), c.When(), ListOf(keys)),
            .advice = "The loss does not depend on them: they are unused, or detach(), no_grad or .item() cuts the "
                      "graph. If that is meant, freeze them",
-           .query = c.analysis.QueryCommand("gradients", "missing"),
+           .query = {.kind = "gradients", .select = "missing"},
            .evidence = {{"count", std::ssize(keys)}}}};
 }
 
@@ -125,7 +125,7 @@ Findings FindZeroGradients(const RuleInput& c) {
       .message = fmt::format("{} a gradient of exactly zero{}: {}", Have(keys), c.When(), ListOf(keys)),
       .advice =
           "Look for an activation that is off for the whole batch, a factor of zero, or underflow in low precision",
-      .query = c.analysis.QueryCommand("gradients", "zero"),
+      .query = {.kind = "gradients", .select = "zero"},
       .evidence = {{"count", std::ssize(keys)}}};
   // An operation that makes nothing but zeros from an input that is not all zeros.
   const Trace& trace = c.analysis.selection().scopes.front().trace();
@@ -151,7 +151,7 @@ Findings FindInputGradients(const RuleInput& c) {
            .message = fmt::format("Gradients are computed for {} that no optimizer has: {}",
                                   Counted(std::ssize(keys), "tensor"), ListOf(keys)),
            .advice = "Unless you use them, as for a gradient penalty, do not set requires_grad on data",
-           .query = c.analysis.QueryCommand("dataflow", "backward"),
+           .query = {.kind = "dataflow", .select = "backward"},
            .evidence = {{"count", std::ssize(keys)}}}};
 }
 

@@ -66,7 +66,7 @@ Finding Describe(const RuleInput& c, const Stall& stall) {
   Finding finding{.code = "host_stall",
                   .subject = c.paths().Text(stall.path),
                   .path = stall.path,
-                  .query = c.analysis.QueryCommand("idle", SelectText(c.paths(), stall.path)),
+                  .query = {.kind = "idle", .select = SelectText(c.paths(), stall.path)},
                   .evidence = {{"critical_ns", stall.time}},
                   .assumes = "the stall is gone"};
   if (LaunchesNothing(c, stall.path)) {

@@ -83,7 +83,7 @@ Findings FindLaunchBound(const RuleInput& c) {
                                   FormatCount(starved), Counted(count, "launch", "launches"),
                                   FormatDuration(device / starved)),
            .advice = AdviceFor(repeats, waits),
-           .query = c.analysis.QueryCommand("launches") + " --sort starved",
+           .query = {.kind = "launches", .sort = "starved"},
            .evidence = {{"launches", count},
                         {"starved", starved},
                         {"avg_starved_work_ns", device / starved},

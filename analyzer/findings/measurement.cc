@@ -58,9 +58,8 @@ Findings FindWarmUp(const RuleInput& c) {
   const Chosen chosen = ChosenOf(c);
   if (chosen.list.mode == schema::Mode::kWhole) return {};
   const int64_t number = chosen.steps.front().number;
-  Finding finding{.code = "warm_up",
-                  .advice = "Choose a later one with --update or --after",
-                  .query = c.analysis.QueryCommand("updates")};
+  Finding finding{
+      .code = "warm_up", .advice = "Choose a later one with --update or --after", .query = {.kind = "updates"}};
   if (const std::optional<Nanos> settled = SettlesAt(chosen)) {
     finding.message = fmt::format("Update {} is still in warm-up: it takes {}, and later ones settle at {}", number,
                                   FormatDuration(chosen.MeanTime()), FormatDuration(*settled));
@@ -87,7 +86,7 @@ Findings FindUnrepresentativeStep(const RuleInput& c) {
                                   FormatDuration(chosen.MeanTime()), FormatDuration(sample->mean),
                                   FormatDuration(sample->min), FormatDuration(sample->max)),
            .advice = "The mean sets throughput: look at a run of them with --updates, or at a slow one with --update",
-           .query = c.analysis.QueryCommand("updates"),
+           .query = {.kind = "updates"},
            .evidence = {{"update_ns", chosen.MeanTime()}, {"mean_ns", sample->mean}, {"median_ns", sample->median}}}};
 }
 
@@ -98,7 +97,7 @@ Findings FindCaptureDistortion(const RuleInput& c) {
                   .advice =
                       "Host times and the gains of host findings are too high; device times are not affected. "
                       "Fewer ranges cost less",
-                  .query = c.analysis.QueryCommand("updates")};
+                  .query = {.kind = "updates"}};
   const std::optional<StepSample> sample = SampleSteps(chosen.list);
   if (sample && sample->host_only && sample->count >= 2 && chosen.steps.back().state != schema::StepState::kPartial &&
       Ratio(chosen.MeanTime(), sample->median) > 1.1 && chosen.MeanTime() > sample->upper_decile &&
@@ -153,7 +152,7 @@ Findings FindLastingSlowdown(const RuleInput& c) {
                                   FormatDuration(median_before), FormatDuration(median_after)),
            .advice = "CUPTI can keep slowing launches once it has traced them, which also hides how much the capture "
                      "was slowed. Try --finalize. If the change does not move with --update, it is the program's own",
-           .query = c.analysis.QueryCommand("updates"),
+           .query = {.kind = "updates"},
            .evidence = {{"before_ns", median_before}, {"after_ns", median_after}}}};
 }
 
@@ -166,7 +165,7 @@ Findings FindOversubscription(const RuleInput& c) {
                                     *process.busy_threads, *process.cores, *process.cores == 1 ? "core" : "cores"),
              .advice = "Host times include waiting for a core. Libraries size their pools by the machine, not the "
                        "container: set OMP_NUM_THREADS, use fewer workers, or ask for more cores",
-             .query = c.analysis.QueryCommand("slowest"),
+             .query = {.kind = "slowest"},
              .evidence = {{"busy_threads", *process.busy_threads}, {"cores", *process.cores}}}};
   }
   return {};

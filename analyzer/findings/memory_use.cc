@@ -42,7 +42,7 @@ Findings FindSmallViews(const RuleInput& c) {
            .message = fmt::format("Views of {} keep {} alive past the update, in {} made {}", FormatBytes(all.bytes),
                                   FormatBytes(all.storage_bytes), Counted(count, "storage"), Where(c.paths(), path)),
            .advice = "Keep a copy of the slice (clone()), so that the rest can be freed",
-           .query = c.analysis.QueryCommand("heaviest", SelectText(c.paths(), path)),
+           .query = {.kind = "heaviest", .select = SelectText(c.paths(), path)},
            .evidence = {{"storages", count}, {"view_bytes", all.bytes}, {"storage_bytes", all.storage_bytes}}}};
 }
 
@@ -64,7 +64,7 @@ Findings FindRetainedMemory(const RuleInput& c) {
                                     retained->survivors.size() > 1 ? "mostly " : "", Where(c.paths(), path)),
              .advice = "Look for a list or a running total that keeps tensors, or a loss with its graph; keep .item() "
                        "instead. A cache that is still filling looks the same",
-             .query = c.analysis.QueryCommand("memory", SelectText(c.paths(), path)) + " --sort outlives",
+             .query = {.kind = "memory", .select = SelectText(c.paths(), path), .sort = "outlives"},
              .evidence = {{"growth_bytes", retained->growth_bytes},
                           {"allocations", std::ssize(retained->survivors)},
                           {"rank", selection.scopes[i].trace().rank}}}};
@@ -103,7 +103,7 @@ Findings FindReusableBuffers(const RuleInput& c) {
            .message = fmt::format("A buffer of {} is allocated and freed {} times {}", FormatBytes(bytes),
                                   FormatCount(most.count), Where(c.paths(), path)),
            .advice = "No two are live at once, so allocate one and reuse it, as with out= or an in-place operation",
-           .query = c.analysis.QueryCommand("memory", SelectText(c.paths(), path)),
+           .query = {.kind = "memory", .select = SelectText(c.paths(), path)},
            .evidence = {{"bytes", bytes}, {"count", most.count}, {"series", std::ssize(series)}}}};
 }
 
@@ -121,7 +121,7 @@ Findings FindIdleReserve(const RuleInput& c) {
                                     FormatBytes(*used)),
              .advice = "Changing sizes fragment it, or an earlier phase needed more. Try "
                        "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or empty_cache() once after that phase",
-             .query = c.analysis.QueryCommand("memory"),
+             .query = {.kind = "memory"},
              .evidence = {{"reserved_bytes", reserved}, {"peak_bytes", *used}}}};
   }
   return {};

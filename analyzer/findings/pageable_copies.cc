@@ -42,7 +42,7 @@ Findings FindPageableCopies(const RuleInput& c) {
                               copies.count == 1 ? "" : "mostly ", Where(c.paths(), path)),
        .advice = "Use pinned memory and asynchronous copies (pin_memory=True with non_blocking=True, or "
                  "cudaMallocHost with cudaMemcpyAsync), and make constants on the GPU once",
-       .query = c.analysis.QueryCommand("copies"),
+       .query = {.kind = "copies"},
        .evidence = {{"count", copies.count},
                     {"bytes", bytes < 0 ? Figure() : Figure(bytes)},
                     {"copy_ns", copies.total}},

@@ -45,7 +45,7 @@ Findings FindFloat64Work(const RuleInput& c) {
                               Where(c.paths(), path)),
        .advice =
            "Most GPUs do float64 many times slower, and it doubles the memory. It often comes in with a NumPy array",
-       .query = c.analysis.QueryCommand("ops", SelectText(c.paths(), path)),
+       .query = {.kind = "ops", .select = SelectText(c.paths(), path)},
        .evidence = {{"count", work.count}, {"total_ns", work.total}}}};
 }
 
@@ -78,7 +78,7 @@ Findings FindRepeatedCasts(const RuleInput& c) {
                                   Shorten(key.second, 20), most.time, Where(c.paths(), most.path),
                                   repeated.size() > 1 ? fmt::format("; likewise {} more", repeated.size() - 1) : ""),
            .advice = "Cast it once and keep the result, or keep it in the type that it is used in",
-           .query = c.analysis.QueryCommand("ops", SelectText(c.paths(), most.path)),
+           .query = {.kind = "ops", .select = SelectText(c.paths(), most.path)},
            .evidence = {{"tensors", std::ssize(repeated)}, {"most_casts", most.time}}}};
 }
 

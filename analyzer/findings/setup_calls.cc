@@ -57,7 +57,7 @@ Findings FindAllocationCalls(const RuleInput& c) {
                                   FormatDuration(calls.total), Counted(calls.count, "call"), Where(c.paths(), path)),
            .advice = "Allocate once and reuse the buffers, or use a caching or stream-ordered allocator. Under one, "
                      "look for changing shapes and for empty_cache()",
-           .query = c.analysis.QueryCommand("api"),
+           .query = {.kind = "api"},
            .evidence = {{"count", calls.count}, {"call_ns", calls.total}},
            .assumes = "these calls are gone, and with them the wait in each free",
            .fix = [](const StepGraph& step, Lags& lags) {
@@ -86,7 +86,7 @@ Findings FindModuleLoading(const RuleInput& c) {
                                   FormatDuration(total), Where(c.paths(), path)),
            .advice = "If only early updates do this, look at a later one. Otherwise new shapes keep bringing new "
                      "kernels: warm them up first, or set CUDA_MODULE_LOADING=EAGER",
-           .query = c.analysis.QueryCommand("api"),
+           .query = {.kind = "api"},
            .evidence = {{"loading_ns", total}},
            .assumes = "every module is loaded already",
            .fix = [](const StepGraph& step, Lags& lags) {

@@ -70,7 +70,7 @@ Findings FindSlowRank(const RuleInput& c) {
       .advice =
           "Look for what only that rank does, such as logging or saving, for longer inputs, and for a slower or shared "
           "GPU or host",
-      .query = c.analysis.QueryCommand("ranks"),
+      .query = {.kind = "ranks"},
       .evidence = {{"rank", rank},
                    {"wait_caused_ns", waits.caused},
                    {"wait_caused_min_ns", waits.caused_at_least},

@@ -30,7 +30,7 @@ Finding Describe(const RuleInput& c, const Drain& drain, std::set<std::string_vi
           .advice =
               "Keep values on the GPU and read them less often or an update later (.item(), .cpu(), printing, "
               "branching on a tensor), and order streams with events",
-          .query = c.analysis.QueryCommand("syncs") + " --sort idle_after",
+          .query = {.kind = "syncs", .sort = "idle_after"},
           .evidence = {{"count", drain.count}, {"waited_ns", drain.waited}, {"idle_after_ns", drain.time}},
           .assumes = "the host does not wait there",
           .fix = [&paths = c.paths(), names = std::move(names)](const StepGraph& step, Lags& lags) {

@@ -4,6 +4,7 @@
 #include <simdjson.h>
 
 #include "analyzer/base/format.h"
+#include "analyzer/read/formats.h"
 #include "analyzer/trace/digest_fields.h"
 
 namespace tracegraph {
@@ -132,5 +133,11 @@ Trace TraceOf(Digest digest) {
   trace.digest = std::move(digest);
   return trace;
 }
+
+const Format kDigestFormat{.looks_like = LooksLikeDigest,
+                           .read = [](const OpenFile& file, FileContents& contents) -> absl::Status {
+                             TG_ASSIGN_OR_RETURN(contents.traces, ReadDigests(file.input));
+                             return absl::OkStatus();
+                           }};
 
 }  // namespace tracegraph

@@ -1,23 +1,20 @@
 #include "analyzer/read/run_reader.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "analyzer/base/format.h"
-#include "analyzer/base/temporary_path.h"
 #include "analyzer/read/bundle.h"
-#include "analyzer/read/candle/candle.h"
-#include "analyzer/read/chrome/chrome.h"
-#include "analyzer/read/digest.h"
-#include "analyzer/read/dump/dump.h"
 #include "analyzer/read/dump/header.h"
+#include "analyzer/read/formats.h"
 #include "analyzer/read/io/input.h"
 #include "analyzer/read/nsight/report_traces.h"
-#include "analyzer/read/nsight/sqlite.h"
 #include "analyzer/read/probes.h"
 #include "analyzer/read/ranks.h"
 #include "schema/dump.h"
@@ -29,16 +26,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum class Format : uint8_t { kUnknown, kDump, kDigest, kCandle, kChrome, kSqlite, kNsysRep, kReport };
-
-Format Detect(std::string_view head) {
-  if (LooksLikeSqlite(head)) return Format::kSqlite;
-  if (LooksLikeNsysRep(head)) return Format::kNsysRep;
-  if (LooksLikeDump(head)) return Format::kDump;
-  if (LooksLikeDigest(head)) return Format::kDigest;
-  if (LooksLikeCandle(head)) return Format::kCandle;
-  if (LooksLikeChrome(head)) return Format::kChrome;
-  return nsight::LooksLikeReport(head) ? Format::kReport : Format::kUnknown;
+// Null if it is none of ours.
+const Format* Detect(std::string_view head) {
+  for (const bool loose : {false, true}) {
+    for (const Format* format : kFormats) {
+      if (format->loose == loose && format->looks_like(head)) return format;
+    }
+  }
+  return nullptr;
 }
 
 absl::Status Foreign(const Input& input) {
@@ -53,21 +48,25 @@ absl::Status Foreign(const Input& input) {
   for (const auto& [magic, what] : known) {
     if (input.window().starts_with(magic)) return InputError(kUnknownFormat, std::string(what));
   }
+  std::vector<std::string> formats;
+  for (const Format* format : kFormats) {
+    if (!format->description.empty()) formats.emplace_back(format->description);
+  }
+  const std::string_view start = input.window().substr(0, std::min<size_t>(input.window().find('\n'), 40));
   return InputError(kUnknownFormat,
-                    "not a tracegraph dump, an Nsight Systems export or report, a Chrome trace or a candle-graph "
-                    "trace; it starts with " +
-                        Quote(input.window().substr(0, std::min<size_t>(input.window().find('\n'), 40))));
+                    fmt::format("not {} or {}; it starts with {}",
+                                absl::StrJoin(formats.begin(), formats.end() - 1, ", "), formats.back(), Quote(start)));
 }
 
 std::string Shown(const std::string& path) { return path == "-" ? "standard input" : schema::Printable(path); }
 
-Format FormatOf(const fs::path& file, const Limits& limits) {
+const Format* FormatOf(const fs::path& file, const Limits& limits) {
   absl::StatusOr<std::unique_ptr<ByteSource>> source = OpenBytes(file);
   if (!source.ok() || file.string().ends_with(schema::kDumpSuffix))
-    return Format::kDump;  // Reading it will say what is wrong.
+    return &kDumpFormat;  // Reading it will say what is wrong.
   const Input input(*std::move(source), limits);
-  if (input.window().empty() && file.extension() != ".csv") return Format::kUnknown;
-  return input.error().ok() ? Detect(input.window()) : Format::kDump;
+  if (input.window().empty() && file.extension() != ".csv") return nullptr;
+  return input.error().ok() ? Detect(input.window()) : &kDumpFormat;
 }
 
 // A data loader that the program spawned may have counted its own ranges as steps. Its dump is no rank of the job.
@@ -108,7 +107,7 @@ struct Listing {
   // A text file may look like a report until it is read, so those count only where there is nothing else.
   bool HoldsTraces(bool reports_count) const {
     return std::ranges::any_of(files, [reports_count](const fs::path& file) {
-      return reports_count ? FormatOf(file, {}) != Format::kUnknown : IsTraceFile(file);
+      return reports_count ? FormatOf(file, {}) != nullptr : IsTraceFile(file);
     });
   }
 
@@ -173,76 +172,33 @@ class Collector {
     if (input.window().empty() && (path.ends_with(".json") || path.ends_with(".jsonl") || path.ends_with(".sqlite"))) {
       return InputError("empty_input", "the file is empty");
     }
-    std::vector<Trace> traces;
-    switch (const Format format = Detect(input.window())) {
-      case Format::kDump:
-      case Format::kCandle: {
-        TG_ASSIGN_OR_RETURN(Trace trace, format == Format::kDump ? ReadDump(input) : ReadCandle(input));
-        traces.push_back(std::move(trace));
-        break;
-      }
-      case Format::kDigest:
-      case Format::kChrome: {
-        TG_ASSIGN_OR_RETURN(traces, format == Format::kDigest ? ReadDigests(input) : ReadChrome(input));
-        break;
-      }
-      case Format::kSqlite:
-      case Format::kNsysRep: {
-        TG_ASSIGN_OR_RETURN(traces, ReadExport(path, input, format));
-        break;
-      }
-      case Format::kReport:
-        return nsight::ReadReports(input, path, reports_);
-      case Format::kUnknown:
-        return Foreign(input);
-    }
-    Add(path, std::move(traces));
+    const Format* format = Detect(input.window());
+    if (format == nullptr) return Foreign(input);
+    FileContents contents{.reports = reports_};
+    TG_RETURN_IF_ERROR(format->read({path, input, options_}, contents));
+    if (format->nsight != NsightForm::kStats) Add(path, std::move(contents.traces));
     return absl::OkStatus();
-  }
-
-  // SQLite and nsys both need a plain file.
-  absl::StatusOr<std::vector<Trace>> ReadExport(std::string path, Input& input, Format format) const {
-    std::error_code ignored;
-    const bool plain = path != "-" && !input.compressed() && fs::is_regular_file(path, ignored);
-    if (plain && fs::file_size(path, ignored) > static_cast<uint64_t>(options_.limits.input_bytes))
-      return input.TooLarge();
-    if (plain && format == Format::kSqlite) return ReadNsightSqlite(path);
-
-    TG_ASSIGN_OR_RETURN(const TemporaryPath scratch, TemporaryPath::MakeFolder());
-    const std::string database = scratch.path() + "/export.sqlite";
-    if (!plain || (format == Format::kNsysRep && !path.ends_with("rep"))) {
-      path = format == Format::kSqlite ? database : scratch.path() + "/report.nsys-rep";
-      std::ofstream copy(path, std::ios::binary);
-      for (bool more = true; more && copy; more = input.Fill()) {
-        copy << input.window();
-        input.Consume(input.window().size());
-      }
-      TG_RETURN_IF_ERROR(input.error());
-      if (!copy.flush())
-        return InputError("cannot_write", "no room to unpack it in " + scratch.path() + "; set TMPDIR");
-    }
-    if (format == Format::kNsysRep) TG_RETURN_IF_ERROR(options_.export_report(path, database));
-    TG_ASSIGN_OR_RETURN(std::vector<Trace> traces, ReadNsightSqlite(database));
-    if (input.cut()) traces.front().faults.Add(fault::kTruncatedInput, {}, input.CutMessage());
-    return traces;
   }
 
   // A report, its export and its CSV files are one recording, so only the fullest that can be read is.
   absl::Status ReadFiles(const std::vector<fs::path>& files) {
-    std::vector<Format> formats;
-    formats.reserve(files.size());
-    for (const fs::path& file : files) formats.push_back(FormatOf(file, options_.limits));
-    const auto has = [&formats](Format format) { return std::ranges::count(formats, format) > 0; };
+    using enum NsightForm;
+    std::vector<std::pair<fs::path, const Format*>> known;
+    std::set<NsightForm> forms;
+    for (const fs::path& file : files) {
+      if (const Format* format = FormatOf(file, options_.limits))
+        forms.insert(known.emplace_back(file, format).second->nsight);
+    }
     const bool use_rep =
-        has(Format::kNsysRep) && !has(Format::kSqlite) && (options_.can_export || !has(Format::kReport));
-    for (size_t i = 0; i < files.size(); ++i) {
-      const bool repeats = (formats[i] == Format::kReport && (has(Format::kSqlite) || use_rep)) ||
-                           (formats[i] == Format::kNsysRep && !use_rep);
-      if (repeats) run_.files.push_back(files[i]);
-      if (repeats || formats[i] == Format::kUnknown) continue;
-      const absl::Status status = ReadFile(files[i]);
-      if (CodeOf(status) != kUnknownFormat || formats[i] == Format::kDump)
-        TG_RETURN_IF_ERROR(At(Shown(files[i]), status));
+        forms.contains(kNsysRep) && !forms.contains(kSqlite) && (options_.can_export || !forms.contains(kStats));
+    for (const auto& [file, format] : known) {
+      if ((format->nsight == kStats && (forms.contains(kSqlite) || use_rep)) ||
+          (format->nsight == kNsysRep && !use_rep)) {
+        run_.files.push_back(file);
+        continue;
+      }
+      const absl::Status status = ReadFile(file);
+      if (CodeOf(status) != kUnknownFormat || format == &kDumpFormat) TG_RETURN_IF_ERROR(At(Shown(file), status));
     }
     return absl::OkStatus();
   }
@@ -271,8 +227,8 @@ std::vector<std::string> ListRuns(const std::string& path) {
 }
 
 bool IsTraceFile(const std::string& file) {
-  const Format format = FormatOf(file, {});
-  return format != Format::kUnknown && (format != Format::kReport || file.ends_with(".csv"));
+  const Format* format = FormatOf(file, {});
+  return format != nullptr && (format->nsight != NsightForm::kStats || file.ends_with(".csv"));
 }
 
 std::vector<std::string> ListRankFiles(const std::string& folder) {
@@ -280,8 +236,8 @@ std::vector<std::string> ListRankFiles(const std::string& folder) {
   Listing listing(folder);
   TakeLoadersOut(listing.files);
   for (const fs::path& file : listing.files) {
-    const Format format = FormatOf(file, {});
-    if (format == Format::kDump || format == Format::kChrome || format == Format::kSqlite) files.push_back(file);
+    const Format* format = FormatOf(file, {});
+    if (format != nullptr && format->holds_a_rank) files.push_back(file);
   }
   return files;
 }

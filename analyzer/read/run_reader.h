@@ -1,25 +1,13 @@
 // Reads INPUT: a file, "-", a folder (one run), or a folder of folders (several runs). Formats are told from content.
 #pragma once
 
-#include <atomic>
-#include <functional>
 #include <string>
 
 #include "analyzer/base/error.h"
-#include "analyzer/trace/limits.h"
+#include "analyzer/read/read_options.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph {
-
-struct ReadOptions {
-  Limits limits;
-  std::string nsight_dir;  // Reports to put beside the trace, if not empty.
-  // Makes a SQLite export of a .nsys-rep, or explains how to.
-  std::function<absl::Status(const std::string& report, const std::string& database)> export_report;
-  bool can_export = false;
-  size_t threads = 1;                          // For one file.
-  std::atomic<int64_t>* bytes_read = nullptr;  // Counts them as they come from the files, if set.
-};
 
 // The folders of a folder that holds no trace itself, if they do. Otherwise `path` alone.
 std::vector<std::string> ListRuns(const std::string& path);

@@ -79,9 +79,10 @@ std::string Script(std::string_view attributes, std::string_view text) {
 
 }  // namespace
 
-std::string ViewerHtml(const Analysis& analysis, const Json& comparison, size_t most_events) {
-  const Json packet = BuildPacket(analysis);
-  Json data = ViewData(analysis, packet);
+std::string ViewerHtml(const DiagnosedAnalysis& analysis, const std::string& input, const Speller& spell,
+                       const Json& comparison, size_t most_events) {
+  const Json packet = BuildPacket(analysis, spell);
+  Json data = ViewData(analysis, spell, packet);
   const Timeline timeline = TimelineOf(analysis, most_events);
   Json rows = Json::array();
   Nanos origin = 16 * kLargestTime;
@@ -93,7 +94,7 @@ std::string ViewerHtml(const Analysis& analysis, const Json& comparison, size_t 
   const std::string events = EventBytes(timeline, origin, names);
   data.update({{"headline", Headline(packet)},
                {"context", Context(packet)},
-               {"input", analysis.input()},
+               {"input", input},
                {"stamp", If(IsSimulated(analysis.selection()), kSimulatedStamp)},
                {"comparison", comparison},
                {"timeline",

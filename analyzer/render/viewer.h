@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/findings/findings.h"
 #include "analyzer/results/document.h"
 
 namespace tracegraph {
@@ -10,6 +10,7 @@ namespace tracegraph {
 inline constexpr size_t kMostDrawnEvents = 1'500'000;
 
 // One HTML file that needs nothing else. `comparison` may be null.
-std::string ViewerHtml(const Analysis& analysis, const Json& comparison, size_t most_events = kMostDrawnEvents);
+std::string ViewerHtml(const DiagnosedAnalysis& analysis, const std::string& input, const Speller& spell,
+                       const Json& comparison, size_t most_events = kMostDrawnEvents);
 
 }  // namespace tracegraph

@@ -33,10 +33,11 @@ struct Section {
 // Cuts every list to its bound, and notes in `cut` how much that left out and where the rest is.
 class PacketBuilder {
  public:
-  explicit PacketBuilder(const Analysis& analysis)
+  PacketBuilder(const DiagnosedAnalysis& analysis, const Speller& spell)
       : analysis_(analysis),
+        spell_(spell),
         selection_(analysis.selection()),
-        diagnosis_(Diagnose(analysis)),
+        diagnosis_(analysis.diagnosis()),
         totals_(TotalsJson(analysis)),
         devices_(DevicesJson(analysis)) {}
 
@@ -48,7 +49,7 @@ class PacketBuilder {
     packet["health"] = HealthJson(selection_);
     packet["updates"] = StepsJson(selection_, bounds);
     packet["totals"] = totals_;
-    packet["devices"] = First("devices", devices_, "tracegraph summary " + analysis_.input() + " --rank N");
+    packet["devices"] = First("devices", devices_, spell_(RankSummaryRequest{}));
     packet["cross_rank_uncertainty_ns"] = selection_.scopes.size() > 1 ? OrNull(analysis_.job().uncertainty()) : Json();
     packet["memory"] = MemoryFigures(analysis_);
     packet["findings"] = TopFindings();
@@ -56,7 +57,7 @@ class PacketBuilder {
     for (Json& row : packet["coverage"]) ShortenTexts(row["reason"], bounds.text);
     for (const Section& section : sections) packet[section.field] = Top(section);
     packet.update(extra);
-    packet["gaps"] = First("gaps", GapsJson(diagnosis_.gaps), analysis_.QueryCommand("coverage"));
+    packet["gaps"] = First("gaps", GapsJson(diagnosis_.gaps), spell_(QueryRequest{"coverage"}));
     packet["cut"] = cut_;
     packet["next"] = Next(packet);
     // No command is this long but for a path that is, and then only a shortened one fits.
@@ -70,13 +71,12 @@ class PacketBuilder {
   Json Next(const Json& packet) const {
     Json next = Json::array();
     if (const Findings& all = diagnosis_.findings; !all.empty() && all.front().category != Category::kWarning) {
-      next.push_back(all.front().query);
-      if (all.front().gain_ns)
-        next.push_back(fmt::format("tracegraph whatif {} --fix {}", analysis_.input(), all.front().id));
+      next.push_back(spell_(all.front().query));
+      if (all.front().gain_ns) next.push_back(spell_(FixRequest{all.front().id}));
     } else if (!packet["spans"].empty() && (HasAttribution(selection_) || packet["kernels"].empty())) {
-      next.push_back(analysis_.QueryCommand("tree"));
+      next.push_back(spell_(QueryRequest{"tree"}));
     } else {
-      next.push_back(analysis_.QueryCommand(packet["kernels"].empty() ? "api" : "kernels"));
+      next.push_back(spell_(QueryRequest{packet["kernels"].empty() ? "api" : "kernels"}));
     }
     return next;
   }
@@ -100,9 +100,10 @@ class PacketBuilder {
     }
     if (shown.size() < all.size()) {
       cut_["findings"] = {{"rows", all.size() - shown.size()},
-                          {"more", fmt::format("{} --offset {}", analysis_.QueryCommand("findings"), offset)}};
+                          {"more", spell_(QueryRequest{.kind = "findings", .offset = offset})}};
     }
-    Json list = PageOf(TableOfFindings(selection_.paths, std::move(shown)), {.limit = bounds_.rows}).value().rows;
+    Json list =
+        PageOf(TableOfFindings(selection_.paths, std::move(shown), spell_), {.limit = bounds_.rows}).value().rows;
     for (Json& row : list) {
       ShortenTexts(row["path"], bounds_.text);
       ShortenTexts(row["evidence"], 2 * bounds_.text);
@@ -119,7 +120,8 @@ class PacketBuilder {
 
   Json Top(const Section& section) {
     const auto [table, added] = tables_.try_emplace(section.kind);
-    if (added) table->second = FindQueryKind(section.kind).value()->build(analysis_, Selector(selection_.paths, ""));
+    if (added)
+      table->second = FindQueryKind(section.kind).value()->build(analysis_, Selector(selection_.paths, ""), spell_);
     const Page page = PageOf(table->second, {.sort = section.sort, .limit = bounds_.rows}).value();
     const auto pick = [&section](const Json& row) {
       Json picked = section.columns.empty() ? row : Json::object();
@@ -134,15 +136,15 @@ class PacketBuilder {
     if (!page.remainder.is_null()) {
       Json& cut = cut_[section.field] = {{"rows", page.remainder["rows"]}};
       cut.update(pick(page.remainder));
-      cut["more"] = fmt::format("{}{} --offset {}", analysis_.QueryCommand(section.kind),
-                                section.sort.empty() ? "" : " --sort " + section.sort, rows.size());
+      cut["more"] = spell_(QueryRequest{.kind = section.kind, .sort = section.sort, .offset = rows.size()});
     }
     return rows;
   }
 
-  const Analysis& analysis_;
+  const DiagnosedAnalysis& analysis_;
+  const Speller& spell_;
   const Selection& selection_;
-  Diagnosis diagnosis_;
+  const Diagnosis& diagnosis_;
   Json totals_;
   Json devices_;
   std::map<std::string, QueryTable> tables_;
@@ -159,9 +161,9 @@ std::vector<Section> SummarySections(const Selection& selection) {
           {"kernels", "kernels", "total_ns", {"short_name", "functor", "count", "total_ns"}}};
 }
 
-Json Fit(const Analysis& analysis, std::string_view name, std::span<const Bounds> bounds, size_t bytes,
-         const std::vector<Section>& sections, const Json& extra) {
-  PacketBuilder builder(analysis);
+Json Fit(const DiagnosedAnalysis& analysis, const Speller& spell, std::string_view name, std::span<const Bounds> bounds,
+         size_t bytes, const std::vector<Section>& sections, const Json& extra) {
+  PacketBuilder builder(analysis, spell);
   Json packet;
   for (const Bounds& each : bounds) {
     packet = builder.Build(name, each, sections, extra);
@@ -172,12 +174,12 @@ Json Fit(const Analysis& analysis, std::string_view name, std::span<const Bounds
 
 }  // namespace
 
-Json Summarize(const Analysis& analysis) {
-  return Fit(analysis, "summary", kSummaryBounds, kLargestSummary, SummarySections(analysis.selection()),
+Json Summarize(const DiagnosedAnalysis& analysis, const Speller& spell) {
+  return Fit(analysis, spell, "summary", kSummaryBounds, kLargestSummary, SummarySections(analysis.selection()),
              Json::object());
 }
 
-Json BuildPacket(const Analysis& analysis, const Json& comparison) {
+Json BuildPacket(const DiagnosedAnalysis& analysis, const Speller& spell, const Json& comparison) {
   std::vector<Section> sections = SummarySections(analysis.selection());
   sections.insert(sections.end(), {{"critical_path", "critical-path"},
                                    {"idle", "idle"},
@@ -190,7 +192,7 @@ Json BuildPacket(const Analysis& analysis, const Json& comparison) {
                                    {"collectives", "collectives"},
                                    {"modules", "modules"},
                                    {"gradients", "gradients", "norm:asc"}});
-  return Fit(analysis, "report", kPacketBounds, kLargestPacket, sections, {{"comparison", comparison}});
+  return Fit(analysis, spell, "report", kPacketBounds, kLargestPacket, sections, {{"comparison", comparison}});
 }
 
 }  // namespace tracegraph

@@ -19,7 +19,7 @@ bool Picks(const Selector& selector, const Trace& trace, const Edge& edge) {
          selector.PicksName(trace.names[trace.ops[edge.op].name]);
 }
 
-absl::StatusOr<Edit> EditFor(const Analysis& analysis, const Scaling& scaling) {
+absl::StatusOr<Edit> EditFor(const DiagnosedAnalysis& analysis, const Scaling& scaling) {
   const Selector selector(analysis.paths(), scaling.text);
   for (const std::vector<StepGraph>& steps : analysis.model()->ranks()) {
     for (const StepGraph& each : steps) {
@@ -37,8 +37,8 @@ absl::StatusOr<Edit> EditFor(const Analysis& analysis, const Scaling& scaling) {
                                 Quote(scaling.text)));
 }
 
-absl::StatusOr<Findings> FindingsFor(const Analysis& analysis, const std::vector<std::string>& fixes) {
-  Findings findings = fixes.empty() ? Findings() : Diagnose(analysis).findings;
+absl::StatusOr<Findings> FindingsFor(const DiagnosedAnalysis& analysis, const std::vector<std::string>& fixes) {
+  Findings findings = fixes.empty() ? Findings() : analysis.diagnosis().findings;
   std::erase_if(findings, [](const Finding& finding) { return !finding.gain_ns; });
   const auto names = [](const std::string& fix, const Finding& finding) {
     return fix == finding.id || fix == finding.code;
@@ -68,7 +68,7 @@ Json NotModelled(const Selection& selection, const Findings& fixed) {
 
 }  // namespace
 
-absl::StatusOr<Json> WhatIf(const Analysis& analysis, const std::vector<Scaling>& scalings,
+absl::StatusOr<Json> WhatIf(const DiagnosedAnalysis& analysis, const std::vector<Scaling>& scalings,
                             const std::vector<std::string>& fixes) {
   const Selection& selection = analysis.selection();
   const TimeModel* model = analysis.model();

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/analysis/analysis.h"
 #include "analyzer/base/error.h"
+#include "analyzer/findings/findings.h"
 #include "analyzer/results/document.h"
 
 namespace tracegraph {
@@ -18,7 +18,7 @@ struct Scaling {
 
 // A fix is a finding's id, or a code for all findings that have it. Fails if a scaling or a fix picks nothing. Where
 // the evidence is too thin, the document has a gap and no prediction.
-absl::StatusOr<Json> WhatIf(const Analysis& analysis, const std::vector<Scaling>& scalings,
+absl::StatusOr<Json> WhatIf(const DiagnosedAnalysis& analysis, const std::vector<Scaling>& scalings,
                             const std::vector<std::string>& fixes);
 
 }  // namespace tracegraph

@@ -90,7 +90,7 @@ class World {
 };
 
 void ExpectTheTruthInside(const World& world) {
-  const Analysis analysis(world.selection, "");
+  const Analysis analysis(world.selection);
   const Job& job = analysis.job();
   ASSERT_EQ(job.placement().conflict(), "");
   ASSERT_EQ(job.matches().size(), world.arrivals.size());
@@ -129,7 +129,7 @@ TEST(Clocks, BroadcastsAloneStayOneSided) {
   for (uint32_t seed = 0; seed < 50; ++seed) {
     const World world(seed, "ncclBroadcast", 8);
     ExpectTheTruthInside(world);
-    const Analysis analysis(world.selection, "");
+    const Analysis analysis(world.selection);
     const Placement& placement = analysis.job().placement();
     EXPECT_TRUE(placement.MostOffset(1, 0) && !placement.MostOffset(0, 1) && !placement.Uncertainty());
   }
@@ -138,7 +138,7 @@ TEST(Clocks, BroadcastsAloneStayOneSided) {
 TEST(Clocks, AFurtherConstraintNeverWidensABound) {
   for (uint32_t seed = 0; seed < 50; ++seed) {
     const World world(seed, "ncclAllReduce", 10);
-    const Analysis analysis(world.selection, "");
+    const Analysis analysis(world.selection);
     const Job& job = analysis.job();
     Nanos before = kLargestTime;
     for (size_t count = 1; count <= job.matches().size(); ++count) {

@@ -1,6 +1,6 @@
 add_library(fuzz_targets STATIC readers.cc names.cc)
 compile_in_batches(fuzz_targets)
-target_link_libraries(fuzz_targets PUBLIC tracegraph_render tracegraph_export tracegraph_read)
+target_link_libraries(fuzz_targets PUBLIC tracegraph_render tracegraph_export tracegraph_engine)
 
 if(TRACEGRAPH_FUZZ)
   add_executable(fuzz main.cc)

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "analyzer/base/temporary_path.h"
+#include "analyzer/engine/engine.h"
 #include "analyzer/export/exports.h"
-#include "analyzer/link/link.h"
 #include "analyzer/read/bundle.h"
 #include "analyzer/read/candle/candle.h"
 #include "analyzer/read/chrome/chrome.h"
@@ -31,32 +31,30 @@ namespace {
 constexpr Limits kLimits{.record_bytes = 1 << 20, .input_bytes = 8 << 20};
 
 // `choice` picks the output beside the summary, so that one input stays cheap and all outputs get their turn.
-void Present(const Analysis& analysis, size_t choice) {
-  SummaryText(Summarize(analysis));
+void Present(const Engine& engine, size_t choice) {
+  const Speller spell = [](const FollowUp&) { return "tracegraph"; };
+  SummaryText(engine.Summarize(spell));
   std::ostringstream out;
+  const Analysis& analysis = engine.analysis();
   const size_t kinds = QueryKinds().size();
   const size_t output = choice % (kinds + 7);
   if (output < kinds) {
-    const absl::StatusOr<QueryResult> result = RunQuery(analysis, QueryKinds()[output], "", Paging{});
+    const absl::StatusOr<QueryResult> result = engine.Query({std::string(QueryKinds()[output].name)}, spell);
     if (result.ok()) out << QueryText(result->document, result->shown_columns) << ToJsonText(result->document);
   }
-  const Trace& first = analysis.selection().scopes.front().trace();
-  const bool has_events = first.has_timeline && !first.digest;
-  if (output == kinds) out << PacketMarkdown(BuildPacket(analysis));
-  if (output == kinds + 1) out << ViewerHtml(analysis, Json(), /*most_events=*/50);
-  if (output == kinds + 2) out << FactsOf(analysis).ok();
-  if (output == kinds + 3 && has_events) WriteChrome(analysis, out);
-  if (output == kinds + 4 && has_events) WriteFolded(analysis.selection(), choice % 2 == 0, out);
-  if (output == kinds + 5 && has_events) WriteDot(analysis, Selector(analysis.paths(), ""), out);
-  if (output == kinds + 6 && has_events) out << DigestText(DigestOf(analysis, 0));
+  if (output == kinds) out << PacketMarkdown(engine.MakeReport(spell));
+  if (output == kinds + 1) out << ViewerHtml(engine.analysis(), "input", spell, Json(), /*most_events=*/50);
+  if (output == kinds + 2) out << engine.BaselineFacts().ok();
+  if (output == kinds + 3 && CheckExport(analysis, {ExportFormat::kChrome}).ok())
+    out << DigestText(DigestOf(analysis, 0));
+  if (output < kinds + 4) return;
+  const ExportRequest request{static_cast<ExportFormat>(output - kinds - 4), choice % 2 == 0};
+  if (CheckExport(analysis, request).ok()) Export(analysis, request, out);
 }
 
 void Analyse(Run run, size_t choice) {
-  for (Trace& trace : run.ranks) {
-    if (!Link(trace, {.salvage = true, .limits = kLimits}).ok()) return;
-  }
-  const absl::StatusOr<Selection> selection = SelectSteps(run, {}, std::nullopt);
-  if (selection.ok()) Present(Analysis(*selection, "input"), choice);
+  const absl::StatusOr<Engine> engine = Engine::Open(std::move(run), {.read = {.limits = kLimits}, .salvage = true});
+  if (engine.ok()) Present(*engine, choice);
 }
 
 void Analyse(absl::StatusOr<std::vector<Trace>> traces, size_t choice) {

@@ -4,10 +4,6 @@
 #include <sstream>
 #include <utility>
 
-#include "analyzer/link/link.h"
-#include "analyzer/results/queries/queries.h"
-#include "analyzer/results/summary.h"
-
 namespace tracegraph::test {
 namespace {
 
@@ -28,6 +24,14 @@ void AddOp(Trace& trace, OpKind kind, std::istream& words, int64_t correlation) 
                  .kind = kind});
   trace.device_tracing = true;
 }
+
+Engine Open(Trace trace, const schema::StepChoice& choice) {
+  Run run;
+  run.ranks.push_back(std::move(trace));
+  return Engine::Open(std::move(run), {.choice = choice}).value();
+}
+
+std::string Spell(const FollowUp& /*follow_up*/) { return "tracegraph query INPUT"; }
 
 }  // namespace
 
@@ -64,15 +68,12 @@ Trace Timeline(std::string_view text) {
   return trace;
 }
 
-AnalysedTimeline::AnalysedTimeline(Trace trace, const schema::StepChoice& choice) : run_(std::make_unique<Run>()) {
-  EXPECT_EQ(Link(trace, {}), absl::OkStatus());
-  run_->ranks.push_back(std::move(trace));
-  selection_ = SelectSteps(*run_, choice, std::nullopt).value();
-}
+AnalysedTimeline::AnalysedTimeline(Trace trace, const schema::StepChoice& choice)
+    : engine_(Open(std::move(trace), choice)) {}
 
-Json AnalysedTimeline::Summary() const { return Summarize({selection_, "INPUT"}); }
+Json AnalysedTimeline::Summary() const { return engine_.Summarize(Spell); }
 
-Json AnalysedTimeline::Packet() const { return BuildPacket({selection_, "INPUT"}); }
+Json AnalysedTimeline::Packet() const { return engine_.MakeReport(Spell); }
 
 Json AnalysedTimeline::Finding(std::string_view code) const {
   const Json findings = Query("findings");
@@ -83,11 +84,11 @@ Json AnalysedTimeline::Finding(std::string_view code) const {
 }
 
 Json AnalysedTimeline::Query(std::string_view kind) const {
-  return RunQuery({selection_, "INPUT"}, *FindQueryKind(kind).value(), "", {.limit = SIZE_MAX}).value().document;
+  return engine_.Query({.kind = std::string(kind), .limit = SIZE_MAX}, Spell).value().document;
 }
 
 Json AnalysedTimeline::Replay(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const {
-  return WhatIf({selection_, "INPUT"}, scalings, fixes).value();
+  return engine_.WhatIf(scalings, fixes).value();
 }
 
 std::string AnalysedTimeline::Rows(std::string_view kind, std::initializer_list<const char*> fields) const {

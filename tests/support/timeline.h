@@ -12,11 +12,10 @@
 
 #include <gtest/gtest.h>
 
-#include <memory>
 #include <string>
 #include <string_view>
 
-#include "analyzer/link/selection.h"
+#include "analyzer/engine/engine.h"
 #include "analyzer/results/document.h"
 #include "analyzer/results/whatif.h"
 #include "analyzer/trace/trace.h"
@@ -49,8 +48,7 @@ class AnalysedTimeline {
   std::string Rows(std::string_view kind, std::initializer_list<const char*> fields) const;
 
  private:
-  std::unique_ptr<Run> run_;
-  Selection selection_;
+  Engine engine_;
 };
 
 }  // namespace tracegraph::test

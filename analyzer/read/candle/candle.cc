@@ -10,6 +10,7 @@
 #include "analyzer/base/format.h"
 #include "analyzer/read/candle/checks.h"
 #include "analyzer/read/device_names.h"
+#include "analyzer/read/formats.h"
 #include "schema/options.h"
 #include "schema/range_names.h"
 
@@ -224,5 +225,12 @@ absl::StatusOr<Trace> ReadCandle(Input& input) {
   TG_ASSIGN_OR_RETURN(candle::File file, candle::ParseFile(input));
   return TraceBuilder(file).Build();
 }
+
+const Format kCandleFormat{.description = "a candle-graph trace",
+                           .looks_like = LooksLikeCandle,
+                           .read = [](const OpenFile& file, FileContents& contents) -> absl::Status {
+                             TG_ASSIGN_OR_RETURN(contents.traces.emplace_back(), ReadCandle(file.input));
+                             return absl::OkStatus();
+                           }};
 
 }  // namespace tracegraph

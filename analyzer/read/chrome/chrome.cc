@@ -8,6 +8,7 @@
 #include "analyzer/base/format.h"
 #include "analyzer/read/chrome/json_scan.h"
 #include "analyzer/read/chrome/tables.h"
+#include "analyzer/read/formats.h"
 #include "analyzer/read/io/decimal.h"
 #include "analyzer/read/io/in_order.h"
 
@@ -247,5 +248,14 @@ bool LooksLikeChrome(std::string_view head) {
 }
 
 absl::StatusOr<std::vector<Trace>> ReadChrome(Input& input) { return ChromeReader(input).Read(); }
+
+const Format kChromeFormat{.description = "a Chrome trace",
+                           .looks_like = LooksLikeChrome,
+                           .read = [](const OpenFile& file, FileContents& contents) -> absl::Status {
+                             TG_ASSIGN_OR_RETURN(contents.traces, ReadChrome(file.input));
+                             return absl::OkStatus();
+                           },
+                           .loose = true,
+                           .holds_a_rank = true};
 
 }  // namespace tracegraph

@@ -8,6 +8,7 @@
 #include "analyzer/read/dump/header.h"
 #include "analyzer/read/dump/record.h"
 #include "analyzer/read/dump/tables.h"
+#include "analyzer/read/formats.h"
 #include "analyzer/read/io/in_order.h"
 
 namespace tracegraph {
@@ -161,5 +162,13 @@ bool LooksLikeDump(std::string_view head) {
 }
 
 absl::StatusOr<Trace> ReadDump(Input& input) { return DumpReader(input).Read(); }
+
+const Format kDumpFormat{.description = "a tracegraph dump",
+                         .looks_like = LooksLikeDump,
+                         .read = [](const OpenFile& file, FileContents& contents) -> absl::Status {
+                           TG_ASSIGN_OR_RETURN(contents.traces.emplace_back(), ReadDump(file.input));
+                           return absl::OkStatus();
+                         },
+                         .holds_a_rank = true};
 
 }  // namespace tracegraph

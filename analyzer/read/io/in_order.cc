@@ -99,9 +99,11 @@ void Blocks::ParseInOrder() {
   BlockQueue queue(blocks_);
   if (const std::optional<BlockQueue::Taken> first = queue.Take()) queue.Finish(*first);
   if (const std::optional<BlockQueue::Taken> second = queue.Take()) {
-    const auto helpers = StartHelpers(std::max<size_t>(threads_, 1) - 1, [&queue] { queue.Drain(); });
-    queue.Finish(*second);
-    queue.Drain();
+    ParallelFor(std::max<size_t>(threads_, 1), threads_, [&](size_t thread) {
+      if (thread == 0) queue.Finish(*second);
+      queue.Drain();
+      return absl::OkStatus();
+    }).IgnoreError();  // The queue keeps its own failures.
   }
   queue.ThrowIfFailed();
 }

@@ -89,7 +89,7 @@ absl::StatusOr<Facts> FactsOf(const Analysis& analysis) {
   Add(facts, "run", "ranks", std::to_string(selection.scopes.size()));
   Add(facts, "run", "device_work", HasAttribution(selection) ? "recorded" : "not recorded");
   if (IsSimulated(selection)) Add(facts, "run", "simulated", "yes");
-  AddCounts(Analysis(selection, analysis.input()), facts);
+  AddCounts(Analysis(selection), facts);
   AddModel(selection, facts);
   return facts;
 }

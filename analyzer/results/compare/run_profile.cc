@@ -163,7 +163,7 @@ std::map<std::string, GradientState> GradientStates(const Selection& selection) 
   return states;
 }
 
-absl::StatusOr<RunProfile> ProfileOf(const Analysis& analysis, Paths& shared) {
+absl::StatusOr<RunProfile> ProfileOf(const DiagnosedAnalysis& analysis, Paths& shared) {
   const Selection& chosen = analysis.selection();
   const bool by_flag = chosen.choice.step || chosen.choice.steps > 1;
   const std::span<const Step> recorded = by_flag ? chosen.scopes.front().steps() : FullyRecorded(chosen.lists.front());
@@ -171,8 +171,8 @@ absl::StatusOr<RunProfile> ProfileOf(const Analysis& analysis, Paths& shared) {
   std::erase(profile.times.recorded, 0);  // A flag may name a step that is partial.
 
   // Findings are those of the step that a summary shows.
-  Diagnosis diagnosis = Diagnose(analysis);
-  profile.gaps = std::move(diagnosis.gaps);
+  const Diagnosis& diagnosis = analysis.diagnosis();
+  profile.gaps = diagnosis.gaps;
   for (const Finding& finding : diagnosis.findings) {
     if (finding.category != Category::kWarning)
       profile.findings.push_back({finding.id, std::string(finding.code), finding.message, finding.gain_ns});
@@ -184,7 +184,7 @@ absl::StatusOr<RunProfile> ProfileOf(const Analysis& analysis, Paths& shared) {
     TG_ASSIGN_OR_RETURN(all, Reselect(chosen, recorded.front().number,
                                       static_cast<int64_t>(std::min(recorded.size(), kMostExplained))));
   }
-  const Analysis wider(all ? *all : chosen, analysis.input());
+  const Analysis wider(all ? *all : chosen);
   const Analysis& explained = all ? wider : analysis;
   profile.explained_steps = std::ssize(explained.selection().scopes.front().steps());
   AddPaths(explained, shared, profile);

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/findings/findings.h"
 #include "analyzer/results/document.h"
 
 namespace tracegraph {
@@ -71,7 +71,7 @@ struct RunProfile {
 };
 
 // Its paths are added to `shared`, which aligns them with those of the other runs.
-absl::StatusOr<RunProfile> ProfileOf(const Analysis& analysis, Paths& shared);
+absl::StatusOr<RunProfile> ProfileOf(const DiagnosedAnalysis& analysis, Paths& shared);
 
 // With its model's name, where the run has several.
 std::string QualifiedKey(const Trace& trace, const std::string& root, const std::string& key);

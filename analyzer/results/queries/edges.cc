@@ -17,7 +17,7 @@ struct CallEdge {
 
 }  // namespace
 
-QueryTable EdgesTable(const Analysis& analysis, const Selector& selector) {
+QueryTable EdgesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Paths& paths = analysis.paths();
   Column<PathNode, CallEdge> by_path(paths.nodes().size());
   for (const Scope& scope : analysis.selection().scopes) {

@@ -30,7 +30,7 @@ Json LimitsJson(const Finding& finding) {
 
 }  // namespace
 
-QueryTable TableOfFindings(const Paths& paths, Findings findings) {
+QueryTable TableOfFindings(const Paths& paths, Findings findings, const Speller& spell) {
   return TableOf(std::move(findings))
       .Add("id", kShown, &Finding::id)
       .Add("code", kPlain, &Finding::code)
@@ -45,7 +45,7 @@ QueryTable TableOfFindings(const Paths& paths, Findings findings) {
            [](const Finding& row) { return Word(row.limited_by.empty() ? Extent::kComplete : Extent::kPartial); })
       .Add("limited_by", kPlain, LimitsJson)
       .Add("advice", kPlain, &Finding::advice)
-      .Add("query", kPlain, &Finding::query)
+      .Add("query", kPlain, [&spell](const Finding& row) { return spell(row.query); })
       .SortedBy("");
 }
 
@@ -57,17 +57,17 @@ QueryTable TableOfCoverage(const Coverage& coverage) {
       .SortedBy("");
 }
 
-QueryTable FindingsTable(const Analysis& analysis, const Selector& selector) {
-  Findings findings = Diagnose(analysis).findings;
+QueryTable FindingsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& spell) {
+  Findings findings = analysis.diagnosis().findings;
   std::erase_if(findings, [&selector](const Finding& row) {
     return !selector.PicksWithin(row.path) && !selector.PicksName(row.id) && !selector.PicksName(row.subject);
   });
-  QueryTable table = TableOfFindings(analysis.paths(), std::move(findings));
+  QueryTable table = TableOfFindings(analysis.paths(), std::move(findings), spell);
   table.gaps = analysis.model_gaps();
   return table;
 }
 
-QueryTable CoverageTable(const Analysis& analysis, const Selector& /*selector*/) {
+QueryTable CoverageTable(const DiagnosedAnalysis& analysis, const Selector& /*selector*/, const Speller& /*spell*/) {
   return TableOfCoverage(CoverageOf(analysis, AllGaps(analysis)));
 }
 

@@ -6,7 +6,7 @@
 
 namespace tracegraph {
 
-QueryTable TableOfFindings(const Paths& paths, Findings findings);
+QueryTable TableOfFindings(const Paths& paths, Findings findings, const Speller& spell);
 QueryTable TableOfCoverage(const Coverage& coverage);
 
 }  // namespace tracegraph

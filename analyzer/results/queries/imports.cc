@@ -5,7 +5,7 @@
 
 namespace tracegraph {
 
-QueryTable FramesTable(const Analysis& analysis, const Selector& selector) {
+QueryTable FramesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Selection& selection = analysis.selection();
   std::vector<FrameGroup> rows = GroupFrames(selection);
   const bool none = rows.empty();
@@ -20,7 +20,7 @@ QueryTable FramesTable(const Analysis& analysis, const Selector& selector) {
   return table;
 }
 
-QueryTable NsightTable(const Analysis& analysis, const Selector& selector) {
+QueryTable NsightTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Selection& selection = analysis.selection();
   const std::optional<std::vector<RangeMatch>> matches = MatchRanges(selection);
   std::vector<RangeMatch> rows = matches.value_or(std::vector<RangeMatch>());

@@ -128,7 +128,7 @@ Json MemoryCurve(const Analysis& analysis, size_t most) {
   return {{"rank", use.allocations.front().rank}, {"device", OrNull(device)}, {"points", points}};
 }
 
-QueryTable MemoryTable(const Analysis& analysis, const Selector& selector) {
+QueryTable MemoryTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   std::vector<MemoryRow> rows;
   for (size_t i = 0; i < analysis.memory().size(); ++i) {
     for (const Allocation& row : analysis.memory()[i].allocations) {
@@ -167,7 +167,7 @@ QueryTable MemoryTable(const Analysis& analysis, const Selector& selector) {
   return table;
 }
 
-QueryTable HeaviestTable(const Analysis& analysis, const Selector& selector) {
+QueryTable HeaviestTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   std::vector<StorageRow> rows;
   for (size_t i = 0; i < analysis.memory().size(); ++i) {
     const Scope& scope = analysis.selection().scopes[i];

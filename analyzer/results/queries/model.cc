@@ -25,7 +25,7 @@ auto Optional(std::optional<Value> Row::* field) {
 
 }  // namespace
 
-QueryTable TensorsTable(const Analysis& analysis, const Selector& selector) {
+QueryTable TensorsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   std::vector<TensorRow> rows;
   bool none = true;
   for (const Scope& scope : analysis.selection().scopes) {
@@ -71,7 +71,7 @@ QueryTable TensorsTable(const Analysis& analysis, const Selector& selector) {
   return FromProbes(std::move(table), analysis, none, gap::kNoTensors, "no tensors recorded");
 }
 
-QueryTable GradientsTable(const Analysis& analysis, const Selector& selector) {
+QueryTable GradientsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   std::vector<GradientRow> rows;
   bool none = true;
   for (const Scope& scope : analysis.selection().scopes) {
@@ -93,7 +93,7 @@ QueryTable GradientsTable(const Analysis& analysis, const Selector& selector) {
   return FromProbes(std::move(table), analysis, none, gap::kNoGradients, "no gradients recorded");
 }
 
-QueryTable ModulesTable(const Analysis& analysis, const Selector& selector) {
+QueryTable ModulesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   std::vector<ModuleCost> rows =
       ModuleCosts(analysis.selection(), analysis.costs(), analysis.phases(), analysis.memory().front());
   const bool none = rows.empty();
@@ -119,7 +119,7 @@ QueryTable ModulesTable(const Analysis& analysis, const Selector& selector) {
   return FromProbes(std::move(table), analysis, none, gap::kNoModules, "no modules recorded");
 }
 
-QueryTable ParametersTable(const Analysis& analysis, const Selector& selector) {
+QueryTable ParametersTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const std::vector<Parameter>& model = analysis.selection().scopes.front().trace().parameters;
   const std::optional<std::vector<Parameter>>& checkpoint = analysis.selection().run->checkpoint;
   const bool matches = checkpoint && !model.empty();

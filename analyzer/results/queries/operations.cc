@@ -50,7 +50,7 @@ struct OperatorRow {
 
 }  // namespace
 
-QueryTable OperationsTable(const Analysis& analysis, const Selector& selector) {
+QueryTable OperationsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   OperationGroups groups;
   for (const Scope& scope : analysis.selection().scopes) {
     if (scope.trace().operations.empty()) {
@@ -83,7 +83,7 @@ QueryTable OperationsTable(const Analysis& analysis, const Selector& selector) {
   return FromProbes(std::move(table), analysis, none, gap::kNoOperations, "no operations recorded");
 }
 
-QueryTable DataflowTable(const Analysis& analysis, const Selector& selector) {
+QueryTable DataflowTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Dataflow& flow = analysis.dataflow();
   const Trace& trace = analysis.selection().scopes.front().trace();
   const Paths& paths = analysis.paths();

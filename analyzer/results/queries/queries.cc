@@ -61,10 +61,14 @@ absl::StatusOr<const QueryKind*> FindQueryKind(std::string_view name) {
                                                 DidYouMean(name, names), absl::StrJoin(names, ", ")));
 }
 
-absl::StatusOr<QueryResult> RunQuery(const Analysis& analysis, const QueryKind& kind, const std::string& select,
-                                     const Paging& paging) {
+absl::StatusOr<QueryResult> RunQuery(const DiagnosedAnalysis& analysis, const QueryRequest& request,
+                                     const Speller& spell) {
   const Selection& selection = analysis.selection();
-  const QueryTable table = kind.build(analysis, Selector(selection.paths, select));
+  TG_ASSIGN_OR_RETURN(const QueryKind* found, FindQueryKind(request.kind));
+  const QueryKind& kind = *found;
+  const std::string& select = request.select;
+  const Paging paging{request.sort, request.offset.value_or(0), request.limit};
+  const QueryTable table = kind.build(analysis, Selector(selection.paths, select), spell);
   TG_ASSIGN_OR_RETURN(Page page, PageOf(table, paging));
   const size_t end = std::min(paging.offset, table.rows) + page.rows.size();
   const std::span<const Step> steps = selection.scopes.front().steps();

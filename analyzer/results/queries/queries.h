@@ -9,39 +9,40 @@
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/analysis/selector.h"
 #include "analyzer/base/error.h"
+#include "analyzer/findings/findings.h"
 #include "analyzer/results/document.h"
 #include "analyzer/results/queries/table.h"
 
 namespace tracegraph {
 
 // A table may point into `analysis`.
-QueryTable SpansTable(const Analysis& analysis, const Selector& selector);
-QueryTable TreeTable(const Analysis& analysis, const Selector& selector);
-QueryTable SlowestTable(const Analysis& analysis, const Selector& selector);
-QueryTable CriticalPathTable(const Analysis& analysis, const Selector& selector);
-QueryTable IdleTable(const Analysis& analysis, const Selector& selector);
-QueryTable SyncsTable(const Analysis& analysis, const Selector& selector);
-QueryTable LaunchesTable(const Analysis& analysis, const Selector& selector);
-QueryTable EdgesTable(const Analysis& analysis, const Selector& selector);
-QueryTable FindingsTable(const Analysis& analysis, const Selector& selector);
-QueryTable CoverageTable(const Analysis& analysis, const Selector& selector);
-QueryTable KernelsTable(const Analysis& analysis, const Selector& selector);
-QueryTable ApiTable(const Analysis& analysis, const Selector& selector);
-QueryTable CopiesTable(const Analysis& analysis, const Selector& selector);
-QueryTable MemoryTable(const Analysis& analysis, const Selector& selector);
-QueryTable OperationsTable(const Analysis& analysis, const Selector& selector);
-QueryTable TensorsTable(const Analysis& analysis, const Selector& selector);
-QueryTable HeaviestTable(const Analysis& analysis, const Selector& selector);
-QueryTable DataflowTable(const Analysis& analysis, const Selector& selector);
-QueryTable ModulesTable(const Analysis& analysis, const Selector& selector);
-QueryTable ParametersTable(const Analysis& analysis, const Selector& selector);
-QueryTable CollectivesTable(const Analysis& analysis, const Selector& selector);
-QueryTable RanksTable(const Analysis& analysis, const Selector& selector);
-QueryTable ClocksTable(const Analysis& analysis, const Selector& selector);
-QueryTable GradientsTable(const Analysis& analysis, const Selector& selector);
-QueryTable FramesTable(const Analysis& analysis, const Selector& selector);
-QueryTable NsightTable(const Analysis& analysis, const Selector& selector);
-QueryTable StepsTable(const Analysis& analysis, const Selector& selector);
+QueryTable SpansTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable TreeTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable SlowestTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable CriticalPathTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable IdleTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable SyncsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable LaunchesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable EdgesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable FindingsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable CoverageTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable KernelsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable ApiTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable CopiesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable MemoryTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable OperationsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable TensorsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable HeaviestTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable DataflowTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable ModulesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable ParametersTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable CollectivesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable RanksTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable ClocksTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable GradientsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable FramesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable NsightTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
+QueryTable StepsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/);
 
 // For a table of what probes record. It says which step that came from and, if there is `none`, adds the gap.
 QueryTable FromProbes(QueryTable table, const Analysis& analysis, bool none, const GapKind& kind, const char* message);
@@ -49,7 +50,7 @@ QueryTable FromProbes(QueryTable table, const Analysis& analysis, bool none, con
 struct QueryKind {
   std::string_view name;
   std::string_view rows;  // What one row is.
-  QueryTable (*build)(const Analysis&, const Selector&);
+  QueryTable (*build)(const DiagnosedAnalysis&, const Selector&, const Speller&);
 };
 
 std::span<const QueryKind> QueryKinds();
@@ -60,7 +61,7 @@ struct QueryResult {
   std::vector<std::string> shown_columns;
 };
 
-absl::StatusOr<QueryResult> RunQuery(const Analysis& analysis, const QueryKind& kind, const std::string& select,
-                                     const Paging& paging);
+absl::StatusOr<QueryResult> RunQuery(const DiagnosedAnalysis& analysis, const QueryRequest& request,
+                                     const Speller& spell);
 
 }  // namespace tracegraph

@@ -85,7 +85,7 @@ QueryTable AcrossRanks(QueryTable table, const Job& job) {
 
 }  // namespace
 
-QueryTable RanksTable(const Analysis& analysis, const Selector& selector) {
+QueryTable RanksTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Job& job = analysis.job();
   const Selection& selection = analysis.selection();
   std::vector<size_t> rows;
@@ -126,7 +126,7 @@ QueryTable RanksTable(const Analysis& analysis, const Selector& selector) {
       job);
 }
 
-QueryTable CollectivesTable(const Analysis& analysis, const Selector& selector) {
+QueryTable CollectivesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Job& job = analysis.job();
   std::vector<CollectiveRow> rows;
   bool none = true;
@@ -175,7 +175,7 @@ QueryTable CollectivesTable(const Analysis& analysis, const Selector& selector) 
   return table;
 }
 
-QueryTable ClocksTable(const Analysis& analysis, const Selector& selector) {
+QueryTable ClocksTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Job& job = analysis.job();
   std::vector<ClockRow> rows;
   for (size_t i = 0; i < job.ranks().size(); ++i) {

@@ -77,14 +77,14 @@ struct SpanRow {
 
 }  // namespace
 
-QueryTable SpansTable(const Analysis& analysis, const Selector& selector) {
+QueryTable SpansTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Selection& selection = analysis.selection();
   const Costs& costs = analysis.costs();
   const auto wanted = [&](PathId id) { return HasOwnContent(costs[id]) && selector.PicksPath(id); };
   return PathTable(analysis, selection.paths.AlphabeticalOrder(), wanted, "total_ns");
 }
 
-QueryTable TreeTable(const Analysis& analysis, const Selector& selector) {
+QueryTable TreeTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Selection& selection = analysis.selection();
   const Costs& costs = analysis.costs();
   const Paths& paths = selection.paths;
@@ -100,7 +100,7 @@ QueryTable TreeTable(const Analysis& analysis, const Selector& selector) {
       [&shown](PathId id) -> bool { return shown[id]; }, "");
 }
 
-QueryTable SlowestTable(const Analysis& analysis, const Selector& selector) {
+QueryTable SlowestTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Selection& selection = analysis.selection();
   auto projections = std::make_shared<std::vector<Column<Span, Projection>>>();
   std::vector<SpanRow> rows;

@@ -11,7 +11,7 @@ struct StepRow : Step {
 
 }  // namespace
 
-QueryTable StepsTable(const Analysis& analysis, const Selector& selector) {
+QueryTable StepsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Selection& selection = analysis.selection();
   std::vector<StepRow> rows;
   for (size_t i = 0; i < selection.scopes.size(); ++i) {

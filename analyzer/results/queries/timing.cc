@@ -90,7 +90,7 @@ QueryTable SharesTable(const Paths& paths, std::vector<PathShare> shares) {
       .SortedBy("critical_ns");
 }
 
-QueryTable CriticalPathTable(const Analysis& analysis, const Selector& selector) {
+QueryTable CriticalPathTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const TimeModel* model = analysis.model();
   std::vector<PathShare> shares;
   if (model != nullptr) shares = PathWithSlack(*model, analysis.paths());
@@ -101,7 +101,7 @@ QueryTable CriticalPathTable(const Analysis& analysis, const Selector& selector)
   return WithGaps(std::move(table), analysis);
 }
 
-QueryTable IdleTable(const Analysis& analysis, const Selector& selector) {
+QueryTable IdleTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   std::map<std::pair<int64_t, int64_t>, ShareTally> tallies;
   ForEachStep(analysis.model(), [&](const StepGraph& step) {
     for (const IdlePiece& piece : OwnIdleTime(step)) {
@@ -128,7 +128,7 @@ QueryTable IdleTable(const Analysis& analysis, const Selector& selector) {
   return WithGaps(table.SortedBy("idle_ns"), analysis);
 }
 
-QueryTable SyncsTable(const Analysis& analysis, const Selector& selector) {
+QueryTable SyncsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Paths& paths = analysis.paths();
   const Column<PathNode, uint32_t> order = paths.AlphabeticalOrder();
   std::map<std::pair<uint32_t, std::string_view>, SyncRow> groups;
@@ -155,7 +155,7 @@ QueryTable SyncsTable(const Analysis& analysis, const Selector& selector) {
   return WithGaps(table.SortedBy("total_ns"), analysis);
 }
 
-QueryTable LaunchesTable(const Analysis& analysis, const Selector& selector) {
+QueryTable LaunchesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Paths& paths = analysis.paths();
   const Column<PathNode, uint32_t> order = paths.AlphabeticalOrder();
   std::map<uint32_t, LaunchRow> groups;

@@ -7,7 +7,7 @@
 
 namespace tracegraph {
 
-QueryTable KernelsTable(const Analysis& analysis, const Selector& selector) {
+QueryTable KernelsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Selection& selection = analysis.selection();
   TableOf table(GroupKernels(selection, selector));
   table.Add("name", kPlain, &KernelGroup::name)
@@ -24,7 +24,7 @@ QueryTable KernelsTable(const Analysis& analysis, const Selector& selector) {
       .SortedBy("total_ns");
 }
 
-QueryTable ApiTable(const Analysis& analysis, const Selector& selector) {
+QueryTable ApiTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Selection& selection = analysis.selection();
   TableOf table(GroupCalls(selection, selector));
   table.Add("name", kShown, &CallGroup::name).Add("api", kPlain, [](const CallGroup& row) { return Word(row.api); });
@@ -32,7 +32,7 @@ QueryTable ApiTable(const Analysis& analysis, const Selector& selector) {
   return table.Add("failed", kAdds, &CallGroup::failed).SortedBy("total_ns");
 }
 
-QueryTable CopiesTable(const Analysis& analysis, const Selector& selector) {
+QueryTable CopiesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
   const Selection& selection = analysis.selection();
   const auto known = [](auto CopyGroup::* field) {
     return [field](const CopyGroup& row) { return If(static_cast<int>(row.*field) != 0, Word(row.*field)); };

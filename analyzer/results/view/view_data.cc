@@ -18,17 +18,17 @@ constexpr size_t kLongestInTable = 400;
 
 int64_t Index(PathId path) { return path ? static_cast<int64_t>(path.index()) : -1; }
 
-Json Tables(const Analysis& analysis) {
+Json Tables(const DiagnosedAnalysis& analysis, const Speller& spell) {
   Json tables = Json::object();
   for (const char* kind :
        {"kernels", "copies", "api", "collectives", "ranks", "clocks", "nsight", "memory", "modules", "gradients"}) {
-    const QueryTable table = FindQueryKind(kind).value()->build(analysis, Selector(analysis.paths(), ""));
+    const QueryTable table = FindQueryKind(kind).value()->build(analysis, Selector(analysis.paths(), ""), spell);
     Page page = PageOf(table, {.limit = kMostRows}).value();
     ShortenTexts(page.rows, kLongestInTable);
     tables[kind] = {{"rows", std::move(page.rows)},
                     {"total", table.rows},
                     {"gaps", GapsJson(table.gaps.all())},
-                    {"query", analysis.QueryCommand(kind)}};
+                    {"query", spell(QueryRequest{kind})}};
   }
   return tables;
 }
@@ -49,7 +49,7 @@ Json Steps(const Selection& selection) {
 }
 
 // One column a field, with children included in the times.
-void AddPaths(const Analysis& analysis, Json& data) {
+void AddPaths(const DiagnosedAnalysis& analysis, Json& data) {
   const Paths& paths = analysis.paths();
   Column<PathNode, Nanos> critical(paths.nodes().size());
   std::map<Cause, Nanos> causes;
@@ -93,8 +93,8 @@ Json Operators(const Dataflow& flow) {
 
 }  // namespace
 
-Json ViewData(const Analysis& analysis, const Json& packet) {
-  Json data = {{"tables", Tables(analysis)},
+Json ViewData(const DiagnosedAnalysis& analysis, const Speller& spell, const Json& packet) {
+  Json data = {{"tables", Tables(analysis, spell)},
                {"updates", Steps(analysis.selection())},
                {"curve", MemoryCurve(analysis, kMostPoints)},
                {"dataflow", Operators(analysis.dataflow())},

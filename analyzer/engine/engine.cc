@@ -1,0 +1,53 @@
+#include "analyzer/engine/engine.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "analyzer/base/format.h"
+#include "analyzer/engine/many_ranks.h"
+#include "analyzer/link/link.h"
+#include "analyzer/read/run_reader.h"
+#include "analyzer/read/safetensors.h"
+
+namespace tracegraph {
+
+absl::StatusOr<Engine> Engine::Open(const Source& source, const OpenOptions& options) {
+  const std::vector<std::string>& files = source.rank_files;
+  const bool many = std::ssize(files) > options.most_full_ranks && options.read.nsight_dir.empty();
+  TG_ASSIGN_OR_RETURN(Run run, many ? ReadManyRanks(files, options) : ReadRun(source.path, options.read));
+  if (options.on_read) options.on_read();
+  if (source.runs.size() > 1) {
+    run.gaps.Add(gap::kSeveralRuns, fmt::format("the input holds {} runs; this is {}", source.runs.size(),
+                                                Quote(std::filesystem::path(source.runs.front()).filename().string())));
+  }
+
+  TG_ASSIGN_OR_RETURN(Engine engine, Open(std::move(run), options));
+  engine.input_paths_.insert(engine.input_paths_.begin(), source.not_read.begin(), source.not_read.end());
+  // Of a folder of many ranks, only the files with events are read.
+  if (many) engine.input_paths_.push_back(source.path);
+  return engine;
+}
+
+absl::StatusOr<Engine> Engine::Open(Run run, const OpenOptions& options) {
+  run.pins = options.pins;
+  for (const Pin& pin : run.pins) {
+    if (pin.rank == run.ranks.front().rank || std::ranges::count(run.ranks, pin.rank, &Trace::rank) == 0)
+      return UsageError("usage",
+                        fmt::format("--pin names rank {}; it takes one of the input's other than the first", pin.rank));
+  }
+  if (options.checkpoint) TG_RETURN_IF_ERROR(ReadCheckpoint(*options.checkpoint, run));
+  for (Trace& trace : run.ranks) {
+    if (trace.rank == options.only_rank.value_or(trace.rank))
+      TG_RETURN_IF_ERROR(Link(trace, {options.salvage, options.read.limits}));
+  }
+
+  Engine engine;
+  engine.input_paths_ = run.files;
+  engine.run_ = std::make_unique<Run>(std::move(run));
+  TG_ASSIGN_OR_RETURN(Selection selection, SelectSteps(*engine.run_, options.choice, options.only_rank));
+  engine.selection_ = std::make_unique<Selection>(std::move(selection));
+  engine.analysis_ = std::make_unique<DiagnosedAnalysis>(*engine.selection_);
+  return engine;
+}
+
+}  // namespace tracegraph

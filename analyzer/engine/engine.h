@@ -1,0 +1,56 @@
+// Reads an input once, and answers any number of questions about it. Whatever an answer works out is kept for the
+// next. An engine serves one thread at a time.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analyzer/engine/options.h"
+#include "analyzer/engine/source.h"
+#include "analyzer/findings/findings.h"
+#include "analyzer/results/baseline/check.h"
+#include "analyzer/results/queries/queries.h"
+#include "analyzer/results/summary.h"
+#include "analyzer/results/whatif.h"
+
+namespace tracegraph {
+
+class Engine {
+ public:
+  // Of several runs this reads the first, and says so in a gap.
+  static absl::StatusOr<Engine> Open(const Source& source, const OpenOptions& options);
+
+  // For traces that are in memory already, with their ranks assigned.
+  static absl::StatusOr<Engine> Open(Run run, const OpenOptions& options);
+
+  Json Summarize(const Speller& spell) const { return tracegraph::Summarize(*analysis_, spell); }
+  Json MakeReport(const Speller& spell, const Json& comparison = Json()) const {
+    return BuildPacket(*analysis_, spell, comparison);
+  }
+  absl::StatusOr<QueryResult> Query(const QueryRequest& request, const Speller& spell) const {
+    return RunQuery(*analysis_, request, spell);
+  }
+  absl::StatusOr<Json> WhatIf(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const {
+    return tracegraph::WhatIf(*analysis_, scalings, fixes);
+  }
+  absl::StatusOr<Facts> BaselineFacts() const { return FactsOf(*analysis_); }
+
+  // For exports, which stream the events themselves.
+  const DiagnosedAnalysis& analysis() const { return *analysis_; }
+  const Run& run() const { return *run_; }
+
+  // The input's files and folders, which no output may overwrite.
+  const std::vector<std::string>& input_paths() const { return input_paths_; }
+
+ private:
+  Engine() = default;
+
+  // Each points into the one before, so none may move.
+  std::unique_ptr<Run> run_;
+  std::unique_ptr<Selection> selection_;
+  std::unique_ptr<DiagnosedAnalysis> analysis_;
+  std::vector<std::string> input_paths_;
+};
+
+}  // namespace tracegraph

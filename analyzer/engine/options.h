@@ -1,0 +1,26 @@
+// How to read an input, and which of its steps and ranks to analyse.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/read/read_options.h"
+#include "analyzer/trace/trace.h"
+#include "schema/selection.h"
+
+namespace tracegraph {
+
+struct OpenOptions {
+  ReadOptions read;
+  bool salvage = false;  // Analyse the sound part of an unsound input.
+  schema::StepChoice choice;
+  std::optional<int64_t> only_rank;
+  std::vector<Pin> pins;
+  std::optional<std::string> checkpoint;  // A safetensors file or folder, to match the parameters against.
+  int64_t most_full_ranks = 64;           // A folder of more files is reduced to digests as it is read.
+  std::function<void()> on_read;          // If set, called between reading and analysing.
+};
+
+}  // namespace tracegraph

@@ -1,0 +1,36 @@
+#include "analyzer/export/exports.h"
+
+#include <algorithm>
+
+#include "analyzer/base/format.h"
+
+namespace tracegraph {
+
+absl::StatusOr<std::string> CheckExport(const Analysis& analysis, const ExportRequest& request) {
+  const Scope& first = analysis.selection().scopes.front();
+  if (first.trace().digest)
+    return InputError(gap::kDigest.code, fmt::format("digests have no events to export; {}", gap::kDigest.advice));
+  if (request.format == ExportFormat::kDot) {
+    if (analysis.dataflow().operators.empty())
+      return InputError(gap::kNoDataflow.code,
+                        fmt::format("the update has no operations to draw; {}", gap::kNoDataflow.advice));
+    if (!analysis.dataflow().has_inputs)
+      return fmt::format("the trace does not say which operation fed which; {}", gap::kNoDataflow.advice);
+  } else if (!first.trace().has_timeline &&
+             (request.format == ExportFormat::kChrome || first.reported().kernels.empty())) {
+    return InputError(gap::kNoTimeline.code,
+                      fmt::format("the input holds totals and no events to export; {}", gap::kNoTimeline.advice));
+  }
+  return "";
+}
+
+void Export(const Analysis& analysis, const ExportRequest& request, std::ostream& out) {
+  const Selection& selection = analysis.selection();
+  const bool has_spans =
+      std::ranges::any_of(selection.scopes, [](const Scope& scope) { return !scope.spans().empty(); });
+  if (request.format == ExportFormat::kChrome) WriteChrome(analysis, out);
+  if (request.format == ExportFormat::kFolded) WriteFolded(selection, request.device_time.value_or(!has_spans), out);
+  if (request.format == ExportFormat::kDot) WriteDot(analysis, Selector(analysis.paths(), request.select), out);
+}
+
+}  // namespace tracegraph

@@ -1,0 +1,47 @@
+// The table of input formats. To add one, define its `Format` in a file of its own, and list it here.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/base/error.h"
+#include "analyzer/read/io/input.h"
+#include "analyzer/read/nsight/reports.h"
+#include "analyzer/read/read_options.h"
+#include "analyzer/trace/trace.h"
+
+namespace tracegraph {
+
+// A file whose first block is in `input`'s window.
+struct OpenFile {
+  const std::string& path;
+  Input& input;
+  const ReadOptions& options;
+};
+
+// Where a reader puts what it finds.
+struct FileContents {
+  std::vector<Trace> traces;
+  nsight::Reports& reports;  // Those of a whole folder, since several files make one recording.
+};
+
+// Nsight Systems writes one recording in three forms, which often share a folder.
+enum class NsightForm : uint8_t { kNone, kSqlite, kNsysRep, kStats };
+
+struct Format {
+  std::string_view description;  // For the message about a file of no known format. Empty leaves it out.
+  bool (*looks_like)(std::string_view head);
+  absl::Status (*read)(const OpenFile& file, FileContents& contents);
+  bool loose = false;         // `looks_like` accepts files of other formats too, so it is asked last.
+  bool holds_a_rank = false;  // Each file has events and can be read alone, so a folder of them can be digested.
+  NsightForm nsight = NsightForm::kNone;
+};
+
+extern const Format kDumpFormat, kDigestFormat, kNsightSqliteFormat, kNsysRepFormat, kChromeFormat, kCandleFormat,
+    kNsightStatsFormat;
+inline constexpr std::array kFormats = {&kDumpFormat,   &kDigestFormat, &kNsightSqliteFormat, &kNsysRepFormat,
+                                        &kChromeFormat, &kCandleFormat, &kNsightStatsFormat};
+
+}  // namespace tracegraph

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+
+#include "analyzer/base/error.h"
+#include "analyzer/trace/limits.h"
+
+namespace tracegraph {
+
+struct ReadOptions {
+  Limits limits;
+  std::string nsight_dir;  // Reports to put beside the trace, if not empty.
+  // Makes a SQLite export of a .nsys-rep, or explains how to.
+  std::function<absl::Status(const std::string& report, const std::string& database)> export_report;
+  bool can_export = false;
+  size_t threads = 1;
+  std::atomic<int64_t>* bytes_read = nullptr;  // Counts them as they come from the files, if set.
+};
+
+}  // namespace tracegraph
