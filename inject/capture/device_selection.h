@@ -8,7 +8,7 @@
 
 #include "inject/capture/clock.h"
 #include "inject/capture/device_records.h"
-#include "inject/capture/schedule.h"
+#include "inject/capture/step_counter.h"
 #include "schema/vocabulary.h"
 
 namespace tracegraph::inject {

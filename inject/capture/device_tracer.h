@@ -1,4 +1,4 @@
-// What the session needs from device tracing. No caller holds a lock of ours across any of these.
+// What a capture needs from device tracing. No caller holds a lock of ours across any of these.
 #pragma once
 
 #include <cstdint>

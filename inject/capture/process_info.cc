@@ -61,6 +61,11 @@ std::string HostName() {
 
 std::string BootId() { return FirstLineOf("/proc/sys/kernel/random/boot_id"); }
 
+std::string FileStem(const schema::Placement& placement) {
+  const std::string rank = placement.rank ? "rank" + std::to_string(*placement.rank) + "-" : "";
+  return rank + schema::FileNamePart(HostName()) + "-" + std::to_string(getpid());
+}
+
 ThreadTimes ThreadTimes::Now() {
   ThreadTimes times{std::chrono::steady_clock::now()};
   std::error_code error;

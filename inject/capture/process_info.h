@@ -8,12 +8,17 @@
 #include <string>
 #include <vector>
 
+#include "schema/job.h"
+
 namespace tracegraph::inject {
 
 // Without credentials.
 std::vector<std::string> CommandLine();
 std::string HostName();
 std::string BootId();
+
+// Names this process in the files of the output folder: its rank, its host and its pid.
+std::string FileStem(const schema::Placement& placement);
 
 // How long each of the program's threads has run, or been ready to, by some moment.
 struct ThreadTimes {

@@ -1,30 +1,41 @@
-// The capture of one process: it follows the schedule, drives device tracing, and has the dump written off the
-// program's threads. A session is never destroyed, and holds no lock across a call to the device tracer.
+// What lasts as long as the process. It counts steps, takes a capture through its phases when the trigger says so, and
+// has the dump written off the program's threads. A session is never destroyed, and holds no lock across a call to the
+// device tracer.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <functional>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "inject/capture/budget.h"
+#include "inject/capture/capture.h"
 #include "inject/capture/census.h"
 #include "inject/capture/device_tracer.h"
-#include "inject/capture/dump_file.h"
 #include "inject/capture/probe_log.h"
-#include "inject/capture/schedule.h"
+#include "inject/capture/step_counter.h"
 #include "inject/capture/stop_barrier.h"
 #include "inject/capture/thread_log.h"
+#include "inject/capture/trigger.h"
 #include "inject/capture/worker.h"
 #include "inject/capture/write_capture.h"
 #include "schema/job.h"
 #include "schema/options.h"
 
 namespace tracegraph::inject {
+
+// Of the current capture.
+enum class Phase : uint8_t {
+  kDormant,    // Steps are counted. No other range reads the clock.
+  kArmed,      // Device tracing is on, and pushes are timed in case they are still open when recording starts.
+  kRecording,  // Everything is kept.
+  kWriting,    // The device work is awaited and the dump written. Only the ends of recorded ranges are kept.
+  kDone,       // As dormant.
+};
 
 class Session {
  public:
@@ -42,6 +53,8 @@ class Session {
 
   // Markers. The first two return whether a step began; if so, EndStep must follow when the marker ends.
   bool BeginStep(const Marker& marker);
+  // The range taken for the step has turned up inside `outer`, which has a conventional name too. Unless recording
+  // has begun, counting starts again from `outer`.
   bool PreferOuter(const Marker& outer, int inner_convention);
   void EndStep(int64_t time);
   // Markers that were taken to have missed their pop have been popped after all.
@@ -59,7 +72,7 @@ class Session {
   // Goes into the dump as a gap, or into the explanation of a miss.
   void AddProblem(Problem problem);
 
-  // A log for the calling thread, or null if the budget is spent.
+  // A log of the current capture for the calling thread, or null if the budget is spent.
   ThreadLog* NewLog();
   void NameThread(uint32_t tid, std::string_view name);
   void NameStream(void* handle, std::string_view name);
@@ -67,33 +80,51 @@ class Session {
   const schema::CaptureOptions& options() const { return options_; }
   const schema::Placement& placement() const { return placement_; }
   bool records() const { return records_; }
-  const std::atomic<Phase>& phase() const { return schedule_.phase(); }
-  // Rises when the capture is taken again, and threads then need new logs.
-  int capture_number() const { return capture_number_.load(std::memory_order_relaxed); }
+  const std::atomic<Phase>& phase() const { return phase_; }
+  // A retake is another capture, and threads then need new logs.
+  Capture& capture() { return *capture_.load(std::memory_order_acquire); }
   Budget& budget() { return budget_; }
   // Null once the first step has come.
   Census* census() { return taking_census_.load(std::memory_order_relaxed) ? &census_ : nullptr; }
 
  private:
-  // Between the worker and the thread that drains the tracer.
-  struct Drain {
-    Latch drained;
-    Latch written;
-    Latch stopped;
+  // What a marker or the exit has caused, for Advance to follow up.
+  struct Transitions {
+    bool step_began = false;
+    bool armed = false;
+    bool recording_stopped = false;
+    bool reached_stop_after = false;
   };
 
-  bool Advance(const std::function<Actions()>& change);
+  // Runs `change` under the lock, and starts the work that follows from it. Returns whether a step began.
+  bool Advance(const std::function<void(Transitions&)>& change);
+
+  // These need the lock.
+  void OpenStep(const Marker& marker, Transitions& transitions);
+  void CloseStep(int64_t time, uint32_t correlation, bool partial, Transitions& transitions);
+  void RestartCount(const Marker& marker, int convention, Transitions& transitions);
+  void Arm(Transitions& transitions);
+  void StopRecording(Transitions& transitions);
+  schema::StepState StateOf(const StepTimes& step) const;
+  int64_t StepsBeforeCapture() const { return steps_.uncounted() + trigger_.first_step() - 1; }
   void SayThatItGoesOn();
-  void ArmTracer();
+
+  // These take it.
+  void RestartByRequest(const Marker& marker);
+  void CancelStep();
+  void FinishSteps();
   void Postpone(int64_t steps, std::string_view reason);
   void RetakeIfDue();
+  void ExplainMiss();
+
+  // These run on the worker.
   void WriteDump();
-  void CollectDeviceRecords(DeviceTracer& tracer, const std::shared_ptr<Drain>& drain, Capture& capture);
-  void CreateFile(Capture& capture);
+  void AddGuardedData(CaptureData& data);
   void AppendSteps(std::optional<schema::EndReason> end);
   Standing FindStanding();
-  void Stop();
-  void ExplainMiss();
+  void StopProcess();
+
+  void ArmTracer();
   std::optional<Problem> CudaAbsence(const DriverInfo& driver) const;
 
   static inline std::atomic<Session*> current{nullptr};
@@ -107,30 +138,25 @@ class Session {
   Census census_;
   ProbeLog probes_{budget_};
   Worker worker_;
-  DumpFile file_;                   // Used on the worker only.
-  ThreadTimes threads_when_armed_;  // Likewise.
-  StopBarrier barrier_;             // Likewise.
+  StopBarrier barrier_;  // Used on the worker only.
+  // These two change only under the lock. Every push and pop reads the phase, so it is here, one load away, and not in
+  // the capture.
+  std::atomic<Phase> phase_{Phase::kDormant};
+  std::atomic<Capture*> capture_{nullptr};
   std::atomic<bool> taking_census_{true};
   std::atomic<bool> cuda_initialized_{false};
   std::atomic<DeviceTracer*> tracer_{nullptr};
-  std::atomic<bool> tracer_armed_{false};
-  std::atomic<bool> probing_{false};
   std::atomic<bool> exiting_{false};
-  std::atomic<bool> tracer_hung_{false};
-  std::atomic<bool> retake_planned_{false};
-  std::atomic<bool> cut_drain_short_{false};
-  std::atomic<int> capture_number_{1};
+  std::atomic<bool> retake_planned_{false};  // The trigger's answer, for those who do not hold the lock.
 
   std::mutex mutex_;  // Guards what follows.
-  Schedule schedule_;
+  StepCounter steps_;
+  Trigger trigger_;
+  std::deque<Capture> captures_;  // The last is the current one.
   Deadline next_append_;
   int64_t steps_since_stop_ = 0;
-  std::vector<std::unique_ptr<ThreadLog>> logs_;  // Never freed: their threads may be in the middle of an append.
-  size_t first_log_ = 0;                          // Of this capture.
   GivenNames names_;
   std::vector<Problem> problems_;
-  bool said_not_typical_ = false;
-  std::vector<Problem> late_problems_;  // Of this capture alone. They go into the next segment that is written.
 };
 
 }  // namespace tracegraph::inject

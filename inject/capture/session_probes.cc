@@ -13,12 +13,12 @@ void Session::AddProbe(std::string_view text) {
   if (!records_) return;
   const std::optional<ProbeKind> kind = schema::KindOfProbe(text);
   const bool lasting = kind && schema::IsLasting(*kind);
-  if (kind == ProbeKind::kBeginProbing) probing_ = true;
-  if (lasting || probing_ || phase() == Phase::kRecording) probes_.Add(text, lasting);
-  if (kind == ProbeKind::kEndWatch) probing_ = false;
+  if (kind == ProbeKind::kBeginProbing) capture().set_probing(true);
+  if (lasting || capture().probing() || phase() == Phase::kRecording) probes_.Add(text, lasting);
+  if (kind == ProbeKind::kEndWatch) capture().set_probing(false);
   if (kind != ProbeKind::kBeginProbing && kind != ProbeKind::kEndProbing && kind != ProbeKind::kEndWatch) return;
   const std::scoped_lock lock(mutex_);
-  schedule_.SetProbing(probing_);
+  if (capture().probing()) steps_.MarkOpenStepProbed();
   if (kind != ProbeKind::kBeginProbing && phase() >= Phase::kWriting)
     worker_.Post([this] { AppendSteps(std::nullopt); });
 }
@@ -49,8 +49,10 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
     const Marker marker{Clock::Now(), tid, schema::kProbeMarker, kByRequest};
     if (request == ProbeRequest::kUpdate) {
       BeginStep(marker);
+    } else if (request == ProbeRequest::kCancel) {
+      CancelStep();
     } else {
-      Advance([&] { return request == ProbeRequest::kCancel ? schedule_.Cancel() : schedule_.Restart(marker); });
+      RestartByRequest(marker);
     }
   }
   const uint64_t answer = schema::kAnswerSignature | (retake_planned_ ? uint64_t{schema::kAnswerAgain} : 0U);

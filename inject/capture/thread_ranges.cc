@@ -232,7 +232,9 @@ void ThreadRanges::TakeCensus(const Registered* domain, std::string_view text) {
 
 // The first time, this also logs the `already_open` ranges, so that their children and their pops have a place.
 ThreadLog* ThreadRanges::Log(size_t already_open) {
-  if (std::exchange(log_for_capture_, session_.capture_number()) == session_.capture_number()) return log_;
+  const Capture* capture = &session_.capture();
+  if (capture == log_owner_) return log_;
+  log_owner_ = capture;
   log_ = session_.NewLog();
   for (size_t i = 0; i < size_; ++i) {
     OpenRange& range = stack_[i];

@@ -139,9 +139,9 @@ class ThreadRanges {
   int64_t closed_for_program_ = 0;      // Markers that we took to have missed their pop.
   bool closed_before_capture_ended_ = false;
   bool markers_nest_ = false;  // The program has popped a marker that had a repeat inside.
-  int log_for_capture_ = 0;    // The number of the capture that `log_` belongs to.
   bool recorded_ = false;
   ThreadLog* log_ = nullptr;
+  const Capture* log_owner_ = nullptr;
 };
 
 }  // namespace tracegraph::inject

@@ -28,7 +28,7 @@ std::string UtcText(int64_t epoch_ns) {
 }
 
 void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
-                 const Capture& capture) {
+                 const CaptureData& capture) {
   using enum schema::HeaderField;
   std::string tags = "{}";
   for (const auto& [key, value] : schema::Redacted(options.tags)) RecordWriter::AddMember(tags, key, value);
@@ -65,7 +65,7 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
 }
 
 // If CUPTI would not give system thread ids, those of the threads that used NVTX can still be recovered.
-void TranslateThreadIds(Capture& capture) {
+void TranslateThreadIds(CaptureData& capture) {
   std::map<uint32_t, uint32_t> system_ids;
   for (const ThreadLog* log : capture.logs) system_ids[log->pthread_id()] = log->tid();
   const auto translate = [&system_ids](uint32_t& tid) {
@@ -76,7 +76,7 @@ void TranslateThreadIds(Capture& capture) {
 }
 
 // A name given through NVTX wins over the system's, and that over the one a thread had when it began to record.
-void CompleteThreadNames(Capture& capture) {
+void CompleteThreadNames(CaptureData& capture) {
   std::map<uint32_t, std::string> names;
   for (const ThreadLog* log : capture.logs) names[log->tid()] = log->name();
   for (const CallRecord& call : capture.device.calls) names.try_emplace(call.tid);
@@ -93,7 +93,7 @@ void CompleteThreadNames(Capture& capture) {
 }  // namespace
 
 void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
-                  Budget& budget, Capture& capture) {
+                  Budget& budget, CaptureData& capture) {
   const Interval plausible{capture.armed_at - kClockMarginNs,
                            std::max(Clock::Now(), capture.host.end) + kClockMarginNs};
   if (options.choice.mode == schema::Mode::kBetweenKernel) {

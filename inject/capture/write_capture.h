@@ -13,7 +13,7 @@
 #include "inject/capture/device_tracer.h"
 #include "inject/capture/dump_file.h"
 #include "inject/capture/process_info.h"
-#include "inject/capture/schedule.h"
+#include "inject/capture/step_counter.h"
 #include "inject/capture/thread_log.h"
 #include "schema/job.h"
 #include "schema/options.h"
@@ -26,7 +26,8 @@ struct GivenNames {
   std::map<uint32_t, std::string> streams;
 };
 
-struct Capture {
+// What a capture and its session have gathered for the dump.
+struct CaptureData {
   int64_t base_ns = 0;
   int64_t armed_at = 0;
   Interval host;
@@ -46,7 +47,7 @@ struct Capture {
 
 // Cuts `capture.device` down to what the dump keeps, then writes.
 void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
-                  Budget& budget, Capture& capture);
+                  Budget& budget, CaptureData& capture);
 
 void WriteProblems(RecordWriter& out, std::span<const Problem> problems);
 void WriteSteps(RecordWriter& out, std::span<const StepTimes> steps);

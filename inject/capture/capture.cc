@@ -1,0 +1,132 @@
+#include "inject/capture/capture.h"
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+#include <utility>
+
+#include "inject/capture/descriptors.h"
+#include "inject/capture/launcher_link.h"
+#include "inject/capture/message.h"
+#include "inject/capture/timeouts.h"
+#include "schema/text.h"
+
+namespace tracegraph::inject {
+
+using schema::CaptureGap;
+
+Capture::Capture(const schema::CaptureOptions& options, const schema::Placement& placement, Budget& budget,
+                 int64_t base_ns, const Capture* replaces)
+    : options_(options),
+      placement_(placement),
+      budget_(budget),
+      base_ns_(base_ns),
+      is_retake_(replaces != nullptr),
+      file_(replaces != nullptr ? replaces->file_
+                                : std::make_shared<DumpFile>(options.output, FileStem(placement), base_ns, budget)) {}
+
+void Capture::ArmTracer(DeviceTracer& tracer) {
+  if (tracer_.exchange(&tracer) == nullptr) tracer.Arm();
+}
+
+void Capture::StartRecording(int64_t time) {
+  recorded_.start = time;
+  armed_at_ = std::min(armed_at_, time);
+  clock_pairs_.emplace_back();
+}
+
+void Capture::ExtendRecording(int64_t time) { recorded_.end = std::max(time, recorded_.start); }
+
+void Capture::StopRecording() { clock_pairs_.emplace_back(); }
+
+ThreadLog* Capture::AddLog(std::unique_ptr<ThreadLog> log) { return logs_.emplace_back(std::move(log)).get(); }
+
+std::vector<const ThreadLog*> Capture::Logs() const {
+  std::vector<const ThreadLog*> logs;
+  logs.reserve(logs_.size());
+  for (const std::unique_ptr<ThreadLog>& log : logs_) logs.push_back(log.get());
+  return logs;
+}
+
+bool Capture::MarkNotTypical(int64_t step, std::string_view reason) {
+  if (std::exchange(not_typical_, true)) return false;
+  problems_.push_back(
+      {CaptureGap::kNotTypical, "update " + std::to_string(step) + " is not typical: " + std::string(reason)});
+  return true;
+}
+
+std::vector<Problem> Capture::TakeProblems() { return std::exchange(problems_, {}); }
+
+void Capture::SampleThreadsWhenArmed() {
+  WithOwnDescriptors([this] { threads_when_armed_ = ThreadTimes::Now(); });
+}
+
+CaptureData Capture::Collect() {
+  CaptureData data{.base_ns = base_ns_,
+                   .armed_at = armed_at_,
+                   .host = recorded_,
+                   .clock_pairs = clock_pairs_,
+                   .threads_when_armed = threads_when_armed_};
+  WithOwnDescriptors([&data] { data.threads = ThreadTimes::Now(); });
+  if (DeviceTracer* tracer = tracer_) DrainTracer(*tracer, data);
+  return data;
+}
+
+void Capture::DrainTracer(DeviceTracer& tracer, CaptureData& data) {
+  drain_began_ = true;
+  const Deadline deadline = In(std::chrono::nanoseconds(options_.device_wait_ns));
+  const auto drain = [this, &tracer, deadline] {
+    tracer.Drain(recorded_, [&] { return drain_cut_short_ || Passed(deadline); });
+    drained_.Set();
+  };
+  const auto stop = [this, &tracer] {
+    tracer.Stop();
+    stopped_.Set();
+  };
+  const bool started = StartThread([this, drain, stop] {
+    drain();
+    may_stop_.WaitUntil(In(kWritePatience));
+    stop();
+  });
+  if (!started) drain();
+  const bool drained = drained_.WaitUntil(deadline + kVendorPatience);
+  data.tracer = tracer.info();
+  data.device = tracer.Take();
+  if (!started) stop();
+  if (!drained) data.device.problems.push_back({CaptureGap::kCuptiError, "CUPTI did not finish flushing its records"});
+}
+
+void Capture::CreateDump(CaptureData& data, const std::optional<Problem>& no_cuda, ProbeLog& probes) {
+  const bool first_dump = !file_->in_place();
+  if (no_cuda) {
+    if (first_dump && !data.loader) Tell(no_cuda->text + "; the dump has NVTX ranges only");
+    data.device.problems.push_back(*no_cuda);
+  }
+  const schema::Mode mode = options_.choice.mode;
+  if (data.tracer && data.warmup_steps == 0 && (schema::IsChained(mode) || mode == schema::Mode::kProfilerApi))
+    data.device.problems.push_back({CaptureGap::kNotWarmedUp, "no update ran under tracing before this one"});
+  const bool created = file_->Create([&](RecordWriter& out) {
+    WriteCapture(out, options_, placement_, budget_, data);
+    probes.Write(out);
+  });
+  if (created && first_dump && !LeaveNote(schema::kDumpNote, file_->path().string()))
+    Tell("wrote " + schema::Printable(file_->path().string()));
+}
+
+void Capture::StopTracer() {
+  may_stop_.Set();
+  tracer_hung_ = drain_began_ && !stopped_.WaitUntil(In(kVendorPatience));
+}
+
+void Capture::AppendToDump(std::span<const StepTimes> steps, std::span<const Problem> problems, ProbeLog& probes,
+                           std::optional<schema::EndReason> end) {
+  if (steps.empty() && problems.empty() && !end && probes.empty()) return;
+  const auto fill = [&](RecordWriter& out) {
+    WriteProblems(out, problems);
+    WriteSteps(out, steps);
+    probes.Write(out);
+  };
+  WithOwnDescriptors([&] { file_->Append(fill, end); });
+}
+
+}  // namespace tracegraph::inject

@@ -1,0 +1,110 @@
+// One recording: its interval, its threads' logs, its turn at device tracing, and its dump. A capture is never
+// destroyed, since a thread may be in the middle of an append to one of its logs, or hung in CUPTI.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "inject/capture/budget.h"
+#include "inject/capture/clock.h"
+#include "inject/capture/device_records.h"
+#include "inject/capture/device_tracer.h"
+#include "inject/capture/dump_file.h"
+#include "inject/capture/probe_log.h"
+#include "inject/capture/process_info.h"
+#include "inject/capture/step_counter.h"
+#include "inject/capture/thread_log.h"
+#include "inject/capture/worker.h"
+#include "inject/capture/write_capture.h"
+#include "schema/job.h"
+#include "schema/options.h"
+
+namespace tracegraph::inject {
+
+class Capture {
+ public:
+  // A retake names the capture that it `replaces`, and takes over its file. That dump is added to until the retake has
+  // written its own.
+  Capture(const schema::CaptureOptions& options, const schema::Placement& placement, Budget& budget, int64_t base_ns,
+          const Capture* replaces = nullptr);
+
+  // These are safe on any thread. The caller of ArmTracer must hold no lock of ours.
+
+  bool is_retake() const { return is_retake_; }
+  // Does nothing the second time.
+  void ArmTracer(DeviceTracer& tracer);
+  // Gives up the wait for device work that is still running.
+  void CutDrainShort() { drain_cut_short_ = true; }
+  bool tracer_hung() const { return tracer_hung_; }
+  // While it is set, the program's probes are kept outside the recorded interval too.
+  bool probing() const { return probing_; }
+  void set_probing(bool probing) { probing_ = probing; }
+
+  // These need the session's lock.
+
+  void NoteArmed() { armed_at_ = Clock::Now(); }
+  void StartRecording(int64_t time);
+  void ExtendRecording(int64_t time);
+  void StopRecording();
+  void NoteDone() { done_at_ = Clock::Now(); }
+  int64_t done_at() const { return done_at_; }
+
+  ThreadLog* AddLog(std::unique_ptr<ThreadLog> log);
+  std::vector<const ThreadLog*> Logs() const;
+
+  // Adds a problem for the next segment of the dump. Returns false, and adds none, the second time.
+  bool MarkNotTypical(int64_t step, std::string_view reason);
+  std::vector<Problem> TakeProblems();
+
+  // These run on the worker, without the lock. Those that say so must be called through WithOwnDescriptors.
+
+  void SampleThreadsWhenArmed();
+  // Call it once recording has stopped. Waits for the device's records, for a bounded time.
+  CaptureData Collect();
+  // Through WithOwnDescriptors. `no_cuda` says why the dump has no device work, if CUDA was never initialised.
+  void CreateDump(CaptureData& data, const std::optional<Problem>& no_cuda, ProbeLog& probes);
+  // Switching tracing off may hang, so call it once the dump is safe.
+  void StopTracer();
+  void AppendToDump(std::span<const StepTimes> steps, std::span<const Problem> problems, ProbeLog& probes,
+                    std::optional<schema::EndReason> end);
+
+ private:
+  void DrainTracer(DeviceTracer& tracer, CaptureData& data);
+
+  const schema::CaptureOptions& options_;
+  const schema::Placement& placement_;
+  Budget& budget_;
+  const int64_t base_ns_;
+  const bool is_retake_;
+
+  std::atomic<DeviceTracer*> tracer_{nullptr};  // Once it is armed.
+  std::atomic<bool> drain_cut_short_{false};
+  std::atomic<bool> tracer_hung_{false};
+  std::atomic<bool> probing_{false};
+
+  // Under the session's lock. The first three do not change once recording has stopped.
+  int64_t armed_at_ = 0;
+  Interval recorded_;
+  std::vector<ClockPair> clock_pairs_;
+  int64_t done_at_ = 0;
+  std::vector<std::unique_ptr<ThreadLog>> logs_;
+  bool not_typical_ = false;
+  std::vector<Problem> problems_;
+
+  // Used on the worker only.
+  const std::shared_ptr<DumpFile> file_;
+  ThreadTimes threads_when_armed_;
+  bool drain_began_ = false;
+
+  // Between the worker and the thread that drains and stops the tracer.
+  Latch drained_;
+  Latch may_stop_;
+  Latch stopped_;
+};
+
+}  // namespace tracegraph::inject

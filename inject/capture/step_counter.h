@@ -1,0 +1,104 @@
+// Numbers the program's steps, and keeps their CPU times until they are written. The session locks around every call.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inject/capture/budget.h"
+#include "inject/capture/clock.h"
+#include "schema/options.h"
+#include "schema/vocabulary.h"
+
+namespace tracegraph::inject {
+
+// The `convention` of a step that the program asks for. No range marks it, so none has to end.
+inline constexpr int kByRequest = -1;
+
+// What begins a step.
+struct Marker {
+  int64_t time = 0;
+  uint32_t tid = 0;
+  std::string_view name = {};
+  int convention = 0;        // Which conventional name it has, in `auto` mode.
+  uint32_t correlation = 0;  // Of the launch, in `between_kernel` mode.
+};
+
+struct StepTimes {
+  int64_t number = 0;
+  Interval host;
+  uint32_t tid = 0;
+  uint32_t start_correlation = 0;
+  uint32_t end_correlation = 0;
+  schema::StepState state = schema::StepState::kClean;
+};
+
+class StepCounter {
+ public:
+  // With `records` false the steps are only counted, as on a rank that `--ranks` leaves out.
+  StepCounter(const schema::CaptureOptions& options, bool records, Budget& budget);
+
+  // Whether the marker begins a step. It does not before `--after`, while another is open on any thread, or if the
+  // first to be admitted had another convention.
+  bool Admit(const Marker& marker);
+  // Call it with an admitted marker, once the step before is closed.
+  void Open(const Marker& marker);
+  // Returns whether the open step ends with its marker, and not at the next one.
+  bool EndMarker();
+  // Returns the open step, if there is one, for the caller to give it a state and then to Keep it.
+  std::optional<StepTimes> Close(int64_t time, uint32_t correlation);
+  // A captured step is kept whatever the budget, since the dump cannot be read without it.
+  void Keep(const StepTimes& step, bool captured);
+  // No marker is admitted from now on.
+  void Finish() { finished_ = true; }
+
+  // Forgets all steps, if they have `convention` and `marker` can take their place. Returns whether it did.
+  bool Reset(const Marker& marker, int convention);
+  // Forgets the open step, if it is one by request. Returns whether it did.
+  bool Cancel();
+
+  void MarkOpenStepProbed();
+  // Applies to the clean steps that have not been taken yet.
+  void MarkWarmupBefore(int64_t number);
+
+  // The steps that have ended since the last call.
+  std::vector<StepTimes> TakeEnded();
+
+  // Every step so far, which the dump of a retake needs. Without it there can be no retake.
+  const std::optional<std::vector<StepTimes>>& history() const { return history_; }
+  void MarkHistoryWarmup();
+  void DropHistoryIfLong();
+
+  // Also the number of the open step.
+  int64_t count() const { return count_; }
+  // Markers that came before `--after`.
+  int64_t uncounted() const { return uncounted_; }
+  int64_t count_from() const { return count_from_; }
+  bool has_convention() const { return convention_.has_value(); }
+  bool by_request() const { return convention_ == kByRequest; }
+  bool step_open() const { return open_.has_value(); }
+  bool marker_open() const { return marker_open_; }
+  bool finished() const { return finished_; }
+  const std::string& marker_name() const { return marker_name_; }
+
+ private:
+  const schema::Mode mode_;
+  const bool records_;
+  Budget& budget_;
+  const int64_t count_from_;
+  std::optional<int> convention_;
+  std::string marker_name_;
+  bool marker_open_ = false;
+  bool finished_ = false;
+  int64_t uncounted_ = 0;
+  int64_t count_ = 0;
+  std::optional<StepTimes> open_;
+  std::vector<StepTimes> ended_;
+  size_t charged_bytes_ = 0;
+  std::optional<std::vector<StepTimes>> history_;
+};
+
+}  // namespace tracegraph::inject
