@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <optional>
 
 #include "schema/options.h"
@@ -76,6 +77,16 @@ std::optional<ProcessStatus> StatusOfProcess(int pid) {
 
 std::vector<std::string> EnvironmentOfProcess(int pid) {
   return Split(ReadTextFile("/proc/" + std::to_string(pid) + "/environ"), '\0');
+}
+
+bool HandlesSignal(int pid, int signal) {
+  constexpr std::string_view kLabel = "SigCgt:";  // A mask in hexadecimal, whose lowest bit is signal 1.
+  for (const std::string& line : Split(ReadTextFile("/proc/" + std::to_string(pid) + "/status"), '\n')) {
+    if (!line.starts_with(kLabel)) continue;
+    const uint64_t caught = std::strtoull(line.c_str() + kLabel.size(), nullptr, 16);
+    return ((caught >> (signal - 1)) & 1U) != 0;
+  }
+  return false;
 }
 
 double UsableCores() {

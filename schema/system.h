@@ -32,6 +32,9 @@ std::optional<ProcessStatus> StatusOfProcess(int pid);
 // NAME=VALUE, as the process was started with them. Empty if they cannot be read.
 std::vector<std::string> EnvironmentOfProcess(int pid);
 
+// Whether the process has a handler for the signal. False if it has ended.
+bool HandlesSignal(int pid, int signal);
+
 // The smaller of the affinity mask and the container's quota, which may be a fraction.
 double UsableCores();
 

@@ -49,6 +49,32 @@ constexpr auto kSlowEnd = 3s;
   _exit(write(report_to, &error, sizeof(error)) > 0 && error == ENOENT ? 127 : 126);
 }
 
+struct Forked {
+  pid_t pid = -1;
+  int error = 0;    // The errno, if there is no child.
+  int report = -1;  // A pipe that gives the errno of a failed exec, or closes empty.
+};
+
+// The program starts with `mask` as its signal mask.
+Forked ForkProgram(const ChildSpec& spec, const sigset_t& mask) {
+  std::array<int, 2> report{};
+  if (pipe2(report.data(), O_CLOEXEC) != 0) return {.error = errno};
+  const pid_t pid = fork();
+  if (pid == 0) Become(spec, mask, report[1]);
+  const int error = pid < 0 ? errno : 0;
+  close(report[1]);
+  return {.pid = pid, .error = error, .report = report[0]};
+}
+
+// Waits for the exec, and closes the pipe. Returns the errno if the program could not be started, and else 0.
+int TakeStartError(const Forked& child) {
+  if (child.report < 0) return child.error;
+  int error = 0;
+  const bool reported = read(child.report, &error, sizeof(error)) == sizeof(error);
+  close(child.report);
+  return reported ? error : child.error;
+}
+
 std::optional<siginfo_t> TakeSignal(const sigset_t& signals, std::chrono::nanoseconds patience) {
   siginfo_t info{};
   const timespec pause{.tv_sec = patience / 1s, .tv_nsec = (patience % 1s).count()};
@@ -168,18 +194,10 @@ ChildResult RunChild(const ChildSpec& spec) {
     tree = ProgramTree(spec.stop.mark);
   }
 
+  const Forked child = ForkProgram(spec, before);
   ChildResult result{.status = 126};
-  std::array<int, 2> report{};
-  const pid_t child = pipe2(report.data(), O_CLOEXEC) == 0 ? fork() : -1;
-  if (child == 0) Become(spec, before, report[1]);
-  if (child < 0) {
-    result.start_error = errno;
-  } else {
-    close(report[1]);
-    result = Supervisor(spec, child, signals, std::move(tree)).Run();
-    if (int error = 0; read(report[0], &error, sizeof(error)) == sizeof(error)) result.start_error = error;
-    close(report[0]);
-  }
+  if (child.pid > 0) result = Supervisor(spec, child.pid, signals, std::move(tree)).Run();
+  result.start_error = TakeStartError(child);
   sigprocmask(SIG_SETMASK, &before, nullptr);
   return result;
 }
@@ -188,6 +206,15 @@ int RunTool(const ChildSpec& spec) {
   const ChildResult result = RunChild(spec);
   if (result.interrupt != 0) DieOf(result.interrupt);
   return result.status;
+}
+
+bool StartDetached(std::vector<std::string> command) {
+  sigset_t mask;
+  sigprocmask(SIG_SETMASK, nullptr, &mask);
+  const Forked child = ForkProgram({.command = std::move(command)}, mask);
+  const bool started = TakeStartError(child) == 0;
+  if (!started && child.pid > 0) waitpid(child.pid, nullptr, 0);
+  return started;
 }
 
 std::optional<std::string> FindProgram(const std::string& name) {

@@ -44,6 +44,9 @@ ChildResult RunChild(const ChildSpec& spec);
 // For a program that only serves us: an interrupt ends this process as well. Returns the status.
 int RunTool(const ChildSpec& spec);
 
+// For a program that may outlive us, such as a browser. Returns whether it could be started, and does not wait for it.
+bool StartDetached(std::vector<std::string> command);
+
 // The path of an executable on PATH.
 std::optional<std::string> FindProgram(const std::string& name);
 

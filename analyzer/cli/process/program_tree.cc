@@ -1,6 +1,5 @@
 #include "analyzer/cli/process/program_tree.h"
 
-#include <absl/strings/numbers.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -46,16 +45,6 @@ std::vector<pid_t> Ancestors(const Processes& processes, pid_t pid) {
   return line;
 }
 
-bool HandlesTermination(pid_t pid) {
-  constexpr std::string_view kLabel = "SigCgt:";
-  for (const std::string& line :
-       schema::Split(schema::ReadTextFile("/proc/" + std::to_string(pid) + "/status"), '\n')) {
-    if (uint64_t caught = 0; line.starts_with(kLabel) && absl::SimpleHexAtoi(line.substr(kLabel.size()), &caught))
-      return (caught >> (SIGTERM - 1U) & 1U) != 0;
-  }
-  return false;
-}
-
 }  // namespace
 
 Processes ProcessesWith(const std::string& variable) {
@@ -99,9 +88,11 @@ Shutdown::Shutdown(ProgramTree& tree, pid_t program, const StopRequest& request,
     : tree_(tree), grace_(std::max<std::chrono::nanoseconds>(grace, kLeastTimeToDie)) {
   const Processes living = tree_.Living();
   const auto finished = [&request](pid_t pid) { return request.finished.contains(pid); };
+  const auto handles_sigterm = [](pid_t pid) { return schema::HandlesSignal(pid, SIGTERM); };
+  std::map<pid_t, std::vector<pid_t>> ancestors_of;
   std::set<pid_t> with_launchers;
   for (const auto& [pid, status] : living) {
-    const std::vector<pid_t> ancestors = Ancestors(living, pid);
+    const std::vector<pid_t>& ancestors = ancestors_of.emplace(pid, Ancestors(living, pid)).first->second;
     const bool trains = finished(pid) || (request.others.contains(pid) && std::ranges::none_of(ancestors, finished));
     if (trains) trainers_.insert(pid);
     if (!trains && pid != program) continue;
@@ -112,8 +103,8 @@ Shutdown::Shutdown(ProgramTree& tree, pid_t program, const StopRequest& request,
   // Parents first, or a shell would go on to its next command.
   std::multimap<size_t, pid_t> by_depth;
   for (const pid_t pid : with_launchers) {
-    const std::vector<pid_t> ancestors = Ancestors(living, pid);
-    if (!HandlesTermination(pid) || std::ranges::none_of(ancestors, HandlesTermination))
+    const std::vector<pid_t>& ancestors = ancestors_of.at(pid);
+    if (!handles_sigterm(pid) || std::ranges::none_of(ancestors, handles_sigterm))
       by_depth.emplace(ancestors.size(), pid);
   }
   for (const auto& [depth, pid] : by_depth) Terminate(pid);

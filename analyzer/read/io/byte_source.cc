@@ -6,13 +6,15 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
+#include <cstring>
+#include <locale>
 #include <string_view>
 #include <system_error>
 #include <utility>
 
 #include "analyzer/trace/faults.h"
-#include "schema/text.h"
 
 namespace tracegraph {
 namespace {
@@ -173,7 +175,9 @@ class ZstdSource final : public Decompressor {
 class Utf16Source final : public ByteSource {
  public:
   Utf16Source(std::string head, std::unique_ptr<ByteSource> rest)
-      : high_byte_(head.starts_with('\xFE') ? 0 : 1), wide_(std::move(head)), source_(std::move(rest)) {}
+      : swapped_(head.starts_with('\xFE') != (std::endian::native == std::endian::big)),
+        wide_(std::move(head)),
+        source_(std::move(rest)) {}
 
   absl::StatusOr<size_t> Read(std::span<char> into) override {
     while (narrow_.empty()) {
@@ -190,26 +194,32 @@ class Utf16Source final : public ByteSource {
   }
 
  private:
-  char32_t UnitAt(size_t at) const {
-    return static_cast<char32_t>(static_cast<unsigned char>(wide_[at + high_byte_]) << 8U) |
-           static_cast<unsigned char>(wide_[at + 1 - high_byte_]);
-  }
-
+  // Fills `narrow_`. Half a code unit, or half a surrogate pair, at the end of `wide_` stays there for the next block.
+  // iconv is not used, because glibc loads its UTF-16 converter from a module that a small container may lack.
   void Convert() {
-    size_t at = 0;
-    for (; at + 2 <= wide_.size(); at += 2) {
-      char32_t character = UnitAt(at);
-      if ((character & 0xFC00U) == 0xD800) {
-        if (at + 4 > wide_.size()) break;
-        if ((UnitAt(at + 2) & 0xFC00U) == 0xDC00)
-          character = 0x10000 + ((character & 0x3FFU) << 10U) + (UnitAt(at += 2) & 0x3FFU);
-      }
-      schema::AppendUtf8(narrow_, character);
+    constexpr size_t kMostBytesPerUnit = 3;
+    std::u16string units(wide_.size() / sizeof(char16_t), u'\0');
+    const size_t bytes = units.size() * sizeof(char16_t);
+    if (swapped_) {
+      swab(wide_.data(), units.data(), static_cast<ssize_t>(bytes));
+    } else {
+      std::memcpy(units.data(), wide_.data(), bytes);
     }
-    wide_.erase(0, at);
+    narrow_.resize(units.size() * kMostBytesPerUnit);
+
+    const auto& utf8 = std::use_facet<std::codecvt<char16_t, char, std::mbstate_t>>(std::locale::classic());
+    std::mbstate_t state{};
+    const char16_t* from = units.data();
+    char* to = narrow_.data();
+    // The only error is a lone surrogate, which becomes the replacement character.
+    while (utf8.out(state, from, units.data() + units.size(), from, to, narrow_.data() + narrow_.size(), to) ==
+           std::codecvt_base::error)
+      units[static_cast<size_t>(from - units.data())] = u'\uFFFD';
+    narrow_.resize(static_cast<size_t>(to - narrow_.data()));
+    wide_.erase(0, static_cast<size_t>(from - units.data()) * sizeof(char16_t));
   }
 
-  size_t high_byte_;
+  bool swapped_;  // The file's byte order is not this machine's.
   std::string wide_;
   std::string narrow_;
   std::unique_ptr<ByteSource> source_;
