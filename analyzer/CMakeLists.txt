@@ -40,13 +40,6 @@ analyzer_layer(render tracegraph_results ZLIB::ZLIB)
 analyzer_layer(export tracegraph_results)
 analyzer_layer(cli tracegraph_render tracegraph_export tracegraph_engine ${CMAKE_DL_LIBS})
 
-file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/schema/json/*.json)
-set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_schemas.cc)
-add_custom_command(OUTPUT ${embedded} DEPENDS ${schemas} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/schema/json -DOUTPUT=${embedded}
-          -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
-target_sources(tracegraph_cli PRIVATE ${embedded})
-
 find_file(DAGRE_SCRIPT dagre.js HINTS ${TRACEGRAPH_DEPS}/dagre/xstatic/pkg/dagre/data /usr/share/nodejs/dagre/dist)
 set(dagre $<$<BOOL:${DAGRE_SCRIPT}>:${DAGRE_SCRIPT}>)
 if(NOT DAGRE_SCRIPT)
@@ -58,7 +51,7 @@ add_custom_command(OUTPUT ${viewer} DEPENDS ${viewer_sources} ${dagre} ${PROJECT
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/html -DDAGRE=${dagre} -DOUTPUT=${viewer}
           -P ${PROJECT_SOURCE_DIR}/cmake/EmbedViewer.cmake)
 target_sources(tracegraph_render PRIVATE ${viewer})
-set_source_files_properties(${embedded} ${viewer} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(${viewer} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(tracegraph cli/main.cc)
 target_link_libraries(tracegraph PRIVATE tracegraph_cli CLI11::CLI11)

@@ -1,4 +1,4 @@
-// The dump's record kinds and field names. docs/formats.md gives their meaning, and json/dump.json their types.
+// The dump's record kinds and field names. json/dump.json gives their types and meanings.
 #pragma once
 
 #include <cstdint>
@@ -44,7 +44,7 @@ constexpr auto EnumNames(Kind /*tag*/) {
                "end", "probe");
 }
 
-// Fields of every record but the header. The reader keeps one presence bit for each, so there are at most 64.
+// Fields of every record but the header.
 enum class Field : uint8_t {
   kKind,
   kId,

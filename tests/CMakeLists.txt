@@ -6,6 +6,9 @@ target_link_libraries(unit_tests PRIVATE fuzz_targets GTest::gmock GTest::gtest_
 compile_in_batches(unit_tests)
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
+add_executable(generate generate.cc)
+target_link_libraries(generate PRIVATE tracegraph_render)
+target_compile_options(generate PRIVATE -O0)
 add_test(NAME unit COMMAND unit_tests)
 add_test(NAME programs COMMAND ${TRACEGRAPH_DEPS}/python/bin/python -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 

@@ -79,7 +79,7 @@ void Unblock(const StepGraph& step, std::span<const CallId> calls, Lags& lags) {
     if ((edge.cause != Cause::kSync && edge.cause != Cause::kCall) || !std::ranges::binary_search(calls, edge.call))
       return;
     const Nanos left = step.trace().calls[edge.call].has_work ? step.graph.Typical(Cause::kCall) : 0;
-    lag = edge.cause == Cause::kSync ? kRemoved : std::min(lag, left);
+    lag = edge.cause == Cause::kSync ? kRemovedEdge : std::min(lag, left);
   });
 }
 

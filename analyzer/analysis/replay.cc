@@ -46,7 +46,7 @@ std::pair<Nanos, const Edge*> ReadyTime(const Graph& graph, const Lags& lags, co
   const Edge* last = nullptr;
   for (const Edge& edge : graph.EdgesInto(node)) {
     const Nanos lag = lags[static_cast<size_t>(&edge - graph.edges.data())];
-    if (lag == kRemoved) continue;
+    if (lag == kRemovedEdge) continue;
     const Nanos ready = std::min(times[edge.from] + lag, kLatestInReplay);
     if (last != nullptr && (ready < time || (ready == time && !edge.binding))) continue;
     time = ready;

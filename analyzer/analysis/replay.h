@@ -13,7 +13,7 @@ struct Lags : std::vector<Nanos, TableAllocator<Nanos>> {
 };
 
 // As a lag: nothing waits on this edge any more. Only a wait may be removed, since its node has its thread's edge too.
-inline constexpr Nanos kRemoved = -1;
+inline constexpr Nanos kRemovedEdge = -1;
 
 Lags MeasuredLags(const Graph& graph);
 

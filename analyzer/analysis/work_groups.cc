@@ -21,7 +21,7 @@ auto Pick(const Selector& selector, Collect collect) {
 }
 
 template <typename Key, typename Group>
-std::vector<Group> Values(std::map<Key, Group>& groups) {
+std::vector<Group> InOrder(std::map<Key, Group>& groups) {
   std::vector<Group> values;
   values.reserve(groups.size());
   for (auto& [key, group] : groups) values.push_back(std::move(group));
@@ -78,7 +78,7 @@ std::vector<KernelGroup> GroupKernels(const Selection& selection, const Selector
               .first->second.time.Add(stats);
       }
     }
-    return Values(groups);
+    return InOrder(groups);
   });
 }
 
@@ -100,7 +100,7 @@ std::vector<CallGroup> GroupCalls(const Selection& selection, const Selector& se
         if (keep(Place{})) groups.try_emplace(name, CallGroup{name, api}).first->second.time.Add(stats);
       }
     }
-    return Values(groups);
+    return InOrder(groups);
   });
 }
 
@@ -125,7 +125,7 @@ std::vector<CopyGroup> GroupCopies(const Selection& selection, const Selector& s
               .name = name, .kind = kind.first, .direction = kind.second, .time = stats, .bytes = std::nullopt};
       }
     }
-    return Values(groups);
+    return InOrder(groups);
   });
 }
 

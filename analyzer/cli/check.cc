@@ -37,19 +37,19 @@ absl::StatusOr<int> CheckRun(const Args& args) {
   TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
   TG_ASSIGN_OR_RETURN(Facts facts, engine.BaselineFacts());
 
-  Json document =
+  CheckResult check =
       Check(baseline, facts, baseline.facts.empty() && rewrites ? 0 : static_cast<size_t>(limit.value_or(kUsualLimit)));
-  document["baseline_file"] = path;
-  document["gaps"] = GapsJson(ListGaps(engine.analysis().selection()));
+  check.baseline_file = path;
+  check.gaps = ShownGaps(ListGaps(engine.analysis().selection()));
   std::vector<std::string> inputs = engine.input_paths();
   if (rewrites) {
     baseline.facts = std::move(facts);
     TG_RETURN_IF_ERROR(WriteOutput(path, inputs, [&baseline](std::ostream& out) { out << baseline.Text(); }));
-    document.update({{"passed", true}, {"updated", true}});
+    check.passed = check.updated = true;
   }
   inputs.push_back(path);
-  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return CheckText(document); }, inputs));
-  return document["passed"].get<bool>() ? kDone : kGateFailed;
+  TG_RETURN_IF_ERROR(Emit(args, ToValue(check), [&check] { return CheckText(check); }, inputs));
+  return check.passed ? kDone : kGateFailed;
 }
 
 }  // namespace

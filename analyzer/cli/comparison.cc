@@ -47,9 +47,9 @@ SideInput BaselineSide(const Args& args, const std::string& path) {
   return CandidateSide(flags, path);
 }
 
-absl::StatusOr<Json> CompareIfAsked(const Args& args, const Engine& engine, size_t limit,
-                                    std::vector<std::string>& input_paths) {
-  if (!args.Has("baseline")) return Json();
+absl::StatusOr<std::optional<Comparison>> CompareIfAsked(const Args& args, const Engine& engine, size_t limit,
+                                                         std::vector<std::string>& input_paths) {
+  if (!args.Has("baseline")) return std::nullopt;
   TG_ASSIGN_OR_RETURN(CompareOptions options, CompareOptionsFrom(args));
   options.limit = limit;
   SideInput candidate = CandidateSide(args, args.Text("INPUT"));
@@ -60,11 +60,11 @@ absl::StatusOr<Json> CompareIfAsked(const Args& args, const Engine& engine, size
 absl::StatusOr<int> PrintComparison(const Args& args, const SideInput& baseline, const SideInput& candidate,
                                     const CompareOptions& options) {
   std::vector<std::string> inputs;
-  TG_ASSIGN_OR_RETURN(const Json document, CompareInputs(baseline, candidate, options, inputs));
-  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return CompareText(document); }, inputs));
+  TG_ASSIGN_OR_RETURN(const Comparison comparison, CompareInputs(baseline, candidate, options, inputs));
+  TG_RETURN_IF_ERROR(Emit(args, ToValue(comparison), [&comparison] { return CompareText(comparison); }, inputs));
   if (!args.Has("fail-on-regression")) return kDone;
-  if (document["verdict"] == "incomparable") return kUnusableInput;
-  return document["verdict"] == "regressed" ? kGateFailed : kDone;
+  if (comparison.verdict == Verdict::kIncomparable) return kUnusableInput;
+  return comparison.verdict == Verdict::kRegressed ? kGateFailed : kDone;
 }
 
 }  // namespace tracegraph::cli

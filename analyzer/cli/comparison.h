@@ -20,8 +20,8 @@ SideInput CandidateSide(const Args& args, const std::string& path);
 SideInput BaselineSide(const Args& args, const std::string& path);
 
 // Compares INPUT, which `engine` has open, with `--baseline` if that is given. Adds what it reads to `input_paths`.
-absl::StatusOr<Json> CompareIfAsked(const Args& args, const Engine& engine, size_t limit,
-                                    std::vector<std::string>& input_paths);
+absl::StatusOr<std::optional<Comparison>> CompareIfAsked(const Args& args, const Engine& engine, size_t limit,
+                                                         std::vector<std::string>& input_paths);
 
 // Compares, prints the result as `args` ask, and returns the exit status.
 absl::StatusOr<int> PrintComparison(const Args& args, const SideInput& baseline, const SideInput& candidate,

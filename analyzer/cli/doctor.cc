@@ -13,6 +13,7 @@
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/process/signals.h"
 #include "analyzer/findings/gap_list.h"
+#include "analyzer/render/text.h"
 #include "schema/cupti_search.h"
 #include "schema/job.h"
 #include "schema/system.h"
@@ -21,52 +22,45 @@
 namespace tracegraph::cli {
 namespace {
 
-// `missing` limits what can be captured here; `failed` means that something that should work does not.
-enum class State : uint8_t { kOk, kMissing, kSkipped, kFailed };
-constexpr auto EnumNames(State /*tag*/) { return schema::Names("ok", "missing", "skipped", "failed"); }
-
-struct Check {
-  std::string name;
-  State state;
-  std::string detail;
-};
-
 constexpr const char* kCheckProgram = "tracegraph-check";
 
 // Opened and never called: without a driver, CUPTI 13.2 crashes in any call. The capture below is what proves it.
-Check CheckCupti() {
+MachineCheck CheckCupti() {
   const std::optional<std::string> wanted = schema::GetVariable(schema::VariableOf("cupti"));
   for (const std::string& candidate : wanted ? std::vector{*wanted} : schema::CuptiCandidates({})) {
     void* library = dlopen(candidate.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     Dl_info info{};
     if (library != nullptr && dladdr(dlsym(library, "cuptiGetVersion"), &info) != 0)
-      return {"cupti", State::kOk, info.dli_fname};
+      return {"cupti", CheckState::kOk, info.dli_fname};
   }
-  return {"cupti", State::kMissing, "none is installed; a program that brings its own, as PyTorch does, needs none"};
+  return {"cupti", CheckState::kMissing,
+          "none is installed; a program that brings its own, as PyTorch does, needs none"};
 }
 
-Check CheckEnvironment() {
+MachineCheck CheckEnvironment() {
   const auto others = OtherInjectedTools();
-  if (others.empty()) return {"environment", State::kOk, "no other tool is injected"};
+  if (others.empty()) return {"environment", CheckState::kOk, "no other tool is injected"};
   const auto& [variable, other] = *others.begin();
-  return {"environment", State::kMissing, fmt::format("{} names another tool, {}", variable, other)};
+  return {"environment", CheckState::kMissing, fmt::format("{} names another tool, {}", variable, other)};
 }
 
 std::string FirstLine(const std::string& text) { return text.substr(0, text.find('\n')); }
 
 // The check program says on standard error which GPU it would use, or why there is none.
-Check CheckGpu(const std::string& program, const std::string& scratch) {
+MachineCheck CheckGpu(const std::string& program, const std::string& scratch) {
   const ChildSpec spec{.command = {program, "describe"},
                        .environment = {{schema::kCudaInjectionVariable, std::nullopt}},
                        .error_file = scratch + "/describe"};
   const bool found = RunTool(spec) == 0;
-  return {"gpu", found ? State::kOk : State::kMissing, FirstLine(schema::ReadTextFile(spec.error_file))};
+  return {"gpu", found ? CheckState::kOk : CheckState::kMissing, FirstLine(schema::ReadTextFile(spec.error_file))};
 }
 
 // Each step of the check program has the spans "upload", "compute" and "download", with two kernels and two copies.
-Check CheckCapture(const std::string& program, const std::string& scratch, bool gpu) {
+MachineCheck CheckCapture(const std::string& program, const std::string& scratch, bool gpu) {
   const std::string name = gpu ? "gpu_capture" : "nvtx_capture";
-  const auto failed = [&name](const std::string& why) { return Check{name, State::kFailed, FirstLine(why)}; };
+  const auto failed = [&name](const std::string& why) {
+    return MachineCheck{name, CheckState::kFailed, FirstLine(why)};
+  };
   ChildSpec spec{.command = {program, gpu ? "gpu" : "host"}, .error_file = scratch + "/" + name + ".log"};
   for (const schema::OptionSpec& option : schema::kSelectionOptions)
     spec.environment[schema::VariableOf(option.flag)] = std::nullopt;
@@ -85,7 +79,7 @@ Check CheckCapture(const std::string& program, const std::string& scratch, bool 
   const PathId compute = selection.paths.Find("step/compute");
   if (!compute || selection.scopes.front().spans().size() != 4)
     return failed("the dump lacks the test program's ranges");
-  if (!gpu) return {name, State::kOk, "a test program's ranges were captured"};
+  if (!gpu) return {name, CheckState::kOk, "a test program's ranges were captured"};
   const Column<PathNode, PathCost> costs = CostsByPath(selection);
   const WorkTotals& launched = costs[compute].all;
   if (launched.kernels != 2 || launched.kernel_ns == 0 || costs[Paths::kRoot].all.copies != 2) {
@@ -93,46 +87,39 @@ Check CheckCapture(const std::string& program, const std::string& scratch, bool 
     return failed(fmt::format("{} of 2 kernels and {} of 2 copies were captured{}", launched.kernels,
                               costs[Paths::kRoot].all.copies, gaps.empty() ? "" : ": " + gaps.front().message));
   }
-  return {name, State::kOk,
+  return {name, CheckState::kOk,
           fmt::format("2 kernels and 2 copies were captured under their ranges, with CUPTI version {}",
                       selection.scopes.front().trace().provenance.cupti_version.value_or(0))};
 }
 
-absl::StatusOr<std::vector<Check>> RunChecks() {
+absl::StatusOr<std::vector<MachineCheck>> RunChecks() {
   const absl::StatusOr<std::string> library = FindInstalled(kLibraryName);
   const absl::StatusOr<std::string> program = FindInstalled(kCheckProgram);
   const std::optional<std::string> nsys = FindProgram("nsys");
-  std::vector<Check> checks = {
-      {"library", library.ok() ? State::kOk : State::kMissing,
-       library.value_or(std::string(library.status().message()))},
-      CheckEnvironment(),
-      CheckCupti(),
-      {"nsys", nsys ? State::kOk : State::kMissing, nsys.value_or("not on PATH; only .nsys-rep files need it")}};
+  std::vector<MachineCheck> checks = {{"library", library.ok() ? CheckState::kOk : CheckState::kMissing,
+                                       library.value_or(std::string(library.status().message()))},
+                                      CheckEnvironment(),
+                                      CheckCupti(),
+                                      {"nsys", nsys ? CheckState::kOk : CheckState::kMissing,
+                                       nsys.value_or("not on PATH; only .nsys-rep files need it")}};
   if (!library.ok() || !program.ok()) {
-    checks.push_back({"nvtx_capture", State::kSkipped, "the library and its test program are needed"});
+    checks.push_back({"nvtx_capture", CheckState::kSkipped, "the library and its test program are needed"});
     return checks;
   }
   TG_ASSIGN_OR_RETURN(const TemporaryPath scratch, TemporaryPath::MakeFolder());
   checks.push_back(CheckGpu(*program, scratch.path()));
-  const bool gpu = checks.back().state == State::kOk;
+  const bool gpu = checks.back().state == CheckState::kOk;
   checks.push_back(CheckCapture(*program, scratch.path(), /*gpu=*/false));
   checks.push_back(gpu ? CheckCapture(*program, scratch.path(), gpu)
-                       : Check{"gpu_capture", State::kSkipped, "needs a GPU"});
+                       : MachineCheck{"gpu_capture", CheckState::kSkipped, "needs a GPU"});
   return checks;
 }
 
 absl::StatusOr<int> Doctor(const Args& args) {
-  TG_ASSIGN_OR_RETURN(const std::vector<Check> checks, RunChecks());
-  const bool healthy = std::ranges::count(checks, State::kFailed, &Check::state) == 0;
-  Json document = NewDocument("doctor");
-  document.update({{"version", TRACEGRAPH_VERSION}, {"ok", healthy}});
-  std::string text;
-  for (const Check& check : checks) {
-    document["checks"].push_back({{"name", check.name}, {"state", Word(check.state)}, {"detail", check.detail}});
-    text += fmt::format("{:<9}{:<14}{}\n", schema::NameOf(check.state), check.name, schema::Printable(check.detail));
-  }
-  TG_RETURN_IF_ERROR(Emit(args, document, [&text] { return text; }));
-  return healthy ? kDone : kGateFailed;
+  DoctorResult doctor;
+  TG_ASSIGN_OR_RETURN(doctor.checks, RunChecks());
+  TG_RETURN_IF_ERROR(Emit(args, ToValue(doctor), [&doctor] { return DoctorText(doctor); }));
+  return doctor.ok() ? kDone : kGateFailed;
 }
 
 }  // namespace

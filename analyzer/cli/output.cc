@@ -21,6 +21,8 @@
 #include "analyzer/cli/terminal.h"
 #include "analyzer/read/bundle.h"
 #include "analyzer/read/run_reader.h"
+#include "analyzer/results/json_text.h"
+#include "analyzer/results/small_results.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -185,7 +187,7 @@ bool WantsJson(const Args& args) {
   return args.Has("format") ? args.Text("format") == "json" : args.Text("output").ends_with(".json");
 }
 
-absl::Status Emit(const Args& args, const Json& document, const std::function<std::string()>& text,
+absl::Status Emit(const Args& args, const Value& document, const std::function<std::string()>& text,
                   std::span<const std::string> inputs) {
   const std::string path = args.Text("output");
   const int descriptor = IsStandardOutput(path) ? STDOUT_FILENO : -1;
@@ -221,11 +223,7 @@ absl::Status WriteOutput(const std::string& path, std::span<const std::string> i
 int ReportError(const absl::Status& error, bool json) {
   const std::string message(error.message());
   EndProgress();
-  if (json) {
-    Json document = NewDocument("error");
-    document["error"] = {{"code", CodeOf(error)}, {"message", message}, {"line", OrNull(LineOf(error))}};
-    std::cout << ToJsonText(document);
-  }
+  if (json) std::cout << ToJsonText(ToValue(ErrorResult{{CodeOf(error), message, LineOf(error)}}));
   Log(Styled("error", Style::kAlarm, STDERR_FILENO), message);
   return IsUsageError(error) ? kWrongUsage : kUnusableInput;
 }

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "analyzer/base/value.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/results/document.h"
 
 namespace tracegraph::cli {
 
@@ -24,7 +24,7 @@ absl::Status CheckFormat(const Args& args);
 bool WantsJson(const Args& args);
 
 // Writes `document` or its text, as the flags ask. `inputs` are the files that it was made from.
-absl::Status Emit(const Args& args, const Json& document, const std::function<std::string()>& text,
+absl::Status Emit(const Args& args, const Value& document, const std::function<std::string()>& text,
                   std::span<const std::string> inputs = {});
 
 // A file is written whole or not at all, and keeps its mode. It is never one of `inputs`, nor a trace in a folder among

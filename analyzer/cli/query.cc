@@ -18,9 +18,7 @@ absl::StatusOr<int> PrintQuery(const Args& args) {
 
   TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
   TG_ASSIGN_OR_RETURN(const QueryResult result, engine.Query(request, CommandsFor(InputAsTyped(args))));
-  TG_RETURN_IF_ERROR(Emit(
-      args, result.document, [&result] { return QueryText(result.document, result.shown_columns); },
-      engine.input_paths()));
+  TG_RETURN_IF_ERROR(Emit(args, ToValue(result), [&result] { return QueryText(result); }, engine.input_paths()));
   return kDone;
 }
 
@@ -28,7 +26,7 @@ absl::StatusOr<int> PrintQuery(const Args& args) {
 
 Command QueryCommand() {
   std::string footer = "Kinds, and what one row is:\n";
-  for (const QueryKind& kind : QueryKinds()) footer += fmt::format("  {:<15}{}\n", kind.name, kind.rows);
+  for (const QueryKind& kind : QueryKinds()) footer += fmt::format("  {:<15}{}\n", kind.name, kind.what);
   return Command{
       .name = "query",
       .help = "List one kind of evidence, sorted and paged",

@@ -5,6 +5,7 @@
 #include "analyzer/cli/write_bundle.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/viewer.h"
+#include "analyzer/results/json_text.h"
 #include "analyzer/results/summary.h"
 #include "schema/text.h"
 
@@ -26,25 +27,27 @@ absl::StatusOr<int> WriteReport(const Args& args) {
   TG_ASSIGN_OR_RETURN(const InputRequest request, InputRequestFrom(args, args.Text("INPUT")));
   TG_ASSIGN_OR_RETURN(const Engine engine, Open(request));
   std::vector<std::string> inputs = engine.input_paths();
-  TG_ASSIGN_OR_RETURN(const Json comparison, CompareIfAsked(args, engine, kComparisonRows, inputs));
-  const Json packet = engine.MakeReport(CommandsFor(InputAsTyped(args)), comparison);
-  const std::string markdown = PacketMarkdown(packet);
+  TG_ASSIGN_OR_RETURN(const std::optional<Comparison> comparison,
+                      CompareIfAsked(args, engine, kComparisonRows, inputs));
+  const Report report = engine.MakeReport(CommandsFor(InputAsTyped(args)), comparison);
+  const std::string markdown = ReportMarkdown(report);
 
   if (args.Has("bundle")) {
     // Its commands are for whoever gets the bundle, and stands in it.
     const Speller inside = CommandsFor(".");
-    const Json own = engine.MakeReport(inside, comparison);
+    const Report own = engine.MakeReport(inside, comparison);
     TG_RETURN_IF_ERROR(WriteBundle(args.Text("bundle"), request, engine.run(),
-                                   {{"packet.json", ToJsonText(own)},
-                                    {"report.md", PacketMarkdown(own)},
-                                    {"viewer.html", ViewerHtml(engine.analysis(), ".", inside, comparison)}}));
+                                   {{"packet.json", ToJsonText(ToValue(own))},
+                                    {"report.md", ReportMarkdown(own)},
+                                    {"viewer.html", ViewerHtml(engine.View(inside, comparison), ".")}}));
     Note("wrote the bundle " + schema::Printable(args.Text("bundle")));
   }
   if (args.Has("json"))
-    TG_RETURN_IF_ERROR(WriteOutput(args.Text("json"), inputs, [&](std::ostream& out) { out << ToJsonText(packet); }));
+    TG_RETURN_IF_ERROR(
+        WriteOutput(args.Text("json"), inputs, [&](std::ostream& out) { out << ToJsonText(ToValue(report)); }));
   if (args.Has("markdown"))
     TG_RETURN_IF_ERROR(WriteOutput(args.Text("markdown"), inputs, [&](std::ostream& out) { out << markdown; }));
-  if (emits) TG_RETURN_IF_ERROR(Emit(args, packet, [&markdown] { return std::string(markdown); }, inputs));
+  if (emits) TG_RETURN_IF_ERROR(Emit(args, ToValue(report), [&markdown] { return std::string(markdown); }, inputs));
   return kDone;
 }
 

@@ -9,6 +9,7 @@
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/render/text.h"
+#include "analyzer/results/json_text.h"
 #include "analyzer/results/summary.h"
 #include "schema/redact.h"
 #include "schema/text.h"
@@ -23,9 +24,9 @@ void PrintSummary(const Args& args, const std::string& input) {
     ReportError(engine.status(), /*json=*/false);
     return;
   }
-  const Json summary = engine->Summarize(CommandsFor(schema::ShellQuote(input)));
+  const Summary summary = engine->Summarize(CommandsFor(schema::ShellQuote(input)));
   EndProgress();
-  std::cerr << (args.Text("format") == "json" ? ToJsonText(summary)
+  std::cerr << (args.Text("format") == "json" ? ToJsonText(ToValue(summary))
                                               : Styled(SummaryText(summary), Style::kBold, STDERR_FILENO));
 }
 

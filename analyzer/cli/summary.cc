@@ -10,8 +10,8 @@ namespace {
 
 absl::StatusOr<int> SummarizeInput(const Args& args) {
   TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
-  const Json summary = engine.Summarize(CommandsFor(InputAsTyped(args)));
-  TG_RETURN_IF_ERROR(Emit(args, summary, [&summary] { return SummaryText(summary); }, engine.input_paths()));
+  const Summary summary = engine.Summarize(CommandsFor(InputAsTyped(args)));
+  TG_RETURN_IF_ERROR(Emit(args, ToValue(summary), [&summary] { return SummaryText(summary); }, engine.input_paths()));
   return kDone;
 }
 

@@ -1,7 +1,4 @@
-#include <spawn.h>
-#include <unistd.h>
 
-#include <array>
 #include <filesystem>
 
 #include "analyzer/cli/command.h"
@@ -17,14 +14,6 @@ namespace {
 
 constexpr size_t kComparisonRowsInViewer = 60;
 
-// The browser may outlive us, so it is not waited for.
-bool OpenInBrowser(std::string path) {
-  std::string browser = schema::GetVariable("BROWSER").value_or("xdg-open");
-  const std::array<char*, 3> words = {browser.data(), path.data(), nullptr};
-  pid_t child = 0;
-  return posix_spawnp(&child, browser.c_str(), nullptr, nullptr, words.data(), environ) == 0;
-}
-
 absl::StatusOr<int> WriteViewer(const Args& args) {
   const std::string output = args.Text("output");
   if (output.empty() || (output == "-" && args.Has("open")))
@@ -32,13 +21,15 @@ absl::StatusOr<int> WriteViewer(const Args& args) {
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> most, args.Number("max-events", 1));
   TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
   std::vector<std::string> inputs = engine.input_paths();
-  TG_ASSIGN_OR_RETURN(const Json comparison, CompareIfAsked(args, engine, kComparisonRowsInViewer, inputs));
+  TG_ASSIGN_OR_RETURN(const std::optional<Comparison> comparison,
+                      CompareIfAsked(args, engine, kComparisonRowsInViewer, inputs));
   const std::string typed = InputAsTyped(args);
-  const std::string html = ViewerHtml(engine.analysis(), typed, CommandsFor(typed), comparison,
-                                      most ? static_cast<size_t>(*most) : kMostDrawnEvents);
+  const std::string html = ViewerHtml(
+      engine.View(CommandsFor(typed), comparison, most ? static_cast<size_t>(*most) : kMostDrawnEvents), typed);
   TG_RETURN_IF_ERROR(WriteOutput(output, inputs, [&html](std::ostream& out) { out << html; }));
   if (output != "-") Note("wrote " + schema::Printable(output));
-  if (args.Has("open") && !OpenInBrowser(std::filesystem::absolute(output)))
+  const std::string browser = schema::GetVariable("BROWSER").value_or("xdg-open");
+  if (args.Has("open") && !StartDetached({browser, std::filesystem::absolute(output)}))
     Note("no browser could be started; install xdg-open, or name one in BROWSER");
   return kDone;
 }

@@ -29,8 +29,8 @@ absl::StatusOr<int> PrintWhatIf(const Args& args) {
     scales.push_back(std::move(scale));
   }
   TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
-  TG_ASSIGN_OR_RETURN(const Json document, engine.WhatIf(scales, args.All("fix")));
-  TG_RETURN_IF_ERROR(Emit(args, document, [&document] { return WhatIfText(document); }, engine.input_paths()));
+  TG_ASSIGN_OR_RETURN(const Forecast forecast, engine.WhatIf(scales, args.All("fix")));
+  TG_RETURN_IF_ERROR(Emit(args, ToValue(forecast), [&forecast] { return WhatIfText(forecast); }, engine.input_paths()));
   return kDone;
 }
 

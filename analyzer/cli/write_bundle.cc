@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "analyzer/base/format.h"
@@ -12,6 +13,8 @@
 #include "analyzer/read/bundle.h"
 #include "analyzer/read/io/byte_source.h"
 #include "analyzer/read/io/input.h"
+#include "analyzer/results/json_text.h"
+#include "analyzer/results/small_results.h"
 #include "schema/job.h"
 #include "schema/redact.h"
 #include "schema/text.h"
@@ -20,6 +23,7 @@ namespace tracegraph::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
 
 // Wherever a dump, a digest or a candle-graph trace keeps a command line or tags.
 void RedactRecord(Json& record) {
@@ -105,14 +109,12 @@ absl::Status WriteBundle(const std::string& folder, const InputRequest& request,
   if (fs::exists(target, error) && !(fs::is_directory(target, error) && fs::is_empty(target, error)))
     return UsageError("folder_in_use", schema::Printable(folder) + " exists; a bundle needs a new or empty folder");
 
-  Json info = NewDocument("bundle");
-  info["written_by"] = "tracegraph " TRACEGRAPH_VERSION;
-  info["flags"] = Json::object();
+  BundleInfo info;
   for (const Flag& flag : InputFlags()) {
     if (const auto given = request.portable_flags.find(flag.name); given != request.portable_flags.end())
-      info["flags"][flag.name] = given->second;
+      info.flags.push_back({flag.name, Value(given->second)});
   }
-  files[std::string(kBundleInfoName)] = ToJsonText(info);
+  files[std::string(kBundleInfoName)] = ToJsonText(ToValue(info));
 
   const TemporaryPath scratch(target.parent_path() / fmt::format(".tracegraph-{}.bundle", getpid()));
   const fs::path first = scratch.path();

@@ -24,8 +24,8 @@ absl::StatusOr<Side> ReadSide(const SideInput& input, Paths& paths, std::vector<
 
 }  // namespace
 
-absl::StatusOr<Json> CompareInputs(const SideInput& baseline, const SideInput& candidate, const CompareOptions& options,
-                                   std::vector<std::string>& input_paths) {
+absl::StatusOr<Comparison> CompareInputs(const SideInput& baseline, const SideInput& candidate,
+                                         const CompareOptions& options, std::vector<std::string>& input_paths) {
   Paths paths;
   TG_ASSIGN_OR_RETURN(const Side old, ReadSide(baseline, paths, input_paths));
   TG_ASSIGN_OR_RETURN(const Side now, ReadSide(candidate, paths, input_paths));

@@ -17,7 +17,7 @@ struct SideInput {
 };
 
 // Adds the paths that it reads to `input_paths`.
-absl::StatusOr<Json> CompareInputs(const SideInput& baseline, const SideInput& candidate, const CompareOptions& options,
-                                   std::vector<std::string>& input_paths);
+absl::StatusOr<Comparison> CompareInputs(const SideInput& baseline, const SideInput& candidate,
+                                         const CompareOptions& options, std::vector<std::string>& input_paths);
 
 }  // namespace tracegraph

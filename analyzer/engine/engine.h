@@ -12,6 +12,7 @@
 #include "analyzer/results/baseline/check.h"
 #include "analyzer/results/queries/queries.h"
 #include "analyzer/results/summary.h"
+#include "analyzer/results/view/view_data.h"
 #include "analyzer/results/whatif.h"
 
 namespace tracegraph {
@@ -24,14 +25,18 @@ class Engine {
   // For traces that are in memory already, with their ranks assigned.
   static absl::StatusOr<Engine> Open(Run run, const OpenOptions& options);
 
-  Json Summarize(const Speller& spell) const { return tracegraph::Summarize(*analysis_, spell); }
-  Json MakeReport(const Speller& spell, const Json& comparison = Json()) const {
-    return BuildPacket(*analysis_, spell, comparison);
+  Summary Summarize(const Speller& spell) const { return tracegraph::Summarize(*analysis_, spell); }
+  Report MakeReport(const Speller& spell, const std::optional<Comparison>& comparison = {}) const {
+    return tracegraph::MakeReport(*analysis_, spell, comparison);
+  }
+  ViewData View(const Speller& spell, const std::optional<Comparison>& comparison,
+                size_t most_events = kMostDrawnEvents) const {
+    return MakeViewData(*analysis_, spell, comparison, most_events);
   }
   absl::StatusOr<QueryResult> Query(const QueryRequest& request, const Speller& spell) const {
     return RunQuery(*analysis_, request, spell);
   }
-  absl::StatusOr<Json> WhatIf(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const {
+  absl::StatusOr<Forecast> WhatIf(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const {
     return tracegraph::WhatIf(*analysis_, scalings, fixes);
   }
   absl::StatusOr<Facts> BaselineFacts() const { return FactsOf(*analysis_); }

@@ -8,6 +8,7 @@
 #include "analyzer/base/format.h"
 #include "analyzer/export/exports.h"
 #include "analyzer/results/document.h"
+#include "analyzer/results/json_text.h"
 #include "schema/text.h"
 
 namespace tracegraph {
@@ -73,10 +74,10 @@ class ChromeWriter {
          << fmt::format(R"({{"pid":{},"tid":{},{}}})", track.pid, track.tid, fields);
   }
 
-  void Complete(Track track, std::string_view category, std::string_view name, Interval time, const Json& args) {
+  void Complete(Track track, std::string_view category, std::string_view name, Interval time, NamedValues args) {
     Event(track, fmt::format(R"("ph":"X","cat":"{}","name":{},"ts":{},"dur":{},"args":{})", category, Quoted(name),
                              Microseconds(time.start + offset_), Microseconds(time.length()),
-                             args.dump(-1, ' ', false, Json::error_handler_t::replace)));
+                             CompactJson(Value(std::move(args)))));
   }
 
   // An id may be any number, and the spare ones need room above it.
@@ -99,13 +100,13 @@ class ChromeWriter {
     return {first_lane.pid, row.tids[lane]};
   }
 
-  Json SpanArguments(SpanId id) const {
+  NamedValues SpanArguments(SpanId id) const {
     const Span& span = trace().spans[id];
-    Json args = AttributesJson(trace(), span);
-    args["External id"] = id.index();  // Of two spans with equal times, the lower is the outer.
-    if (span.domain) args["tracegraph_domain"] = trace().names[span.domain];
-    if (span.cut != schema::Cut::kNone) args["tracegraph_flags"] = Word(span.cut);
-    if (span.detached) args["tracegraph_flags"] = "detached";
+    NamedValues args = AttributeValues(trace(), span);
+    args.push_back({"External id", ToValue(id.index())});  // Of two spans with equal times, the lower is the outer.
+    if (span.domain) args.push_back({"tracegraph_domain", ToValue(trace().names[span.domain])});
+    if (span.cut != schema::Cut::kNone) args.push_back({"tracegraph_flags", ToValue(span.cut)});
+    if (span.detached) args.push_back({"tracegraph_flags", ToValue("detached")});
     return args;
   }
 
@@ -126,18 +127,19 @@ class ChromeWriter {
       const Thread& thread = trace().threads[item.thread];
       const Track track =
           TrackFor(rows[item.thread], {pid, thread.tid}, trace().names[thread.name], item.time, /*may_nest=*/true);
-      Json args = item.span ? SpanArguments(item.span) : Json::object();
-      if (track.tid != thread.tid) args["tracegraph_thread"] = thread.tid;
+      NamedValues args = item.span ? SpanArguments(item.span) : NamedValues();
+      if (track.tid != thread.tid) args.push_back({"tracegraph_thread", ToValue(thread.tid)});
       if (item.span) {
         const Span& span = trace().spans[item.span];
-        Complete(track, span.library ? "cpu_op" : "user_annotation", trace().names[span.name], item.time, args);
+        Complete(track, span.library ? "cpu_op" : "user_annotation", trace().names[span.name], item.time,
+                 std::move(args));
         continue;
       }
       const Call& call = trace().calls[item.call];
-      if (call.correlation != kUnknown) args["correlation"] = call.correlation;
-      if (call.failed) args["tracegraph_flags"] = "failed";
+      if (call.correlation != kUnknown) args.push_back({"correlation", ToValue(call.correlation)});
+      if (call.failed) args.push_back({"tracegraph_flags", ToValue("failed")});
       Complete(call_tracks_[item.call] = track, call.api == schema::Api::kDriver ? "cuda_driver" : "cuda_runtime",
-               trace().names[call.name], item.time, args);
+               trace().names[call.name], item.time, std::move(args));
     }
     for (const Mark& mark : trace().marks) {
       if (!scope_->Owns(mark.time)) continue;
@@ -147,15 +149,15 @@ class ChromeWriter {
     }
   }
 
-  Json WorkArguments(const DeviceOp& op) const {
-    Json args = {{"device", op.queue.device},
-                 {"context", op.queue.context},
-                 {"stream", op.queue.stream},
-                 {"correlation", op.correlation}};
-    if (op.bytes != kUnknown) args["bytes"] = op.bytes;
-    if (op.grid[0] > 0) args.update({{"grid", op.grid}, {"block", op.block}});
-    if (op.mangled) args["tracegraph_mangled"] = trace().names[op.mangled];
-    if (!op.timed || op.time.end == 0) args["tracegraph_flags"] = op.timed ? "timed" : "untimed";
+  NamedValues WorkArguments(const DeviceOp& op) const {
+    NamedValues args = {{"device", Value(op.queue.device)},
+                        {"context", Value(op.queue.context)},
+                        {"stream", Value(op.queue.stream)},
+                        {"correlation", Value(op.correlation)}};
+    if (op.bytes != kUnknown) args.push_back({"bytes", ToValue(op.bytes)});
+    if (op.grid[0] > 0) args.insert(args.end(), {{"grid", ToValue(op.grid)}, {"block", ToValue(op.block)}});
+    if (op.mangled) args.push_back({"tracegraph_mangled", ToValue(trace().names[op.mangled])});
+    if (!op.timed || op.time.end == 0) args.push_back({"tracegraph_flags", ToValue(op.timed ? "timed" : "untimed")});
     return args;
   }
 

@@ -62,7 +62,7 @@ Findings FindAllocationCalls(const RuleInput& c) {
            .assumes = "these calls are gone, and with them the wait in each free",
            .fix = [](const StepGraph& step, Lags& lags) {
              ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
-               if (Allocates(step.trace(), edge)) lag = edge.cause == Cause::kSync ? kRemoved : 0;
+               if (Allocates(step.trace(), edge)) lag = edge.cause == Cause::kSync ? kRemovedEdge : 0;
              });
            }}};
 }

@@ -20,10 +20,9 @@ class FieldReader {
   FieldReader(simdjson::dom::object object, std::string& bad) : object_(object), bad_(bad) {}
 
   template <typename Value>
-  FieldReader& operator()(std::string_view name, Value& value) {
+  void operator()(std::string_view name, Value& value, std::string_view /*meaning*/, Unit /*unit*/ = {}) {
     Element element;
     if (object_[name].get(element) == simdjson::SUCCESS && !Read(element, value) && bad_.empty()) bad_ = name;
-    return *this;
   }
 
  private:

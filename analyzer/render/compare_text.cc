@@ -1,4 +1,6 @@
 // A comparison for a terminal, and for a pull request.
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 
 #include "analyzer/base/format.h"
@@ -9,128 +11,121 @@
 namespace tracegraph {
 namespace {
 
-using Lines = std::vector<std::string>;
+constexpr size_t kMostCauses = 4;
+constexpr Nanos kNegligiblePart = 1000;  // An unexplained change below a thousandth of the whole is rounding.
 
 struct ChangeTable {
-  Lines fields;
-  Json rows;
-  Json remainder;
+  Page page;
+  ColumnNames columns;
 };
 
 // A wide interval can reach below -100%, where no time can.
-std::string Percent(const Json& value) {
-  return value.is_null() ? "-" : fmt::format("{:+.1f}%", std::max(value.get<double>(), -100.0));
+std::string SignedPercent(std::optional<double> value) {
+  return value ? fmt::format("{:+.1f}%", std::max(*value, -100.0)) : "-";
 }
 
-std::string VerdictLine(const Json& comparison) {
-  const std::string verdict = Field(comparison, "verdict");
-  if (comparison["delta_ns"].is_null() || verdict == "incomparable")
-    return verdict + ": " + Field(comparison, "reason");
-  return fmt::format("{}: {} an update, from {} to {}", verdict, Percent(comparison["change_percent"]),
-                     Field(comparison["baseline"], "mean_ns"), Field(comparison["candidate"], "mean_ns"));
+std::string VerdictLine(const Comparison& comparison) {
+  const std::string verdict = TextOf(comparison.verdict);
+  if (!comparison.delta_ns || comparison.verdict == Verdict::kIncomparable)
+    return verdict + ": " + TextOf(comparison.reason);
+  return fmt::format("{}: {} an update, from {} to {}", verdict, SignedPercent(comparison.change_percent),
+                     TextOf(comparison.baseline.mean_ns, kNs), TextOf(comparison.candidate.mean_ns, kNs));
 }
 
-Lines VerdictContext(const Json& comparison) {
+Lines VerdictContext(const Comparison& comparison) {
   Lines lines;
-  if (const Json& interval = comparison["interval"]; !interval.is_null()) {
-    lines.push_back(fmt::format("{}% interval {} to {}, over {}; tolerance {}", Field(interval, "confidence_percent"),
-                                Percent(interval["low_percent"]), Percent(interval["high_percent"]),
-                                Field(comparison, "basis"), Field(comparison, "tolerance_percent")));
+  if (const std::optional<ConfidenceInterval>& interval = comparison.interval) {
+    lines.push_back(fmt::format("{}% interval {} to {}, over {}; tolerance {}", kConfidencePercent,
+                                SignedPercent(interval->low_percent), SignedPercent(interval->high_percent),
+                                TextOf(comparison.basis), TextOf(comparison.tolerance_percent, kPercent)));
   }
-  if (comparison["verdict"] == "inconclusive" && !comparison["delta_ns"].is_null())
-    lines.push_back(Field(comparison, "reason"));
-  if (!comparison["advice"].is_null()) lines.push_back(Field(comparison, "advice"));
-  for (const char* name : {"baseline", "candidate"}) {
-    const Json& side = comparison[name];
-    if (side["mean_ns"].is_null()) continue;
-    lines.push_back(fmt::format("{}: {}, {}, median {}{}, from {} to {}", name, Counted(side["runs"], "run"),
-                                Counted(side["updates"], "update"), side["measure"] == "host" ? "host time " : "",
-                                Field(side, "median_ns"), Field(side, "min_ns"), Field(side, "max_ns")));
+  if (comparison.verdict == Verdict::kInconclusive && comparison.delta_ns) lines.push_back(TextOf(comparison.reason));
+  if (comparison.advice) lines.push_back(TextOf(comparison.advice));
+  for (const auto& [name, side] : {std::pair("baseline", &comparison.baseline), {"candidate", &comparison.candidate}}) {
+    if (!side->mean_ns) continue;
+    lines.push_back(fmt::format("{}: {}, {}, median {}{}, from {} to {}", name, Counted(side->runs, "run"),
+                                Counted(side->steps, "update"), side->measure == StepMeasure::kHost ? "host time " : "",
+                                TextOf(side->median_ns, kNs), TextOf(side->min_ns, kNs), TextOf(side->max_ns, kNs)));
   }
-  for (const Json& row : comparison["differences"])
+  for (const SettingDifference& row : comparison.differences)
     lines.push_back(
-        fmt::format("{} differs: {} against {}", Field(row, "field"), Field(row, "baseline"), Field(row, "candidate")));
-  if (comparison["verdict"] != "incomparable") {
-    for (const Json& reason : comparison["incomparable"]) lines.push_back("overridden: " + Field(reason, "message"));
+        fmt::format("{} differs: {} against {}", TextOf(row.field), TextOf(row.baseline), TextOf(row.candidate)));
+  if (comparison.verdict != Verdict::kIncomparable) {
+    for (const auto& reason : comparison.incomparable) lines.push_back("overridden: " + TextOf(reason.message));
   }
-  for (const Json& warning : comparison["warnings"]) lines.push_back("warning: " + Field(warning, "message"));
+  for (const auto& warning : comparison.warnings) lines.push_back("warning: " + TextOf(warning.message));
   return lines;
 }
 
-std::string Causes(const Json& comparison) {
-  if (comparison["explained_delta_ns"].is_null()) return "";
-  std::string line = "the critical path changed by " + Field(comparison, "explained_delta_ns");
-  for (const Json& cause : comparison["causes"]) {
-    if (&cause - &comparison["causes"].front() == 4 || cause["delta_ns"] == 0) break;
-    line += fmt::format("{} {} {}", &cause == &comparison["causes"].front() ? ":" : ",", Heading(Field(cause, "cause")),
-                        Field(cause, "delta_ns"));
+std::string CausesLine(const Comparison& comparison) {
+  if (!comparison.explained_delta_ns) return "";
+  std::string line = "the critical path changed by " + TextOf(comparison.explained_delta_ns, kNsChange);
+  for (size_t i = 0; i < std::min(comparison.causes.size(), kMostCauses) && comparison.causes[i].time.delta() != 0;
+       ++i) {
+    const CauseChange& cause = comparison.causes[i];
+    line += fmt::format("{} {} {}", i == 0 ? ":" : ",", Heading(TextOf(cause.cause)),
+                        TextOf(cause.time.delta(), kNsChange));
   }
-  const Json& rest = comparison["unexplained_ns"];
-  return rest.is_null() || std::abs(rest.get<Nanos>()) <= std::abs(comparison["delta_ns"].get<Nanos>()) / 1000
-             ? line
-             : fmt::format("{}; {} is unexplained", line, CellText("delta_ns", rest));
+  const Nanos rest = comparison.unexplained_ns.value_or(0);
+  if (std::abs(rest) <= std::abs(comparison.delta_ns.value_or(0)) / kNegligiblePart) return line;
+  return fmt::format("{}; {} is unexplained", line, TextOf(rest, kNsChange));
 }
 
-std::vector<ChangeTable> Sections(const Json& comparison) {
-  const Json& cut = comparison["cut"];
-  Json totals = Json::array();
-  for (const auto& [name, sides] : comparison["totals"].items()) {
-    if (sides["baseline"] == sides["candidate"]) continue;
-    totals.push_back({{"baseline", CellText(name, sides["baseline"])},
-                      {"candidate", CellText(name, sides["candidate"])},
-                      {"name", name == "peak_bytes" ? "peak memory" : Heading(name)}});
+std::vector<ChangeTable> ChangeTables(const Comparison& comparison) {
+  if (comparison.verdict == Verdict::kIncomparable) return {};
+  Page totals{.columns = {{"baseline"}, {"candidate"}, {"name"}}};
+  bool has_kernels = false;
+  for (const auto& [total, baseline, candidate, delta] : comparison.totals.all) {
+    has_kernels |= total.name == "kernels" && !baseline.is_null();
+    if (baseline == candidate) continue;
+    totals.rows.push_back({Value(CellText(baseline, total.unit)), Value(CellText(candidate, total.unit)),
+                           Value(total.name == "peak_bytes" ? "peak memory" : Heading(total.name))});
   }
-  Lines fields = {"delta_ns", "baseline_ns", "candidate_ns", "busy_delta_ns", "change", "path"};
-  if (comparison["totals"]["kernels"]["baseline"].is_null()) std::erase(fields, "busy_delta_ns");
-  std::vector<ChangeTable> sections = {
-      {fields, comparison["contributions"]},
-      {{"delta_ns", "baseline_ns", "candidate_ns", "change", "short_name"},
-       comparison["kernels"],
-       cut.value("kernels", Json())},
-      {{"baseline", "candidate", "name"}, totals},
-      {{"baseline", "candidate", "key"}, comparison["gradients"], cut.value("gradients", Json())},
-      {{"change", "predicted_gain_ns", "seen_gain_ns", "message"},
-       comparison["findings"],
-       cut.value("findings", Json())}};
-  std::erase_if(sections,
-                [&](const ChangeTable& each) { return each.rows.empty() || comparison["verdict"] == "incomparable"; });
-  return sections;
+  ColumnNames of_paths = {"delta_ns", "baseline_ns", "candidate_ns", "busy_delta_ns", "change", "path"};
+  if (!has_kernels) std::erase(of_paths, "busy_delta_ns");
+  std::vector<ChangeTable> tables = {
+      {WholePage(comparison.contributions), of_paths},
+      {WholePage(comparison.kernels), {"delta_ns", "baseline_ns", "candidate_ns", "change", "short_name"}},
+      {totals, {"baseline", "candidate", "name"}},
+      {WholePage(comparison.gradients), {"baseline", "candidate", "key"}},
+      {WholePage(comparison.findings), {"change", "predicted_gain_ns", "seen_gain_ns", "message"}}};
+  std::erase_if(tables, [](const ChangeTable& table) { return table.page.rows.empty(); });
+  return tables;
 }
 
-std::string GapLine(const Json& gap) {
-  return (gap["side"] == "both" ? "gap: " : "gap in the " + Field(gap, "side") + ": ") + GapText(gap);
+std::string GapLine(const SideGap& each) {
+  return (each.side == WhichSide::kBoth ? "gap: " : "gap in the " + TextOf(each.side) + ": ") + GapText(each.gap);
 }
 
 }  // namespace
 
-std::string CompareText(const Json& comparison) {
+std::string CompareText(const Comparison& comparison) {
   Lines lines = {VerdictLine(comparison)};
-  if (comparison["simulated"].get<bool>()) lines.emplace(lines.begin(), kSimulatedStamp);
+  if (comparison.simulated) lines.emplace(lines.begin(), kSimulatedStamp);
   for (const std::string& line : VerdictContext(comparison))
     std::ranges::move(Wrap("  ", line), std::back_inserter(lines));
-  const std::vector<ChangeTable> sections = Sections(comparison);
-  if (const std::string causes = Causes(comparison); !causes.empty() && !sections.empty())
+  const std::vector<ChangeTable> tables = ChangeTables(comparison);
+  if (const std::string causes = CausesLine(comparison); !causes.empty() && !tables.empty())
     lines.insert(lines.end(), {"", causes});
-  for (const ChangeTable& section : sections) {
+  for (const auto& [page, columns] : tables) {
     lines.emplace_back();
-    std::ranges::move(TableLines(section.fields, section.rows, section.remainder), std::back_inserter(lines));
+    std::ranges::move(TableLines(page, columns), std::back_inserter(lines));
   }
-  if (!comparison["gaps"].empty()) lines.emplace_back();
-  for (const Json& gap : comparison["gaps"]) lines.push_back(GapLine(gap));
+  if (!comparison.gaps.empty()) lines.emplace_back();
+  for (const SideGap& gap : comparison.gaps) lines.push_back(GapLine(gap));
   return JoinLines(lines);
 }
 
-std::string CompareMarkdown(const Json& comparison) {
+std::string CompareMarkdown(const Comparison& comparison) {
   std::string out = "\n### Against the baseline\n\n**" + markdown::Text(VerdictLine(comparison)) + "**\n\n";
-  if (comparison["simulated"].get<bool>()) out += fmt::format("> **{}**\n\n", kSimulatedStamp);
+  if (comparison.simulated) out += fmt::format("> **{}**\n\n", kSimulatedStamp);
   Lines items = VerdictContext(comparison);
-  if (const std::string causes = Causes(comparison); !causes.empty()) items.push_back(causes);
-  for (const Json& gap : comparison["gaps"]) {
-    if (gap["side"] == "baseline") items.push_back(GapLine(gap));
+  if (const std::string causes = CausesLine(comparison); !causes.empty()) items.push_back(causes);
+  for (const SideGap& gap : comparison.gaps) {
+    if (gap.side == WhichSide::kBaseline) items.push_back(GapLine(gap));
   }
   for (const std::string& item : items) out += "- " + markdown::Text(item) + "\n";
-  for (const ChangeTable& section : Sections(comparison))
-    out += "\n" + markdown::Table(section.fields, section.rows, section.remainder);
+  for (const auto& [page, columns] : ChangeTables(comparison)) out += "\n" + markdown::Table(page, columns);
   return out;
 }
 

@@ -1,3 +1,5 @@
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 
 #include "analyzer/base/format.h"
@@ -6,31 +8,30 @@
 
 namespace tracegraph {
 
-std::string GainText(const Json& finding) {
-  if (!finding["gain_ns"].is_null()) return CellText("gain_ns", finding["gain_ns"]);
-  return finding["category"] == "speed" ? "unknown" : CellText("", finding["category"]);
+std::string GainText(const FindingRow& finding) {
+  if (finding.gain_ns) return FormatDuration(*finding.gain_ns);
+  return finding.category == Category::kSpeed ? "unknown" : TextOf(finding.category);
 }
 
-std::string BasisText(const Json& finding) {
+std::string BasisText(const FindingRow& finding) {
   std::string text;
-  if (!finding["assumes"].is_null()) {
-    text = "The gain assumes that " + CellText("", finding["assumes"]);
-    if (!finding["ceiling_ns"].is_null()) text += "; the ceiling is " + CellText("ceiling_ns", finding["ceiling_ns"]);
+  if (finding.assumes) {
+    text = "The gain assumes that " + TextOf(finding.assumes);
+    if (finding.ceiling_ns) text += "; the ceiling is " + FormatDuration(*finding.ceiling_ns);
     text += ".";
   }
   std::string limits;
-  for (const Json& kind : finding["limited_by"])
-    limits += (limits.empty() ? "" : ", ") + Heading(kind.get<std::string>());
+  for (const Evidence kind : finding.limited_by) limits += (limits.empty() ? "" : ", ") + Heading(TextOf(kind));
   return limits.empty() ? text : text + (text.empty() ? "" : " ") + "Evidence is partial for: " + limits + ".";
 }
 
-std::vector<std::string> FindingLines(const Json& finding) {
-  std::vector<std::string> lines = Wrap(fmt::format("  {:>7}  ", GainText(finding)), CellText("", finding["message"]));
+Lines FindingLines(const FindingRow& finding) {
+  constexpr size_t kWidestPath = 106;  // What fits on a line after the indent.
+  Lines lines = Wrap(fmt::format("  {:>7}  ", GainText(finding)), TextOf(finding.message));
   const std::string indent(11, ' ');
-  if (!finding["path"].is_null()) lines.push_back(indent + "in " + Shorten(CellText("", finding["path"]), 106));
-  std::ranges::move(Wrap(indent, CellText("", finding["advice"]) + ". " + BasisText(finding)),
-                    std::back_inserter(lines));
-  lines.push_back(indent + CellText("", finding["id"]) + "; more: " + CellText("", finding["query"]));
+  if (finding.path) lines.push_back(indent + "in " + Shorten(TextOf(finding.path), kWidestPath));
+  std::ranges::move(Wrap(indent, TextOf(finding.advice) + ". " + BasisText(finding)), std::back_inserter(lines));
+  lines.push_back(indent + TextOf(finding.id) + "; more: " + TextOf(finding.query));
   return lines;
 }
 

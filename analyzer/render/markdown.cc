@@ -44,23 +44,17 @@ std::string Code(std::string_view text) {
   return fence + space + line + space + fence;
 }
 
-std::string Table(std::span<const std::string> fields, const Json& rows, const Json& remainder) {
+std::string Table(const Page& page, const ColumnNames& columns) {
   std::string head;
   std::string rule;
-  std::vector<std::string> lines(rows.size() + (remainder.is_null() ? 0 : 1));
-  for (const std::string& field : fields) {
-    const bool text =
-        std::ranges::any_of(rows, [&field](const Json& row) { return row.value(field, Json()).is_string(); });
-    head += "| " + Heading(field) + " ";
-    rule += text ? "|---" : "|--:";
-    for (size_t i = 0; i < rows.size(); ++i) {
-      const std::string cell = RowCellText(field, rows[i]);
-      lines[i] += "| " + Text(field == "reason" ? cell : Shorten(cell, kWidestName)) + " ";
-    }
-    if (remainder.is_null()) continue;
-    std::string cell = remainder.contains(field) ? CellText(field, remainder[field]) : "";
-    if (&field == &fields.back()) cell = fmt::format("({} more)", FormatCount(remainder["rows"].get<int64_t>()));
-    lines.back() += "| " + cell + " ";
+  Lines lines(page.rows.size() + (page.rest ? 1 : 0));
+  for (const std::string_view& name : columns) {
+    const auto [cells, is_text] = ColumnText(page, name);
+    head += "| " + cells.front() + " ";
+    rule += is_text ? "|---" : "|--:";
+    for (size_t i = 0; i < page.rows.size(); ++i)
+      lines[i] += "| " + Text(name == "reason" ? cells[i + 1] : Shorten(cells[i + 1], kWidestName)) + " ";
+    if (page.rest) lines.back() += "| " + (&name == &columns.back() ? MoreText(*page.rest) : cells.back()) + " ";
   }
   std::string table = head + "|\n" + rule + "|\n";
   for (const std::string& line : lines) table += line + "|\n";

@@ -1,11 +1,10 @@
 // Pieces of Markdown in which users' text stays text.
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 
-#include "analyzer/results/document.h"
+#include "analyzer/render/text_table.h"
 
 namespace tracegraph::markdown {
 
@@ -15,7 +14,7 @@ std::string Text(std::string_view text);
 // A code span, which any backticks in `text` cannot end.
 std::string Code(std::string_view text);
 
-// `remainder`, unless null, becomes a last row.
-std::string Table(std::span<const std::string> fields, const Json& rows, const Json& remainder);
+// The page's remainder becomes a last row.
+std::string Table(const Page& page, const ColumnNames& columns);
 
 }  // namespace tracegraph::markdown

@@ -1,69 +1,71 @@
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
-#include <vector>
 
 #include "analyzer/base/format.h"
+#include "analyzer/render/summary_text.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/text_table.h"
 
 namespace tracegraph {
 namespace {
 
-constexpr size_t kDeepestIndent = 20;
+constexpr int64_t kDeepestIndent = 20;
 
-// In tree order a name and its indent say as much as the path.
-Json Indented(Json rows) {
-  for (Json& row : rows) {
-    row["path"] = std::string(2 * std::min(row["depth"].get<size_t>(), kDeepestIndent), ' ') +
-                  row["name"].get<std::string>() + (row["inferred"].get<bool>() ? " *" : "");
+// In tree order a name and its indent say as much as the path. Returns whether any row has the mark of inference.
+bool IndentTree(Page& page) {
+  bool marked = false;
+  for (size_t row = 0; row < page.rows.size(); ++row) {
+    const bool inferred = *page.Cell(row, "inferred").As<bool>();
+    const auto depth = static_cast<size_t>(std::min(*page.Cell(row, "depth").As<int64_t>(), kDeepestIndent));
+    page.rows[row][page.ColumnNamed("path")] =
+        Value(std::string(2 * depth, ' ') + *page.Cell(row, "name").As<std::string>() + (inferred ? " *" : ""));
+    marked |= inferred;
   }
-  return rows;
+  return marked;
 }
 
-// The fields of a kind's own, which stand between `next_offset` and `rows`.
-std::string ExtraLine(const Json& query) {
+std::string ExtraLine(const Page& extra) {
   std::string line;
-  for (auto field = std::next(query.find("next_offset")); field.key() != "rows"; ++field) {
-    if (field->is_null() || field->is_structured()) continue;
-    line += fmt::format("{}{}: {}", line.empty() ? "" : ", ", Heading(field.key()), CellText(field.key(), *field));
+  for (size_t i = 0; i < extra.columns.size(); ++i) {
+    const Value& value = extra.rows.front()[i];
+    if (value.is_null() || value.As<Values>() != nullptr) continue;
+    line += fmt::format("{}{}: {}", line.empty() ? "" : ", ", Heading(extra.columns[i].name),
+                        CellText(value, extra.columns[i].unit));
   }
   return line;
 }
 
+std::string TitleLine(const QueryResult& query) {
+  const auto total = static_cast<int64_t>(query.total);
+  if (query.kind == "updates") return Counted(total, "update");
+  return fmt::format("{} of {}: {}", query.kind,
+                     query.mode == schema::Mode::kWhole ? "the whole run" : StepsText(query.steps),
+                     Counted(total, "row"));
+}
+
 }  // namespace
 
-std::string QueryText(const Json& query, std::span<const std::string> columns) {
-  std::vector<std::string> lines;
-  if (query["simulated"].get<bool>()) lines.emplace_back(kSimulatedStamp);
-  const auto total = query["total"].get<int64_t>();
-  const auto first = query["update"].get<int64_t>();
-  const auto count = query["update_count"].get<int64_t>();
-  lines.push_back(fmt::format(
-      "{} of {}: {}", CellText("", query["kind"]),
-      count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1),
-      Counted(total, "row")));
-  if (query["mode"] == "whole")
-    lines.back() = fmt::format("{} of the whole run: {}", CellText("", query["kind"]), Counted(total, "row"));
-  if (query["kind"] == "updates") lines.back() = Counted(total, "update");
-  if (const std::string extra = ExtraLine(query); !extra.empty()) lines.push_back(extra);
+std::string QueryText(const QueryResult& query) {
+  Lines lines = {TitleLine(query)};
+  if (query.simulated) lines.emplace(lines.begin(), kSimulatedStamp);
+  if (const std::string extra = ExtraLine(query.extra); !extra.empty()) lines.push_back(extra);
 
-  const Json& rows = query["rows"];
-  const bool tree = query["kind"] == "tree" && query["sort"].is_null();
-  if (query["kind"] == "findings") {
-    for (const Json& finding : rows) {
+  Lines notes;
+  if (query.kind == "findings") {
+    for (const FindingRow& finding : query.findings) {
       lines.emplace_back();
       std::ranges::move(FindingLines(finding), std::back_inserter(lines));
     }
-  } else if (total > 0) {
+  } else if (query.total > 0) {
+    Page page = query.page;
+    if (query.kind == "tree" && page.sort.empty() && IndentTree(page))
+      notes.emplace_back("* on a helper thread, placed by inference");
     lines.emplace_back();
-    std::ranges::move(TableLines(columns, tree ? Indented(rows) : rows, query["remainder"]), std::back_inserter(lines));
+    std::ranges::move(TableLines(page, query.shown_columns), std::back_inserter(lines));
   }
-  std::vector<std::string> notes;
-  if (tree && std::ranges::any_of(rows, [](const Json& row) { return row["inferred"].get<bool>(); })) {
-    notes.emplace_back("* on a helper thread, placed by inference");
-  }
-  if (!query["next_offset"].is_null())
-    notes.push_back(fmt::format("more: add --offset {}", query["next_offset"].get<int64_t>()));
-  for (const Json& gap : query["gaps"]) notes.push_back("gap: " + GapText(gap));
+  if (query.next_offset) notes.push_back(fmt::format("more: add --offset {}", *query.next_offset));
+  for (const Gap& gap : query.gaps) notes.push_back("gap: " + GapText(gap));
   return JoinLines(lines) + (notes.empty() ? "" : "\n" + JoinLines(notes));
 }
 

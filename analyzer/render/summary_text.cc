@@ -1,7 +1,8 @@
 #include "analyzer/render/summary_text.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
-#include <vector>
 
 #include "analyzer/base/format.h"
 #include "analyzer/render/text.h"
@@ -12,171 +13,136 @@
 namespace tracegraph {
 namespace {
 
-using Lines = std::vector<std::string>;
-
 constexpr size_t kMostLines = 60;
 constexpr size_t kMostRows = 8;
 constexpr size_t kMostGaps = 5;
 
-}  // namespace
-
-std::string Headline(const Json& summary) {
-  const Json& steps = summary["updates"];
-  const auto first = steps["selected"].get<int64_t>();
-  const auto count = steps["selected_count"].get<int64_t>();
-  std::string line =
-      count == 1 ? fmt::format("update {}", first) : fmt::format("updates {} to {}", first, first + count - 1);
-  // A candle-graph trace holds just one step, whatever its number.
-  if (steps["count"] >= first) line += " of " + Field(steps, "count");
-  if (steps["mode"] == "whole") line = "whole run";
-  line += summary["totals"]["wall_ns"].is_null() ? ": totals only" : ": " + Field(summary["totals"], "wall_ns");
-
-  double busy = 0;
-  double idle = 0;
-  for (const Json& device : summary["devices"]) {
-    if (device["idle_ns"].is_null()) continue;
-    busy += device["busy_ns"].get<double>();
-    idle += device["idle_ns"].get<double>();
-  }
-  if (busy + idle > 0)
-    line += fmt::format(", GPU{} busy {}", summary["devices"].size() > 1 ? "s" : "", FormatPercent(busy, busy + idle));
-  if (const Json& processes = summary["provenance"]["processes"]; processes != 1)
-    line += ", " + CellText("", processes) + " ranks";
-  return line;
-}
-
-Lines Context(const Json& summary) {
-  const Json& steps = summary["updates"];
-  Lines lines;
-  const auto mode = schema::ParseEnum<schema::Mode>(steps["mode"].get<std::string>()).value_or(schema::Mode::kWhole);
-  const std::string marker = steps["marker"].is_null() ? "" : steps["marker"].get<std::string>();
-  if (steps["basis"] == "nothing_repeats" && !summary["totals"]["host_ns"].is_null()) {
-    lines.emplace_back("chosen as --whole, since no range of the program's repeats around its work");
-  } else if (mode != schema::Mode::kWhole) {
-    lines.push_back(fmt::format("chosen as {}{}", schema::Printable(schema::SelectionFlags(mode, marker)),
-                                steps["typical"].get<bool>() ? ", the update of median length" : ""));
-  }
-  if (const Json& sample = steps["sample"]; !sample.is_null()) {
-    const bool host = sample["measure"] == "host";
-    std::string line = fmt::format(
-        "{}: median {}{}, from {} to {}", Counted(sample["count"], host ? "undisturbed update" : "steady update"),
-        host ? "host time " : "", Field(sample, "median_ns"), Field(sample, "min_ns"), Field(sample, "max_ns"));
-    if (const Json& slowdown = steps["capture_slowdown_percent"]; !slowdown.is_null()) {
-      line += fmt::format("; captured: {:+.1f}%", slowdown.get<double>());
-    }
-    lines.push_back(line);
-  }
-
-  const Json& totals = summary["totals"];
-  std::string line = totals["host_ns"].is_null() ? "" : ", host " + Field(totals, "host_ns");
-  const auto add = [&](const char* number, const char* time, std::string_view noun, std::string_view plural) {
-    if (totals[number].is_null() || totals[number] == 0) return;
-    line += ", " + Counted(totals[number], noun, plural) + (time != nullptr ? " (" + Field(totals, time) + ")" : "");
+std::string ContentsLine(const Summary& summary) {
+  const Totals& totals = summary.totals;
+  std::string line = totals.host_ns ? ", host " + FormatDuration(*totals.host_ns) : "";
+  const auto add = [&line](std::optional<int64_t> count, std::optional<Nanos> time, std::string_view noun,
+                           std::string_view plural = "") {
+    if (count && *count != 0)
+      line += ", " + Counted(*count, noun, plural) + (time ? " (" + FormatDuration(*time) + ")" : "");
   };
-  add("spans", nullptr, "span", "");
-  add("calls", nullptr, "call", "");
-  add("kernels", "kernel_ns", "kernel", "");
-  add("graphs", "graph_ns", "graph", "");
-  add("copies", "copy_ns", "copy", "copies");
-  if (!totals["peak_bytes"].is_null()) {
-    line += fmt::format(", peak {} memory {}", Field(summary["memory"], "measure"), Field(totals, "peak_bytes"));
-  }
-  if (!line.empty()) lines.push_back(line.substr(2));
-  if (!summary["cross_rank_uncertainty_ns"].is_null())
-    lines.push_back("the ranks' clocks are placed to within " + Field(summary, "cross_rank_uncertainty_ns"));
-  if (!steps["probed"].is_null()) lines.push_back("gradients and tensors are from update " + Field(steps, "probed"));
-  return lines;
+  add(totals.spans, {}, "span");
+  add(totals.calls, {}, "call");
+  add(totals.kernels, totals.kernel_ns, "kernel");
+  add(totals.graphs, totals.graph_ns, "graph");
+  add(totals.copies, totals.copy_ns, "copy", "copies");
+  if (totals.peak_bytes)
+    line += fmt::format(", peak {} memory {}", TextOf(summary.memory.measure), FormatBytes(*totals.peak_bytes));
+  return line.empty() ? "" : line.substr(2);
 }
-
-namespace {
 
 // The first finding has its advice with it.
-Lines FindingList(const Json& summary) {
-  const Json& findings = summary["findings"];
-  if (findings.empty()) return {};
+Lines FindingList(const FirstRows<FindingRow>& findings) {
+  if (findings.rows.empty()) return {};
   Lines lines = {"", "     gain  finding"};
   bool any_doubles = false;
-  for (const Json& finding : findings) {
-    std::string message = Field(finding, "message");
-    const bool doubles = !finding["ceiling_ns"].is_null();
+  for (const FindingRow& finding : findings.rows) {
+    const bool doubles = finding.ceiling_ns.has_value();
     any_doubles |= doubles;
-    if (finding["coverage"] != "complete") message += " [partial evidence]";
-    std::ranges::move(Wrap(fmt::format("  {:>7}{} ", GainText(finding), doubles ? '*' : ' '), message),
+    std::ranges::move(Wrap(fmt::format("  {:>7}{} ", GainText(finding), doubles ? '*' : ' '),
+                           TextOf(finding.message) + (finding.limited_by.empty() ? "" : " [partial evidence]")),
                       std::back_inserter(lines));
-    if (&finding == &findings.front())
-      std::ranges::move(Wrap(std::string(11, ' ') + "try: ", Field(finding, "advice")), std::back_inserter(lines));
+    if (&finding == &findings.rows.front())
+      std::ranges::move(Wrap(std::string(11, ' ') + "try: ", TextOf(finding.advice)), std::back_inserter(lines));
   }
-  if (const Json cut = summary["cut"].value("findings", Json()); !cut.is_null())
-    lines.push_back(fmt::format("           ({} more: query --kind findings)", Field(cut, "rows")));
+  if (findings.rest)
+    lines.push_back(fmt::format("           ({} more: query --kind findings)", FormatCount(findings.rest->rows)));
   if (any_doubles) lines[1] += " (* the gain of running it twice as fast)";
   return lines;
 }
 
-Lines Section(const Json& summary, const char* name, const Lines& fields, size_t most) {
-  Json rows = summary[name];
-  if (rows.empty()) return {};
-  Json remainder = summary["cut"].value(name, Json());
-  if (rows.size() > most) {
-    if (remainder.is_null()) remainder = {{"rows", 0}};
-    const bool adds = std::string_view(name) != "devices" && (remainder["rows"] == 0 || remainder.contains("count"));
-    for (size_t i = most; i < rows.size(); ++i) {
-      remainder["rows"] = remainder["rows"].get<int64_t>() + 1;
-      for (const char* field : {"count", rows[i].contains("self_ns") ? "self_ns" : "total_ns"}) {
-        if (!adds || !rows[i][field].is_number()) continue;
-        remainder[field] =
-            (remainder[field].is_number() ? remainder[field].get<int64_t>() : 0) + rows[i][field].get<int64_t>();
-      }
-    }
-    rows.erase(rows.begin() + static_cast<ptrdiff_t>(most), rows.end());
-  }
-  Lines lines = TableLines(fields, rows, remainder);
-  lines.insert(lines.begin(), "");
-  return lines;
+std::string SummaryTables(const Summary& summary, size_t most) {
+  const auto table = [most](Page page, const ColumnNames& columns) {
+    if (page.rows.empty()) return std::string();
+    page.CutTo(most);
+    return "\n" + JoinLines(TableLines(page, columns));
+  };
+  ColumnNames of_devices = {"rank", "device", "busy_ns", "compute_ns", "exposed_comm_ns", "exposed_copy_ns", "idle_ns"};
+  if (summary.provenance.processes == 1) std::erase(of_devices, "rank");
+  ColumnNames of_spans = {"self_ns", "total_ns", "count", "kernels", "kernel_ns", "path"};
+  if (!summary.spans.rows.empty() && summary.spans.Cell(0, "kernels").is_null())
+    of_spans = {"self_ns", "total_ns", "count", "path"};
+  return table(WholePage(summary.devices), of_devices) + table(summary.spans, of_spans) +
+         table(summary.kernels, {"total_ns", "count", "short_name"});
 }
 
-Lines Devices(const Json& summary, size_t most) {
-  Lines fields = {"device", "busy_ns", "compute_ns", "exposed_comm_ns", "exposed_copy_ns", "idle_ns"};
-  if (summary["provenance"]["processes"] != 1) fields.insert(fields.begin(), "rank");
-  return Section(summary, "devices", fields, most);
-}
-
-Lines Closing(const Json& summary) {
+Lines Closing(const Summary& summary) {
   Lines lines = {""};
-  const Json& gaps = summary["gaps"];
-  for (size_t i = 0; i < std::min(gaps.size(), kMostGaps); ++i)
-    lines.push_back((i == 0 ? "gaps: " : "      ") + GapText(gaps[i]));
-  const size_t all = gaps.size() + summary["cut"].value("gaps", Json::object()).value("rows", size_t{0});
-  if (const size_t shown = lines.size() - 1; all > shown)
-    lines.push_back(fmt::format("      ({} more, under any query)", all - shown));
-  for (const Json& command : summary["next"]) lines.push_back("next: " + CellText("", command));
+  const size_t shown = std::min(summary.gaps.rows.size(), kMostGaps);
+  for (size_t i = 0; i < shown; ++i) lines.push_back((i == 0 ? "gaps: " : "      ") + GapText(summary.gaps.rows[i]));
+  if (const int64_t more = summary.gaps.total() - static_cast<int64_t>(shown); more > 0)
+    lines.push_back(fmt::format("      ({} more, under any query)", more));
+  for (const std::string& command : summary.next) lines.push_back("next: " + TextOf(command));
   return lines;
 }
 
 }  // namespace
 
-std::string GapText(const Json& gap) {
-  const std::string advice = Field(gap, "advice");
-  return Field(gap, "message") + (advice.empty() ? "" : " (" + advice + ")");
+std::string StepsText(const ChosenSteps& steps) {
+  return steps.count == 1 ? fmt::format("update {}", steps.first)
+                          : fmt::format("updates {} to {}", steps.first, steps.first + steps.count - 1);
 }
 
-std::string SummaryText(const Json& summary) {
+std::string Headline(const Summary& summary) {
+  const StepsSummary& steps = summary.steps;
+  std::string line = StepsText(steps.chosen);
+  // A candle-graph trace holds just one step, whatever its number.
+  if (steps.count >= steps.chosen.first) line += " of " + FormatCount(steps.count);
+  if (steps.mode == schema::Mode::kWhole) line = "whole run";
+  line += ": " + (summary.totals.wall_ns ? FormatDuration(*summary.totals.wall_ns) : "totals only");
+  if (const double all = summary.busy_ns + summary.idle_ns; all > 0)
+    line +=
+        fmt::format(", GPU{} busy {}", summary.devices.rows.size() > 1 ? "s" : "", FormatPercent(summary.busy_ns, all));
+  if (summary.provenance.processes != 1) line += ", " + FormatCount(summary.provenance.processes) + " ranks";
+  return line;
+}
+
+Lines Context(const Summary& summary) {
+  const StepsSummary& steps = summary.steps;
+  Lines lines;
+  if (steps.basis == StepBasis::kNothingRepeats && summary.totals.host_ns) {
+    lines.emplace_back("chosen as --whole, since no range of the program's repeats around its work");
+  } else if (steps.mode != schema::Mode::kWhole) {
+    lines.push_back(fmt::format("chosen as {}{}",
+                                schema::Printable(schema::SelectionFlags(steps.mode, steps.marker.value_or(""))),
+                                steps.typical ? ", the update of median length" : ""));
+  }
+  if (const std::optional<StepSample>& sample = steps.sample) {
+    lines.push_back(fmt::format("{}: median {}{}, from {} to {}",
+                                Counted(sample->count, sample->host_only ? "undisturbed update" : "steady update"),
+                                sample->host_only ? "host time " : "", FormatDuration(sample->median),
+                                FormatDuration(sample->min), FormatDuration(sample->max)));
+    if (steps.capture_slowdown_percent)
+      lines.back() += fmt::format("; captured: {:+.1f}%", *steps.capture_slowdown_percent);
+  }
+  if (const std::string contents = ContentsLine(summary); !contents.empty()) lines.push_back(contents);
+  if (summary.cross_rank_uncertainty_ns)
+    lines.push_back("the ranks' clocks are placed to within " + FormatDuration(*summary.cross_rank_uncertainty_ns));
+  if (steps.probed) lines.push_back("gradients and tensors are from update " + FormatCount(*steps.probed));
+  return lines;
+}
+
+std::string GapText(const Gap& gap) {
+  return TextOf(gap.message) + (gap.advice.empty() ? "" : " (" + TextOf(gap.advice) + ")");
+}
+
+std::string SummaryText(const Summary& summary) {
   Lines head = {Headline(summary)};
-  if (summary["provenance"]["simulated"].get<bool>()) head.emplace(head.begin(), kSimulatedStamp);
-  if (!summary["health"]["valid"].get<bool>()) head.emplace_back("  salvaged from an unsound input; see the gaps");
-  Lines span_fields = {"self_ns", "total_ns", "count", "kernels", "kernel_ns", "path"};
-  if (!summary["spans"].empty() && summary["spans"][0]["kernels"].is_null())
-    span_fields = {"self_ns", "total_ns", "count", "path"};
+  if (summary.provenance.simulated) head.emplace(head.begin(), kSimulatedStamp);
+  if (!summary.health.valid()) head.emplace_back("  salvaged from an unsound input; see the gaps");
   for (const std::string& line : Context(summary)) head.push_back("  " + line);
+  const std::string opening = JoinLines(head) + JoinLines(FindingList(summary.findings));
+  const std::string closing = JoinLines(Closing(summary));
   // The tables give way to the findings and the gaps.
-  std::string text;
   for (size_t rows = kMostRows; rows > 0; --rows) {
-    text = JoinLines(head) + JoinLines(FindingList(summary)) + JoinLines(Devices(summary, rows)) +
-           JoinLines(Section(summary, "spans", span_fields, rows)) +
-           JoinLines(Section(summary, "kernels", {"total_ns", "count", "short_name"}, rows)) +
-           JoinLines(Closing(summary));
+    std::string text = fmt::format("{}{}{}", opening, SummaryTables(summary, rows), closing);
     if (static_cast<size_t>(std::ranges::count(text, '\n')) <= kMostLines) return text;
   }
-  return JoinLines(head) + JoinLines(FindingList(summary)) + JoinLines(Closing(summary));
+  return opening + closing;
 }
 
 }  // namespace tracegraph

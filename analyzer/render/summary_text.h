@@ -4,14 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/results/document.h"
+#include "analyzer/results/summary.h"
 
 namespace tracegraph {
 
+// "update 5", or "updates 5 to 7"
+std::string StepsText(const ChosenSteps& steps);
+
 // "update 5 of 40: 154 ms, GPU busy 4%"
-std::string Headline(const Json& summary);
+std::string Headline(const Summary& summary);
 
 // How the step was chosen, how it compares with the others, and what it holds.
-std::vector<std::string> Context(const Json& summary);
+std::vector<std::string> Context(const Summary& summary);
 
 }  // namespace tracegraph

@@ -1,43 +1,47 @@
-// Documents as text for a terminal.
+// Results as text for a terminal, and as Markdown.
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "analyzer/results/document.h"
+#include "analyzer/results/baseline/check.h"
+#include "analyzer/results/queries/queries.h"
+#include "analyzer/results/small_results.h"
+#include "analyzer/results/summary.h"
+#include "analyzer/results/whatif.h"
 
 namespace tracegraph {
 
 inline constexpr std::string_view kSimulatedStamp = "SIMULATED: these figures come from a simulation, not from a GPU";
 
 // At most 60 lines.
-std::string SummaryText(const Json& summary);
+std::string SummaryText(const Summary& summary);
 
-std::string QueryText(const Json& query, std::span<const std::string> columns);
-
-std::string WhatIfText(const Json& whatif);
-
-std::string CompareText(const Json& comparison);
+std::string QueryText(const QueryResult& query);
+std::string WhatIfText(const Forecast& forecast);
+std::string CompareText(const Comparison& comparison);
 
 // As a diff of the baseline file.
-std::string CheckText(const Json& check);
+std::string CheckText(const CheckResult& check);
+
+std::string DoctorText(const DoctorResult& doctor);
+std::string VerifyText(const VerifyResult& verify);
 
 // For a pull request. Users' text stays text.
-std::string CompareMarkdown(const Json& comparison);
-std::string PacketMarkdown(const Json& packet);
+std::string CompareMarkdown(const Comparison& comparison);
+std::string ReportMarkdown(const Report& report);
 
 // What a finding would gain, or else its category.
-std::string GainText(const Json& finding);
+std::string GainText(const FindingRow& finding);
 
 // What its gain assumes, and what limits its evidence, as sentences.
-std::string BasisText(const Json& finding);
+std::string BasisText(const FindingRow& finding);
 
 // One finding in full, over several lines.
-std::vector<std::string> FindingLines(const Json& finding);
+std::vector<std::string> FindingLines(const FindingRow& finding);
 
 // "message (advice)", safe for a terminal.
-std::string GapText(const Json& gap);
+std::string GapText(const Gap& gap);
 
 }  // namespace tracegraph

@@ -1,8 +1,11 @@
 #include "analyzer/render/text_table.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 
 #include "analyzer/base/format.h"
+#include "analyzer/results/json_text.h"
 #include "schema/text.h"
 
 namespace tracegraph {
@@ -12,30 +15,23 @@ constexpr size_t kLineWidth = 120;
 constexpr size_t kNarrowestLabel = 40;
 constexpr size_t kWidestCell = 48;
 
-bool IsLabel(const std::string& field) {
+bool IsLabel(std::string_view field) {
   return field == "path" || field == "name" || field == "short_name" || field == "key" || field == "label" ||
          field == "message" || field == "reason";
 }
 
 }  // namespace
 
-std::string CellText(std::string_view field, const Json& value) {
+std::string CellText(const Value& value, Unit unit) {
   if (value.is_null()) return "-";
-  if (value.is_string()) return schema::Printable(value.get_ref<const std::string&>());
-  if (value.is_boolean()) return value.get<bool>() ? "yes" : "";
-  if (value.is_number_float())
-    return fmt::format("{:.3g}{}", value.get<double>(), field.ends_with("percent") ? "%" : "");
-  if (!value.is_number()) return schema::Printable(value.dump(-1, ' ', false, Json::error_handler_t::replace));
-  const auto number = value.get<int64_t>();
-  if (field.ends_with("_ns")) return (number > 0 && field.ends_with("delta_ns") ? "+" : "") + FormatDuration(number);
-  if (field.ends_with("bytes")) return FormatBytes(number);
-  if (field == "bytes_per_second") return FormatBytes(number) + "/s";
-  return field == "tid" || field == "stream" ? std::to_string(number) : FormatCount(number);
-}
-
-std::string RowCellText(const std::string& field, const Json& row) {
-  const std::string text = CellText(field, row.value(field, Json()));
-  return field == "short_name" && !row["functor"].is_null() ? text + "<" + CellText("", row["functor"]) + ">" : text;
+  if (const auto* text = value.As<std::string>()) return schema::Printable(*text);
+  if (const auto* flag = value.As<bool>()) return *flag ? "yes" : "";
+  if (const auto* real = value.As<double>()) return fmt::format("{:.3g}{}", *real, unit == kPercent ? "%" : "");
+  const auto* number = value.As<int64_t>();
+  if (number == nullptr) return schema::Printable(CompactJson(value));
+  if (unit == kNs || unit == kNsChange) return (*number > 0 && unit == kNsChange ? "+" : "") + FormatDuration(*number);
+  if (unit == kBytes || unit == kBytesPerSecond) return FormatBytes(*number) + (unit == kBytes ? "" : "/s");
+  return FormatCount(*number);
 }
 
 std::string Heading(std::string_view field) {
@@ -50,32 +46,42 @@ std::string Heading(std::string_view field) {
   return heading;
 }
 
-std::vector<std::string> TableLines(std::span<const std::string> fields, const Json& rows, const Json& remainder) {
-  const auto label = std::ranges::find_if(fields, IsLabel);
-  std::vector<std::string> lines(1 + rows.size() + (remainder.is_null() ? 0 : 1));
-  const auto cells_of = [&](const std::string& field) {
-    std::vector<std::string> cells = {Heading(field)};
-    for (const Json& row : rows) cells.push_back(RowCellText(field, row));
-    if (!remainder.is_null()) cells.push_back(remainder.contains(field) ? CellText(field, remainder[field]) : "");
-    return cells;
-  };
+ColumnText::ColumnText(const Page& page, std::string_view name) : cells{Heading(name)} {
+  const size_t column = page.ColumnNamed(name);
+  const Unit unit = page.columns[column].unit;
+  for (size_t row = 0; row < page.rows.size(); ++row) {
+    const Value& value = page.rows[row][column];
+    is_text |= value.As<std::string>() != nullptr;
+    cells.push_back(CellText(value, unit));
+    if (name == "short_name" && !page.Cell(row, "functor").is_null())
+      cells.back() += "<" + TextOf(page.Cell(row, "functor")) + ">";
+  }
+  if (!page.rest) return;
+  const Value* sum = page.rest->SumOf(name);
+  cells.push_back(sum != nullptr ? CellText(*sum, unit) : "");
+}
 
-  for (auto field = fields.begin(); field != fields.end(); ++field) {
-    if (field == label) continue;
-    std::vector<std::string> cells = cells_of(*field);
+std::string MoreText(const Remainder& rest) { return fmt::format("({} more)", FormatCount(rest.rows)); }
+
+Lines TableLines(const Page& page, const ColumnNames& columns) {
+  const auto label = std::ranges::find_if(columns, IsLabel);
+  Lines lines(1 + page.rows.size() + (page.rest ? 1 : 0));
+  for (auto name = columns.begin(); name != columns.end(); ++name) {
+    if (name == label) continue;
+    auto [cells, is_text] = ColumnText(page, *name);
     size_t width = 0;
-    for (std::string& cell : cells) width = std::max(width, CountCharacters(cell = Shorten(cell, kWidestCell)));
-    const bool text =
-        std::ranges::any_of(rows, [&field](const Json& row) { return row.value(*field, Json()).is_string(); });
+    for (std::string& cell : cells) {
+      cell = Shorten(cell, kWidestCell);
+      width = std::max(width, CountCharacters(cell));
+    }
     for (size_t i = 0; i < cells.size(); ++i) {
       const std::string padding(width - CountCharacters(cells[i]), ' ');
-      lines[i] += "  " + (text ? cells[i] + padding : padding + cells[i]);
+      lines[i] += "  " + (is_text ? cells[i] + padding : padding + cells[i]);
     }
   }
-
   const size_t room = std::max(kLineWidth - std::min(kLineWidth, CountCharacters(lines.front()) + 2), kNarrowestLabel);
-  std::vector<std::string> labels = label != fields.end() ? cells_of(*label) : std::vector<std::string>(lines.size());
-  if (!remainder.is_null()) labels.back() = fmt::format("({} more)", FormatCount(remainder["rows"].get<int64_t>()));
+  Lines labels = label != columns.end() ? ColumnText(page, *label).cells : Lines(lines.size());
+  if (page.rest) labels.back() = MoreText(*page.rest);
   for (size_t i = 0; i < lines.size(); ++i) {
     lines[i] += "  " + Shorten(labels[i], room);
     lines[i].erase(lines[i].find_last_not_of(' ') + 1);
@@ -83,9 +89,9 @@ std::vector<std::string> TableLines(std::span<const std::string> fields, const J
   return lines;
 }
 
-std::vector<std::string> Wrap(const std::string& lead, std::string_view text) {
+Lines Wrap(const std::string& lead, std::string_view text) {
   const size_t indent = CountCharacters(lead);
-  std::vector<std::string> lines = {lead};
+  Lines lines = {lead};
   for (bool fresh = true; !text.empty(); fresh = false) {
     const std::string_view word = text.substr(0, text.find(' '));
     text.remove_prefix(std::min(word.size() + 1, text.size()));
@@ -99,7 +105,7 @@ std::vector<std::string> Wrap(const std::string& lead, std::string_view text) {
   return lines;
 }
 
-std::string JoinLines(const std::vector<std::string>& lines) {
+std::string JoinLines(const Lines& lines) {
   std::string text;
   for (const std::string& line : lines) text += line + '\n';
   return text;

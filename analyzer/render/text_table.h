@@ -1,4 +1,4 @@
-// Rows of a document as aligned text, in a person's units.
+// Values and tables as aligned text, in a person's units.
 #pragma once
 
 #include <span>
@@ -6,28 +6,43 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/results/document.h"
+#include "analyzer/results/queries/table.h"
 
 namespace tracegraph {
 
-// The unit comes from the field's name. Unknown reads as "-", and text is made safe for a terminal.
-std::string CellText(std::string_view field, const Json& value);
+using Lines = std::vector<std::string>;
+using ColumnNames = std::vector<std::string_view>;
 
-inline std::string Field(const Json& object, const char* name) { return CellText(name, object[name]); }
+// Unknown reads as "-", and text is made safe for a terminal.
+std::string CellText(const Value& value, Unit unit);
 
-// The same for a field of `row`. A kernel's short name takes its functor along.
-std::string RowCellText(const std::string& field, const Json& row);
+template <typename T>
+std::string TextOf(const T& value, Unit unit = kNoUnit) {
+  return CellText(ToValue(value), unit);
+}
 
 // "total_ns" reads "total".
 std::string Heading(std::string_view field);
 
-// Each line is indented by two spaces. The first text column in `fields` goes last, where it can be long.
-// `remainder`, unless null, becomes a last row.
-std::vector<std::string> TableLines(std::span<const std::string> fields, const Json& rows, const Json& remainder);
+// A column's heading, its cells, and its sum over the remainder if the page has one. A kernel's short name takes its
+// functor along.
+struct ColumnText {
+  ColumnText(const Page& page, std::string_view name);
+
+  Lines cells;
+  bool is_text = false;  // It goes to the left, and numbers to the right.
+};
+
+// "(12 more)"
+std::string MoreText(const Remainder& rest);
+
+// Each line is indented by two spaces. The first text column goes last, where it can be long. A remainder becomes a
+// last row.
+Lines TableLines(const Page& page, const ColumnNames& columns);
 
 // Breaks `text` at spaces. The first line starts with `lead`, and the others with as many spaces.
-std::vector<std::string> Wrap(const std::string& lead, std::string_view text);
+Lines Wrap(const std::string& lead, std::string_view text);
 
-std::string JoinLines(const std::vector<std::string>& lines);
+std::string JoinLines(const Lines& lines);
 
 }  // namespace tracegraph

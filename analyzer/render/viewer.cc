@@ -2,17 +2,17 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
+#include <spdlog/fmt/fmt.h>
 #include <zlib.h>
 
 #include <new>
+#include <utility>
 
 #include "analyzer/base/format.h"
 #include "analyzer/render/embedded_viewer.h"
 #include "analyzer/render/summary_text.h"
 #include "analyzer/render/text.h"
-#include "analyzer/results/summary.h"
-#include "analyzer/results/view/timeline.h"
-#include "analyzer/results/view/view_data.h"
+#include "analyzer/results/json_text.h"
 
 namespace tracegraph {
 namespace {
@@ -28,7 +28,59 @@ constexpr std::string_view kHead = R"(<!doctype html>
 <noscript>This viewer needs JavaScript.</noscript>
 )";
 
-std::string Compact(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+struct TrackRow {
+  std::optional<int64_t> rank;
+  std::string track;
+  size_t count = 0;
+};
+
+void Declare(FieldList<TrackRow>& f) {
+  f.Add("rank", &TrackRow::rank, "The rank; null for the critical path.");
+  f.Add("track", &TrackRow::track, "Rows with the same name in a row are one track, outer events first.");
+  f.Add("count", &TrackRow::count, "How many events the row has.");
+}
+
+// All of the timeline but its events, which are packed apart.
+struct TimelineIndex {
+  const Timeline* timeline;
+  std::vector<TrackRow> rows;
+  std::vector<std::string_view> names;
+};
+
+void Declare(FieldList<TimelineIndex>& f) {
+  using T = TimelineIndex;
+  f.Add("rows", &T::rows, "The rows, from the top.");
+  f.Add("names", &T::names, "The texts that events refer to by number.");
+  f.Add("looks", [](const T&) { return schema::kNamesOf<EventKind>; }, "The kinds of event, by number.");
+  f.Add(
+      "events", [](const T& index) { return index.timeline->events; },
+      "How many events there were before any merging.");
+  f.Add(
+      "merged_below_ns", [](const T& index) { return index.timeline->merged_below; }, kNs,
+      "Neighbours that are shorter than this, and closer, were merged.");
+  f.Add(
+      "too_deep", [](const T& index) { return index.timeline->too_deep; },
+      "How many events were left out for their depth.");
+}
+
+struct ViewerData {
+  const ViewData* view;
+  std::string input;
+  TimelineIndex timeline;
+};
+
+void Declare(FieldList<ViewerData>& f) {
+  using D = ViewerData;
+  f.Include([](const D& data) -> const ViewDetail& { return data.view->detail; });
+  f.Add("headline", [](const D& data) { return Headline(data.view->report); }, "The first line of the summary.");
+  f.Add("context", [](const D& data) { return Context(data.view->report); }, "The lines under it.");
+  f.Add("input", &D::input, "The input and its flags, as they would be typed.");
+  f.Add(
+      "stamp", [](const D& data) { return If(data.view->report.provenance.simulated, kSimulatedStamp); },
+      "The warning on simulated input.");
+  f.Add("comparison", [](const D& data) { return data.view->comparison; }, "The comparison with `--baseline`.");
+  f.Add("timeline", &D::timeline, "The rows of the timeline.");
+}
 
 std::string Packed(const std::string& bytes) {
   uLongf size = compressBound(bytes.size());
@@ -48,7 +100,7 @@ void Append(std::string& out, int64_t number) {
 }
 
 // Row by row and field by field, since like numbers compress best together. Times count from `origin`.
-std::string EventBytes(const Timeline& timeline, Nanos origin, Json& names) {
+std::string EventBytes(const Timeline& timeline, Nanos origin, std::vector<std::string_view>& names) {
   absl::flat_hash_map<NameId, int64_t> numbers;
   const auto number_of = [&](NameId name) {
     const auto [entry, added] = numbers.try_emplace(name, std::ssize(names));
@@ -79,39 +131,25 @@ std::string Script(std::string_view attributes, std::string_view text) {
 
 }  // namespace
 
-std::string ViewerHtml(const DiagnosedAnalysis& analysis, const std::string& input, const Speller& spell,
-                       const Json& comparison, size_t most_events) {
-  const Json packet = BuildPacket(analysis, spell);
-  Json data = ViewData(analysis, spell, packet);
-  const Timeline timeline = TimelineOf(analysis, most_events);
-  Json rows = Json::array();
+std::string ViewerHtml(const ViewData& view, const std::string& input) {
+  ViewerData data{&view, input, {&view.timeline}};
   Nanos origin = 16 * kLargestTime;
-  for (const DrawnRow& row : timeline.rows) {
-    rows.push_back({{"rank", OrNull(row.rank)}, {"track", row.track}, {"count", row.events.size()}});
+  for (const DrawnRow& row : view.timeline.rows) {
+    data.timeline.rows.push_back({row.rank, row.track, row.events.size()});
     origin = std::min(origin, row.events.front().time.start);
   }
-  Json names = Json::array();
-  const std::string events = EventBytes(timeline, origin, names);
-  data.update({{"headline", Headline(packet)},
-               {"context", Context(packet)},
-               {"input", input},
-               {"stamp", If(IsSimulated(analysis.selection()), kSimulatedStamp)},
-               {"comparison", comparison},
-               {"timeline",
-                {{"rows", rows},
-                 {"names", names},
-                 {"looks", schema::kNamesOf<EventKind>},
-                 {"events", timeline.events},
-                 {"merged_below_ns", timeline.merged_below},
-                 {"too_deep", timeline.too_deep}}}});
+  const std::string events = EventBytes(view.timeline, origin, data.timeline.names);
 
   // Users' text is packed, or else JSON without a "<", so none can end its element.
   return std::string(kHead) + fmt::format("<style>{}</style>\n<body>\n", kViewerStyle) +
-         Script(R"(type="application/json" id="packet")", absl::StrReplaceAll(Compact(packet), {{"<", "\\u003c"}})) +
-         Script(R"(type="text/plain" id="data")", Packed(Compact(data))) +
+         Script(R"(type="application/json" id="packet")",
+                absl::StrReplaceAll(CompactJson(ToValue(view.report)), {{"<", "\\u003c"}})) +
+         Script(R"(type="text/plain" id="data")", Packed(CompactJson(ToValue(data)))) +
          Script(R"(type="text/plain" id="events")", Packed(events)) +
-         (data["dataflow"]["steps"].empty() ? "" : Script(R"(id="layout")", kDagreScript)) +
+         (view.detail.dataflow.operators.empty() ? "" : Script(R"(id="layout")", kDagreScript)) +
          Script(R"(type="module")", kViewerScript);
 }
+
+ValueType ViewerDataType() { return TypeOf<ViewerData>(); }
 
 }  // namespace tracegraph

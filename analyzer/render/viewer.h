@@ -2,15 +2,14 @@
 
 #include <string>
 
-#include "analyzer/findings/findings.h"
-#include "analyzer/results/document.h"
+#include "analyzer/results/view/view_data.h"
 
 namespace tracegraph {
 
-inline constexpr size_t kMostDrawnEvents = 1'500'000;
+// One HTML file that needs nothing else. `input` is the input and its flags, as the user would type them.
+std::string ViewerHtml(const ViewData& view, const std::string& input);
 
-// One HTML file that needs nothing else. `comparison` may be null.
-std::string ViewerHtml(const DiagnosedAnalysis& analysis, const std::string& input, const Speller& spell,
-                       const Json& comparison, size_t most_events = kMostDrawnEvents);
+// The form of the data in it, for html/results.d.ts.
+ValueType ViewerDataType();
 
 }  // namespace tracegraph

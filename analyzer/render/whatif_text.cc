@@ -1,5 +1,7 @@
+#include <absl/strings/str_join.h>
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
-#include <vector>
 
 #include "analyzer/base/format.h"
 #include "analyzer/render/text.h"
@@ -7,30 +9,27 @@
 
 namespace tracegraph {
 
-std::string WhatIfText(const Json& whatif) {
-  std::vector<std::string> lines;
-  if (whatif["simulated"].get<bool>()) lines.emplace_back(kSimulatedStamp);
-  const auto time = [&whatif](const char* field) { return CellText(field, whatif[field]); };
-  if (whatif["predicted_ns"].is_null()) {
+std::string WhatIfText(const Forecast& forecast) {
+  Lines lines;
+  if (forecast.simulated) lines.emplace_back(kSimulatedStamp);
+  if (!forecast.gain_ns) {
     lines.emplace_back("no prediction");
   } else {
-    const auto gain = whatif["gain_ns"].get<Nanos>();
+    const Nanos change = std::abs(*forecast.gain_ns);
     lines.push_back(
-        fmt::format("{} would become {}: {} {} ({})", time("baseline_ns"), time("predicted_ns"),
-                    FormatDuration(std::abs(gain)), gain < 0 ? "more" : "less",
-                    FormatPercent(static_cast<double>(std::abs(gain)), whatif["baseline_ns"].get<double>())));
-    for (const Json& fix : whatif["fixes"]) {
-      lines.push_back(fmt::format("  {} ({} alone): {}", CellText("", fix["id"]), CellText("gain_ns", fix["gain_ns"]),
-                                  CellText("", fix["assumes"])));
-    }
+        fmt::format("{} would become {}: {} {} ({})", TextOf(forecast.baseline_ns, kNs),
+                    TextOf(forecast.predicted_ns, kNs), FormatDuration(change), *forecast.gain_ns < 0 ? "more" : "less",
+                    FormatPercent(static_cast<double>(change), static_cast<double>(forecast.baseline_ns.value_or(0)))));
+    for (const AppliedFix& fix : forecast.fixes)
+      lines.push_back(fmt::format("  {} ({} alone): {}", TextOf(fix.id), FormatDuration(fix.gain_ns), fix.assumes));
     lines.insert(lines.end(), {"", "the critical path would then be mostly:"});
-    const std::vector<std::string> fields = {"critical_ns", "cause", "label"};
-    std::ranges::move(TableLines(fields, whatif["bottlenecks"], Json()), std::back_inserter(lines));
-    lines.insert(lines.end(), {"", "not modelled:"});
-    for (const Json& item : whatif["not_modelled"])
-      lines.back() += (lines.back().ends_with(':') ? " " : "; ") + CellText("", item);
+    Page bottlenecks = forecast.bottlenecks;
+    bottlenecks.rest.reset();
+    std::ranges::move(TableLines(bottlenecks, {"critical_ns", "cause", "label"}), std::back_inserter(lines));
+    lines.insert(lines.end(),
+                 {"", "not modelled: " + absl::StrJoin(forecast.not_modelled, "; ", absl::StreamFormatter())});
   }
-  for (const Json& gap : whatif["gaps"]) lines.push_back("gap: " + GapText(gap));
+  for (const Gap& gap : forecast.gaps) lines.push_back("gap: " + GapText(gap));
   return JoinLines(lines);
 }
 

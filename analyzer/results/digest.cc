@@ -5,49 +5,67 @@
 #include "analyzer/analysis/breakdown.h"
 #include "analyzer/analysis/ranks/job.h"
 #include "analyzer/findings/gap_list.h"
+#include "analyzer/results/document.h"
+#include "analyzer/results/json_text.h"
 #include "analyzer/trace/digest_fields.h"
 
 namespace tracegraph {
 namespace {
 
-// What is unknown is left out.
-class FieldWriter {
- public:
-  template <typename Value>
-  FieldWriter& operator()(const char* name, Value& value) {
-    if (Json json = Of(value); !json.is_null()) object[name] = std::move(json);
-    return *this;
+struct FieldWriter {
+  template <typename T>
+  void operator()(const char* name, T& member, std::string_view /*meaning*/, Unit /*unit*/ = {}) {
+    if (Value value = Of(member); !value.is_null()) record.push_back({name, std::move(value)});
   }
 
-  Json object = Json::object();
-
- private:
-  static Json Of(WideNumber& number) { return number.value ? Json(std::to_string(*number.value)) : Json(); }
-
-  template <typename Value>
-  static Json Of(std::optional<Value>& value) {
-    return value ? Of(*value) : Json();
-  }
-
-  template <typename Value>
-  static Json Of(std::vector<Value>& values) {
-    Json list = Json::array();
-    for (Value& value : values) list.push_back(Of(value));
-    return list;
-  }
-
-  template <typename Value>
-  static Json Of(Value& value) {
+  template <typename T>
+  static Value Of(T& member) {
     FieldWriter fields;
-    if constexpr (std::is_enum_v<Value>) {
-      return Word(value);
-    } else if constexpr (requires { Describe(value, fields); }) {
-      Describe(value, fields);
-      return std::move(fields.object);
+    if constexpr (std::is_same_v<T, WideNumber>) {
+      return member.value ? Value(std::to_string(*member.value)) : Value();
+    } else if constexpr (field_detail::kIs<T, std::optional>) {
+      return member ? Of(*member) : Value();
+    } else if constexpr (field_detail::kIs<T, std::vector>) {
+      Values list;
+      for (auto& item : member) list.push_back(Of(item));
+      return Value(std::move(list));
+    } else if constexpr (requires { Describe(member, fields); }) {
+      Describe(member, fields);
+      return Value(std::move(fields.record));
     } else {
-      return value;
+      return ToValue(member);
     }
   }
+
+  NamedValues record;
+};
+
+struct FieldLister {
+  template <typename T>
+  void operator()(const char* name, T& /*member*/, std::string_view meaning, Unit unit = {}) {
+    const bool may_lack = field_detail::kIs<T, std::optional> || std::is_same_v<T, WideNumber>;
+    record.push_back({{name, unit, may_lack ? kMayLack : kPlain}, meaning, Of<T>()});
+  }
+
+  template <typename T>
+  static ValueType Of() {
+    FieldLister fields;
+    if constexpr (std::is_same_v<T, WideNumber>) {
+      return TypeOf<std::string>();
+    } else if constexpr (field_detail::kIs<T, std::optional>) {
+      return Of<typename T::value_type>();
+    } else if constexpr (field_detail::kIs<T, std::vector>) {
+      return ValueType::ListOf(Of<typename T::value_type>());
+    } else if constexpr (requires(T member) { Describe(member, fields); }) {
+      T member;
+      Describe(member, fields);
+      return ValueType::Of(std::move(fields.record));
+    } else {
+      return TypeOf<T>();
+    }
+  }
+
+  RecordType record;
 };
 
 void AddWork(const Scope& scope, Digest& digest) {
@@ -100,10 +118,18 @@ Digest DigestOf(const Analysis& analysis, size_t scope) {
 }
 
 std::string DigestText(Digest digest) {
-  FieldWriter fields;
-  fields.object["schema"] = kDigestSchema;
+  FieldWriter fields{{{"schema", ToValue(kDigestSchema)}}};
   Describe(digest, fields);
-  return fields.object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return CompactJson(Value(std::move(fields.record))) + '\n';
+}
+
+ValueType DigestType() {
+  FieldList<Digest> version;
+  version.Schema(kDigestSchema);
+  FieldLister fields{std::move(version).Take()};
+  Digest digest;
+  Describe(digest, fields);
+  return ValueType::Of(std::move(fields.record));
 }
 
 }  // namespace tracegraph

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analyzer/analysis/analysis.h"
-#include "analyzer/results/document.h"
+#include "analyzer/base/fields.h"
 
 namespace tracegraph {
 
@@ -10,5 +10,8 @@ Digest DigestOf(const Analysis& analysis, size_t scope);
 
 // One line of JSON.
 std::string DigestText(Digest digest);
+
+// The form of that line.
+ValueType DigestType();
 
 }  // namespace tracegraph

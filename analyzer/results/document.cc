@@ -6,29 +6,29 @@
 #include "schema/range_names.h"
 
 namespace tracegraph {
-namespace {
 
-constexpr size_t kIndentedLevels = 2;
-
-std::string Compact(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
-void Append(std::string& out, const Json& value, size_t level) {  // NOLINT(misc-no-recursion): two levels.
-  if (level == kIndentedLevels || !value.is_structured() || value.empty()) {
-    out += Compact(value);
-    return;
-  }
-  out += value.is_array() ? '[' : '{';
-  for (const auto& [key, item] : value.items()) {
-    out += '\n' + std::string(2 * (level + 1), ' ');
-    if (value.is_object()) out += Compact(key) + ": ";
-    Append(out, item, level + 1);
-    out += ',';
-  }
-  out.back() = '\n';
-  out += std::string(2 * level, ' ') + (value.is_array() ? ']' : '}');
+void Declare(FieldList<ChosenSteps>& f) {
+  f.Add("update", &ChosenSteps::first, "The number of the first step that was analysed.");
+  f.Add("update_count", &ChosenSteps::count, "How many steps were analysed. Counts and times are summed over them.");
 }
 
-}  // namespace
+ChosenSteps ChosenStepsOf(const Selection& selection) {
+  const std::span<const Step> steps = selection.scopes.front().steps();
+  return {steps.front().number, std::ssize(steps)};
+}
+
+void Declare(FieldList<Gap>& f) {
+  f.Add("code", &Gap::code, "A stable name for what is missing. The manual lists them.");
+  f.Add("message", &Gap::message, "What is missing, in words.");
+  f.Add("advice", &Gap::advice, "How to get it. It may be empty.");
+  f.Add("count", &Gap::count, "How many things are missing or unusable, where they can be counted.");
+}
+
+std::vector<Gap> ShownGaps(std::vector<Gap> gaps) {
+  constexpr size_t kLongestCode = 64;
+  for (Gap& gap : gaps) gap.code = Shorten(gap.code, kLongestCode);
+  return gaps;
+}
 
 bool IsSimulated(const Selection& selection) {
   return std::ranges::any_of(selection.scopes, [](const Scope& scope) { return scope.trace().provenance.simulated; });
@@ -41,39 +41,22 @@ bool HasAttribution(const Selection& selection) {
   });
 }
 
-Json AttributesJson(const Trace& trace, const Span& span) {
-  Json attributes = Json::object();
+NamedValues AttributeValues(const Trace& trace, const Span& span) {
+  NamedValues values;
   const schema::OperatorText parts = schema::SplitOperatorText(trace.names[span.name]);
   for (const auto& [key, text] : {std::pair("seq", parts.seq),
                                   {"op_id", parts.op_id},
                                   {"sizes", parts.sizes},
                                   {"input_op_ids", parts.input_op_ids}}) {
-    if (!text.empty()) attributes[key] = text;
+    if (!text.empty()) values.push_back({key, ToValue(text)});
   }
   for (const Attribute& attribute : trace.AttributesOf(span.attributes)) {
-    Json& value = attributes[std::string(trace.names[attribute.key])];
-    if (const auto* integer = std::get_if<int64_t>(&attribute.value)) value = *integer;
-    if (const auto* real = std::get_if<double>(&attribute.value)) value = *real;
-    if (const auto* text = std::get_if<NameId>(&attribute.value)) value = trace.names[*text];
+    Value& value = values.emplace_back(NamedValue{std::string(trace.names[attribute.key])}).value;
+    if (const auto* integer = std::get_if<int64_t>(&attribute.value)) value = Value(*integer);
+    if (const auto* real = std::get_if<double>(&attribute.value)) value = Value(*real);
+    if (const auto* text = std::get_if<NameId>(&attribute.value)) value = ToValue(trace.names[*text]);
   }
-  return attributes;
-}
-
-Json GapsJson(const std::vector<Gap>& gaps) {
-  Json list = Json::array();
-  for (const Gap& gap : gaps) {
-    list.push_back({{"code", Shorten(gap.code, 64)},
-                    {"message", gap.message},
-                    {"advice", gap.advice},
-                    {"count", OrNull(gap.count)}});
-  }
-  return list;
-}
-
-std::string ToJsonText(const Json& document) {
-  std::string out;
-  Append(out, document, 0);
-  return out + '\n';
+  return values;
 }
 
 }  // namespace tracegraph

@@ -1,40 +1,64 @@
-// Outputs are built as JSON documents, which render/ prints in any form. Fields keep the order they were added in.
+// What the results share.
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
-#include <string_view>
+#include <type_traits>
+#include <vector>
 
+#include "analyzer/base/fields.h"
 #include "analyzer/link/selection.h"
-#include "analyzer/trace/trace.h"
-#include "schema/enum_names.h"
 
 namespace tracegraph {
 
-using Json = nlohmann::ordered_json;
+using enum Unit;
 
 // Unknown is null, never zero.
 template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
+std::optional<T> If(bool known, T value) {
+  return known ? std::optional(std::move(value)) : std::nullopt;
 }
 
-template <typename T>
-Json If(bool known, const T& value) {
-  return known ? Json(value) : Json();
+// A member of what a pointer or an optional holds, if it holds anything.
+template <typename Holder, typename T, typename Owner>
+auto MemberOf(const Holder& holder, T Owner::* member) {
+  using Result = decltype(std::optional(std::declval<T>()));  // An optional member stays as it is.
+  return holder ? Result((*holder).*member) : Result();
 }
 
-inline Json IdOrNull(int64_t id) { return If(id != kUnknown, id); }
-inline Json PathOrNull(const Paths& paths, PathId path) { return path ? Json(paths.Text(path)) : Json(); }
-
-template <typename Enum>
-Json Word(Enum value) {
-  return schema::NameOf(value);
+template <typename Text>
+std::optional<Text> NonEmpty(const Text& text) {
+  return If(!text.empty(), text);
 }
 
-// Starts a document of the schema "tracegraph/NAME/1".
-inline Json NewDocument(std::string_view name) { return {{"schema", "tracegraph/" + std::string(name) + "/1"}}; }
+inline std::optional<int64_t> KnownId(int64_t id) { return If(id != kUnknown, id); }
+
+inline std::optional<std::string> PathText(const Paths& paths, PathId path) {
+  return path ? std::optional(paths.Text(path)) : std::nullopt;
+}
+
+// The first fields of a result about some steps.
+struct ChosenSteps {
+  int64_t first = 0;
+  int64_t count = 0;
+};
+void Declare(FieldList<ChosenSteps>& f);
+ChosenSteps ChosenStepsOf(const Selection& selection);
+
+enum class StepMeasure : uint8_t { kHost, kWall };
+constexpr auto EnumNames(StepMeasure /*tag*/) { return schema::Names("host", "wall"); }
+
+// Of fields that several results have.
+inline constexpr std::string_view kMeasureMeaning =
+    "Whether the times are the host's alone, or include the GPU's work.";
+inline constexpr std::string_view kSimulatedMeaning = "The figures come from a simulation, not from a GPU.";
+inline constexpr std::string_view kUncertaintyMeaning = "How far apart the bounds on any rank's clock are, at most.";
+inline constexpr std::string_view kGapsMeaning = "Evidence that is missing, and how to get it.";
+
+void Declare(FieldList<Gap>& f);
+
+// With codes of bounded length, since a dump may bring its own.
+std::vector<Gap> ShownGaps(std::vector<Gap> gaps);
 
 bool IsSimulated(const Selection& selection);
 
@@ -42,11 +66,6 @@ bool IsSimulated(const Selection& selection);
 bool HasAttribution(const Selection& selection);
 
 // Payloads, shapes and `emit_nvtx` suffixes.
-Json AttributesJson(const Trace& trace, const Span& span);
-
-Json GapsJson(const std::vector<Gap>& gaps);
-
-// Two levels are indented, and what is deeper stays on one line: a row a line, for people and for grep.
-std::string ToJsonText(const Json& document);
+NamedValues AttributeValues(const Trace& trace, const Span& span);
 
 }  // namespace tracegraph

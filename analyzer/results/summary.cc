@@ -5,194 +5,245 @@
 #include <map>
 
 #include "analyzer/analysis/ranks/job.h"
-#include "analyzer/results/memory_figures.h"
-#include "analyzer/results/queries/findings.h"
-#include "analyzer/results/summary_parts.h"
-#include "analyzer/results/totals.h"
+#include "analyzer/results/json_text.h"
+#include "analyzer/results/queries/queries.h"
 
 namespace tracegraph {
 namespace {
 
 constexpr size_t kLargestSummary = size_t{16} << 10;
-constexpr size_t kLargestPacket = size_t{256} << 10;
+constexpr size_t kLargestReport = size_t{256} << 10;
 
 // Tried in turn until the document fits.
 constexpr auto kSummaryBounds =
     std::to_array<Bounds>({{8, 16, 200}, {6, 16, 120}, {4, 8, 80}, {2, 4, 40}, {1, 2, 20}, {1, 1, 5}});
-constexpr auto kPacketBounds =
+constexpr auto kReportBounds =
     std::to_array<Bounds>({{30, 64, 300}, {20, 64, 200}, {12, 32, 120}, {6, 16, 80}, {2, 4, 40}, {1, 1, 10}});
 
-// The first rows of a query kind.
+// A list of a summary or a report that holds the first rows of a query kind.
+template <typename Document>
 struct Section {
-  std::string field;
-  std::string kind;
-  std::string sort;
-  std::vector<const char*> columns;  // Empty for all.
+  std::string_view field;
+  Page Document::* page;
+  std::string_view kind;
+  std::string_view meaning;
+  std::string_view sort;                  // Empty for the kind's own order.
+  std::vector<std::string_view> columns;  // Empty for all.
 };
 
-// Cuts every list to its bound, and notes in `cut` how much that left out and where the rest is.
-class PacketBuilder {
- public:
-  PacketBuilder(const DiagnosedAnalysis& analysis, const Speller& spell)
-      : analysis_(analysis),
-        spell_(spell),
-        selection_(analysis.selection()),
-        diagnosis_(analysis.diagnosis()),
-        totals_(TotalsJson(analysis)),
-        devices_(DevicesJson(analysis)) {}
+// Totals from another tool have no self times.
+std::vector<Section<Summary>> SummarySections(bool has_timeline = true) {
+  return {{"spans",
+           &Summary::spans,
+           "spans",
+           "The span paths with the most host time of their own.",
+           has_timeline ? "self_ns" : "total_ns",
+           {"path", "count", "total_ns", "self_ns", "kernels", "kernel_ns"}},
+          {"kernels",
+           &Summary::kernels,
+           "kernels",
+           "The kernels with the most time.",
+           "total_ns",
+           {"short_name", "functor", "count", "total_ns"}}};
+}
 
-  Json Build(std::string_view name, const Bounds& bounds, const std::vector<Section>& sections, const Json& extra) {
-    bounds_ = bounds;
-    cut_ = Json::object();
-    Json packet = NewDocument(name);
-    packet["provenance"] = ProvenanceJson(selection_, bounds);
-    packet["health"] = HealthJson(selection_);
-    packet["updates"] = StepsJson(selection_, bounds);
-    packet["totals"] = totals_;
-    packet["devices"] = First("devices", devices_, spell_(RankSummaryRequest{}));
-    packet["cross_rank_uncertainty_ns"] = selection_.scopes.size() > 1 ? OrNull(analysis_.job().uncertainty()) : Json();
-    packet["memory"] = MemoryFigures(analysis_);
-    packet["findings"] = TopFindings();
-    packet["coverage"] = PageOf(TableOfCoverage(diagnosis_.coverage), {}).value().rows;
-    for (Json& row : packet["coverage"]) ShortenTexts(row["reason"], bounds.text);
-    for (const Section& section : sections) packet[section.field] = Top(section);
-    packet.update(extra);
-    packet["gaps"] = First("gaps", GapsJson(diagnosis_.gaps), spell_(QueryRequest{"coverage"}));
-    packet["cut"] = cut_;
-    packet["next"] = Next(packet);
-    // No command is this long but for a path that is, and then only a shortened one fits.
-    if (bounds.rows == 1) {
-      for (const char* field : {"cut", "next", "findings"}) ShortenTexts(packet[field], 10 * bounds.text);
+std::vector<Section<Report>> ReportSections() {
+  return {{"critical_path", &Report::critical_path, "critical-path", "The largest parts of the critical path."},
+          {"idle", &Report::idle, "idle", "What the GPUs waited for longest."},
+          {"syncs", &Report::syncs, "syncs", "The calls that waited longest for the GPU."},
+          {"launches", &Report::launches, "launches", "The span paths that launch most often."},
+          {"copies", &Report::copies, "copies", "The memcpys and memsets that took longest."},
+          {"api", &Report::api, "api", "The runtime and driver functions that took longest."},
+          {"allocations", &Report::allocations, "memory", "The largest allocations."},
+          {"ranks", &Report::ranks, "ranks", "The ranks that others waited for longest."},
+          {"collectives", &Report::collectives, "collectives", "The collectives with the longest waits."},
+          {"modules", &Report::modules, "modules", "The first of the model's modules."},
+          {"gradients", &Report::gradients, "gradients", "The gradients with the smallest norms.", "norm:asc"}};
+}
+
+RecordType OnlyColumns(RecordType fields, const std::vector<std::string_view>& wanted) {
+  std::erase_if(fields, [&wanted](const FieldSpec& field) {
+    return !wanted.empty() && std::ranges::count(wanted, field.name) == 0;
+  });
+  return fields;
+}
+
+template <typename Document>
+void DeclareSummary(FieldList<Document>& f) {
+  CutLists<Document> lists(f);
+  const auto add_sections = [&lists](const auto& sections) {
+    for (const auto& section : sections) {
+      const RecordType& row = *FindQueryKind(section.kind).value()->row;
+      lists.Add(section.field, section.page, section.meaning,
+                ValueType::ListOf(ValueType::Of(OnlyColumns(row, section.columns))));
     }
-    return packet;
+  };
+  f.Add("provenance", &Summary::provenance, "Where the recording came from.");
+  f.Add("health", &Summary::health, "Whether the input is sound.");
+  f.Add("updates", &Summary::steps, "Which steps were analysed, and how they compare with the others.");
+  f.Add("totals", &Summary::totals, "What the analysed steps hold.");
+  lists.Add("devices", &Summary::devices, "How each GPU spent the analysed steps.");
+  f.Add("cross_rank_uncertainty_ns", &Summary::cross_rank_uncertainty_ns, kNs, kUncertaintyMeaning);
+  f.Add("memory", &Summary::memory, "Memory in the analysed steps.");
+  lists.Add("findings", &Summary::findings,
+            "Faults, then gains in time from the largest down, then waste, then warnings.");
+  f.Add("coverage", &Summary::coverage, "How much there is of each kind of evidence.");
+  add_sections(SummarySections());
+  if constexpr (std::is_same_v<Document, Report>) {
+    add_sections(ReportSections());
+    f.Add("comparison", &Report::comparison, "The comparison with `--baseline`, if that was given.");
+  }
+  lists.Add("gaps", &Summary::gaps, kGapsMeaning);
+  lists.AddCutField();
+  f.Add("next", &Summary::next, "Commands that are worth running next.");
+}
+
+// Cuts every list to its bound. A document may be built several times, with smaller bounds each time.
+class SummaryBuilder {
+ public:
+  SummaryBuilder(const DiagnosedAnalysis& analysis, const Speller& spell)
+      : analysis_(analysis), spell_(spell), totals_(TotalsOf(analysis)), devices_(DeviceRowsOf(analysis)) {}
+
+  Summary Build(const Bounds& bounds) {
+    bounds_ = bounds;
+    const Selection& selection = analysis_.selection();
+    const Diagnosis& diagnosis = analysis_.diagnosis();
+    Summary summary{.provenance = ProvenanceOf(selection, bounds),
+                    .health = HealthOf(selection),
+                    .steps = StepsSummaryOf(selection, bounds),
+                    .totals = totals_,
+                    .devices = First(devices_, RankSummaryRequest{}),
+                    .memory = MemoryFiguresOf(analysis_),
+                    .findings = TopFindings(),
+                    .coverage = {diagnosis.coverage.begin(), diagnosis.coverage.end()},
+                    .gaps = First(ShownGaps(diagnosis.gaps), QueryRequest{"coverage"})};
+    if (selection.scopes.size() > 1) summary.cross_rank_uncertainty_ns = analysis_.job().uncertainty();
+    ShortenTexts(summary.coverage, bounds.text);
+    Fill(summary, SummarySections(selection.scopes.front().trace().has_timeline));
+    for (const FollowUp& follow_up : Next(summary)) summary.next.push_back(Command(follow_up));
+    for (const DeviceRow& device : summary.devices.rows) {
+      if (!device.placed) continue;
+      summary.busy_ns += static_cast<double>(device.busy);
+      summary.idle_ns += static_cast<double>(device.idle);
+    }
+    return summary;
+  }
+
+  template <typename Document>
+  void Fill(Document& document, const std::vector<Section<Document>>& sections) {
+    for (const Section<Document>& section : sections)
+      document.*section.page = Top(section.kind, std::string(section.sort), section.columns);
   }
 
  private:
-  Json Next(const Json& packet) const {
-    Json next = Json::array();
-    if (const Findings& all = diagnosis_.findings; !all.empty() && all.front().category != Category::kWarning) {
-      next.push_back(spell_(all.front().query));
-      if (all.front().gain_ns) next.push_back(spell_(FixRequest{all.front().id}));
-    } else if (!packet["spans"].empty() && (HasAttribution(selection_) || packet["kernels"].empty())) {
-      next.push_back(spell_(QueryRequest{"tree"}));
-    } else {
-      next.push_back(spell_(QueryRequest{packet["kernels"].empty() ? "api" : "kernels"}));
+  // A shortened command does not run. It is the last resort, for an input whose path alone would fill the document.
+  size_t LongestCommand() const { return bounds_.rows == 1 ? 10 * bounds_.text : SIZE_MAX; }
+  std::string Command(const FollowUp& follow_up) const { return Shorten(spell_(follow_up), LongestCommand()); }
+
+  std::vector<FollowUp> Next(const Summary& summary) const {
+    if (const Findings& all = analysis_.diagnosis().findings;
+        !all.empty() && all.front().category != Category::kWarning) {
+      std::vector<FollowUp> next = {all.front().query};
+      if (all.front().gain_ns) next.emplace_back(FixRequest{all.front().id});
+      return next;
     }
-    return next;
+    const bool has_kernels = !summary.kernels.rows.empty();
+    if (!summary.spans.rows.empty() && (HasAttribution(analysis_.selection()) || !has_kernels))
+      return {QueryRequest{"tree"}};
+    return {QueryRequest{has_kernels ? "kernels" : "api"}};
   }
 
   // The categories take turns, so that a long run of small gains hides neither a leak nor a warning.
-  Json TopFindings() {
-    const Findings& all = diagnosis_.findings;
+  FirstRows<FindingRow> TopFindings() const {
+    const Findings& all = analysis_.diagnosis().findings;
     std::vector<std::pair<size_t, size_t>> turns;  // The place within its category, and the row.
     for (size_t row = 0; row < all.size(); ++row) {
       const bool same = row > 0 && all[row].category == all[row - 1].category;
       turns.emplace_back(same ? turns.back().first + 1 : 0, row);
     }
     std::ranges::sort(turns);
-    turns.resize(std::min(turns.size(), bounds_.rows));
-    std::ranges::sort(turns, {}, [](const auto& turn) { return turn.second; });
-    Findings shown;
-    size_t offset = 0;
-    for (const auto& [place, row] : turns) {
-      offset += row == offset ? 1 : 0;
-      shown.push_back(all[row]);
+    const auto shown = std::span(turns).first(std::min(turns.size(), bounds_.rows));
+    std::ranges::sort(shown, {}, [](const auto& turn) { return turn.second; });
+    size_t first_hidden = 0;
+    while (first_hidden < shown.size() && shown[first_hidden].second == first_hidden) ++first_hidden;
+
+    std::vector<FindingRow> rows;
+    rows.reserve(turns.size());
+    for (const auto& [place, row] : turns) rows.emplace_back(all[row], analysis_.paths(), spell_);
+    FirstRows<FindingRow> top(std::move(rows), bounds_.rows);
+    if (top.rest) top.rest->more = Command(QueryRequest{.kind = "findings", .offset = first_hidden});
+    for (FindingRow& row : top.rows) {
+      ShortenTexts(row.path, bounds_.text);
+      ShortenTexts(row.evidence, 2 * bounds_.text);
     }
-    if (shown.size() < all.size()) {
-      cut_["findings"] = {{"rows", all.size() - shown.size()},
-                          {"more", spell_(QueryRequest{.kind = "findings", .offset = offset})}};
-    }
-    Json list =
-        PageOf(TableOfFindings(selection_.paths, std::move(shown), spell_), {.limit = bounds_.rows}).value().rows;
-    for (Json& row : list) {
-      ShortenTexts(row["path"], bounds_.text);
-      ShortenTexts(row["evidence"], 2 * bounds_.text);
-    }
-    return list;
+    ShortenTexts(top, LongestCommand());
+    return top;
   }
 
-  Json First(const std::string& name, const Json& list, const std::string& more) {
-    Json first(list.begin(), list.begin() + static_cast<ptrdiff_t>(std::min(list.size(), bounds_.items)));
-    if (first.size() < list.size()) cut_[name] = {{"rows", list.size() - first.size()}, {"more", more}};
-    ShortenTexts(first, std::max<size_t>(2 * bounds_.text, 32));
+  template <typename Row>
+  FirstRows<Row> First(std::vector<Row> all, const FollowUp& more) const {
+    constexpr size_t kShortestMessage = 32;
+    FirstRows<Row> first(std::move(all), bounds_.items);
+    if (first.rest) first.rest->more = Command(more);
+    ShortenTexts(first, std::max(2 * bounds_.text, kShortestMessage));
     return first;
   }
 
-  Json Top(const Section& section) {
-    const auto [table, added] = tables_.try_emplace(section.kind);
-    if (added)
-      table->second = FindQueryKind(section.kind).value()->build(analysis_, Selector(selection_.paths, ""), spell_);
-    const Page page = PageOf(table->second, {.sort = section.sort, .limit = bounds_.rows}).value();
-    const auto pick = [&section](const Json& row) {
-      Json picked = section.columns.empty() ? row : Json::object();
-      for (const char* field : section.columns) {
-        if (row.contains(field)) picked[field] = row[field];
-      }
-      return picked;
-    };
-    Json rows = Json::array();
-    for (const Json& row : page.rows) rows.push_back(pick(row));
-    ShortenTexts(rows, std::max<size_t>(bounds_.text, 16));
-    if (!page.remainder.is_null()) {
-      Json& cut = cut_[section.field] = {{"rows", page.remainder["rows"]}};
-      cut.update(pick(page.remainder));
-      cut["more"] = spell_(QueryRequest{.kind = section.kind, .sort = section.sort, .offset = rows.size()});
-    }
-    return rows;
+  Page Top(std::string_view kind, const std::string& sort, const std::vector<std::string_view>& columns) {
+    constexpr size_t kShortestName = 16;
+    if (!tables_.contains(kind)) tables_.emplace(kind, WholeTable(kind, analysis_, spell_));
+    QueryTable& table = tables_.at(kind);
+    table.list.columns = OnlyColumns(std::move(table.list.columns), columns);
+    Page page = PageOf(table.list, {.sort = sort.empty() ? table.sort : sort, .limit = bounds_.rows}).value();
+    ShortenTexts(page, std::max(bounds_.text, kShortestName));
+    if (page.rest)
+      page.rest->more = Command(QueryRequest{.kind = std::string(kind), .sort = sort, .offset = page.rows.size()});
+    return page;
   }
 
   const DiagnosedAnalysis& analysis_;
   const Speller& spell_;
-  const Selection& selection_;
-  const Diagnosis& diagnosis_;
-  Json totals_;
-  Json devices_;
-  std::map<std::string, QueryTable> tables_;
+  Totals totals_;
+  std::vector<DeviceRow> devices_;
+  std::map<std::string_view, QueryTable> tables_;
   Bounds bounds_;
-  Json cut_;
 };
 
-std::vector<Section> SummarySections(const Selection& selection) {
-  const bool timeline = selection.scopes.front().trace().has_timeline;
-  return {{"spans",
-           "spans",
-           timeline ? "self_ns" : "total_ns",
-           {"path", "count", "total_ns", "self_ns", "kernels", "kernel_ns"}},
-          {"kernels", "kernels", "total_ns", {"short_name", "functor", "count", "total_ns"}}};
-}
-
-Json Fit(const DiagnosedAnalysis& analysis, const Speller& spell, std::string_view name, std::span<const Bounds> bounds,
-         size_t bytes, const std::vector<Section>& sections, const Json& extra) {
-  PacketBuilder builder(analysis, spell);
-  Json packet;
-  for (const Bounds& each : bounds) {
-    packet = builder.Build(name, each, sections, extra);
-    if (ToJsonText(packet).size() <= bytes) break;
+// The first document that fits into `bytes` of JSON, or else the last.
+template <typename Build>
+auto Fit(std::span<const Bounds> bounds, size_t bytes, const Build& build) {
+  for (;; bounds = bounds.subspan(1)) {
+    auto document = build(bounds.front());
+    if (bounds.size() == 1 || ToJsonText(ToValue(document)).size() <= bytes) return document;
   }
-  return packet;
 }
 
 }  // namespace
 
-Json Summarize(const DiagnosedAnalysis& analysis, const Speller& spell) {
-  return Fit(analysis, spell, "summary", kSummaryBounds, kLargestSummary, SummarySections(analysis.selection()),
-             Json::object());
+void Declare(FieldList<Summary>& f) {
+  f.Schema("tracegraph/summary/1");
+  DeclareSummary(f);
 }
 
-Json BuildPacket(const DiagnosedAnalysis& analysis, const Speller& spell, const Json& comparison) {
-  std::vector<Section> sections = SummarySections(analysis.selection());
-  sections.insert(sections.end(), {{"critical_path", "critical-path"},
-                                   {"idle", "idle"},
-                                   {"syncs", "syncs"},
-                                   {"launches", "launches"},
-                                   {"copies", "copies"},
-                                   {"api", "api"},
-                                   {"allocations", "memory"},
-                                   {"ranks", "ranks"},
-                                   {"collectives", "collectives"},
-                                   {"modules", "modules"},
-                                   {"gradients", "gradients", "norm:asc"}});
-  return Fit(analysis, spell, "report", kPacketBounds, kLargestPacket, sections, {{"comparison", comparison}});
+void Declare(FieldList<Report>& f) {
+  f.Schema("tracegraph/report/1");
+  DeclareSummary(f);
+}
+
+Summary Summarize(const DiagnosedAnalysis& analysis, const Speller& spell) {
+  SummaryBuilder builder(analysis, spell);
+  return Fit(kSummaryBounds, kLargestSummary, [&builder](const Bounds& bounds) { return builder.Build(bounds); });
+}
+
+Report MakeReport(const DiagnosedAnalysis& analysis, const Speller& spell,
+                  const std::optional<Comparison>& comparison) {
+  SummaryBuilder builder(analysis, spell);
+  return Fit(kReportBounds, kLargestReport, [&](const Bounds& bounds) {
+    Report report{builder.Build(bounds)};
+    builder.Fill(report, ReportSections());
+    report.comparison = comparison;
+    return report;
+  });
 }
 
 }  // namespace tracegraph

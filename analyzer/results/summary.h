@@ -1,15 +1,61 @@
 // The answer for the chosen steps, of bounded size whatever the input.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "analyzer/findings/findings.h"
-#include "analyzer/results/document.h"
+#include "analyzer/results/compare/comparison.h"
+#include "analyzer/results/memory_figures.h"
+#include "analyzer/results/queries/findings.h"
+#include "analyzer/results/queries/table.h"
+#include "analyzer/results/summary_parts.h"
+#include "analyzer/results/totals.h"
 
 namespace tracegraph {
 
-// At most 16 KiB of JSON.
-Json Summarize(const DiagnosedAnalysis& analysis, const Speller& spell);
+struct Summary {
+  RunProvenance provenance;
+  Health health;
+  StepsSummary steps;
+  Totals totals;
+  FirstRows<DeviceRow> devices;
+  std::optional<Nanos> cross_rank_uncertainty_ns;
+  MemoryFigures memory;
+  FirstRows<FindingRow> findings;
+  std::vector<Covered> coverage;
+  Page spans;
+  Page kernels;
+  FirstRows<Gap> gaps;
+  std::vector<std::string> next;
 
-// The summary with longer lists and more of them, in at most 256 KiB. `comparison` is null, or itself bounded.
-Json BuildPacket(const DiagnosedAnalysis& analysis, const Speller& spell, const Json& comparison = Json());
+  // For the headline: sums over the devices whose idle time is known.
+  double busy_ns = 0;
+  double idle_ns = 0;
+};
+void Declare(FieldList<Summary>& f);
+
+struct Report : Summary {
+  Page critical_path;
+  Page idle;
+  Page syncs;
+  Page launches;
+  Page copies;
+  Page api;
+  Page allocations;
+  Page ranks;
+  Page collectives;
+  Page modules;
+  Page gradients;
+  std::optional<Comparison> comparison;
+};
+void Declare(FieldList<Report>& f);
+
+// At most 16 KiB of JSON.
+Summary Summarize(const DiagnosedAnalysis& analysis, const Speller& spell);
+
+// The summary with longer lists and more of them, in at most 256 KiB. The comparison must be bounded itself.
+Report MakeReport(const DiagnosedAnalysis& analysis, const Speller& spell, const std::optional<Comparison>& comparison);
 
 }  // namespace tracegraph

@@ -1,103 +1,130 @@
 #include "analyzer/results/summary_parts.h"
 
+#include <algorithm>
 #include <cmath>
-#include <map>
 #include <ranges>
-#include <set>
 
-#include "analyzer/analysis/step_times.h"
 #include "analyzer/base/format.h"
 #include "schema/text.h"
 
 namespace tracegraph {
 
-Json ProvenanceJson(const Selection& selection, const Bounds& bounds) {
-  const Provenance& first = selection.scopes.front().trace().provenance;
+void Declare(FieldList<RunProvenance>& f) {
+  using P = RunProvenance;
+  f.Add("format", &P::format, "The format of the input.");
+  f.Add("simulated", &P::simulated, kSimulatedMeaning);
+  f.Add("phase", &P::phase, "Whether the program trains or infers, where the trace says.");
+  f.Add("command", &P::command_line, "The program's command line, without credentials.");
+  f.Add("tags", &P::shown_tags, "What `--tag` recorded.");
+  f.Add("time", &P::time, "The date and time of the recording.");
+  f.Add("base_ns", &P::base, kNs,
+        "What to add to a time to get back to the source's clock. It is text, since it passes 2^53.");
+  f.Add("job", &P::job, "The launcher's id for the job.");
+  f.Add("processes", &P::processes, "How many ranks were analysed.");
+  f.Add("world_size", &P::world_size, "How many ranks the job had.");
+  f.Add("rank", &P::rank, "The rank, if only one was analysed.");
+  f.Add("pid", &P::pid, "The process id, if only one rank was analysed.");
+  f.Add("host", &P::host, "The machine of the first rank.");
+  f.Add("gpus", &P::gpus, "The models of GPU, over all ranks.");
+  f.Add("driver_version", &P::driver_version, "The version of the GPU driver.");
+  f.Add("cuda_version", &P::cuda_version, "The version of CUDA.");
+  f.Add("cupti_version", &P::cupti_version, "The API version of the CUPTI that recorded it.");
+  f.Add("warmup_updates", &P::warmup_steps, "How many steps ran before the capture.");
+  f.Add("cores", &P::cores, "The CPU cores that the process could use.");
+  f.Add("threads", &P::threads, "How many threads it had.");
+  f.Add("busy_threads", &P::busy_threads, "How many were running or ready to, on average, around the capture.");
+}
+
+RunProvenance ProvenanceOf(const Selection& selection, const Bounds& bounds) {
+  RunProvenance run{selection.scopes.front().trace().provenance};
   std::set<std::string> gpus;
   for (const Scope& scope : selection.scopes) {
     for (const auto& [id, device] : scope.trace().devices) {
       if (!device.name.empty() && gpus.size() < bounds.rows) gpus.insert(device.name);
     }
   }
-  Json tags = Json::object();
-  for (const auto& [key, value] : first.tags | std::views::take(bounds.items)) tags[Shorten(key, bounds.text)] = value;
-  const bool one = selection.scopes.size() == 1;
-  Json provenance = {{"format", first.format},
-                     {"simulated", IsSimulated(selection)},
-                     {"phase", OrNull(first.phase)},
-                     {"command", If(!first.command.empty(), schema::ShellJoin(first.command))},
-                     {"tags", tags},
-                     {"time", OrNull(first.time)},
-                     {"base_ns", first.base_ns ? Json(std::to_string(*first.base_ns)) : Json()},
-                     {"job", OrNull(first.job)},
-                     {"processes", selection.scopes.size()},
-                     {"world_size", OrNull(first.world_size)},
-                     {"rank", one ? OrNull(first.rank) : Json()},
-                     {"pid", one ? OrNull(first.pid) : Json()},
-                     {"host", OrNull(first.host)},
-                     {"gpus", gpus},
-                     {"driver_version", OrNull(first.driver_version)},
-                     {"cuda_version", OrNull(first.cuda_version)},
-                     {"cupti_version", OrNull(first.cupti_version)},
-                     {"warmup_updates", OrNull(first.warmup_steps)},
-                     {"cores", OrNull(first.cores)},
-                     {"threads", OrNull(first.threads)},
-                     {"busy_threads", OrNull(first.busy_threads)}};
-  ShortenTexts(provenance, 2 * bounds.text);
-  return provenance;
+  run.gpus.assign(gpus.begin(), gpus.end());
+  for (const auto& [key, value] : run.tags | std::views::take(bounds.items))
+    run.shown_tags.push_back({Shorten(key, bounds.text), Value(value)});
+  run.simulated = IsSimulated(selection);
+  run.command_line = If(!run.command.empty(), schema::ShellJoin(run.command));
+  if (run.base_ns) run.base = std::to_string(*run.base_ns);
+  run.processes = std::ssize(selection.scopes);
+  if (run.processes > 1) run.rank = run.pid = std::nullopt;
+  ShortenTexts(run, 2 * bounds.text);
+  return run;
 }
 
-Json HealthJson(const Selection& selection) {
+void Declare(FieldList<Fault>& f) {
+  f.Add("code", &Fault::code, "What is unsound. The manual lists the codes.");
+  f.Add("line", &Fault::line, "The first line of the input where it occurs.");
+  f.Add("count", &Fault::count, "How often it occurs.");
+}
+
+void Declare(FieldList<Health>& f) {
+  f.Add("valid", &Health::valid, "The input is sound. If it is not, it was read with `--salvage`.");
+  f.Add("errors", &Health::errors, "What was wrong with it.");
+}
+
+Health HealthOf(const Selection& selection) {
   Faults faults;
   for (const Scope& scope : selection.scopes) {
     for (const Fault& fault : scope.trace().faults.all()) faults.Add(fault);
   }
-  Json errors = Json::array();
-  for (const Fault& fault : faults.all())
-    errors.push_back({{"code", fault.code}, {"line", OrNull(fault.line)}, {"count", fault.count}});
-  return {{"valid", faults.empty()}, {"errors", errors}};
+  return {faults.all()};
 }
 
-Json StepsJson(const Selection& selection, const Bounds& bounds) {
+void Declare(FieldList<StepSample>& f) {
+  using S = StepSample;
+  f.Add("count", &S::count, "How many such steps there are.");
+  f.Add(
+      "measure", [](const S& sample) { return sample.host_only ? StepMeasure::kHost : StepMeasure::kWall; },
+      kMeasureMeaning);
+  f.Add("min_ns", &S::min, kNs, "The shortest of them.");
+  f.Add("median_ns", &S::median, kNs, "Their lower median.");
+  f.Add("mean_ns", &S::mean, kNs, "Their mean.");
+  f.Add("max_ns", &S::max, kNs, "The longest of them.");
+}
+
+void Declare(FieldList<StepsSummary>& f) {
+  using S = StepsSummary;
+  f.Add("count", &S::count, "How many steps the recording has.");
+  f.Add(
+      "selected", [](const S& steps) { return steps.chosen.first; }, "The number of the first step that was analysed.");
+  f.Add("selected_count", [](const S& steps) { return steps.chosen.count; }, "How many steps were analysed.");
+  f.Add("state", &S::state, "The state of the last of them.");
+  f.Add("mode", &S::mode, "How the recording was divided into steps.");
+  f.Add("marker", &S::marker, "The range or the kernel that marks a step.");
+  f.Add("basis", &S::basis, "Why that way was chosen.");
+  f.Add("typical", &S::typical, "The step was chosen from several, as the one of median length.");
+  f.Add("probed", &S::probed, "The step that gradients and tensors come from, if there is one.");
+  f.Add("sample", &S::sample,
+        "The steps that stand for the program: after warm-up, whole, and not slowed by the capture.");
+  f.Add("capture_slowdown_percent", &S::capture_slowdown_percent, kPercent,
+        "How much longer the captured step took than their median.");
+}
+
+StepsSummary StepsSummaryOf(const Selection& selection, const Bounds& bounds) {
   const StepList& list = selection.lists.front();
   const std::span<const Step> chosen = selection.scopes.front().steps();
-  Json others;
-  Json slowdown;
-  if (const std::optional<StepSample> sample = SampleSteps(list)) {
-    others = {{"count", sample->count},  {"measure", sample->host_only ? "host" : "wall"},
-              {"min_ns", sample->min},   {"median_ns", sample->median},
-              {"mean_ns", sample->mean}, {"max_ns", sample->max}};
-    if (sample->host_only && sample->median > 0 && chosen.back().state != schema::StepState::kPartial) {
-      double host = 0;
-      for (const Step& step : chosen) host += static_cast<double>(step.host.length());
-      const double ratio = host / static_cast<double>(chosen.size()) / static_cast<double>(sample->median);
-      slowdown = std::round(1000 * (ratio - 1)) / 10;
-    }
+  const int64_t recorded = std::ranges::count_if(list.steps, [](const Step& step) { return step.window.has_value(); });
+  StepsSummary steps{.count = std::ssize(list.steps),
+                     .chosen = ChosenStepsOf(selection),
+                     .state = chosen.back().state,
+                     .mode = list.mode,
+                     .marker = NonEmpty(Shorten(list.marker, bounds.text)),
+                     .basis = list.basis,
+                     .typical = !selection.choice.step && recorded > std::ssize(chosen),
+                     .probed = ProbedNumber(selection.scopes.front().trace()),
+                     .sample = SampleSteps(list)};
+  if (steps.sample && steps.sample->host_only && steps.sample->median > 0 &&
+      steps.state != schema::StepState::kPartial) {
+    double host = 0;
+    for (const Step& step : chosen) host += static_cast<double>(step.host.length());
+    const double ratio = host / static_cast<double>(chosen.size()) / static_cast<double>(steps.sample->median);
+    steps.capture_slowdown_percent = std::round(1000 * (ratio - 1)) / 10;
   }
-  return {{"count", list.steps.size()},
-          {"selected", chosen.front().number},
-          {"selected_count", chosen.size()},
-          {"state", Word(chosen.back().state)},
-          {"mode", Word(list.mode)},
-          {"marker", If(!list.marker.empty(), Shorten(list.marker, bounds.text))},
-          {"basis", Word(list.basis)},
-          {"typical", !selection.choice.step &&
-                          std::ranges::count_if(list.steps, [](const Step& step) { return step.window.has_value(); }) >
-                              std::ssize(chosen)},
-          {"probed", OrNull(ProbedNumber(selection.scopes.front().trace()))},
-          {"sample", others},
-          {"capture_slowdown_percent", slowdown}};
-}
-
-void ShortenTexts(Json& value, size_t width) {
-  std::vector<Json*> pending = {&value};
-  while (!pending.empty()) {
-    Json& next = *pending.back();
-    pending.pop_back();
-    if (next.is_string()) next = Shorten(next.get_ref<const std::string&>(), width);
-    if (!next.is_structured()) continue;
-    for (Json& item : next) pending.push_back(&item);
-  }
+  return steps;
 }
 
 }  // namespace tracegraph

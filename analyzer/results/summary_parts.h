@@ -1,9 +1,13 @@
 // The parts of a summary that say what was analysed: where it came from, whether it is sound, and which step it is.
 #pragma once
 
-#include <cstddef>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
 
-#include "analyzer/link/selection.h"
+#include "analyzer/analysis/step_times.h"
 #include "analyzer/results/document.h"
 
 namespace tracegraph {
@@ -15,11 +19,40 @@ struct Bounds {
   size_t text = 0;   // Characters of a name, path or command.
 };
 
-Json ProvenanceJson(const Selection& selection, const Bounds& bounds);
-Json HealthJson(const Selection& selection);
-Json StepsJson(const Selection& selection, const Bounds& bounds);
+// With several ranks, it is the first one's, without what is particular to that.
+struct RunProvenance : Provenance {
+  std::optional<std::string> command_line;
+  std::optional<std::string> base;
+  NamedValues shown_tags;
+  int64_t processes = 0;
+  std::vector<std::string> gpus;
+};
+void Declare(FieldList<RunProvenance>& f);
+RunProvenance ProvenanceOf(const Selection& selection, const Bounds& bounds);
 
-// Shortens every string in `value`, in place.
-void ShortenTexts(Json& value, size_t width);
+struct Health {
+  bool valid() const { return errors.empty(); }
+
+  std::vector<Fault> errors;
+};
+void Declare(FieldList<Fault>& f);
+void Declare(FieldList<Health>& f);
+Health HealthOf(const Selection& selection);
+
+struct StepsSummary {
+  int64_t count = 0;
+  ChosenSteps chosen;
+  schema::StepState state{};
+  schema::Mode mode{};
+  std::optional<std::string> marker;
+  StepBasis basis{};
+  bool typical = false;
+  std::optional<int64_t> probed;
+  std::optional<StepSample> sample;
+  std::optional<double> capture_slowdown_percent;
+};
+void Declare(FieldList<StepSample>& f);
+void Declare(FieldList<StepsSummary>& f);
+StepsSummary StepsSummaryOf(const Selection& selection, const Bounds& bounds);
 
 }  // namespace tracegraph

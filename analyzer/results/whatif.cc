@@ -1,11 +1,14 @@
 #include "analyzer/results/whatif.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 
+#include "analyzer/base/error.h"
 #include "analyzer/findings/findings.h"
 #include "analyzer/findings/gap_list.h"
+#include "analyzer/results/queries/queries.h"
 #include "analyzer/results/queries/timing.h"
-#include "analyzer/results/summary_parts.h"
 
 namespace tracegraph {
 namespace {
@@ -56,63 +59,77 @@ absl::StatusOr<Findings> FindingsFor(const DiagnosedAnalysis& analysis, const st
   return findings;
 }
 
-Json NotModelled(const Selection& selection, const Findings& fixed) {
-  Json list = {"contention between kernels that overlap", "changes in clock speed",
-               "waits that the trace does not show, such as locks", "overlap with the next update"};
+std::vector<std::string_view> NotModelled(const Selection& selection, const Findings& fixed) {
+  std::vector<std::string_view> list = {"contention between kernels that overlap", "changes in clock speed",
+                                        "waits that the trace does not show, such as locks",
+                                        "overlap with the next update"};
   if (selection.scopes.size() > 1 || selection.scopes.front().trace().provenance.world_size > 1)
-    list.push_back("waiting for other ranks, outside paired collectives");
+    list.emplace_back("waiting for other ranks, outside paired collectives");
   if (std::ranges::count(fixed, "sync_drain", &Finding::code) > 0)
-    list.push_back("host code that needs the values behind a removed wait");
+    list.emplace_back("host code that needs the values behind a removed wait");
   return list;
 }
 
 }  // namespace
 
-absl::StatusOr<Json> WhatIf(const DiagnosedAnalysis& analysis, const std::vector<Scaling>& scalings,
-                            const std::vector<std::string>& fixes) {
+void Declare(FieldList<Scaling>& f) {
+  f.Add("text", &Scaling::text, "The text that picks spans and kernels.");
+  f.Add("factor", &Scaling::factor, "What their times are multiplied by.");
+}
+
+void Declare(FieldList<AppliedFix>& f) {
+  f.Add("id", &AppliedFix::id, "The finding.");
+  f.Add("assumes", &AppliedFix::assumes, "What its fix does, as it was replayed.");
+  f.Add("gain_ns", &AppliedFix::gain_ns, kNs, "What that fix would save alone.");
+}
+
+void Declare(FieldList<Forecast>& f) {
+  using F = Forecast;
+  f.Schema("tracegraph/whatif/1");
+  f.Add("simulated", &F::simulated, kSimulatedMeaning);
+  f.Include(&F::steps);
+  f.Add("scales", &F::scales, "The scalings that were applied.");
+  f.Add("fixes", &F::fixes, "The fixes that were applied.");
+  f.Add("baseline_ns", &F::baseline_ns, kNs,
+        "The measured length of the steps, with any time between them that a fix removes.");
+  f.Add("predicted_ns", &F::predicted_ns, kNs, "Their length after all the changes; null if they cannot be replayed.");
+  f.Add("gain_ns", &F::gain_ns, kNs, "The baseline less the prediction.");
+  f.AddAs("bottlenecks", &F::bottlenecks,
+          ValueType::ListOf(ValueType::Of(*FindQueryKind("critical-path").value()->row)),
+          "The largest parts of the critical path after the changes.");
+  f.Add("not_modelled", &F::not_modelled, "Effects that the replay leaves out.");
+  f.Add("gaps", &F::gaps, kGapsMeaning);
+}
+
+absl::StatusOr<Forecast> WhatIf(const DiagnosedAnalysis& analysis, const std::vector<Scaling>& scalings,
+                                const std::vector<std::string>& fixes) {
   const Selection& selection = analysis.selection();
-  const TimeModel* model = analysis.model();
+  Forecast forecast{.simulated = IsSimulated(selection), .steps = ChosenStepsOf(selection), .scales = scalings};
   Nanos baseline = 0;
   for (const Scope& scope : selection.scopes) baseline = std::max(baseline, scope.windows().length());
-  std::vector<Edit> edits;
-  Json scalings_json = Json::array();
-  for (const Scaling& scaling : scalings) {
-    scalings_json.push_back({{"text", scaling.text}, {"factor", scaling.factor}});
-    if (model == nullptr) continue;
-    TG_ASSIGN_OR_RETURN(edits.emplace_back(), EditFor(analysis, scaling));
-  }
-  TG_ASSIGN_OR_RETURN(const Findings fixed, model != nullptr ? FindingsFor(analysis, fixes) : Findings());
-  Json fixes_json = Json::array();
-  for (const Finding& finding : fixed) {
-    fixes_json.push_back({{"id", finding.id}, {"assumes", finding.assumes}, {"gain_ns", OrNull(finding.gain_ns)}});
-    if (finding.fix) edits.push_back(finding.fix);
-    baseline += finding.outside_ns;
-  }
 
-  std::optional<Nanos> predicted;
-  Json bottlenecks = Json::array();
-  if (model != nullptr) {
+  Findings fixed;
+  if (const TimeModel* model = analysis.model()) {
+    std::vector<Edit> edits;
+    for (const Scaling& scaling : scalings) {
+      TG_ASSIGN_OR_RETURN(edits.emplace_back(), EditFor(analysis, scaling));
+    }
+    TG_ASSIGN_OR_RETURN(fixed, FindingsFor(analysis, fixes));
+    for (const Finding& finding : fixed) {
+      forecast.fixes.push_back({finding.id, finding.assumes, finding.gain_ns.value_or(0)});
+      if (finding.fix) edits.push_back(finding.fix);
+      baseline += finding.outside_ns;
+    }
     const Outcome after = model->After(edits, fixed.empty() ? NewOverlap::kFree : NewOverlap::kNone);
-    predicted = after.wall_ns;
-    bottlenecks =
-        PageOf(SharesTable(selection.paths, PathOf(after, selection.paths)), {.limit = kBottlenecks}).value().rows;
-    ShortenTexts(bottlenecks, kLongestWhatIfText);
+    forecast.predicted_ns = after.wall_ns;
+    forecast.gain_ns = baseline - after.wall_ns;
+    forecast.bottlenecks = LargestShares(selection.paths, PathOf(after, selection.paths), kBottlenecks);
+    ShortenTexts(forecast.bottlenecks, kLongestWhatIfText);
   }
-
-  const std::span<const Step> steps = selection.scopes.front().steps();
-  Json document = NewDocument("whatif");
-  document.update({{"simulated", IsSimulated(selection)},
-                   {"update", steps.front().number},
-                   {"update_count", steps.size()},
-                   {"scales", scalings_json},
-                   {"fixes", fixes_json},
-                   {"baseline_ns", If(selection.scopes.front().trace().has_timeline, baseline)},
-                   {"predicted_ns", OrNull(predicted)},
-                   {"gain_ns", If(predicted.has_value(), baseline - predicted.value_or(0))},
-                   {"bottlenecks", bottlenecks},
-                   {"not_modelled", NotModelled(selection, fixed)},
-                   {"gaps", GapsJson(AllGaps(analysis))}});
-  return document;
+  forecast.baseline_ns = If(selection.scopes.front().trace().has_timeline, baseline);
+  forecast.not_modelled = NotModelled(selection, fixed);
+  forecast.gaps = ShownGaps(AllGaps(analysis));
+  return forecast;
 }
 
 }  // namespace tracegraph

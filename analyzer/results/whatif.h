@@ -1,12 +1,14 @@
 // What the chosen steps would take with some spans or kernels scaled, or some findings fixed.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "analyzer/base/error.h"
 #include "analyzer/findings/findings.h"
 #include "analyzer/results/document.h"
+#include "analyzer/results/queries/table.h"
 
 namespace tracegraph {
 
@@ -15,10 +17,32 @@ struct Scaling {
   std::string text;
   double factor = 1;
 };
+void Declare(FieldList<Scaling>& f);
+
+struct AppliedFix {
+  std::string id;
+  std::string_view assumes;
+  Nanos gain_ns = 0;
+};
+void Declare(FieldList<AppliedFix>& f);
+
+struct Forecast {
+  bool simulated = false;
+  ChosenSteps steps;
+  std::vector<Scaling> scales;
+  std::vector<AppliedFix> fixes;
+  std::optional<Nanos> baseline_ns;
+  std::optional<Nanos> predicted_ns;
+  std::optional<Nanos> gain_ns;
+  Page bottlenecks;
+  std::vector<std::string_view> not_modelled;
+  std::vector<Gap> gaps;
+};
+void Declare(FieldList<Forecast>& f);
 
 // A fix is a finding's id, or a code for all findings that have it. Fails if a scaling or a fix picks nothing. Where
-// the evidence is too thin, the document has a gap and no prediction.
-absl::StatusOr<Json> WhatIf(const DiagnosedAnalysis& analysis, const std::vector<Scaling>& scalings,
-                            const std::vector<std::string>& fixes);
+// the evidence is too thin, the forecast has a gap and no prediction.
+absl::StatusOr<Forecast> WhatIf(const DiagnosedAnalysis& analysis, const std::vector<Scaling>& scalings,
+                                const std::vector<std::string>& fixes);
 
 }  // namespace tracegraph

@@ -1,6 +1,8 @@
-// The digest's format, once for its writer and its reader. Each calls `field(name, member)` for every member.
+// The digest's format, once for its writer, its reader and its JSON Schema. Each is a `field` that is called with every
+// member's name, value, meaning and unit. Unlike an output, a digest leaves out what is unknown.
 #pragma once
 
+#include "analyzer/base/unit.h"
 #include "analyzer/trace/digest.h"
 
 namespace tracegraph {
@@ -10,60 +12,153 @@ struct WideNumber {
   std::optional<int64_t>& value;
 };
 
-void Describe(Interval& x, auto& field) { field("start_ns", x.start)("end_ns", x.end); }
-void Describe(Stats& x, auto& field) { field("count", x.count)("total_ns", x.total)("min_ns", x.min)("max_ns", x.max); }
-void Describe(Gap& x, auto& field) {
-  field("code", x.code)("message", x.message)("advice", x.advice)("count", x.count);
+void Describe(Interval& x, auto& field) {
+  field("start_ns", x.start, "When it began, on the rank's own clock.", Unit::kNs);
+  field("end_ns", x.end, "When it ended.", Unit::kNs);
 }
-void Describe(Activity& x, auto& field) { field("path", x.path)("name", x.name)("time_ns", x.time); }
-void Describe(RequestSpan& x, auto& field) { field("key", x.key)("caller", x.caller)("time", x.time); }
-void Describe(DigestedTotal& x, auto& field) { field("name", x.name)("time", x.time); }
-void Describe(DigestedMemory::Peak& x, auto& field) { field("device", x.device)("bytes", x.bytes); }
+
+void Describe(Stats& x, auto& field) {
+  field("count", x.count, "How many there were.");
+  field("total_ns", x.total, "The sum of their durations.", Unit::kNs);
+  field("min_ns", x.min, "The shortest duration.", Unit::kNs);
+  field("max_ns", x.max, "The longest duration.", Unit::kNs);
+}
+
+void Describe(Gap& x, auto& field) {
+  field("code", x.code, "A stable name for what is missing.");
+  field("message", x.message, "What is missing, in words.");
+  field("advice", x.advice, "How to get it.");
+  field("count", x.count, "How many things are missing or unusable.");
+}
+
+void Describe(Activity& x, auto& field) {
+  field("path", x.path, "The span path that it is in.");
+  field("name", x.name, "The span's name, or the kernel's short name.");
+  field("time_ns", x.time, "How long it was waited for.", Unit::kNs);
+}
+
+void Describe(RequestSpan& x, auto& field) {
+  field("key", x.key, "What ties a request to the work on it.");
+  field("caller", x.caller, "This is the side that asks.");
+  field("time", x.time, "The span around the request, or around the work.");
+}
+
+void Describe(DigestedTotal& x, auto& field) {
+  field("name", x.name, "The full name.");
+  field("time", x.time, "Its runs in the chosen steps.");
+}
+
+void Describe(DigestedMemory::Peak& x, auto& field) {
+  field("device", x.device, "The GPU.");
+  field("bytes", x.bytes, "The most that was in use on it.", Unit::kBytes);
+}
 
 void Describe(Provenance& x, auto& field) {
   WideNumber base{x.base_ns};
-  field("format", x.format)("simulated", x.simulated)("base_ns", base)("clock", x.clock)("phase", x.phase);
-  field("command", x.command)("tags", x.tags)("time", x.time)("host", x.host)("pid", x.pid)("job", x.job);
-  field("rank", x.rank)("world_size", x.world_size)("driver_version", x.driver_version);
-  field("cuda_version", x.cuda_version)("cupti_version", x.cupti_version);
+  field("format", x.format, "The format of the trace that was digested.");
+  field("simulated", x.simulated, "The figures come from a simulation, not from a GPU.");
+  field("base_ns", base, "What to add to a time to get back to the source's clock.", Unit::kNs);
+  field("clock", x.clock, "Names that clock. Ranks with the same name share it.");
+  field("phase", x.phase, "Whether the program trains or infers.");
+  field("command", x.command, "The program's command line, without credentials.");
+  field("tags", x.tags, "What `--tag` recorded.");
+  field("time", x.time, "The date and time of the recording.");
+  field("host", x.host, "The machine that it ran on.");
+  field("pid", x.pid, "The process id.");
+  field("job", x.job, "The launcher's id for the job.");
+  field("rank", x.rank, "The rank.");
+  field("world_size", x.world_size, "How many ranks the job had.");
+  field("driver_version", x.driver_version, "The version of the GPU driver.");
+  field("cuda_version", x.cuda_version, "The version of CUDA.");
+  field("cupti_version", x.cupti_version, "The API version of the CUPTI that recorded it.");
 }
 
 void Describe(DigestedStep& x, auto& field) {
-  field("number", x.number)("state", x.state)("host", x.host)("window", x.window);
+  field("number", x.number, "The step's number.");
+  field("state", x.state, "What was recorded of it, and whether it is whole.");
+  field("host", x.host, "Its time on the host.");
+  field("window", x.window, "Its time with its GPU work, if all its events were recorded.");
 }
 
 void Describe(DeviceBreakdown& x, auto& field) {
-  field("device", x.device)("busy_ns", x.busy)("compute_ns", x.compute)("comm_ns", x.comm);
-  field("exposed_comm_ns", x.exposed_comm)("copy_ns", x.copy)("exposed_copy_ns", x.exposed_copy)("idle_ns", x.idle);
+  field("device", x.device, "The GPU's number in the process.");
+  field("busy_ns", x.busy, "Time with any kernel, memcpy or memset running.", Unit::kNs);
+  field("compute_ns", x.compute, "Time with a memset, a graph or a kernel other than a collective's running.",
+        Unit::kNs);
+  field("comm_ns", x.comm, "Time with a collective's kernel running.", Unit::kNs);
+  field("exposed_comm_ns", x.exposed_comm, "Communication that compute does not overlap.", Unit::kNs);
+  field("copy_ns", x.copy, "Time with a memcpy running.", Unit::kNs);
+  field("exposed_copy_ns", x.exposed_copy, "Memcpy time that neither compute nor communication overlaps.", Unit::kNs);
+  field("idle_ns", x.idle, "Time with nothing running.", Unit::kNs);
 }
 
 void Describe(DigestedMemory& x, auto& field) {
-  field("of_tensors", x.of_tensors)("device_peaks", x.device_peaks)("host_peak_bytes", x.host_peak);
-  field("outliving_bytes", x.outliving_bytes)("freed_older_bytes", x.freed_older_bytes);
+  field("of_tensors", x.of_tensors, "The figures count tensors, and not the driver's allocations.");
+  field("device_peaks", x.device_peaks, "The peak of each GPU.");
+  field("host_peak_bytes", x.host_peak, "The most pinned memory, or tensors on the CPU, in use.", Unit::kBytes);
+  field("outliving_bytes", x.outliving_bytes, "Allocated in the chosen steps and not freed in them.", Unit::kBytes);
+  field("freed_older_bytes", x.freed_older_bytes, "Allocated earlier and freed in the chosen steps.", Unit::kBytes);
 }
 
 void Describe(DeviceClockFacts& x, auto& field) {
-  field("device", x.device)("state", x.state)("shift_ns", x.shift)("low_ns", x.low)("high_ns", x.high);
-  field("conflict", x.conflict);
+  field("device", x.device, "The GPU.");
+  field("state", x.state, "Whether its recorded times are possible, and how well its offset is bounded.");
+  field("shift_ns", x.shift, "What has been added to its times.", Unit::kNs);
+  field("low_ns", x.low, "The least that can still be added to get the host's times.", Unit::kNs);
+  field("high_ns", x.high, "The most that can still be added.", Unit::kNs);
+  field("conflict", x.conflict, "If the bounds contradict each other, the records that clash.");
 }
 
 void Describe(RankCollective& x, auto& field) {
-  field("kind", x.kind)("group", x.group)("sequence", x.sequence)("bytes", x.bytes);
-  field("bytes_per_rank", x.bytes_per_rank)("group_size", x.group_size)("root", x.root)("time", x.time);
-  field("ended", x.ended)("on_host", x.on_host)("pairs", x.pairs)("proves", x.proves)("update_key", x.step_key);
-  field("path", x.path)("lead_up", x.lead_up);
+  field("kind", x.kind, "The kind of collective.");
+  field("group", x.group, "Its communicator, or else the place of its stream among those that communicate.");
+  field("sequence", x.sequence, "Its number in the group.");
+  field("bytes", x.bytes, "The size of its buffer.", Unit::kBytes);
+  field("bytes_per_rank", x.bytes_per_rank, "That size is one rank's share, and not the whole.");
+  field("group_size", x.group_size, "How many ranks take part.");
+  field("root", x.root, "The rank that sends or receives for all.");
+  field("time", x.time, "Its time on this rank.");
+  field("ended", x.ended, "It ended within the recording.");
+  field("on_host", x.on_host, "Its times are the host's, and not the GPU's.");
+  field("pairs", x.pairs, "Every rank of the group takes part.");
+  field("proves", x.proves, "Its kind is certain and it moves data, so it orders events across ranks.");
+  field("update_key", x.step_key, "Tells its step on any rank, if the input numbers them.");
+  field("path", x.path, "Where it was launched, if that was in the chosen steps.");
+  field("lead_up", x.lead_up, "The largest of what it waited for, back to the collective before.");
 }
 
 void Describe(RankFacts& x, auto& field) {
-  field("resolution_ns", x.resolution)("window", x.window)("host_start_ns", x.host_start)("device", x.device);
-  field("device_clocks", x.device_clocks)("collectives", x.parts)("tail", x.tail)("links", x.enclosures);
+  field("resolution_ns", x.resolution, "How far the trace's times may have been rounded.", Unit::kNs);
+  field("window", x.window, "The chosen steps, with their GPU work.");
+  field("host_start_ns", x.host_start, "When they began on the host.", Unit::kNs);
+  field("device", x.device, "The GPU that its collectives run on.");
+  field("device_clocks", x.device_clocks, "Each GPU's clock against the host's.");
+  field("collectives", x.parts, "Those of the whole trace, in the order of their launch.");
+  field("tail", x.tail, "What the end of the chosen steps waited for, back to their last collective.");
+  field("links", x.enclosures, "Requests to other ranks, and work on theirs.");
 }
 
 void Describe(Digest& x, auto& field) {
-  field("follow", x.follow)("provenance", x.provenance)("gpus", x.gpus)("device_tracing", x.device_tracing);
-  field("mode", x.mode)("marker", x.marker)("basis", x.basis)("first", x.first)("count", x.count)("updates", x.steps);
-  field("spans", x.spans)("calls", x.calls)("copies", x.copies)("fills", x.fills)("graphs", x.graphs);
-  field("kernels", x.kernels)("devices", x.devices)("memory", x.memory)("gaps", x.gaps)("facts", x.facts);
+  field("follow", x.follow, "The flags that choose the same steps on another rank.");
+  field("provenance", x.provenance, "Where the recording came from.");
+  field("gpus", x.gpus, "The models of GPU.");
+  field("device_tracing", x.device_tracing, "GPU work was being recorded, so none means none.");
+  field("mode", x.mode, "How the recording was divided into steps.");
+  field("marker", x.marker, "The range or the kernel that marks a step.");
+  field("basis", x.basis, "Why that way was chosen.");
+  field("first", x.first, "The number of the first chosen step.");
+  field("count", x.count, "How many steps were chosen.");
+  field("updates", x.steps, "Every step of the recording.");
+  field("spans", x.spans, "Spans in the chosen steps.");
+  field("calls", x.calls, "Runtime and driver calls in them.");
+  field("copies", x.copies, "Their memcpys.");
+  field("fills", x.fills, "Their memsets.");
+  field("graphs", x.graphs, "Their CUDA graphs that were recorded whole.");
+  field("kernels", x.kernels, "Their kernels, by name.");
+  field("devices", x.devices, "How each GPU spent them.");
+  field("memory", x.memory, "Memory in them, if any was recorded.");
+  field("gaps", x.gaps, "Evidence that is missing, and how to get it.");
+  field("facts", x.facts, "What it takes to match collectives and to place clocks across ranks.");
 }
 
 }  // namespace tracegraph

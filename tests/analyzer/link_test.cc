@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "analyzer/render/text.h"
+#include "analyzer/results/json_text.h"
 #include "tests/support/timeline.h"
 
 namespace tracegraph::test {
@@ -121,10 +122,10 @@ TEST(Summary, StaysWithinItsBoundsWhateverTheNames) {
       timeline += part;
     timeline += '\n';
   }
-  const Json summary = AnalysedTimeline(timeline).Summary();
-  EXPECT_LE(ToJsonText(summary).size(), 16384);
+  const auto summary = AnalysedTimeline(timeline).engine().Summarize([](const FollowUp&) { return "tracegraph"; });
+  EXPECT_LE(ToJsonText(ToValue(summary)).size(), 16384);
   EXPECT_LE(std::ranges::count(SummaryText(summary), '\n'), 60);
-  EXPECT_EQ(summary["kernels"].size() + summary["cut"]["kernels"]["rows"].get<size_t>(), 200);
+  EXPECT_EQ(std::ssize(summary.kernels.rows) + summary.kernels.rest.value_or(Remainder()).rows, 200);
 }
 
 }  // namespace

@@ -21,6 +21,7 @@
 #include "analyzer/render/viewer.h"
 #include "analyzer/results/baseline/check.h"
 #include "analyzer/results/digest.h"
+#include "analyzer/results/json_text.h"
 #include "analyzer/results/queries/queries.h"
 #include "analyzer/results/summary.h"
 #include "tests/fuzz/targets.h"
@@ -40,10 +41,10 @@ void Present(const Engine& engine, size_t choice) {
   const size_t output = choice % (kinds + 7);
   if (output < kinds) {
     const absl::StatusOr<QueryResult> result = engine.Query({std::string(QueryKinds()[output].name)}, spell);
-    if (result.ok()) out << QueryText(result->document, result->shown_columns) << ToJsonText(result->document);
+    if (result.ok()) out << QueryText(*result) << ToJsonText(ToValue(*result));
   }
-  if (output == kinds) out << PacketMarkdown(engine.MakeReport(spell));
-  if (output == kinds + 1) out << ViewerHtml(engine.analysis(), "input", spell, Json(), /*most_events=*/50);
+  if (output == kinds) out << ReportMarkdown(engine.MakeReport(spell));
+  if (output == kinds + 1) out << ViewerHtml(engine.View(spell, std::nullopt, /*most_events=*/50), "input");
   if (output == kinds + 2) out << engine.BaselineFacts().ok();
   if (output == kinds + 3 && CheckExport(analysis, {ExportFormat::kChrome}).ok())
     out << DigestText(DigestOf(analysis, 0));
@@ -136,9 +137,7 @@ void Baseline(std::string_view bytes) {
   if (!again.ok()) std::abort();
   Facts changed = file->facts;
   for (auto& [key, value] : changed) value = "7";
-  Json check = Check(*file, changed, /*limit=*/10);
-  check["baseline_file"] = "input";  // As the command adds it.
-  CheckText(check);
+  CheckText(Check(*file, changed, /*limit=*/10));
 }
 
 constexpr auto kReaders = std::to_array<Target>({{"dump", OneTraceAFile<ReadDump>},

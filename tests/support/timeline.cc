@@ -4,6 +4,8 @@
 #include <sstream>
 #include <utility>
 
+#include "analyzer/results/json_text.h"
+
 namespace tracegraph::test {
 namespace {
 
@@ -29,6 +31,11 @@ Engine Open(Trace trace, const schema::StepChoice& choice) {
   Run run;
   run.ranks.push_back(std::move(trace));
   return Engine::Open(std::move(run), {.choice = choice}).value();
+}
+
+template <typename Result>
+Json Printed(const Result& result) {
+  return Json::parse(ToJsonText(ToValue(result)));
 }
 
 std::string Spell(const FollowUp& /*follow_up*/) { return "tracegraph query INPUT"; }
@@ -71,9 +78,9 @@ Trace Timeline(std::string_view text) {
 AnalysedTimeline::AnalysedTimeline(Trace trace, const schema::StepChoice& choice)
     : engine_(Open(std::move(trace), choice)) {}
 
-Json AnalysedTimeline::Summary() const { return engine_.Summarize(Spell); }
+Json AnalysedTimeline::Summary() const { return Printed(engine_.Summarize(Spell)); }
 
-Json AnalysedTimeline::Packet() const { return engine_.MakeReport(Spell); }
+Json AnalysedTimeline::Packet() const { return Printed(engine_.MakeReport(Spell)); }
 
 Json AnalysedTimeline::Finding(std::string_view code) const {
   const Json findings = Query("findings");
@@ -84,11 +91,11 @@ Json AnalysedTimeline::Finding(std::string_view code) const {
 }
 
 Json AnalysedTimeline::Query(std::string_view kind) const {
-  return engine_.Query({.kind = std::string(kind), .limit = SIZE_MAX}, Spell).value().document;
+  return Printed(engine_.Query({.kind = std::string(kind), .limit = SIZE_MAX}, Spell).value());
 }
 
 Json AnalysedTimeline::Replay(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const {
-  return engine_.WhatIf(scalings, fixes).value();
+  return Printed(engine_.WhatIf(scalings, fixes).value());
 }
 
 std::string AnalysedTimeline::Rows(std::string_view kind, std::initializer_list<const char*> fields) const {

@@ -12,15 +12,16 @@
 
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 
 #include "analyzer/engine/engine.h"
-#include "analyzer/results/document.h"
-#include "analyzer/results/whatif.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph::test {
+
+using Json = nlohmann::ordered_json;
 
 Trace Timeline(std::string_view text);
 
@@ -32,8 +33,10 @@ class AnalysedTimeline {
                             const schema::StepChoice& choice = {.mode = schema::Mode::kWhole})
       : AnalysedTimeline(Timeline(timeline), choice) {}
 
-  Json Summary() const;
+  const Engine& engine() const { return engine_; }
 
+  // As the command would print them.
+  Json Summary() const;
   Json Query(std::string_view kind) const;
   Json Packet() const;
   Json Replay(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const;

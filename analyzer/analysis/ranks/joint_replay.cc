@@ -121,7 +121,7 @@ bool JointReplay::AddNode(size_t rank, Lags& lags, bool force) {
     const Edge& edge = step.graph.edges[link.edge];
     Nanos& lag = lags[link.edge];
     // Communication that is made to take no time is taken to be hidden, and then nothing waits for it.
-    if (!edge.binding || lag == kRemoved || (lag == 0 && edge.cause == Cause::kWork)) continue;
+    if (!edge.binding || lag == kRemovedEdge || (lag == 0 && edge.cause == Cause::kWork)) continue;
     Nanos transfer = link.transfer;
     if (lag != edge.lag && edge.lag > 0) Scale(transfer, static_cast<double>(lag) / static_cast<double>(edge.lag));
     Nanos wait = 0;

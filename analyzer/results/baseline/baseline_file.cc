@@ -11,7 +11,7 @@
 #include <cmath>
 
 #include "analyzer/base/format.h"
-#include "analyzer/results/document.h"
+#include "analyzer/results/json_text.h"
 #include "schema/options.h"
 #include "schema/text.h"
 
@@ -44,8 +44,7 @@ class Line {
     if (!rest().starts_with('"')) return std::nullopt;
     size_t end = 1;
     while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2 : 1;
-    const Json name = Json::parse(Take(std::min(end + 1, rest_.size())), nullptr, /*allow_exceptions=*/false);
-    return name.is_string() ? std::optional(name.get<std::string>()) : std::nullopt;
+    return ParseJsonString(Take(std::min(end + 1, rest_.size())));
   }
 
  private:

@@ -8,7 +8,7 @@
 #include "analyzer/analysis/step_times.h"
 #include "analyzer/base/format.h"
 #include "analyzer/results/compare/run_profile.h"
-#include "analyzer/results/summary_parts.h"
+#include "analyzer/results/json_text.h"
 #include "schema/options.h"
 #include "schema/text.h"
 
@@ -22,8 +22,7 @@ constexpr size_t kLongestFact = 1000;
 void Add(Facts& facts, const std::string& kind, std::string_view name, const std::string& value) {
   std::string quoted;
   schema::AppendJsonString(quoted, name);
-  const auto [fact, added] =
-      facts.try_emplace({kind, Json::parse(quoted).get<std::string>()}, schema::Printable(value));
+  const auto [fact, added] = facts.try_emplace({kind, ParseJsonString(quoted).value_or("")}, schema::Printable(value));
   absl::StripAsciiWhitespace(&fact->second);
   if (!added && IsCountKind(kind))
     fact->second = std::to_string(SaturatingSum(std::stoll(fact->second), std::stoll(value)));
@@ -56,14 +55,14 @@ void AddModel(const Selection& selection, Facts& facts) {
     Add(facts, "gradient", key, std::string(schema::NameOf(state)));
 }
 
-Json ValueJson(const std::string& kind, const Facts& facts, const Facts::key_type& key) {
+Value ValueOfFact(const Facts& facts, const Facts::key_type& key) {
   const auto found = facts.find(key);
-  if (IsCountKind(kind)) return found == facts.end() ? 0 : schema::ParseInteger(found->second).value_or(0);
-  return found == facts.end() ? Json() : Json(found->second);
+  if (IsCountKind(key.first)) return Value(found == facts.end() ? 0 : schema::ParseInteger(found->second).value_or(0));
+  return found == facts.end() ? Value() : Value(found->second);
 }
 
 // What explains other differences comes first, and then what matters most.
-size_t RankOf(std::string_view kind) {
+size_t PlaceOfKind(std::string_view kind) {
   constexpr auto kOrder = schema::Names("run", "gradient", "syncs", "parameter", "launches", "spans");
   return static_cast<size_t>(std::ranges::find(kOrder, kind) - kOrder.begin());
 }
@@ -94,38 +93,55 @@ absl::StatusOr<Facts> FactsOf(const Analysis& analysis) {
   return facts;
 }
 
-Json Check(const BaselineFile& baseline, const Facts& facts, size_t limit) {
+void Declare(FieldList<FactDifference>& f) {
+  using D = FactDifference;
+  const ValueType fact{ValueType::kInteger | ValueType::kText | ValueType::kNull};
+  f.AddAs("kind", &D::kind,
+          {ValueType::kText,
+           {"run", "spans", "launches", "syncs", "copied_bytes", "allocated_bytes", "parameter", "gradient"}},
+          "The kind of line in the baseline file.");
+  f.Add("name", &D::name, "The span path, the parameter or the setting.");
+  f.AddAs("baseline", &D::baseline, fact, "Its value in the file.");
+  f.AddAs("candidate", &D::candidate, fact, "Its value in this run.");
+}
+
+void Declare(FieldList<CheckResult>& f) {
+  using R = CheckResult;
+  f.Schema("tracegraph/check/1");
+  f.Add("simulated", &R::simulated, kSimulatedMeaning);
+  f.Add("passed", &R::passed, "Nothing differs beyond the tolerances, or the file was rewritten.");
+  f.Add("updated", &R::updated, "The baseline file was written from this run.");
+  f.Add("checked", &R::checked, "How many facts were compared.");
+  f.Add("tolerated", &R::tolerated, "How many of them differ within a tolerance.");
+  f.Add("total", [](const R& check) { return check.differences.total(); }, "How many differ beyond it.");
+  f.Add("differences", &R::differences, "The first of those.");
+  f.Add("baseline_file", &R::baseline_file, "The file that the run was checked against.");
+  f.Add("gaps", &R::gaps, kGapsMeaning);
+}
+
+CheckResult Check(const BaselineFile& baseline, const Facts& facts, size_t limit) {
+  CheckResult check{.simulated = facts.contains({"run", "simulated"})};
   Facts either = facts;
   either.insert(baseline.facts.begin(), baseline.facts.end());
-  std::vector<Json> differences;
-  int64_t checked = 0;
-  int64_t tolerated = 0;
+  std::vector<FactDifference> differences;
   for (const auto& [key, value] : either) {
     const auto& [kind, name] = key;
     if (baseline.Ignores(kind, name)) continue;
-    ++checked;
-    const Json was = ValueJson(kind, baseline.facts, key);
-    const Json is = ValueJson(kind, facts, key);
+    ++check.checked;
+    const Value was = ValueOfFact(baseline.facts, key);
+    const Value is = ValueOfFact(facts, key);
     if (was == is) continue;
-    if (IsCountKind(kind) && baseline.Tolerates(kind, name, was, is)) {
-      ++tolerated;
+    if (IsCountKind(kind) && baseline.Tolerates(kind, name, *was.As<int64_t>(), *is.As<int64_t>())) {
+      ++check.tolerated;
     } else {
-      differences.push_back({{"kind", kind}, {"name", name}, {"baseline", was}, {"candidate", is}});
+      differences.push_back({kind, name, was, is});
     }
   }
-  std::ranges::stable_sort(differences, {}, [](const Json& row) { return RankOf(row["kind"].get<std::string>()); });
-  const size_t total = differences.size();
-  differences.resize(std::min(total, limit));
-  Json document = NewDocument("check");
-  document.update({{"simulated", facts.contains({"run", "simulated"})},
-                   {"passed", total == 0},
-                   {"updated", false},
-                   {"checked", checked},
-                   {"tolerated", tolerated},
-                   {"total", total},
-                   {"differences", differences}});
-  ShortenTexts(document, kLongestFact);
-  return document;
+  std::ranges::stable_sort(differences, {}, [](const FactDifference& row) { return PlaceOfKind(row.kind); });
+  check.passed = differences.empty();
+  check.differences = {std::move(differences), limit};
+  ShortenTexts(check.differences, kLongestFact);
+  return check;
 }
 
 }  // namespace tracegraph

@@ -11,7 +11,7 @@
 namespace tracegraph {
 namespace {
 
-using Values = std::map<std::string, std::set<std::string>>;
+using Settings = std::map<std::string, std::set<std::string>>;
 
 // Such a tag says which code ran, and not what it ran on.
 bool NamesTheRevision(const std::string& key) {
@@ -21,8 +21,8 @@ bool NamesTheRevision(const std::string& key) {
   return std::ranges::find_first_of(words, kWords) != words.end();
 }
 
-Values ValuesOf(const Side& side) {
-  Values values;
+Settings SettingsOf(const Side& side) {
+  Settings values;
   for (const RunProfile& run : side.runs) {
     for (const auto& [field, value] : run.identity.settings) values[field].insert(value);
     for (const auto& [key, value] : run.identity.tags) values["tag:" + key].insert(value);
@@ -78,43 +78,39 @@ std::optional<std::string> WhyOtherWorkload(const RunProfile& old, const RunProf
 
 }  // namespace
 
-Json Comparability(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit) {
-  Json reasons = Json::array();
-  const auto refuse = [&reasons](const char* code, const std::string& message) {
-    if (std::ranges::count(reasons, code, [](const Json& each) { return each["code"].get<std::string>(); }) == 0)
-      reasons.push_back({{"code", code}, {"message", message}});
+void AddComparability(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit,
+                      Comparison& comparison) {
+  const auto refuse = [&reasons = comparison.incomparable](Obstacle code, const std::string& message) {
+    if (std::ranges::count(reasons, code, &Remark<Obstacle>::code) == 0) reasons.push_back({code, message});
   };
   const RunProfile& first = baseline.runs.front();
   for (const Side* side : {&candidate, &baseline}) {
     for (const RunProfile& run : side->runs) {
       const std::string which = side == &candidate ? "the sides" : "the baseline's runs";
       if (run.identity.simulated != first.identity.simulated)
-        refuse("simulated_and_real", "one run is simulated, and another real");
+        refuse(Obstacle::kSimulatedAndReal, "one run is simulated, and another real");
       if (run.identity.on_gpu != first.identity.on_gpu)
-        refuse("cpu_and_gpu", "one run has GPU activity, and another none");
+        refuse(Obstacle::kCpuAndGpu, "one run has GPU activity, and another none");
       if (const std::optional<std::string> why = WhyOtherWorkload(first, run, paths))
-        refuse("different_workloads", fmt::format("{} are different workloads: {}", which, *why));
+        refuse(Obstacle::kDifferentWorkloads, fmt::format("{} are different workloads: {}", which, *why));
     }
   }
 
-  Values old = ValuesOf(baseline);
-  Values now = ValuesOf(candidate);
+  Settings old = SettingsOf(baseline);
+  Settings now = SettingsOf(candidate);
   for (const auto& [field, values] : now) old[field];
-  Json differences = Json::array();
   for (const auto& [field, was] : old) {
     const std::set<std::string>& is = now[field];
     if (was == is && was.size() == 1) continue;
-    const Json row = {{"field", field},
-                      {"baseline", If(!was.empty(), absl::StrJoin(was, " | "))},
-                      {"candidate", If(!is.empty(), absl::StrJoin(is, " | "))}};
-    if (differences.size() < 2 * limit) differences.push_back(row);
+    if (comparison.differences.size() < 2 * limit)
+      comparison.differences.push_back(
+          {field, If(!was.empty(), absl::StrJoin(was, " | ")), If(!is.empty(), absl::StrJoin(is, " | "))});
     if (field.starts_with("tag:") && !was.empty() && !is.empty() && was != is && !NamesTheRevision(field.substr(4))) {
-      refuse("different_tags",
+      refuse(Obstacle::kDifferentTags,
              fmt::format("the tag {} is {} against {}, so the workloads differ", Quote(field.substr(4)),
                          Quote(absl::StrJoin(was, " | ")), Quote(absl::StrJoin(is, " | "))));
     }
   }
-  return {{"differences", differences}, {"incomparable", reasons}};
 }
 
 }  // namespace tracegraph

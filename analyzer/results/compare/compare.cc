@@ -1,7 +1,6 @@
 #include "analyzer/results/compare/compare.h"
 
 #include "analyzer/results/compare/parts.h"
-#include "analyzer/results/summary_parts.h"
 
 namespace tracegraph {
 namespace {
@@ -10,44 +9,42 @@ constexpr size_t kLongestCompared = 300;
 constexpr size_t kMostGaps = 24;
 
 // Each code once, with the sides that have it.
-Json GapsOf(const Side& baseline, const Side& candidate) {
-  std::vector<Gap> gaps;
-  std::vector<std::string_view> sides;
-  for (const auto& [side, name] : {std::pair(&baseline, "baseline"), {&candidate, "candidate"}}) {
+std::vector<SideGap> GapsOfSides(const Side& baseline, const Side& candidate) {
+  std::vector<SideGap> gaps;
+  for (const auto& [side, which] : {std::pair(&baseline, WhichSide::kBaseline), {&candidate, WhichSide::kCandidate}}) {
     for (const RunProfile& run : side->runs) {
-      for (const Gap& gap : run.gaps) {
-        const auto row = static_cast<size_t>(std::ranges::find(gaps, gap.code, &Gap::code) - gaps.begin());
-        if (row < gaps.size() && sides[row] != name) sides[row] = "both";
-        if (row < gaps.size() || row == kMostGaps) continue;
-        gaps.push_back(gap);
-        sides.emplace_back(name);
+      for (const Gap& gap : ShownGaps(run.gaps)) {
+        const auto same = std::ranges::find(gaps, gap.code, [](const SideGap& each) { return each.gap.code; });
+        if (same != gaps.end()) {
+          if (same->side != which) same->side = WhichSide::kBoth;
+        } else if (gaps.size() < kMostGaps) {
+          gaps.push_back({gap, which});
+        }
       }
     }
   }
-  Json list = GapsJson(gaps);
-  for (size_t i = 0; i < gaps.size(); ++i) list[i]["side"] = sides[i];
-  return list;
+  return gaps;
 }
 
 }  // namespace
 
-Json Compare(const Side& baseline, const Side& candidate, const Paths& paths, const CompareOptions& options) {
+Comparison Compare(const Side& baseline, const Side& candidate, const Paths& paths, const CompareOptions& options) {
   const auto simulated = [](const RunProfile& run) { return run.identity.simulated; };
-  Json document = NewDocument("compare");
-  document["simulated"] =
+  Comparison comparison = JudgeTimes(baseline, candidate, options.tolerance_percent);
+  comparison.simulated =
       std::ranges::any_of(baseline.runs, simulated) || std::ranges::any_of(candidate.runs, simulated);
-  document.update(JudgeTimes(baseline, candidate, options.tolerance_percent));
-  document.update(Comparability(baseline, candidate, paths, options.limit));
-  if (!document["incomparable"].empty() && !options.allow_different) {
-    document.update({{"verdict", "incomparable"},
-                     {"reason", document["incomparable"].front()["message"]},
-                     {"advice", "to compare them all the same, add --allow-different"},
-                     {"more_runs", nullptr}});
+  AddComparability(baseline, candidate, paths, options.limit, comparison);
+  if (!comparison.incomparable.empty() && !options.allow_different) {
+    comparison.verdict = Verdict::kIncomparable;
+    comparison.reason = comparison.incomparable.front().message;
+    comparison.advice = "to compare them all the same, add --allow-different";
+    comparison.more_runs.reset();
   }
-  document.update(Explain(baseline, candidate, paths, document["delta_ns"], options.limit));
-  document["gaps"] = GapsOf(baseline, candidate);
-  ShortenTexts(document, kLongestCompared);
-  return document;
+  AddContributions(baseline, candidate, paths, options.limit, comparison);
+  AddChanges(baseline, candidate, options.limit, comparison);
+  comparison.gaps = GapsOfSides(baseline, candidate);
+  ShortenTexts(comparison, kLongestCompared);
+  return comparison;
 }
 
 }  // namespace tracegraph

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/results/compare/comparison.h"
 #include "analyzer/results/compare/run_profile.h"
 
 namespace tracegraph {
@@ -20,6 +21,6 @@ struct CompareOptions {
 };
 
 // `paths` are those that the profiles share.
-Json Compare(const Side& baseline, const Side& candidate, const Paths& paths, const CompareOptions& options);
+Comparison Compare(const Side& baseline, const Side& candidate, const Paths& paths, const CompareOptions& options);
 
 }  // namespace tracegraph

@@ -1,5 +1,3 @@
-#include "analyzer/results/compare/contributions.h"
-
 #include <algorithm>
 #include <numeric>
 
@@ -51,53 +49,47 @@ Column<PathNode, Tally> TreeOf(const Side& side, const Paths& paths) {
   return tree;
 }
 
-std::string_view ChangeOf(const Tally& old, const Tally& now) {
-  if (!old.present || !now.present) return now.present ? "added" : "removed";
-  if (std::abs(now.count - old.count) > 0.02 * std::max(old.count, now.count)) return "count_changed";
-  if (old.kernels != now.kernels) return "kernel_changed";
+Change ChangeOf(const Tally& old, const Tally& now) {
+  if (!old.present || !now.present) return now.present ? Change::kAdded : Change::kRemoved;
+  if (std::abs(now.count - old.count) > 0.02 * std::max(old.count, now.count)) return Change::kCountChanged;
+  if (old.kernels != now.kernels) return Change::kKernelChanged;
   // Its own times hardly changed, so the path has come to run through it, or left it.
   const Nanos own = std::abs(now.busy - old.busy) + std::abs(now.self - old.self);
   const Nanos critical = now.Of(Cause::kHost) + now.Of(Cause::kWork) - old.Of(Cause::kHost) - old.Of(Cause::kWork);
   const bool has_spans = old.count > 0;
-  return has_spans && own < std::abs(critical) / 4 ? "path_moved" : "time_changed";
+  return has_spans && own < std::abs(critical) / 4 ? Change::kPathMoved : Change::kTimeChanged;
 }
 
-Json RowOf(const std::string& path, std::string_view change, const Tally& old, const Tally& now, size_t paths) {
+Contribution RowOf(const std::string& path, Change change, const Tally& old, const Tally& now, size_t paths) {
   const auto delta = [&](Cause cause) { return now.Of(cause) - old.Of(cause); };
-  return {{"path", path},
-          {"change", change},
-          {"delta_ns", now.Critical() - old.Critical()},
-          {"baseline_ns", old.Critical()},
-          {"candidate_ns", now.Critical()},
-          {"host_delta_ns", delta(Cause::kHost) + delta(Cause::kCall)},
-          {"device_delta_ns", delta(Cause::kWork)},
-          {"busy_delta_ns", now.busy - old.busy},
-          {"baseline_count", If(change != "remainder", Hundredths(old.count))},
-          {"candidate_count", If(change != "remainder", Hundredths(now.count))},
-          {"paths", paths}};
+  return {.path = path,
+          .change = change,
+          .time = {old.Critical(), now.Critical()},
+          .host_delta_ns = delta(Cause::kHost) + delta(Cause::kCall),
+          .device_delta_ns = delta(Cause::kWork),
+          .busy_delta_ns = now.busy - old.busy,
+          .baseline_count = If(change != Change::kRemainder, Hundredths(old.count)),
+          .candidate_count = If(change != Change::kRemainder, Hundredths(now.count)),
+          .paths = paths};
 }
 
-Json CausesOf(const Tally& old, const Tally& now) {
-  Json causes = Json::array();
-  std::array<size_t, kCauses> order{};
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t i) { return -std::abs(now.critical[i] - old.critical[i]); });
-  for (const size_t i : order) {
-    if (old.critical[i] == 0 && now.critical[i] == 0) continue;
-    causes.push_back({{"cause", Word(static_cast<Cause>(i))},
-                      {"delta_ns", now.critical[i] - old.critical[i]},
-                      {"baseline_ns", old.critical[i]},
-                      {"candidate_ns", now.critical[i]}});
+std::vector<CauseChange> CausesOf(const Tally& old, const Tally& now) {
+  std::vector<CauseChange> causes;
+  for (size_t i = 0; i < kCauses; ++i) {
+    if (old.critical[i] != 0 || now.critical[i] != 0)
+      causes.push_back({static_cast<Cause>(i), {old.critical[i], now.critical[i]}});
   }
+  std::ranges::stable_sort(causes, {}, [](const CauseChange& each) { return -std::abs(each.time.delta()); });
   return causes;
 }
 
 }  // namespace
 
-Json Contributions(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit) {
+void AddContributions(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit,
+                      Comparison& comparison) {
   if (!std::ranges::all_of(baseline.runs, &RunProfile::has_critical_path) ||
       !std::ranges::all_of(candidate.runs, &RunProfile::has_critical_path))
-    return {{"explained_delta_ns", nullptr}, {"causes", Json::array()}, {"contributions", Json::array()}};
+    return;
   Column<PathNode, Tally> old = TreeOf(baseline, paths);
   Column<PathNode, Tally> now = TreeOf(candidate, paths);
 
@@ -112,7 +104,7 @@ Json Contributions(const Side& baseline, const Side& candidate, const Paths& pat
       now[parent].Absorb(now[id]);
       sizes[parent] += sizes[id];
     } else if (old[id].Critical() != now[id].Critical() || old[id].busy != now[id].busy ||
-               ChangeOf(old[id], now[id]) != "time_changed" || old[id].Critical() != 0) {
+               ChangeOf(old[id], now[id]) != Change::kTimeChanged || old[id].Critical() != 0) {
       rows.push_back(id);
     }
   }
@@ -122,7 +114,7 @@ Json Contributions(const Side& baseline, const Side& candidate, const Paths& pat
                       order[id]);
   });
 
-  Json list = Json::array();
+  std::vector<Contribution>& list = comparison.contributions;
   std::array<Tally, 2> all;
   std::array<Tally, 2> rest;
   size_t rest_paths = 0;
@@ -137,10 +129,10 @@ Json Contributions(const Side& baseline, const Side& candidate, const Paths& pat
     rest[1].Absorb(now[id]);
     rest_paths += sizes[id];
   }
-  if (rest_paths > 0) list.push_back(RowOf("[remainder]", "remainder", rest[0], rest[1], rest_paths));
-  return {{"explained_delta_ns", all[1].Critical() - all[0].Critical()},
-          {"causes", CausesOf(all[0], all[1])},
-          {"contributions", list}};
+  if (rest_paths > 0) list.push_back(RowOf("[remainder]", Change::kRemainder, rest[0], rest[1], rest_paths));
+  comparison.explained_delta_ns = all[1].Critical() - all[0].Critical();
+  comparison.causes = CausesOf(all[0], all[1]);
+  if (comparison.delta_ns) comparison.unexplained_ns = *comparison.delta_ns - *comparison.explained_delta_ns;
 }
 
 }  // namespace tracegraph

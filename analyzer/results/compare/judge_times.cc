@@ -55,40 +55,38 @@ struct SideTimes {
 
 std::string Duration(double time) { return FormatDuration(Whole(time)); }
 
-Json SideJson(const Side& side, const SideTimes& times, Measure measure) {
+SideSummary SummaryOfSide(const Side& side, const SideTimes& times, Measure measure) {
   std::vector<double> sorted = times.steps;
   std::ranges::sort(sorted);
-  const bool timed = times.fewest > 0;
+  SideSummary summary{.input = side.input, .runs = std::ssize(side.runs), .steps = std::ssize(sorted)};
+  for (const RunProfile& run : side.runs) summary.explained_steps += run.explained_steps;
+  if (times.before) summary.before_ns = Whole(*times.before);
+  if (times.after) summary.after_ns = Whole(*times.after);
+  if (times.fewest == 0) return summary;
   const bool host = measure == Measure::kUndisturbed && side.runs.front().times.is_dump;
-  const auto whole = [](std::optional<double> time) { return time ? Json(Whole(*time)) : Json(); };
-  int64_t explained = 0;
-  for (const RunProfile& run : side.runs) explained += run.explained_steps;
-  return {{"input", side.input},
-          {"runs", side.runs.size()},
-          {"updates", sorted.size()},
-          {"explained_updates", explained},
-          {"measure", If(timed, host ? "host" : "wall")},
-          {"mean_ns", If(timed, Whole(times.mean()))},
-          {"median_ns", timed ? whole(sorted[(sorted.size() - 1) / 2]) : Json()},
-          {"min_ns", timed ? whole(sorted.front()) : Json()},
-          {"max_ns", timed ? whole(sorted.back()) : Json()},
-          {"before_ns", whole(times.before)},
-          {"after_ns", whole(times.after)}};
+  summary.measure = host ? StepMeasure::kHost : StepMeasure::kWall;
+  summary.mean_ns = Whole(times.mean());
+  summary.median_ns = Whole(sorted[(sorted.size() - 1) / 2]);
+  summary.min_ns = Whole(sorted.front());
+  summary.max_ns = Whole(sorted.back());
+  return summary;
 }
 
-void WarnOfAlternation(const SideTimes& times, std::string_view side, Json& warnings) {
+using TimeWarnings = std::vector<Remark<TimeWarning>>;
+
+void WarnOfAlternation(const SideTimes& times, std::string_view side, TimeWarnings& warnings) {
   if (!times.alternates) return;
   std::vector<double> sorted = times.steps;
   std::ranges::sort(sorted);
   warnings.push_back(
-      {{"code", "alternating_updates"},
-       {"message", fmt::format("the {}'s updates alternate between short ({}) and long ({}), so only their mean says "
-                               "anything of throughput",
-                               side, Duration(sorted[sorted.size() / 4]), Duration(sorted[sorted.size() * 3 / 4]))}});
+      {TimeWarning::kAlternatingSteps,
+       fmt::format("the {}'s updates alternate between short ({}) and long ({}), so only their mean says "
+                   "anything of throughput",
+                   side, Duration(sorted[sorted.size() / 4]), Duration(sorted[sorted.size() * 3 / 4]))});
 }
 
 // Work that was moved out of the steps is not gone.
-void WarnOfTimeOutside(const SideTimes& old, const SideTimes& now, Json& warnings) {
+void WarnOfTimeOutside(const SideTimes& old, const SideTimes& now, TimeWarnings& warnings) {
   if (!old.before || !now.before) return;
   const bool ends = old.after && now.after;
   const double was = *old.before + (ends ? *old.after : 0);
@@ -100,7 +98,7 @@ void WarnOfTimeOutside(const SideTimes& old, const SideTimes& now, Json& warning
   if (ends) message += fmt::format(", and from {} to {} after", Duration(*old.after), Duration(*now.after));
   if (const double saved = steps * (old.mean() - now.mean()); saved > 0 && growth > saved)
     message += fmt::format(". The updates saved {}, so the whole run got slower", Duration(saved));
-  warnings.push_back({{"code", "time_outside_updates"}, {"message", message}});
+  warnings.push_back({TimeWarning::kTimeOutsideSteps, message});
 }
 
 struct Plan {
@@ -137,7 +135,7 @@ std::string_view ReasonFor(Verdict verdict, const Difference& difference) {
 
 }  // namespace
 
-Json JudgeTimes(const Side& baseline, const Side& candidate, double tolerance_percent) {
+Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolerance_percent) {
   const Plan plan = ChooseMeasure(baseline, candidate);
   const SideTimes old(baseline, plan.measure);
   const SideTimes now(candidate, plan.measure);
@@ -161,36 +159,34 @@ Json JudgeTimes(const Side& baseline, const Side& candidate, double tolerance_pe
                        : "no practical number of runs would settle it; raise --tolerance, or use a quieter machine";
   }
 
-  Json warnings = Json::array();
+  TimeWarnings warnings;
   if (!by_runs && difference.half_width) {
-    warnings.push_back({{"code", "blind_to_run_noise"},
-                        {"message", "with one run a side, the interval is blind to noise from run to run"}});
+    warnings.push_back(
+        {TimeWarning::kBlindToRunNoise, "with one run a side, the interval is blind to noise from run to run"});
   }
   WarnOfAlternation(old, "baseline", warnings);
   WarnOfAlternation(now, "candidate", warnings);
   WarnOfTimeOutside(old, now, warnings);
 
   const auto percent = [&](double time) { return If(timed && before.mean > 0, Hundredths(100 * time / before.mean)); };
-  Json interval;
+  std::optional<ConfidenceInterval> interval;
   if (const std::optional<double> half = difference.half_width) {
-    interval = {{"confidence_percent", kConfidencePercent},
-                {"low_ns", Whole(difference.estimate - *half)},
-                {"high_ns", Whole(difference.estimate + *half)},
-                {"low_percent", percent(difference.estimate - *half)},
-                {"high_percent", percent(difference.estimate + *half)}};
+    const double low = difference.estimate - *half;
+    const double high = difference.estimate + *half;
+    interval = {Whole(low), Whole(high), percent(low), percent(high)};
   }
-  return {{"verdict", Word(verdict)},
-          {"reason", plan.obstacle.empty() ? ReasonFor(verdict, difference) : plan.obstacle},
-          {"advice", If(!advice.empty(), advice)},
-          {"basis", If(timed, by_runs ? "runs" : "updates")},
-          {"change_percent", percent(difference.estimate)},
-          {"delta_ns", If(timed, Whole(after.mean) - Whole(before.mean))},
-          {"interval", interval},
-          {"tolerance_percent", tolerance_percent},
-          {"more_runs", OrNull(more_runs)},
-          {"baseline", SideJson(baseline, old, plan.measure)},
-          {"candidate", SideJson(candidate, now, plan.measure)},
-          {"warnings", warnings}};
+  return {.verdict = verdict,
+          .reason = plan.obstacle.empty() ? std::string(ReasonFor(verdict, difference)) : plan.obstacle,
+          .advice = NonEmpty(advice),
+          .basis = If(timed, by_runs ? VerdictBasis::kRuns : VerdictBasis::kSteps),
+          .change_percent = percent(difference.estimate),
+          .delta_ns = If(timed, Whole(after.mean) - Whole(before.mean)),
+          .interval = interval,
+          .tolerance_percent = tolerance_percent,
+          .more_runs = more_runs,
+          .baseline = SummaryOfSide(baseline, old, plan.measure),
+          .candidate = SummaryOfSide(candidate, now, plan.measure),
+          .warnings = warnings};
 }
 
 }  // namespace tracegraph

@@ -1,4 +1,4 @@
-// The three parts of a comparison. Each gives fields of its document.
+// The parts of a comparison, in the order in which they are worked out.
 #pragma once
 
 #include <cmath>
@@ -7,14 +7,19 @@
 
 namespace tracegraph {
 
-// Whether: the verdict, its interval, both sides' times, and warnings about them.
-Json JudgeTimes(const Side& baseline, const Side& candidate, double tolerance_percent);
+// The verdict, its interval, both sides' times, and warnings about them.
+Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolerance_percent);
 
-// Where: contributions, causes, kernels, totals, gradients and findings.
-Json Explain(const Side& baseline, const Side& candidate, const Paths& paths, const Json& delta_ns, size_t limit);
+// The settings that differ, and the reasons why the sides cannot be compared.
+void AddComparability(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit,
+                      Comparison& comparison);
 
-// Whether they can be compared: `differences`, and the `reasons` why not.
-Json Comparability(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit);
+// Splits the change in the critical path among causes and span paths, exactly.
+void AddContributions(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit,
+                      Comparison& comparison);
+
+// What changed in the totals, the kernels, the gradients and the findings.
+void AddChanges(const Side& baseline, const Side& candidate, size_t limit, Comparison& comparison);
 
 inline int64_t Whole(double value) { return std::llround(std::clamp(value, -0x1p61, 0x1p61)); }
 inline double Hundredths(double value) { return (std::round(100 * value) / 100) + 0.0; }  // Never -0.

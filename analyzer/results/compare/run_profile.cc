@@ -126,7 +126,7 @@ void AddPaths(const Analysis& analysis, Paths& shared, RunProfile& profile) {
 void AddTotals(const Analysis& analysis, RunProfile& profile) {
   const Selection& selection = analysis.selection();
   const double steps = Real(profile.explained_steps);
-  Json totals = TotalsJson(analysis);
+  const Totals totals = TotalsOf(analysis);
   PathCounts all;
   for (const PathCounts& each : CountsByPath(selection, analysis.memory())) {
     all.launches += each.launches;
@@ -134,12 +134,16 @@ void AddTotals(const Analysis& analysis, RunProfile& profile) {
     all.copied_bytes = SaturatingSum(all.copied_bytes, each.copied_bytes);
   }
   const bool attributed = HasAttribution(selection);
-  totals.update({{"launches", If(attributed, all.launches)},
-                 {"syncs", If(attributed, all.syncs)},
-                 {"copied_bytes", If(attributed, all.copied_bytes)}});
-  for (const auto& [name, value] : totals.items()) {
-    if (!value.is_null()) profile.totals[name] = value.get<double>() / (name == "peak_bytes" ? 1 : steps);
-  }
+  const auto mean = [](std::optional<int64_t> total, double over) {
+    return total ? std::optional(Real(*total) / over) : std::nullopt;
+  };
+  profile.totals = {.kernels = mean(totals.kernels, steps),
+                    .kernel_ns = mean(totals.kernel_ns, steps),
+                    .launches = mean(If(attributed, all.launches), steps),
+                    .syncs = mean(If(attributed, all.syncs), steps),
+                    .copies = mean(totals.copies, steps),
+                    .copied_bytes = mean(If(attributed, all.copied_bytes), steps),
+                    .peak_bytes = mean(totals.peak_bytes, 1)};
   for (const KernelGroup& group : GroupKernels(selection, Selector(selection.paths, "")))
     profile.kernels[std::string(group.name)] = {Real(group.time.count) / steps, Real(group.time.total) / steps};
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analyzer/findings/findings.h"
+#include "analyzer/results/compare/comparison.h"
 #include "analyzer/results/document.h"
 
 namespace tracegraph {
@@ -64,7 +65,7 @@ struct RunProfile {
   bool has_critical_path = false;
   std::map<PathId, PathProfile> paths;
   std::map<std::string, KernelProfile> kernels;
-  std::map<std::string, double> totals;
+  StepTotals totals;
   std::map<std::string, GradientState> gradients;
   std::vector<FindingProfile> findings;
   std::vector<Gap> gaps;

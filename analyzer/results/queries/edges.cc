@@ -3,7 +3,7 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/base/stats.h"
-#include "analyzer/results/queries/queries.h"
+#include "analyzer/results/queries/kinds.h"
 
 namespace tracegraph {
 namespace {
@@ -15,12 +15,24 @@ struct CallEdge {
   bool inferred = false;
 };
 
-}  // namespace
+void Declare(FieldList<CallEdge>& f) {
+  using Row = CallEdge;
+  f.Add(
+      "label",
+      [](const Row& row) { return fmt::format("{} -> {}", row.caller.empty() ? "[update]" : row.caller, row.callee); },
+      "Both names, with an arrow between.", kShown);
+  f.Add(
+      "caller", [](const Row& row) { return NonEmpty(row.caller); },
+      "The outer span's name; null at the top of the step.");
+  f.Add("callee", &Row::callee, "The name of the span directly inside it.");
+  AddTimeFields(f, "How often the callee ran inside the caller.", "The callee's host time there.");
+  f.Add("inferred", &Row::inferred, "The callee is on a helper thread, and was placed under the caller by inference.");
+}
 
-QueryTable EdgesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
-  const Paths& paths = analysis.paths();
+QueryRows<CallEdge> ListEdges(const QueryInput& input) {
+  const Paths& paths = input.paths();
   Column<PathNode, CallEdge> by_path(paths.nodes().size());
-  for (const Scope& scope : analysis.selection().scopes) {
+  for (const Scope& scope : input.selection().scopes) {
     for (const SpanId id : scope.spans()) {
       const Span& span = scope.trace().spans[id];
       const Place place = scope.PlaceOf(id);
@@ -31,7 +43,7 @@ QueryTable EdgesTable(const DiagnosedAnalysis& analysis, const Selector& selecto
   std::map<std::pair<std::string_view, std::string_view>, CallEdge> by_names;
   for (const PathId id : by_path.ids()) {
     const PathId parent = paths.nodes()[id].parent;
-    if (by_path[id].time.count == 0 || !(selector.PicksPath(id) || selector.PicksPath(parent))) continue;
+    if (by_path[id].time.count == 0 || !(input.selector.PicksPath(id) || input.selector.PicksPath(parent))) continue;
     const CallEdge names{paths.Name(parent), paths.Name(id)};
     CallEdge& edge = by_names.try_emplace({names.caller, names.callee}, names).first->second;
     edge.time.Add(by_path[id].time);
@@ -41,16 +53,11 @@ QueryTable EdgesTable(const DiagnosedAnalysis& analysis, const Selector& selecto
   std::vector<CallEdge> rows;
   rows.reserve(by_names.size());
   for (const auto& [names, edge] : by_names) rows.push_back(edge);
-  TableOf table(std::move(rows));
-  table
-      .Add("label", kShown,
-           [](const CallEdge& row) {
-             return fmt::format("{} -> {}", row.caller.empty() ? "[update]" : row.caller, row.callee);
-           })
-      .Add("caller", kPlain, [](const CallEdge& row) { return If(!row.caller.empty(), row.caller); })
-      .Add("callee", kPlain, &CallEdge::callee);
-  AddTimeColumns(table);
-  return table.Add("inferred", kPlain, &CallEdge::inferred).SortedBy("total_ns");
+  return {std::move(rows), "total_ns"};
 }
+
+}  // namespace
+
+QueryKind EdgesKind() { return MakeKind("edges", "a span name and one that it calls", ListEdges); }
 
 }  // namespace tracegraph

@@ -1,74 +1,40 @@
 // The kinds `findings` and `coverage`.
+
 #include "analyzer/results/queries/findings.h"
 
 #include "analyzer/findings/gap_list.h"
+#include "analyzer/results/queries/kinds.h"
 
 namespace tracegraph {
 namespace {
 
-Json EvidenceJson(const Finding& finding) {
-  Json evidence = Json::object();
-  for (const auto& [key, figure] : finding.evidence) {
-    evidence[std::string(key)] = std::visit(
-        []<typename Value>(const Value& value) {
-          if constexpr (std::is_same_v<Value, std::monostate>) {
-            return Json();
-          } else {
-            return Json(value);
-          }
-        },
-        figure);
+QueryRows<FindingRow> ListFindings(const QueryInput& input) {
+  const Selector& selector = input.selector;
+  QueryRows<FindingRow> table{.gaps = input.analysis.model_gaps()};
+  for (const Finding& finding : input.analysis.diagnosis().findings) {
+    if (selector.PicksWithin(finding.path) || selector.PicksName(finding.id) || selector.PicksName(finding.subject))
+      table.rows.emplace_back(finding, input.paths(), input.spell);
   }
-  return evidence;
+  return table;
 }
 
-Json LimitsJson(const Finding& finding) {
-  Json list = Json::array();
-  for (const Evidence evidence : finding.limited_by) list.push_back(Word(evidence));
-  return list;
+QueryRows<Covered> ListCoverage(const QueryInput& input) {
+  const Coverage coverage = CoverageOf(input.analysis, AllGaps(input.analysis));
+  return {{coverage.begin(), coverage.end()}};
 }
 
 }  // namespace
 
-QueryTable TableOfFindings(const Paths& paths, Findings findings, const Speller& spell) {
-  return TableOf(std::move(findings))
-      .Add("id", kShown, &Finding::id)
-      .Add("code", kPlain, &Finding::code)
-      .Add("category", kPlain, [](const Finding& row) { return Word(row.category); })
-      .Add("message", kShown, &Finding::message)
-      .Add("gain_ns", kShown, [](const Finding& row) { return OrNull(row.gain_ns); })
-      .Add("ceiling_ns", kShown, [](const Finding& row) { return OrNull(row.ceiling_ns); })
-      .Add("assumes", kPlain, [](const Finding& row) { return If(!row.assumes.empty(), row.assumes); })
-      .Add("path", kPlain, [&paths](const Finding& row) { return PathOrNull(paths, row.path); })
-      .Add("evidence", kPlain, EvidenceJson)
-      .Add("coverage", kPlain,
-           [](const Finding& row) { return Word(row.limited_by.empty() ? Extent::kComplete : Extent::kPartial); })
-      .Add("limited_by", kPlain, LimitsJson)
-      .Add("advice", kPlain, &Finding::advice)
-      .Add("query", kPlain, [&spell](const Finding& row) { return spell(row.query); })
-      .SortedBy("");
+void Declare(FieldList<Covered>& f) {
+  f.Add("evidence", &Covered::evidence, "A kind of evidence.", kShown);
+  f.Add("state", &Covered::extent, "How much of it the analysed steps have.", kShown);
+  f.Add("reason", &Covered::reason, "What there is, or why it is lacking.", kShown);
 }
 
-QueryTable TableOfCoverage(const Coverage& coverage) {
-  return TableOf(std::vector(coverage.begin(), coverage.end()))
-      .Add("evidence", kShown, [](const Covered& row) { return Word(row.evidence); })
-      .Add("state", kShown, [](const Covered& row) { return Word(row.extent); })
-      .Add("reason", kShown, &Covered::reason)
-      .SortedBy("");
-}
+QueryKind FindingsKind() { return MakeKind("findings", "a finding, in the order of rank", ListFindings); }
 
-QueryTable FindingsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& spell) {
-  Findings findings = analysis.diagnosis().findings;
-  std::erase_if(findings, [&selector](const Finding& row) {
-    return !selector.PicksWithin(row.path) && !selector.PicksName(row.id) && !selector.PicksName(row.subject);
-  });
-  QueryTable table = TableOfFindings(analysis.paths(), std::move(findings), spell);
-  table.gaps = analysis.model_gaps();
-  return table;
-}
-
-QueryTable CoverageTable(const DiagnosedAnalysis& analysis, const Selector& /*selector*/, const Speller& /*spell*/) {
-  return TableOfCoverage(CoverageOf(analysis, AllGaps(analysis)));
+QueryKind CoverageKind() {
+  return MakeKind("coverage", "a kind of evidence, and how much of it there is", ListCoverage);
 }
 
 }  // namespace tracegraph

@@ -3,29 +3,65 @@
 
 #include "analyzer/analysis/checkpoint_match.h"
 #include "analyzer/analysis/module_costs.h"
-#include "analyzer/results/queries/queries.h"
+#include "analyzer/results/queries/kinds.h"
 
 namespace tracegraph {
+void Declare(FieldList<ModuleCost>& f) {
+  using Row = ModuleCost;
+  f.Add(
+      "name", [](const Row& row) { return row.module.name.empty() ? row.module.root : row.module.name; },
+      "The module's qualified name.", kShown);
+  f.Add("root", [](const Row& row) { return NonEmpty(row.module.root); }, "The model that it is part of.");
+  f.Add("depth", &Row::depth, "How many modules lie above it.", kRising);
+  f.Add("parameters", &Row::parameters, "Elements of its parameters, children included. A tied parameter counts once.",
+        kShown);
+  f.Add("parameter_bytes", &Row::parameter_bytes, kBytes, "Their size.");
+  f.Add("calls", &Row::calls, "How often its forward pass ran.", kShown);
+  f.Add("forward_ns", &Row::forward_ns, kNs, "Host time of its forward pass.", kShown);
+  f.Add("backward_ns", &Row::backward_ns, kNs, "Host time of its backward pass.", kShown);
+  f.Add("kernel_ns", &Row::kernel_ns, kNs, "Time of the kernels launched in both.", kShown);
+  f.Add("allocated_bytes", &Row::allocated_bytes, kBytes, "Memory allocated in both.", kShown);
+  f.Add("gradient_faults", &Row::gradient_faults, "Its parameters whose gradient is missing, zero or not finite.");
+  f.Add("type", [](const Row& row) { return row.module.type; }, "Its class.", kShown);
+}
+
 namespace {
 
 struct TensorRow {
   const Tensor* tensor;
   PathId path;
   int64_t rank = 0;
+  const Paths* paths = nullptr;
 };
 
-struct GradientRow : Gradient {
-  int64_t rank = 0;
-};
-
-template <typename Row, typename Value>
-auto Optional(std::optional<Value> Row::* field) {
-  return [field](const Row& row) { return OrNull(row.*field); };
+void Declare(FieldList<TensorRow>& f) {
+  using Row = TensorRow;
+  const auto own = [](auto Tensor::* member) { return [member](const Row& row) { return row.tensor->*member; }; };
+  const auto statistic = [](auto Statistics::* member) {
+    return [member](const Row& row) { return MemberOf(row.tensor->statistics, member); };
+  };
+  f.Add(
+      "path", [](const Row& row) { return PathText(*row.paths, row.path); }, "Where the tensor was recorded.", kShown);
+  f.Add("bytes", own(&Tensor::bytes), kBytes, "The size of its elements.", kShownSum);
+  f.Add("storage_bytes", own(&Tensor::storage_bytes), kBytes, "The size of the storage that it views.");
+  f.Add("shape", own(&Tensor::shape), "Its size in each dimension.", kShown);
+  f.Add("dtype", own(&Tensor::dtype), "Its type of element.", kShown);
+  f.Add("device", own(&Tensor::device), "Its device, as the framework names it.");
+  f.Add("category", own(&Tensor::category), "What it is for.", kShown);
+  f.Add("name", own(&Tensor::name), "Its name, which may be empty.", kShown);
+  f.Add("requires_grad", own(&Tensor::requires_grad), "Autograd tracks it.");
+  f.Add("held", own(&Tensor::held), "The program kept it past the step.");
+  f.Add("min", statistic(&Statistics::min), "The least of its finite elements.", kRising);
+  f.Add("max", statistic(&Statistics::max), "The greatest of its finite elements.");
+  f.Add("mean", statistic(&Statistics::mean), "The mean of its finite elements.");
+  f.Add("nans", statistic(&Statistics::nans), "How many elements are NaN.");
+  f.Add("infinities", statistic(&Statistics::infinities), "How many elements are infinite.");
+  f.Add("rank", &Row::rank, kRankMeaning, kShownRising);
 }
 
-}  // namespace
-
-QueryTable TensorsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
+QueryRows<TensorRow, FromProbes> ListTensors(const QueryInput& input) {
+  const DiagnosedAnalysis& analysis = input.analysis;
+  const Selector& selector = input.selector;
   std::vector<TensorRow> rows;
   bool none = true;
   for (const Scope& scope : analysis.selection().scopes) {
@@ -34,44 +70,35 @@ QueryTable TensorsTable(const DiagnosedAnalysis& analysis, const Selector& selec
       if (!path && !tensor.origin.declared_span) continue;
       none = false;
       if (selector.PicksName(tensor.name) || selector.PicksWithin(path) || selector.Is(tensor.category))
-        rows.push_back({&tensor, path, scope.trace().rank});
+        rows.push_back({&tensor, path, scope.trace().rank, &input.paths()});
     }
   }
   std::ranges::stable_sort(rows, {}, [](const TensorRow& row) {
     return std::tie(row.rank, row.tensor->name, row.tensor->origin.declared_span);
   });
-  const Paths& paths = analysis.paths();
-  const auto field = [](auto Tensor::* member) {
-    return [member](const TensorRow& row) { return row.tensor->*member; };
-  };
-  const auto statistic = [](auto Statistics::* member) {
-    return [member](const TensorRow& row) {
-      return row.tensor->statistics ? OrNull(std::optional(*row.tensor->statistics.*member)) : Json();
-    };
-  };
-  QueryTable table =
-      TableOf(std::move(rows))
-          .Add("path", kShown, [&paths](const TensorRow& row) { return PathOrNull(paths, row.path); })
-          .Add("bytes", kShownSum, [](const TensorRow& row) { return OrNull(row.tensor->bytes); })
-          .Add("storage_bytes", kPlain, [](const TensorRow& row) { return OrNull(row.tensor->storage_bytes); })
-          .Add("shape", kShown, field(&Tensor::shape))
-          .Add("dtype", kShown, field(&Tensor::dtype))
-          .Add("device", kPlain, field(&Tensor::device))
-          .Add("category", kShown, field(&Tensor::category))
-          .Add("name", kShown, field(&Tensor::name))
-          .Add("requires_grad", kPlain, field(&Tensor::requires_grad))
-          .Add("held", kPlain, field(&Tensor::held))
-          .Add("min", kRising, statistic(&Statistics::min))
-          .Add("max", kPlain, statistic(&Statistics::max))
-          .Add("mean", kPlain, statistic(&Statistics::mean))
-          .Add("nans", kPlain, statistic(&Statistics::nans))
-          .Add("infinities", kPlain, statistic(&Statistics::infinities))
-          .Add("rank", kShownRising, &TensorRow::rank)
-          .SortedBy("bytes");
-  return FromProbes(std::move(table), analysis, none, gap::kNoTensors, "no tensors recorded");
+  return {std::move(rows),
+          "bytes",
+          {analysis.probed_step()},
+          GapIf(none, input.selection(), gap::kNoTensors, "no tensors recorded")};
 }
 
-QueryTable GradientsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
+struct GradientRow : Gradient {
+  int64_t rank = 0;
+};
+
+void Declare(FieldList<GradientRow>& f) {
+  using Row = GradientRow;
+  f.Add("key", &Row::key, "The parameter's name in its model.", kShown);
+  f.Add("root", &Row::root, "That model.");
+  f.Add("state", &Row::state, "Whether the gradient is there, and sound.", kShown);
+  f.Add("norm", &Row::norm, "Its L2 norm, divided by the loss scale if there is one.", kShown);
+  f.Add("loss_scale", &Row::loss_scale, "The scale of mixed-precision training.");
+  f.Add("rank", &Row::rank, kRankMeaning, kShownRising);
+}
+
+QueryRows<GradientRow, FromProbes> ListGradients(const QueryInput& input) {
+  const DiagnosedAnalysis& analysis = input.analysis;
+  const Selector& selector = input.selector;
   std::vector<GradientRow> rows;
   bool none = true;
   for (const Scope& scope : analysis.selection().scopes) {
@@ -82,81 +109,99 @@ QueryTable GradientsTable(const DiagnosedAnalysis& analysis, const Selector& sel
     }
   }
   std::ranges::stable_sort(rows, {}, [](const GradientRow& row) { return std::tie(row.rank, row.root); });
-  QueryTable table = TableOf(std::move(rows))
-                         .Add("key", kShown, &GradientRow::key)
-                         .Add("root", kPlain, &GradientRow::root)
-                         .Add("state", kShown, [](const GradientRow& row) { return Word(row.state); })
-                         .Add("norm", kShown, Optional(&Gradient::norm))
-                         .Add("loss_scale", kPlain, Optional(&Gradient::loss_scale))
-                         .Add("rank", kShownRising, &GradientRow::rank)
-                         .SortedBy("key");
-  return FromProbes(std::move(table), analysis, none, gap::kNoGradients, "no gradients recorded");
+  return {std::move(rows),
+          "key",
+          {analysis.probed_step()},
+          GapIf(none, input.selection(), gap::kNoGradients, "no gradients recorded")};
 }
 
-QueryTable ModulesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
+QueryRows<ModuleCost, FromProbes> ListModules(const QueryInput& input) {
+  const DiagnosedAnalysis& analysis = input.analysis;
+  const Selector& selector = input.selector;
   std::vector<ModuleCost> rows =
       ModuleCosts(analysis.selection(), analysis.costs(), analysis.phases(), analysis.memory().front());
   const bool none = rows.empty();
   std::erase_if(rows, [&selector](const ModuleCost& row) {
     return !selector.PicksName(row.module.name) && !selector.Is(row.module.type);
   });
-  QueryTable table =
-      TableOf(std::move(rows))
-          .Add("name", kShown,
-               [](const ModuleCost& row) { return row.module.name.empty() ? row.module.root : row.module.name; })
-          .Add("root", kPlain, [](const ModuleCost& row) { return If(!row.module.root.empty(), row.module.root); })
-          .Add("depth", kRising, &ModuleCost::depth)
-          .Add("parameters", kShown, Optional(&ModuleCost::parameters))
-          .Add("parameter_bytes", kPlain, Optional(&ModuleCost::parameter_bytes))
-          .Add("calls", kShown, Optional(&ModuleCost::calls))
-          .Add("forward_ns", kShown, Optional(&ModuleCost::forward_ns))
-          .Add("backward_ns", kShown, Optional(&ModuleCost::backward_ns))
-          .Add("kernel_ns", HasAttribution(analysis.selection()) ? kShown : kPlain, Optional(&ModuleCost::kernel_ns))
-          .Add("allocated_bytes", kShown, Optional(&ModuleCost::allocated_bytes))
-          .Add("gradient_faults", kPlain, Optional(&ModuleCost::gradient_faults))
-          .Add("type", kShown, [](const ModuleCost& row) { return row.module.type; })
-          .SortedBy("");
-  return FromProbes(std::move(table), analysis, none, gap::kNoModules, "no modules recorded");
+  return {std::move(rows),
+          "",
+          {analysis.probed_step()},
+          GapIf(none, input.selection(), gap::kNoModules, "no modules recorded"),
+          {{"kernel_ns", HasAttribution(input.selection()) ? kShown : kPlain}}};
 }
 
-QueryTable ParametersTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
-  const std::vector<Parameter>& model = analysis.selection().scopes.front().trace().parameters;
-  const std::optional<std::vector<Parameter>>& checkpoint = analysis.selection().run->checkpoint;
-  const bool matches = checkpoint && !model.empty();
-  std::vector<ParameterMatch> rows;
-  if (matches) rows = MatchCheckpoint(model, *checkpoint);
-  for (const Parameter& each : model) {
-    if (!matches) rows.push_back({&each});
-  }
-  std::ranges::stable_sort(rows, {}, &ParameterMatch::match);
-  std::erase_if(rows, [&](const ParameterMatch& row) {
-    return !selector.PicksName(row.either().key) && !(matches && selector.Is(schema::NameOf(row.match)));
-  });
-  const auto of = [](const Parameter* ParameterMatch::* side, auto get) {
-    return [side, get](const ParameterMatch& row) { return row.*side != nullptr ? Json(get(*(row.*side))) : Json(); };
+struct ParameterRow : ParameterMatch {
+  bool checked = false;  // Against a checkpoint.
+};
+
+std::optional<std::string> DtypeOf(const Parameter* parameter) {
+  return parameter != nullptr ? std::optional(CommonDtypeName(parameter->dtype)) : std::nullopt;
+}
+
+void Declare(FieldList<ParameterRow>& f) {
+  using Row = ParameterRow;
+  const auto in_model = [](auto Parameter::* member) {
+    return [member](const Row& row) { return MemberOf(row.model, member); };
   };
-  const auto dtype = [](const Parameter& each) { return CommonDtypeName(each.dtype); };
-  const ColumnTraits with_checkpoint = matches ? kShown : kPlain;
-  constexpr auto kModel = &ParameterMatch::model;
-  QueryTable table =
-      TableOf(std::move(rows))
-          .Add("key", kShown, [](const ParameterMatch& row) { return row.either().key; })
-          .Add("match", with_checkpoint, [matches](const ParameterMatch& row) { return If(matches, Word(row.match)); })
-          .Add("root", kPlain, of(kModel, std::mem_fn(&Parameter::root)))
-          .Add("shape", kShown, of(kModel, std::mem_fn(&Parameter::shape)))
-          .Add("dtype", kShown, of(kModel, dtype))
-          .Add("bytes", kShownSum, of(kModel, Optional(&Parameter::bytes)))
-          .Add("trainable", matches ? kPlain : kShown, of(kModel, std::mem_fn(&Parameter::trainable)))
-          .Add("buffer", kPlain, of(kModel, std::mem_fn(&Parameter::buffer)))
-          .Add("tied_to", kPlain,
-               of(kModel, [](const Parameter& each) { return If(!each.tied_to.empty(), each.tied_to); }))
-          .Add("checkpoint_shape", with_checkpoint, of(&ParameterMatch::stored, std::mem_fn(&Parameter::shape)))
-          .Add("checkpoint_dtype", with_checkpoint, of(&ParameterMatch::stored, dtype))
-          .Add("likely_key", with_checkpoint,
-               [](const ParameterMatch& row) { return If(!row.likely_key.empty(), row.likely_key); })
-          .SortedBy("");
-  if (model.empty()) table.gaps.Add(gap::kNoParameters, "no parameters recorded");
+  f.Add(
+      "key", [](const Row& row) { return row.either().key; },
+      "The parameter's name in its model, or in the checkpoint.", kShown);
+  f.Add(
+      "match", [](const Row& row) { return If(row.checked, row.match); },
+      "How the checkpoint has it: `missing` from it, or `extra` in it. Null without a checkpoint.");
+  f.Add("root", in_model(&Parameter::root), "The model that has it.");
+  f.Add("shape", in_model(&Parameter::shape), "Its shape in the model.", kShown);
+  f.Add("dtype", [](const Row& row) { return DtypeOf(row.model); }, "Its type of element in the model.", kShown);
+  f.Add("bytes", in_model(&Parameter::bytes), kBytes, "Its size in the model.", kShownSum);
+  f.Add("trainable", in_model(&Parameter::trainable), "It needs a gradient.", kShown);
+  f.Add("buffer", in_model(&Parameter::buffer), "It is a buffer, such as a running mean.");
+  f.Add(
+      "tied_to", [](const Row& row) { return row.model != nullptr ? NonEmpty(row.model->tied_to) : std::nullopt; },
+      "The first key of the same tensor.");
+  f.Add(
+      "checkpoint_shape", [](const Row& row) { return MemberOf(row.stored, &Parameter::shape); },
+      "Its shape in the checkpoint.");
+  f.Add(
+      "checkpoint_dtype", [](const Row& row) { return DtypeOf(row.stored); }, "Its type of element in the checkpoint.");
+  f.Add(
+      "likely_key", [](const Row& row) { return NonEmpty(row.likely_key); },
+      "For a missing or an extra one, its probable name on the other side.");
+}
+
+QueryRows<ParameterRow> ListParameters(const QueryInput& input) {
+  const std::vector<Parameter>& model = input.selection().scopes.front().trace().parameters;
+  const std::optional<std::vector<Parameter>>& checkpoint = input.selection().run->checkpoint;
+  QueryRows<ParameterRow> table;
+  if (model.empty()) {
+    table.gaps.Add(gap::kNoParameters, "no parameters recorded");
+  } else if (checkpoint) {
+    for (const ParameterMatch& match : MatchCheckpoint(model, *checkpoint)) table.rows.push_back({match, true});
+    table.traits = {{"match", kShown},
+                    {"trainable", kPlain},
+                    {"checkpoint_shape", kShown},
+                    {"checkpoint_dtype", kShown},
+                    {"likely_key", kShown}};
+  } else {
+    for (const Parameter& each : model) table.rows.push_back({{&each}});
+  }
+  std::ranges::stable_sort(table.rows, {}, &ParameterRow::match);
+  std::erase_if(table.rows, [&selector = input.selector](const ParameterRow& row) {
+    return !selector.PicksName(row.either().key) && !(row.checked && selector.Is(schema::NameOf(row.match)));
+  });
   return table;
+}
+
+}  // namespace
+
+QueryKind TensorsKind() { return MakeKind("tensors", "a tensor", ListTensors); }
+
+QueryKind GradientsKind() { return MakeKind("gradients", "a parameter's gradient", ListGradients); }
+
+QueryKind ModulesKind() { return MakeKind("modules", "a module, with its parameters, time and memory", ListModules); }
+
+QueryKind ParametersKind() {
+  return MakeKind("parameters", "a parameter, matched against --checkpoint if that is given", ListParameters);
 }
 
 }  // namespace tracegraph

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "analyzer/base/stats.h"
-#include "analyzer/results/queries/queries.h"
+#include "analyzer/results/queries/kinds.h"
 
 namespace tracegraph {
 namespace {
@@ -17,6 +17,26 @@ struct OperationRow {
   Stats time;
   std::optional<Nanos> kernel_ns;
 };
+
+void Declare(FieldList<OperationRow>& f) {
+  using Row = OperationRow;
+  f.Add("name", &Row::name, "The operator.", kShown);
+  f.Add("count", &Row::count, "How often it ran with these shapes and types.", kShownSum);
+  f.Add(
+      "total_ns", [](const Row& row) { return If(row.time.count > 0, row.time.total); }, kNs,
+      "Its host time, with the operators that it calls.", kShownSum);
+  f.Add("avg_ns", [](const Row& row) { return row.time.mean(); }, kNs, "The mean host time of one.", kShown);
+  f.Add("min_ns", [](const Row& row) { return row.time.min; }, kNs, "The shortest host time.");
+  f.Add("max_ns", [](const Row& row) { return row.time.max; }, kNs, "The longest host time.", kShown);
+  f.Add("kernel_ns", &Row::kernel_ns, kNs, "Time of the kernels that it launched; null where it comes from probes.");
+  f.Add(
+      "input_shapes", [](const Row& row) { return NonEmpty(row.input_shapes); }, "The shapes of its inputs, as text.",
+      kShown);
+  f.Add("shape", &Row::shape, "The shape of its first output, where a probe recorded that.");
+  f.Add(
+      "dtype", [](const Row& row) { return NonEmpty(row.dtype); },
+      "From a probe, the type of its first output. From a profiler, the list of its inputs' types.");
+}
 
 using OperationGroups =
     std::map<std::tuple<std::string_view, std::optional<Shape>, std::string_view, std::string>, OperationRow>;
@@ -43,14 +63,9 @@ void AddOperatorSpans(const Analysis& analysis, const Scope& scope, const Select
   }
 }
 
-struct OperatorRow {
-  OperatorId id;
-  const Operator* op;
-};
-
-}  // namespace
-
-QueryTable OperationsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
+QueryRows<OperationRow, FromProbes> ListOperations(const QueryInput& input) {
+  const DiagnosedAnalysis& analysis = input.analysis;
+  const Selector& selector = input.selector;
   OperationGroups groups;
   for (const Scope& scope : analysis.selection().scopes) {
     if (scope.trace().operations.empty()) {
@@ -66,63 +81,87 @@ QueryTable OperationsTable(const DiagnosedAnalysis& analysis, const Selector& se
   rows.reserve(groups.size());
   for (auto& [key, row] : groups) rows.push_back(std::move(row));
   const bool none = rows.empty() && analysis.dataflow().operators.empty();
-  QueryTable table =
-      TableOf(std::move(rows))
-          .Add("name", kShown, &OperationRow::name)
-          .Add("count", kShownSum, &OperationRow::count)
-          .Add("total_ns", kShownSum, [](const OperationRow& row) { return If(row.time.count > 0, row.time.total); })
-          .Add("avg_ns", kShown, [](const OperationRow& row) { return OrNull(row.time.mean()); })
-          .Add("min_ns", kPlain, [](const OperationRow& row) { return OrNull(row.time.min); })
-          .Add("max_ns", kShown, [](const OperationRow& row) { return OrNull(row.time.max); })
-          .Add("kernel_ns", kPlain, [](const OperationRow& row) { return OrNull(row.kernel_ns); })
-          .Add("input_shapes", kShown,
-               [](const OperationRow& row) { return If(!row.input_shapes.empty(), row.input_shapes); })
-          .Add("shape", kPlain, [](const OperationRow& row) { return OrNull(row.shape); })
-          .Add("dtype", kPlain, [](const OperationRow& row) { return If(!row.dtype.empty(), row.dtype); })
-          .SortedBy("total_ns");
-  return FromProbes(std::move(table), analysis, none, gap::kNoOperations, "no operations recorded");
+  return {std::move(rows),
+          "total_ns",
+          {analysis.probed_step()},
+          GapIf(none, input.selection(), gap::kNoOperations, "no operations recorded")};
 }
 
-QueryTable DataflowTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
-  const Dataflow& flow = analysis.dataflow();
-  const Trace& trace = analysis.selection().scopes.front().trace();
-  const Paths& paths = analysis.paths();
+struct OperatorRow {
+  std::optional<std::vector<size_t>> Inputs() const {
+    std::vector<size_t> ids;
+    ids.reserve(op->inputs.size());
+    for (const OperatorId input : op->inputs) ids.push_back(input.index());
+    return If(has_inputs, ids);
+  }
+
+  std::vector<std::string> Reads() const {
+    std::vector<std::string> names;
+    names.reserve(op->reads.size());
+    for (const TensorId tensor : op->reads) names.push_back(trace->tensors[tensor].name);
+    return names;
+  }
+
+  OperatorId id;
+  const Operator* op;
+  const Trace* trace;
+  const Paths* paths;
+  bool has_inputs = false;
+};
+
+void Declare(FieldList<OperatorRow>& f) {
+  using Row = OperatorRow;
+  f.Add(
+      "id", [](const Row& row) { return row.id.index(); }, "The operation's place in order of time, from 0.",
+      kShownRising);
+  f.Add("path", [](const Row& row) { return row.paths->Text(row.op->path); }, "Where it ran.", kShown);
+  f.Add(
+      "phase", [](const Row& row) { return If(row.op->phase != Phase::kUnknown, row.op->phase); },
+      "The phase that it ran in.", kShown);
+  f.Add("name", [](const Row& row) { return row.op->name; }, "The operator.", kShown);
+  f.Add("inputs", &Row::Inputs, "The ids of the operations that fed it; null if the trace does not say.", kShown);
+  f.Add("reads", &Row::Reads, "The parameters and other named tensors that it read.");
+  f.Add(
+      "forward_id", [](const Row& row) { return If(static_cast<bool>(row.op->forward), row.op->forward.index()); },
+      "In the backward pass, the id of the operation whose gradient it computes.", kShownRising);
+  f.Add("duration_ns", [](const Row& row) { return row.op->duration_ns; }, kNs, "Its host time.", kShownSum);
+  f.Add(
+      "input_shapes", [](const Row& row) { return NonEmpty(row.op->input_shapes); },
+      "The shapes of its inputs, as text.");
+  f.Add(
+      "shape", [](const Row& row) { return MemberOf(row.op->operation, &Operation::shape); },
+      "The shape of its first output, where a probe recorded that.");
+}
+
+struct DataflowExtra {
+  int64_t rank = 0;
+  FromProbes probes;
+};
+
+void Declare(FieldList<DataflowExtra>& f) {
+  f.Add("rank", &DataflowExtra::rank, "The one rank that the rows are of.");
+  f.Include(&DataflowExtra::probes);
+}
+
+QueryRows<OperatorRow, DataflowExtra> ListDataflow(const QueryInput& input) {
+  const Dataflow& flow = input.analysis.dataflow();
+  const Trace& trace = input.selection().scopes.front().trace();
   std::vector<OperatorRow> rows;
   for (const OperatorId id : flow.operators.ids()) {
-    if (Picks(selector, flow.operators[id])) rows.push_back({id, &flow.operators[id]});
+    if (Picks(input.selector, flow.operators[id]))
+      rows.push_back({id, &flow.operators[id], &trace, &input.paths(), flow.has_inputs});
   }
-  const auto inputs = [&flow](const OperatorRow& row) {
-    Json ids = flow.has_inputs ? Json::array() : Json();
-    for (const OperatorId id : row.op->inputs) ids.push_back(id.index());
-    return ids;
-  };
-  const auto reads = [&trace](const OperatorRow& row) {
-    Json names = Json::array();
-    for (const TensorId id : row.op->reads) names.push_back(trace.tensors[id].name);
-    return names;
-  };
-  QueryTable table =
-      TableOf(std::move(rows))
-          .Add("id", kShownRising, [](const OperatorRow& row) { return row.id.index(); })
-          .Add("path", kShown, [&paths](const OperatorRow& row) { return paths.Text(row.op->path); })
-          .Add("phase", kShown,
-               [](const OperatorRow& row) { return If(row.op->phase != Phase::kUnknown, Word(row.op->phase)); })
-          .Add("name", kShown, [](const OperatorRow& row) { return row.op->name; })
-          .Add("inputs", kShown, inputs)
-          .Add("reads", kPlain, reads)
-          .Add("forward_id", kShownRising,
-               [](const OperatorRow& row) { return If(static_cast<bool>(row.op->forward), row.op->forward.index()); })
-          .Add("duration_ns", kShownSum, [](const OperatorRow& row) { return OrNull(row.op->duration_ns); })
-          .Add("input_shapes", kPlain,
-               [](const OperatorRow& row) { return If(!row.op->input_shapes.empty(), row.op->input_shapes); })
-          .Add("shape", kPlain,
-               [](const OperatorRow& row) {
-                 return row.op->operation != nullptr ? OrNull(row.op->operation->shape) : Json();
-               })
-          .SortedBy("id");
-  table.extra["rank"] = trace.rank;
-  return FromProbes(std::move(table), analysis, !flow.has_inputs, gap::kNoDataflow,
-                    "the trace does not say which operation fed which");
+  return {
+      std::move(rows),
+      "id",
+      {trace.rank, {input.analysis.probed_step()}},
+      GapIf(!flow.has_inputs, input.selection(), gap::kNoDataflow, "the trace does not say which operation fed which")};
 }
+
+}  // namespace
+
+QueryKind OperationsKind() { return MakeKind("ops", "a framework operation, by name, shape and type", ListOperations); }
+
+QueryKind DataflowKind() { return MakeKind("dataflow", "an operation, with those that fed it", ListDataflow); }
 
 }  // namespace tracegraph

@@ -4,14 +4,58 @@
 #include <tuple>
 
 #include "analyzer/analysis/span_costs.h"
-#include "analyzer/results/queries/queries.h"
+#include "analyzer/results/queries/kinds.h"
 
 namespace tracegraph {
 namespace {
 
 struct PathRow : PathCost {
   PathId path;
+  Phase phase{};
+  const Paths* paths = nullptr;
+  bool attributed = false;  // It is known what each span launched.
 };
+
+void Declare(FieldList<PathRow>& f) {
+  using Row = PathRow;
+  const auto work = [](WorkTotals PathCost::* part, int64_t WorkTotals::* member) {
+    return [=](const Row& row) { return If(row.attributed, row.*part.*member); };
+  };
+  f.Add(
+      "path", [](const Row& row) { return row.paths->Text(row.path); },
+      "The names of the span and of those around it, joined by `/`.", kShown);
+  f.Add("name", [](const Row& row) { return row.paths->Name(row.path); }, "The last of those names.");
+  f.Add(
+      "depth", [](const Row& row) { return row.paths->nodes()[row.path].depth - 1; }, "How many spans are around it.",
+      kRising);
+  f.Add("count", [](const Row& row) { return row.host.count; }, "How many spans have this path.", kShownSum);
+  f.Add("total_ns", [](const Row& row) { return row.host.total; }, kNs, "Their host time, children included.", kShown);
+  f.Add(
+      "self_ns", [](const Row& row) { return If(row.first_start || row.host.count == 0, row.self_ns); }, kNs,
+      "Their host time, less children on the same thread.", kShownSum);
+  f.Add("min_ns", [](const Row& row) { return row.host.min; }, kNs, "The shortest span's host time.");
+  f.Add("max_ns", [](const Row& row) { return row.host.max; }, kNs, "The longest span's host time.");
+  f.Add("avg_ns", [](const Row& row) { return row.host.mean(); }, kNs, "The mean host time of one.");
+  f.Add("kernels", work(&Row::all, &WorkTotals::kernels), "Kernels launched under it, children included.", kShown);
+  f.Add("kernel_ns", work(&Row::all, &WorkTotals::kernel_ns), kNs,
+        "The time of those kernels. Kernels that overlap count twice.", kShown);
+  f.Add("self_kernels", work(&Row::own, &WorkTotals::kernels), "Kernels launched directly under it.", kAdds);
+  f.Add("self_kernel_ns", work(&Row::own, &WorkTotals::kernel_ns), kNs,
+        "The time of the kernels launched directly under it.", kAdds);
+  f.Add("inferred_kernels", work(&Row::grafted, &WorkTotals::kernels),
+        "The part of `kernels` that helper threads, such as autograd's, launched.");
+  f.Add("inferred_kernel_ns", work(&Row::grafted, &WorkTotals::kernel_ns), kNs,
+        "The part of `kernel_ns` that helper threads launched.");
+  f.Add("copies", work(&Row::all, &WorkTotals::copies), "Memcpys launched under it, children included.");
+  f.Add("copy_ns", work(&Row::all, &WorkTotals::copy_ns), kNs, "The time of those memcpys.");
+  f.Add(
+      "device_ns", [](const Row& row) { return If(row.attributed, row.all.device_ns()); }, kNs,
+      "The time of all its kernels, memcpys, memsets and graphs.");
+  f.Add("inferred", &Row::inferred, "Its spans are a helper thread's, placed here by inference.");
+  f.Add(
+      "phase", [](const Row& row) { return If(row.phase != Phase::kUnknown, row.phase); },
+      "The phase of training that it is in.");
+}
 
 using Costs = Column<PathNode, PathCost>;
 
@@ -22,126 +66,126 @@ bool HasOwnContent(const PathCost& cost) {
 }
 
 template <typename Wanted>
-QueryTable PathTable(const Analysis& analysis, const Column<PathNode, uint32_t>& order, Wanted wanted,
-                     std::string sort) {
-  const Selection& selection = analysis.selection();
+QueryRows<PathRow> ListPaths(const Analysis& analysis, const Column<PathNode, uint32_t>& order, Wanted wanted,
+                             std::string sort) {
   const Costs& costs = analysis.costs();
-  std::vector<PathRow> rows;
+  const bool attributed = HasAttribution(analysis.selection());
+  QueryRows<PathRow> table{.sort = std::move(sort)};
   for (const PathId id : costs.ids()) {
-    if (id != Paths::kRoot && wanted(id)) rows.push_back({costs[id], id});
+    if (id != Paths::kRoot && wanted(id))
+      table.rows.push_back({costs[id], id, analysis.phases()[id], &analysis.paths(), attributed});
   }
-  std::ranges::sort(rows, {}, [&order](const PathRow& row) { return order[row.path]; });
+  std::ranges::sort(table.rows, {}, [&order](const PathRow& row) { return order[row.path]; });
+  if (!attributed) table.traits = {{"kernels", kPlain}, {"kernel_ns", kPlain}};
+  return table;
+}
 
-  const Paths& paths = selection.paths;
-  const bool device = HasAttribution(selection);
-  const auto work = [device](WorkTotals PathCost::* part, int64_t WorkTotals::* field) {
-    return [=](const PathRow& row) { return If(device, row.*part.*field); };
+QueryRows<PathRow> ListSpans(const QueryInput& input) {
+  const auto wanted = [&input](PathId id) {
+    return HasOwnContent(input.analysis.costs()[id]) && input.selector.PicksPath(id);
   };
-  const ColumnTraits with_device = device ? kShown : kPlain;
-  return TableOf(std::move(rows))
-      .Add("path", kShown, [&paths](const PathRow& row) { return paths.Text(row.path); })
-      .Add("name", kPlain, [&paths](const PathRow& row) { return paths.Name(row.path); })
-      .Add("depth", kRising, [&paths](const PathRow& row) { return paths.nodes()[row.path].depth - 1; })
-      .Add("count", kShownSum, [](const PathRow& row) { return row.host.count; })
-      .Add("total_ns", kShown, [](const PathRow& row) { return row.host.total; })
-      .Add("self_ns", kShownSum,
-           [](const PathRow& row) { return If(row.first_start || row.host.count == 0, row.self_ns); })
-      .Add("min_ns", kPlain, [](const PathRow& row) { return OrNull(row.host.min); })
-      .Add("max_ns", kPlain, [](const PathRow& row) { return OrNull(row.host.max); })
-      .Add("avg_ns", kPlain, [](const PathRow& row) { return OrNull(row.host.mean()); })
-      .Add("kernels", with_device, work(&PathCost::all, &WorkTotals::kernels))
-      .Add("kernel_ns", with_device, work(&PathCost::all, &WorkTotals::kernel_ns))
-      .Add("self_kernels", kAdds, work(&PathCost::own, &WorkTotals::kernels))
-      .Add("self_kernel_ns", kAdds, work(&PathCost::own, &WorkTotals::kernel_ns))
-      .Add("inferred_kernels", kPlain, work(&PathCost::grafted, &WorkTotals::kernels))
-      .Add("inferred_kernel_ns", kPlain, work(&PathCost::grafted, &WorkTotals::kernel_ns))
-      .Add("copies", kPlain, work(&PathCost::all, &WorkTotals::copies))
-      .Add("copy_ns", kPlain, work(&PathCost::all, &WorkTotals::copy_ns))
-      .Add("device_ns", kPlain, [device](const PathRow& row) { return If(device, row.all.device_ns()); })
-      .Add("inferred", kPlain, &PathRow::inferred)
-      .Add("phase", kPlain,
-           [&phases = analysis.phases()](const PathRow& row) {
-             return If(phases[row.path] != Phase::kUnknown, Word(phases[row.path]));
-           })
-      .SortedBy(std::move(sort));
+  return ListPaths(input.analysis, input.paths().AlphabeticalOrder(), wanted, "total_ns");
 }
 
-struct SpanRow {
-  const Scope* scope;
-  const Projection* projection;
-  SpanId id;
-
-  const Trace& trace() const { return scope->trace(); }
-  const Span& span() const { return trace().spans[id]; }
-};
-
-}  // namespace
-
-QueryTable SpansTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
-  const Selection& selection = analysis.selection();
-  const Costs& costs = analysis.costs();
-  const auto wanted = [&](PathId id) { return HasOwnContent(costs[id]) && selector.PicksPath(id); };
-  return PathTable(analysis, selection.paths.AlphabeticalOrder(), wanted, "total_ns");
-}
-
-QueryTable TreeTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
-  const Selection& selection = analysis.selection();
-  const Costs& costs = analysis.costs();
-  const Paths& paths = selection.paths;
+QueryRows<PathRow> ListTree(const QueryInput& input) {
+  const Costs& costs = input.analysis.costs();
+  const Paths& paths = input.paths();
   Column<PathNode, bool> shown(costs.size(), false);  // What is picked, and the way down to it.
   for (size_t row = costs.size(); row-- > 1;) {
     const PathId id(row);
-    if (HasOwnContent(costs[id]) && selector.PicksWithin(id)) shown[id] = true;
+    if (HasOwnContent(costs[id]) && input.selector.PicksWithin(id)) shown[id] = true;
     if (shown[id]) shown[paths.nodes()[id].parent] = true;
   }
   const auto key = [&](PathId id) { return std::pair(costs[id].first_start.value_or(kLargestTime), paths.Name(id)); };
-  return PathTable(
-      analysis, paths.TreeOrder([&key](PathId a, PathId b) { return key(a) < key(b); }),
+  return ListPaths(
+      input.analysis, paths.TreeOrder([&key](PathId a, PathId b) { return key(a) < key(b); }),
       [&shown](PathId id) -> bool { return shown[id]; }, "");
 }
 
-QueryTable SlowestTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
-  const Selection& selection = analysis.selection();
-  auto projections = std::make_shared<std::vector<Column<Span, Projection>>>();
+struct SpanRow {
+  const Trace& trace() const { return scope->trace(); }
+  const Span& span() const { return trace().spans[id]; }
+  Place place() const { return scope->PlaceOf(id); }
+
+  const Scope* scope;
+  const Paths* paths;
+  std::shared_ptr<const Projection> projection;  // Null where it is not known what each span launched.
+  SpanId id;
+};
+
+void Declare(FieldList<SpanRow>& f) {
+  using Row = SpanRow;
+  const auto work = [](int64_t WorkTotals::* member) {
+    return [member](const Row& row) { return MemberOf(MemberOf(row.projection, &Projection::work), member); };
+  };
+  const auto on_device = [](const Row& row) { return MemberOf(row.projection, &Projection::device); };
+  f.Add("path", [](const Row& row) { return row.paths->Text(row.place().path); }, "The span's path.", kShown);
+  f.Add(
+      "name", [](const Row& row) { return row.paths->Name(row.place().path); },
+      "Its name in that path, without counters and addresses.");
+  f.Add("text", [](const Row& row) { return row.trace().names[row.span().name]; }, "Its name as the program wrote it.");
+  f.Add(
+      "domain",
+      [](const Row& row) { return If(static_cast<bool>(row.span().domain), row.trace().names[row.span().domain]); },
+      "Its NVTX domain, unless that is the default one.");
+  f.Add("rank", [](const Row& row) { return row.trace().rank; }, kRankMeaning, kShownRising);
+  f.Add(
+      "tid", [](const Row& row) { return row.trace().threads[row.span().thread].tid; }, "The id of its thread.",
+      kRising);
+  f.Add("start_ns", [](const Row& row) { return row.span().time.start; }, kNs, "When it began.", kShownRising);
+  f.Add("duration_ns", [](const Row& row) { return row.span().time.length(); }, kNs, "Its host time.", kShown);
+  f.Add(
+      "self_ns", [](const Row& row) { return row.span().self_ns; }, kNs, "That time, less children on the same thread.",
+      kShownSum);
+  f.Add("thread_kernels", work(&WorkTotals::kernels), "Kernels launched within it, on its own thread.");
+  f.Add("thread_kernel_ns", work(&WorkTotals::kernel_ns), kNs, "The time of those kernels.");
+  f.Add(
+      "thread_launches", [](const Row& row) { return MemberOf(row.projection, &Projection::launches); },
+      "Calls within it that led to GPU work.");
+  f.Add(
+      "projected_start_ns", [=](const Row& row) { return MemberOf(on_device(row), &Interval::start); }, kNs,
+      "When the first of that work began on the GPU.", kRising);
+  f.Add(
+      "projected_ns",
+      [=](const Row& row) {
+        const std::optional<Interval> time = on_device(row);
+        return time ? std::optional(time->length()) : std::nullopt;
+      },
+      kNs, "From then to the end of the last, idle time included, as Nsight Systems projects a range.");
+  f.Add(
+      "inferred", [](const Row& row) { return row.place().inferred; },
+      "It is on a helper thread, placed in the tree by inference.");
+  f.Add(
+      "cut", [](const Row& row) { return row.span().cut != schema::Cut::kNone; },
+      "It begins or ends outside the recording, so its time is a lower bound.");
+  f.Add(
+      "attributes", [](const Row& row) { return AttributeValues(row.trace(), row.span()); },
+      "Its payload, shapes and other arguments.");
+}
+
+QueryRows<SpanRow> ListSlowest(const QueryInput& input) {
+  const bool attributed = HasAttribution(input.selection());
   std::vector<SpanRow> rows;
-  for (const Scope& scope : selection.scopes) {
-    const Column<Span, Projection>& projection = projections->emplace_back(ProjectSpans(scope));
+  for (const Scope& scope : input.selection().scopes) {
+    const auto projections = std::make_shared<const Column<Span, Projection>>(ProjectSpans(scope));
     for (const SpanId id : scope.spans()) {
-      if (selector.PicksPath(scope.PlaceOf(id).path)) rows.push_back({&scope, &projection[id], id});
+      if (input.selector.PicksPath(scope.PlaceOf(id).path))
+        rows.push_back({&scope, &input.paths(), {projections, attributed ? &(*projections)[id] : nullptr}, id});
     }
   }
   std::ranges::sort(rows, {},
                     [](const SpanRow& row) { return std::tuple(row.trace().rank, row.span().time.start, row.id); });
-
-  const Paths& paths = selection.paths;
-  const auto projected = [projections, known = HasAttribution(selection)](
-                             auto field) {  // The copy of `projections` keeps the rows' pointers alive.
-    return [projections, known, field](const SpanRow& row) { return known ? Json(field(*row.projection)) : Json(); };
-  };
-  return TableOf(std::move(rows))
-      .Add("path", kShown, [&paths](const SpanRow& row) { return paths.Text(row.scope->PlaceOf(row.id).path); })
-      .Add("name", kPlain, [&paths](const SpanRow& row) { return paths.Name(row.scope->PlaceOf(row.id).path); })
-      .Add("text", kPlain, [](const SpanRow& row) { return row.trace().names[row.span().name]; })
-      .Add("domain", kPlain,
-           [](const SpanRow& row) {
-             return If(static_cast<bool>(row.span().domain), row.trace().names[row.span().domain]);
-           })
-      .Add("rank", kShownRising, [](const SpanRow& row) { return row.trace().rank; })
-      .Add("tid", kRising, [](const SpanRow& row) { return row.trace().threads[row.span().thread].tid; })
-      .Add("start_ns", kShownRising, [](const SpanRow& row) { return row.span().time.start; })
-      .Add("duration_ns", kShown, [](const SpanRow& row) { return row.span().time.length(); })
-      .Add("self_ns", kShownSum, [](const SpanRow& row) { return row.span().self_ns; })
-      .Add("thread_kernels", kPlain, projected([](const Projection& of) { return of.work.kernels; }))
-      .Add("thread_kernel_ns", kPlain, projected([](const Projection& of) { return of.work.kernel_ns; }))
-      .Add("thread_launches", kPlain, projected([](const Projection& of) { return of.launches; }))
-      .Add("projected_start_ns", kRising,
-           projected([](const Projection& of) { return of.device ? Json(of.device->start) : Json(); }))
-      .Add("projected_ns", kPlain,
-           projected([](const Projection& of) { return of.device ? Json(of.device->length()) : Json(); }))
-      .Add("inferred", kPlain, [](const SpanRow& row) { return row.scope->PlaceOf(row.id).inferred; })
-      .Add("cut", kPlain, [](const SpanRow& row) { return row.span().cut != schema::Cut::kNone; })
-      .Add("attributes", kPlain, [](const SpanRow& row) { return AttributesJson(row.trace(), row.span()); })
-      .SortedBy("duration_ns");
+  return {std::move(rows), "duration_ns"};
 }
+
+}  // namespace
+
+QueryKind SpansKind() {
+  return MakeKind("spans", "a span path, with its host time and the kernels launched under it", ListSpans);
+}
+
+QueryKind TreeKind() { return MakeKind("tree", "the same, in tree order", ListTree); }
+
+QueryKind SlowestKind() { return MakeKind("slowest", "a single span, longest first", ListSlowest); }
 
 }  // namespace tracegraph

@@ -1,5 +1,6 @@
 // The kind `updates`.
-#include "analyzer/results/queries/queries.h"
+
+#include "analyzer/results/queries/kinds.h"
 
 namespace tracegraph {
 namespace {
@@ -9,27 +10,34 @@ struct StepRow : Step {
   bool selected = false;
 };
 
-}  // namespace
+void Declare(FieldList<StepRow>& f) {
+  using Row = StepRow;
+  f.Add("number", &Row::number, "The step's number, as `--update` takes it.", kShownRising);
+  f.Add("rank", &Row::rank, kRankMeaning, kShownRising);
+  f.Add("state", &Row::state, "What was recorded of it, and whether it is whole.", kShown);
+  f.Add("start_ns", [](const Row& row) { return row.host.start; }, kNs, "When it began on the host.", kShownRising);
+  f.Add("host_ns", [](const Row& row) { return row.host.length(); }, kNs, "Its time on the host.", kShownSum);
+  f.Add(
+      "wall_ns", [](const Row& row) { return row.window ? std::optional(row.window->length()) : std::nullopt; }, kNs,
+      "Its length with its GPU work; null unless all its events were recorded.", kShown);
+  f.Add("selected", &Row::selected, "It is one of the analysed steps.", kShown);
+}
 
-QueryTable StepsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
-  const Selection& selection = analysis.selection();
+QueryRows<StepRow> ListSteps(const QueryInput& input) {
+  const Selection& selection = input.selection();
   std::vector<StepRow> rows;
   for (size_t i = 0; i < selection.scopes.size(); ++i) {
     const Scope& scope = selection.scopes[i];
     for (const Step& step : selection.lists[i].steps) {
-      if (!scope.trace().has_timeline || !selector.PicksName(schema::NameOf(step.state))) continue;
+      if (!scope.trace().has_timeline || !input.selector.PicksName(schema::NameOf(step.state))) continue;
       rows.push_back({step, scope.trace().rank, &scope.steps().front() <= &step && &step <= &scope.steps().back()});
     }
   }
-  return TableOf(std::move(rows))
-      .Add("number", kShownRising, &StepRow::number)
-      .Add("rank", kShownRising, &StepRow::rank)
-      .Add("state", kShown, [](const StepRow& row) { return Word(row.state); })
-      .Add("start_ns", kShownRising, [](const StepRow& row) { return row.host.start; })
-      .Add("host_ns", kShownSum, [](const StepRow& row) { return row.host.length(); })
-      .Add("wall_ns", kShown, [](const StepRow& row) { return row.window ? Json(row.window->length()) : Json(); })
-      .Add("selected", kShown, &StepRow::selected)
-      .SortedBy("number");
+  return {std::move(rows), "number"};
 }
+
+}  // namespace
+
+QueryKind StepsKind() { return MakeKind("updates", "an update, with its state and times", ListSteps); }
 
 }  // namespace tracegraph

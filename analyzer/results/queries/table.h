@@ -1,90 +1,82 @@
-// The one roll-up behind every list: rows with named columns, sorted and paged the same way, and ending in a remainder.
-// Cells are made only for the rows that are shown.
+// Rows with declared columns, which are all sorted and paged the same way. Cells are made only for the rows shown.
 #pragma once
 
-#include <cstdint>
-#include <functional>
+#include <absl/status/statusor.h>
+
 #include <memory>
+#include <span>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
-#include "analyzer/base/error.h"
+#include "analyzer/base/stats.h"
+#include "analyzer/results/cut.h"
 #include "analyzer/results/document.h"
 
 namespace tracegraph {
 
-enum ColumnTraits : uint8_t {
-  kPlain = 0,
-  kShown = 1,   // Text output has room for it.
-  kAdds = 2,    // Its sum over rows means something, so the remainder has it.
-  kRising = 4,  // A number that sorts lowest first. Other numbers sort highest first, and text from A.
-  kShownSum = kShown | kAdds,
-  kShownRising = kShown | kRising,
-};
-
-struct QueryTable {
-  struct Column {
-    std::string name;
-    ColumnTraits traits;
-    std::function<Json(size_t row)> cell;
-  };
-
-  size_t rows = 0;  // Their given order breaks ties, so it must not depend on the order of the input.
-  std::vector<Column> columns;
-  std::string default_sort;     // Empty keeps the given order.
-  Gaps gaps;                    // Those that only this kind of query shows.
-  Json extra = Json::object();  // Fields that go beside the rows.
-};
-
-template <typename Row>
-class TableOf {
- public:
-  explicit TableOf(std::vector<Row> rows) : rows_(std::make_shared<std::vector<Row>>(std::move(rows))) {
-    table_.rows = rows_->size();
+// A list of declared structs, whatever their type.
+struct RowList {
+  template <typename Row>
+  explicit RowList(std::vector<Row> list) : columns(*RecordOf<Row>()) {
+    const auto owned = std::make_shared<const std::vector<Row>>(std::move(list));
+    rows.reserve(owned->size());
+    for (const Row& row : *owned) rows.push_back(&row);
+    owner = owned;
   }
 
-  // `cell` is a function of the row, or a pointer to one of its members.
-  template <typename Cell>
-  TableOf& Add(std::string name, ColumnTraits traits, const Cell& cell) {
-    table_.columns.push_back(
-        {std::move(name), traits, [rows = rows_, cell](size_t row) { return Json(std::invoke(cell, (*rows)[row])); }});
-    return *this;
-  }
-
-  QueryTable SortedBy(std::string column) {
-    table_.default_sort = std::move(column);
-    return std::move(table_);
-  }
-
- private:
-  std::shared_ptr<std::vector<Row>> rows_;
-  QueryTable table_;
+  RecordType columns;
+  std::vector<const void*> rows;  // Their order breaks ties, so it must not depend on the order of the input.
+  std::shared_ptr<const void> owner;
 };
 
-// Adds `count`, `total_ns`, `avg_ns`, `min_ns` and `max_ns` from the rows' `time`.
-template <typename Row>
-void AddTimeColumns(TableOf<Row>& table) {
-  table.Add("count", kShownSum, [](const Row& row) { return row.time.count; })
-      .Add("total_ns", kShownSum, [](const Row& row) { return row.time.total; })
-      .Add("avg_ns", kShown, [](const Row& row) { return OrNull(row.time.mean()); })
-      .Add("min_ns", kPlain, [](const Row& row) { return OrNull(row.time.min); })
-      .Add("max_ns", kShown, [](const Row& row) { return OrNull(row.time.max); });
-}
+// Some rows of a list, as values. As a field, it is the list of those rows.
+struct Page {
+  // Throws std::out_of_range if there is no such column.
+  size_t ColumnNamed(std::string_view name) const;
+  const Value& Cell(size_t row, std::string_view column) const { return rows[row][ColumnNamed(column)]; }
+
+  void CutTo(size_t most);
+
+  static ValueType Type() { return {ValueType::kList}; }
+  Value AsValue() const;
+  void ShortenTexts(size_t width) { tracegraph::ShortenTexts(rows, width); }
+
+  std::vector<ColumnSpec> columns;
+  std::vector<Values> rows;
+  std::optional<Remainder> rest;
+  std::vector<size_t> places;  // Of the rows, in the list that they came from.
+  std::string sort;            // As it was applied, with its direction. Empty for the list's own order.
+};
 
 struct Paging {
   std::string sort;  // A column, with ":asc" or ":desc" if wanted.
   size_t offset = 0;
-  size_t limit = 50;
+  size_t limit = SIZE_MAX;
 };
 
-struct Page {
-  std::string sort;
-  Json rows = Json::array();
-  Json remainder;  // How many rows are not on this page, and their sums. Null if there are none.
-};
+// Fails if there is no such column to sort by.
+absl::StatusOr<Page> PageOf(const RowList& list, const Paging& paging);
 
-absl::StatusOr<Page> PageOf(const QueryTable& table, const Paging& paging);
+template <typename Row>
+Page WholePage(std::vector<Row> rows) {
+  return PageOf(RowList(std::move(rows)), {}).value();
+}
+
+template <typename Row>
+Page WholePage(const FirstRows<Row>& first) {
+  Page page = WholePage(first.rows);
+  page.rest = first.rest;
+  return page;
+}
+
+// Declares `count`, `total_ns`, `avg_ns`, `min_ns` and `max_ns` from a row's `time`.
+template <typename Row>
+void AddTimeFields(FieldList<Row>& f, std::string_view count_meaning, std::string_view total_meaning) {
+  f.Add("count", [](const Row& row) { return row.time.count; }, count_meaning, kShownSum);
+  f.Add("total_ns", [](const Row& row) { return row.time.total; }, kNs, total_meaning, kShownSum);
+  f.Add("avg_ns", [](const Row& row) { return row.time.mean(); }, kNs, "The mean duration of one.", kShown);
+  f.Add("min_ns", [](const Row& row) { return row.time.min; }, kNs, "The shortest duration.");
+  f.Add("max_ns", [](const Row& row) { return row.time.max; }, kNs, "The longest duration.", kShown);
+}
 
 }  // namespace tracegraph

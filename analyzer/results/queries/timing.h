@@ -4,10 +4,11 @@
 #include <vector>
 
 #include "analyzer/analysis/critical_path.h"
-#include "analyzer/results/queries/queries.h"
+#include "analyzer/results/queries/table.h"
 
 namespace tracegraph {
 
-QueryTable SharesTable(const Paths& paths, std::vector<PathShare> shares);
+// The `most` largest shares.
+Page LargestShares(const Paths& paths, const std::vector<PathShare>& shares, size_t most);
 
 }  // namespace tracegraph

@@ -2,57 +2,76 @@
 #include <cmath>
 
 #include "analyzer/analysis/work_groups.h"
-#include "analyzer/results/queries/queries.h"
+#include "analyzer/results/queries/kinds.h"
 #include "schema/kernel_names.h"
 
 namespace tracegraph {
-
-QueryTable KernelsTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
-  const Selection& selection = analysis.selection();
-  TableOf table(GroupKernels(selection, selector));
-  table.Add("name", kPlain, &KernelGroup::name)
-      .Add("short_name", kShown, [](const KernelGroup& row) { return schema::ShortKernelName(row.name); })
-      .Add("functor", kPlain,
-           [](const KernelGroup& row) {
-             const std::string_view functor = schema::KernelFunctor(row.name);
-             return If(!functor.empty(), functor);
-           })
-      .Add("mangled_name", kPlain, [](const KernelGroup& row) { return If(!row.mangled.empty(), row.mangled); });
-  AddTimeColumns(table);
-  return table.Add("untimed", kAdds, &KernelGroup::untimed)
-      .Add("communication", kPlain, &KernelGroup::communication)
-      .SortedBy("total_ns");
+void Declare(FieldList<KernelGroup>& f) {
+  using Row = KernelGroup;
+  f.Add("name", &Row::name, "The kernel's full name, demangled.");
+  f.Add(
+      "short_name", [](const Row& row) { return schema::ShortKernelName(row.name); },
+      "That name without namespaces, template arguments and parameters.", kShown);
+  f.Add(
+      "functor", [](const Row& row) { return NonEmpty(schema::KernelFunctor(row.name)); },
+      "For a generic kernel, the operation that it applies.");
+  f.Add("mangled_name", [](const Row& row) { return NonEmpty(row.mangled); }, "The mangled name, if the trace has it.");
+  AddTimeFields(f, "How often it ran.", "Its time on the GPU. Runs that overlap count twice.");
+  f.Add("untimed", &Row::untimed, "Further runs whose times were not recorded.", kAdds);
+  f.Add("communication", &Row::communication,
+        "It is a collective's kernel, whose time includes waiting for other ranks.");
 }
 
-QueryTable ApiTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
-  const Selection& selection = analysis.selection();
-  TableOf table(GroupCalls(selection, selector));
-  table.Add("name", kShown, &CallGroup::name).Add("api", kPlain, [](const CallGroup& row) { return Word(row.api); });
-  AddTimeColumns(table);
-  return table.Add("failed", kAdds, &CallGroup::failed).SortedBy("total_ns");
+void Declare(FieldList<CallGroup>& f) {
+  f.Add("name", &CallGroup::name, "The function.", kShown);
+  f.Add("api", &CallGroup::api, "The API that it belongs to.");
+  AddTimeFields(f, "How often it was called.", "Host time in it.");
+  f.Add("failed", &CallGroup::failed, "How many calls returned an error.", kAdds);
 }
 
-QueryTable CopiesTable(const DiagnosedAnalysis& analysis, const Selector& selector, const Speller& /*spell*/) {
-  const Selection& selection = analysis.selection();
-  const auto known = [](auto CopyGroup::* field) {
-    return [field](const CopyGroup& row) { return If(static_cast<int>(row.*field) != 0, Word(row.*field)); };
+void Declare(FieldList<CopyGroup>& f) {
+  using Row = CopyGroup;
+  // The first value of each of these enums is `unknown`.
+  const auto known = [](auto Row::* member) {
+    return [member](const Row& row) { return If(static_cast<int>(row.*member) != 0, row.*member); };
   };
-  TableOf table(GroupCopies(selection, selector));
-  table.Add("name", kShown, &CopyGroup::name)
-      .Add("kind", kPlain, [](const CopyGroup& row) { return Word(row.kind); })
-      .Add("direction", kPlain, known(&CopyGroup::direction))
-      .Add("source", kPlain, known(&CopyGroup::source))
-      .Add("destination", kPlain, known(&CopyGroup::destination));
-  AddTimeColumns(table);
-  return table.Add("bytes", kShownSum, [](const CopyGroup& row) { return OrNull(row.bytes); })
-      .Add("bytes_per_second", kShown,
-           [](const CopyGroup& row) {
-             if (!row.bytes || row.time.total == 0) return Json();
-             return Json(std::llround(
-                 std::min(1e9 * static_cast<double>(*row.bytes) / static_cast<double>(row.time.total), 9e15)));
-           })
-      .Add("untimed", kAdds, &CopyGroup::untimed)
-      .SortedBy("total_ns");
+  const auto rate = [](const Row& row) -> std::optional<int64_t> {
+    constexpr double kLargestExactInJson = 9e15;
+    if (!row.bytes || row.time.total == 0) return std::nullopt;
+    return std::llround(
+        std::min(1e9 * static_cast<double>(*row.bytes) / static_cast<double>(row.time.total), kLargestExactInJson));
+  };
+  f.Add("name", &Row::name, "The kind, the direction and the kinds of memory together.", kShown);
+  f.Add("kind", &Row::kind, "`copy` for memcpy, and `fill` for memset.");
+  f.Add("direction", known(&Row::direction), "From where to where it copies.");
+  f.Add("source", known(&Row::source), "The kind of memory that it reads.");
+  f.Add("destination", known(&Row::destination), "The kind of memory that it writes.");
+  AddTimeFields(f, "How many there were.", "Their time on the GPU.");
+  f.Add("bytes", &Row::bytes, kBytes, "How much they moved; null if that of any is unknown.", kShownSum);
+  f.Add("bytes_per_second", rate, kBytesPerSecond, "Those bytes over that time.", kShown);
+  f.Add("untimed", &Row::untimed, "Further ones whose times were not recorded.", kAdds);
 }
+
+namespace {
+
+QueryRows<KernelGroup> ListKernels(const QueryInput& input) {
+  return {GroupKernels(input.selection(), input.selector), "total_ns"};
+}
+
+QueryRows<CallGroup> ListCalls(const QueryInput& input) {
+  return {GroupCalls(input.selection(), input.selector), "total_ns"};
+}
+
+QueryRows<CopyGroup> ListCopies(const QueryInput& input) {
+  return {GroupCopies(input.selection(), input.selector), "total_ns"};
+}
+
+}  // namespace
+
+QueryKind KernelsKind() { return MakeKind("kernels", "a kernel name", ListKernels); }
+
+QueryKind ApiKind() { return MakeKind("api", "a runtime or driver function", ListCalls); }
+
+QueryKind CopiesKind() { return MakeKind("copies", "a kind of copy, or fills", ListCopies); }
 
 }  // namespace tracegraph

@@ -1,0 +1,80 @@
+// What a kind of query is made of: a struct for its rows, that struct's fields, and a function that lists the rows.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analyzer/analysis/selector.h"
+#include "analyzer/findings/findings.h"
+#include "analyzer/findings/follow_up.h"
+#include "analyzer/results/queries/table.h"
+
+namespace tracegraph {
+
+struct QueryInput {
+  const Selection& selection() const { return analysis.selection(); }
+  const Paths& paths() const { return analysis.paths(); }
+
+  const DiagnosedAnalysis& analysis;
+  const Selector& selector;
+  const Speller& spell;
+};
+
+struct NoExtra {};
+inline void Declare(FieldList<NoExtra>& /*f*/) {}
+
+// The rows may point into the analysis.
+template <typename RowType, typename ExtraType = NoExtra>
+struct QueryRows {
+  using Row = RowType;
+  using Extra = ExtraType;
+
+  std::vector<Row> rows;
+  std::string sort;  // The column that they go by unless another is asked for. Empty keeps their order.
+  Extra extra{};     // Fields that go beside the rows.
+  Gaps gaps;         // Those that only this kind shows.
+  std::vector<std::pair<std::string_view, FieldTraits>> traits;  // Of columns that differ for this input.
+};
+
+// The same, whatever the types.
+struct QueryTable {
+  RowList list;
+  std::string sort;
+  Page extra;  // Of one row.
+  Gaps gaps;
+};
+
+struct QueryKind {
+  std::string_view name;
+  std::string_view what;  // What one row is.
+  std::shared_ptr<const RecordType> row;
+  std::shared_ptr<const RecordType> extra;
+  std::function<QueryTable(const QueryInput&)> build;
+};
+
+template <typename Rows>
+QueryKind MakeKind(std::string_view name, std::string_view what, Rows (*list)(const QueryInput&)) {
+  const auto build = [list](const QueryInput& input) {
+    Rows rows = list(input);
+    QueryTable table{RowList(std::move(rows.rows)), rows.sort, WholePage(std::vector{rows.extra}), rows.gaps};
+    for (const auto& [column, traits] : rows.traits)
+      std::ranges::find(table.list.columns, column, &FieldSpec::name)->traits = traits;
+    return table;
+  };
+  return {name, what, RecordOf<typename Rows::Row>(), RecordOf<typename Rows::Extra>(), build};
+}
+
+inline constexpr std::string_view kRankMeaning = "The rank that it belongs to.";
+
+// For the kinds that list what probes record.
+struct FromProbes {
+  std::optional<int64_t> probed_step;
+};
+void Declare(FieldList<FromProbes>& f);
+
+// The gap of a kind that has `none` of its evidence, unless every output has that gap already.
+Gaps GapIf(bool none, const Selection& selection, const GapKind& kind, const char* message);
+
+}  // namespace tracegraph
