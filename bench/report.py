@@ -6,6 +6,7 @@ from collections.abc import Callable
 import analysis
 import capture
 import ranks
+import steps
 import viewer
 
 
@@ -23,6 +24,7 @@ def main() -> None:
         "peers": analysis.report_peers,
         "scaling": analysis.report_scaling,
         "ranks": ranks.report,
+        "steps": steps.report,
         "viewer": viewer.report,
     }
     if not benchmarks.keys() >= set(arguments.names):

@@ -112,7 +112,8 @@ std::optional<AllocatorSample> LargestReserve(const Scope& scope) {
 
 }  // namespace
 
-std::optional<Retained> FindRetained(const Scope& scope, const StepList& list, MemoryMeasure measure) {
+std::optional<Retained> FindRetained(const Scope& scope, MemoryMeasure measure) {
+  const StepList& list = scope.list();
   const std::optional<ProbedStep>& probed = scope.trace().probed;
   const Step* chosen = &scope.steps().front();
   const auto recorded = [&](ptrdiff_t offset) {

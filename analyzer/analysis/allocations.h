@@ -44,7 +44,7 @@ struct Retained {
   int64_t growth_bytes = 0;  // Theirs, less what the next step freed of still older memory.
 };
 
-// It takes a whole step after the chosen one, or else before it. `list` has the scope's steps.
-std::optional<Retained> FindRetained(const Scope& scope, const StepList& list, MemoryMeasure measure);
+// It takes a whole step after the chosen one, or else before it.
+std::optional<Retained> FindRetained(const Scope& scope, MemoryMeasure measure);
 
 }  // namespace tracegraph

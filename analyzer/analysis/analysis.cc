@@ -22,8 +22,8 @@ void Analysis::MakeJob() const {
   std::vector<RankFacts> ranks;
   ranks.reserve(selection_->scopes.size());
   for (size_t i = 0; i < selection_->scopes.size(); ++i)
-    ranks.push_back(RankFactsOf(selection_->scopes[i], selection_->lists[i],
-                                model_ ? model_->ranks()[i] : std::span<const StepGraph>(), paths()));
+    ranks.push_back(
+        RankFactsOf(selection_->scopes[i], model_ ? model_->ranks()[i] : std::span<const StepGraph>(), paths()));
   job_ = std::make_shared<Job>(std::move(ranks), selection_->run->pins);
 }
 

@@ -19,16 +19,14 @@ std::vector<DeviceBreakdown> BreakDown(const Scope& scope) {
   const std::vector<Interval>& pieces = windows.pieces();
   const Interval hull = pieces.empty() ? Interval{} : pieces.front().Hull(pieces.back());
 
-  std::map<int64_t, Work> by_device;
-  for (const DeviceOp& op : trace.ops) {
-    Work& work = by_device[op.queue.device];
-    if (!op.timed || op.time.end <= hull.start || op.time.start >= hull.end) continue;
-    std::vector<Interval>& unless_comm = op.kind == OpKind::kCopy ? work.copy : work.compute;
-    (op.communication ? work.comm : unless_comm).push_back(op.time);
-  }
-
   std::vector<DeviceBreakdown> rows;
-  for (auto& [device, work] : by_device) {
+  for (const auto& [device, ops] : scope.index().WorkDuring(hull)) {
+    Work work;
+    for (const OpId id : ops) {
+      const DeviceOp& op = trace.ops[id];
+      std::vector<Interval>& unless_comm = op.kind == OpKind::kCopy ? work.copy : work.compute;
+      (op.communication ? work.comm : unless_comm).push_back(op.time);
+    }
     const IntervalSet compute = IntervalSet(std::move(work.compute)).Intersect(windows);
     const IntervalSet comm = IntervalSet(std::move(work.comm)).Intersect(windows);
     const IntervalSet copy = IntervalSet(std::move(work.copy)).Intersect(windows);

@@ -15,7 +15,6 @@ namespace tracegraph {
 namespace {
 
 using schema::ApiRole;
-using StreamKey = std::pair<int64_t, int64_t>;  // Device and stream.
 
 // Longer than any latency of an idle device. Work that starts this much after it was ready has waited for something.
 constexpr Nanos kUnexplainedDelay = 20'000;
@@ -51,19 +50,12 @@ class GraphBuilder {
  public:
   GraphBuilder(const Scope& scope, const Step& step)
       : scope_(scope),
+        index_(scope.index()),
         trace_(scope.trace()),
         step_(step),
         spans_(trace_),
         threads_(trace_.threads.size()),
-        ops_(OpsLaunchedIn(trace_, step.owns)) {
-    for (const Sync& sync : trace_.syncs) syncs_[sync.correlation] = &sync;
-    for (const EventRecord& record : trace_.event_records) {
-      records_[record.correlation] = &record;
-      if (!CameBefore(record.correlation)) continue;
-      const EventRecord*& last = earlier_records_[{record.event, record.event_sync}];
-      if (last == nullptr || last->correlation < record.correlation) last = &record;
-    }
-  }
+        ops_(index_.RowsOf(step).ops) {}
 
   Graph Build() && {
     graph_.window = step_.window.value_or(step_.host);
@@ -87,13 +79,6 @@ class GraphBuilder {
 
  private:
   Nanos TimeOf(NodeId node) const { return graph_.nodes[node].time; }
-
-  // Whether the call with this id preceded the step. Ids rise with time, so its own record is not needed.
-  bool CameBefore(int64_t correlation) const {
-    if (const CallId call = trace_.CallWith(correlation)) return trace_.calls[call].time.start < step_.owns.start;
-    const auto after = trace_.FindCorrelation(correlation);
-    return after == trace_.calls_by_correlation.begin() || trace_.calls[after[-1]].time.start < step_.owns.start;
-  }
 
   PathId PathAt(ThreadId thread, Nanos time) { return scope_.PathIn(spans_.Innermost(thread, {time, time + 1})); }
 
@@ -133,17 +118,7 @@ class GraphBuilder {
   }
 
   void AddEarlierWork() {
-    std::map<StreamKey, Nanos> ends;
-    for (size_t row = *ops_.begin(); row-- > 0;) {
-      const DeviceOp& op = trace_.ops[OpId(row)];
-      if (!op.timed || op.time.end <= step_.host.start) continue;
-      Nanos& end = ends.try_emplace({op.queue.device, op.queue.stream}, op.time.end).first->second;
-      end = std::max(end, op.time.end);
-      earlier_ends_.push_back(op.time.end);
-      earlier_ops_[op.queue.stream].emplace(op.correlation, op.time.end);
-    }
-    std::ranges::sort(earlier_ends_);
-    for (const auto& [key, end] : ends) {
+    for (const auto& [key, end] : index_.BacklogEnds(step_)) {
       StreamState& stream = streams_[key];
       stream.last_end = stream.frontier = stream.ends.emplace_back(AddNode(end, {}));
     }
@@ -166,10 +141,9 @@ class GraphBuilder {
         add(trace_.spans[open].time, thread, {});
       }
     }
-    const auto start_of = [](const Call& call) { return call.time.start; };
-    for (auto call = std::ranges::lower_bound(trace_.calls, step_.owns.start, {}, start_of);
-         call != trace_.calls.end() && call->time.start < step_.owns.end; ++call) {
-      add(call->time, call->thread, CallId(static_cast<size_t>(call - trace_.calls.begin())));
+    for (const size_t row : index_.RowsOf(step_).calls) {
+      const Call& call = trace_.calls[CallId(row)];
+      add(call.time, call.thread, CallId(row));
     }
     // Calls are numbered by start, so at one time those that end come before those that begin.
     SortNearlySorted(instants, [this](const Instant& a, const Instant& b) {
@@ -287,8 +261,9 @@ class GraphBuilder {
     const DeviceOp& ahead = trace_.ops[OpId(next_op_ - kDeepQueue)];
     if (!ahead.timed || ahead.time.end <= call.time.end) return;
     NodeId left = LastEndBy(call.time.end);
-    const auto after = std::ranges::upper_bound(earlier_ends_, call.time.end);
-    if (after != earlier_ends_.begin() && (!left || after[-1] > TimeOf(left))) left = AddNode(after[-1], {});
+    if (const std::optional<Nanos> end =
+            index_.LastBacklogEnd(step_, left ? TimeOf(left) : -kLargestTime, call.time.end))
+      left = AddNode(*end, {});
     if (left && TimeOf(left) > call.time.start) Wait(id, left, Cause::kQueueFull);
   }
 
@@ -316,24 +291,22 @@ class GraphBuilder {
   }
 
   // An event that was recorded before the step stands for the work that its stream had been given by then.
-  void AddEarlierEvent(std::pair<int64_t, int64_t> key) {
-    const auto record = earlier_records_.find(key);
-    if (record == earlier_records_.end() || events_.contains(key)) return;
-    const std::multimap<int64_t, Nanos>& ends = earlier_ops_[record->second->queue.stream];
-    const auto later = ends.upper_bound(record->second->correlation);
-    events_[key] = later == ends.begin() ? NodeId() : AddNode(std::prev(later)->second, {});
+  void AddEarlierEvent(EventKey key) {
+    const EventRecord* record = events_.contains(key) ? nullptr : index_.RecordBefore(step_, key);
+    if (record == nullptr) return;
+    const std::optional<Nanos> end = index_.BacklogEndAt(step_, *record);
+    events_[key] = end ? AddNode(*end, {}) : NodeId();
   }
 
   void AddOrdering(CallId id) {
     const Call& call = trace_.calls[id];
     if (call.role == ApiRole::kGraphLaunch) return;  // All its event nodes share its id, on streams of the graph's own.
     const auto event_key = [](const auto& record) { return std::pair(record.event, record.event_sync); };
-    if (const auto record = records_.find(call.correlation); record != records_.end()) {
-      const StreamState* stream = StreamWithId(record->second->queue);
-      events_[event_key(*record->second)] = stream != nullptr ? stream->frontier : NodeId();
+    if (const EventRecord* record = index_.EventRecordOf(call.correlation)) {
+      const StreamState* stream = StreamWithId(record->queue);
+      events_[event_key(*record)] = stream != nullptr ? stream->frontier : NodeId();
     }
-    const auto found = syncs_.find(call.correlation);
-    const Sync* sync = found != syncs_.end() ? found->second : nullptr;
+    const Sync* sync = index_.SyncOf(call.correlation);
     StreamState* stream = sync != nullptr ? StreamWithId(sync->queue) : nullptr;
     if (sync != nullptr) AddEarlierEvent(event_key(*sync));
     const auto event = sync != nullptr ? events_.find(event_key(*sync)) : events_.end();
@@ -357,6 +330,7 @@ class GraphBuilder {
   }
 
   const Scope& scope_;
+  const StepIndex& index_;
   const Trace& trace_;
   const Step& step_;
   SpanCursor spans_;
@@ -364,17 +338,12 @@ class GraphBuilder {
   NodeId start_;
   Column<Thread, HostThread> threads_;
   std::vector<ThreadId> active_helpers_;  // Those with a node since the step's thread last had one.
-  std::ranges::iota_view<size_t, size_t> ops_;
+  RowRange ops_;
   size_t next_op_ = 0;
   std::map<StreamKey, StreamState> streams_;
-  std::vector<Nanos> earlier_ends_;                                          // Of earlier steps' work, rising.
-  absl::flat_hash_map<int64_t, std::multimap<int64_t, Nanos>> earlier_ops_;  // Its ends, by stream and correlation id.
-  absl::flat_hash_map<std::pair<int64_t, int64_t>, const EventRecord*> earlier_records_;  // The last of each event.
   std::vector<Edge> ends_;
-  absl::flat_hash_map<int64_t, const Sync*> syncs_;  // These two by correlation id.
-  absl::flat_hash_map<int64_t, const EventRecord*> records_;
-  absl::flat_hash_map<std::pair<int64_t, int64_t>, NodeId> events_;  // What each event stood for when last recorded.
-  absl::flat_hash_map<CallId, std::vector<Edge>> waits_;             // Of the calls in progress.
+  absl::flat_hash_map<EventKey, NodeId> events_;          // What each event stood for when last recorded.
+  absl::flat_hash_map<CallId, std::vector<Edge>> waits_;  // Of the calls in progress.
 };
 
 }  // namespace

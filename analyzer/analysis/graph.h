@@ -87,7 +87,8 @@ struct Graph {
   int64_t inferred_waits = 0;  // Calls that wait for something that the trace does not name.
 };
 
-// Linear in the step's events, but for one sort, and a visit of every stream for each wait that names none.
+// Linear in the step's events, but for one sort, one visit of the trace's threads and streams, and a visit of the
+// step's streams for each wait that names none.
 Graph BuildGraph(const Scope& scope, const Step& step);
 
 }  // namespace tracegraph

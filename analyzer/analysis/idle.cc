@@ -22,13 +22,13 @@ NodeId OwnHole(const Graph& graph, NodeId node, int64_t device, Interval hole, s
 }  // namespace
 
 std::map<int64_t, IntervalSet> BusyTimes(const StepGraph& step) {
-  std::map<int64_t, std::vector<Interval>> work;
-  for (const DeviceOp& op : step.trace().ops) {
-    std::vector<Interval>& times = work[op.queue.device];
-    if (op.timed && op.time.Overlap(step.graph.window) > 0) times.push_back(op.time);
-  }
   std::map<int64_t, IntervalSet> busy;
-  for (auto& [device, times] : work) busy.emplace(device, IntervalSet(std::move(times)));
+  for (const auto& [device, ops] : step.scope->index().WorkDuring(step.graph.window)) {
+    std::vector<Interval> times;
+    times.reserve(ops.size());
+    for (const OpId op : ops) times.push_back(step.trace().ops[op].time);
+    busy.emplace(device, IntervalSet(std::move(times)));
+  }
   return busy;
 }
 

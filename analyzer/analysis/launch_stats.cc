@@ -26,17 +26,17 @@ std::vector<Launch> FindLaunches(const StepGraph& step) {
   return launches;
 }
 
-SequenceRepeats CompareLaunchSequences(const Trace& trace, const StepList& list, const Step& step) {
+SequenceRepeats CompareLaunchSequences(const StepIndex& index, const Step& step) {
+  const Trace& trace = index.trace();
   const auto identity = [&trace](size_t row) {
     const DeviceOp& op = trace.ops[OpId(row)];
     return std::tuple(op.kind, trace.names[op.name], op.grid, op.block, op.bytes);
   };
   SequenceRepeats repeats;
-  for (const Step& other : list.steps) {
+  for (const Step& other : index.list().steps) {
     if (other.number == step.number || other.state != schema::StepState::kCaptured || !other.window) continue;
     ++repeats.compared;
-    if (std::ranges::equal(OpsLaunchedIn(trace, step.owns), OpsLaunchedIn(trace, other.owns), {}, identity, identity))
-      ++repeats.same;
+    if (std::ranges::equal(index.RowsOf(step).ops, index.RowsOf(other).ops, {}, identity, identity)) ++repeats.same;
   }
   return repeats;
 }

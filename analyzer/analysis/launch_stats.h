@@ -28,7 +28,7 @@ struct SequenceRepeats {
   int64_t compared = 0;
 };
 
-// How many of the other recorded steps launch what `update` does: the same work, in the same order and sizes.
-SequenceRepeats CompareLaunchSequences(const Trace& trace, const StepList& list, const Step& step);
+// How many of the other recorded steps launch what `step` does: the same work, in the same order and sizes.
+SequenceRepeats CompareLaunchSequences(const StepIndex& index, const Step& step);
 
 }  // namespace tracegraph

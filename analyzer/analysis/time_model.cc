@@ -71,7 +71,7 @@ std::optional<TimeModel> TimeModel::Of(const Selection& selection, Gaps& why_not
     graphs.reserve(scope.steps().size());
     Nanos wall = 0;
     for (const Step& step : scope.steps()) {
-      StepGraph& added = graphs.emplace_back(StepGraph{&scope, BuildGraph(scope, step)});
+      StepGraph& added = graphs.emplace_back(StepGraph{&scope, &step, BuildGraph(scope, step)});
       added.measured = ReplayGraph(added.graph, MeasuredLags(added.graph));
       added.compute_ns = ComputeTimes(scope.trace(), added.graph);
       wall += added.measured.wall_ns;

@@ -35,6 +35,7 @@ struct StepGraph {
   const Trace& trace() const { return scope->trace(); }
 
   const Scope* scope;
+  const Step* step;
   Graph graph;
   Replay measured;
   std::map<int64_t, Nanos> compute_ns;  // For each device, the union of the step's kernels within the window.

@@ -6,7 +6,7 @@
 namespace tracegraph {
 
 Findings FindTimeBetweenSteps(const RuleInput& c) {
-  const StepList& list = c.analysis.selection().lists.front();
+  const StepList& list = c.analysis.selection().scopes.front().list();
   if (schema::IsChained(list.mode)) return {};
   const std::span<const Step> chosen = c.analysis.selection().scopes.front().steps();
   // Steps without recorded device work are taken to have as much left at their host's end as the chosen one.

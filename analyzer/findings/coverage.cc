@@ -110,7 +110,7 @@ Coverage CoverageOf(const Analysis& analysis, const std::vector<Gap>& gaps) {
           ? judge.Present(kWaits, "every wait names what it waits for", {kCannotReplay, kInferredWaits})
           : CoverageJudge::Absent(kWaits, "it takes both API calls and device work"),
       traced ? CopyMemory(judge) : CoverageJudge::Absent(kCopyMemory, "no device operation was recorded"),
-      StepTimes(judge, selection.lists.front()),
+      StepTimes(judge, selection.scopes.front().list()),
       judge.Counting(
           kRanks, "rank",
           {kMissingRanks, kRankLacksUpdate, kRankClocksContradictory, kCollectivesUnpaired, kPairingInferred},

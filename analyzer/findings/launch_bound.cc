@@ -73,10 +73,8 @@ Findings FindLaunchBound(const RuleInput& c) {
   }
   if (starved < kManyLaunches * std::ssize(c.model().slowest())) return {};
 
-  const Selection& selection = c.analysis.selection();
-  const Scope* scope = c.model().slowest().front().scope;
-  const SequenceRepeats repeats = CompareLaunchSequences(
-      c.trace(), selection.lists[static_cast<size_t>(scope - selection.scopes.data())], scope->steps().front());
+  const StepGraph& first = c.model().slowest().front();
+  const SequenceRepeats repeats = CompareLaunchSequences(first.scope->index(), *first.step);
   return {{.code = "launch_bound",
            .path = PlaceOf(c.paths(), std::move(by_path)),
            .message = fmt::format("Launch-bound: the GPU has to wait for {} of {}, whose work then takes {} on average",

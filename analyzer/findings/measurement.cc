@@ -25,7 +25,7 @@ struct Chosen {
 };
 
 Chosen ChosenOf(const RuleInput& c) {
-  return {c.analysis.selection().lists.front(), c.analysis.selection().scopes.front().steps()};
+  return {c.analysis.selection().scopes.front().list(), c.analysis.selection().scopes.front().steps()};
 }
 
 // The time that the steps settle at, if every one up to the chosen is clearly slower than all of the later half.

@@ -50,8 +50,7 @@ Findings FindRetainedMemory(const RuleInput& c) {
   const Selection& selection = c.analysis.selection();
   for (size_t i = 0; i < selection.scopes.size(); ++i) {
     const std::optional<MemoryMeasure> measure = c.analysis.memory()[i].measure;
-    const std::optional<Retained> retained =
-        measure ? FindRetained(selection.scopes[i], selection.lists[i], *measure) : std::nullopt;
+    const std::optional<Retained> retained = measure ? FindRetained(selection.scopes[i], *measure) : std::nullopt;
     if (!retained || retained->growth_bytes < kKib) continue;
     PathTally paths;
     for (const Allocation& each : retained->survivors) paths.Add(each.path, each.event().bytes);

@@ -12,30 +12,12 @@ bool Allocates(const Trace& trace, const Edge& edge) {
 }
 
 // Lazy loading and compilation happen inside a launch, and only CUPTI's overhead records show them.
-class LoadingTime {
- public:
-  explicit LoadingTime(const StepGraph& step) : step_(step) {
-    using enum schema::OverheadType;
-    absl::flat_hash_map<ThreadId, std::vector<Interval>> times;
-    for (const Overhead& record : step.trace().overheads) {
-      if (record.type == kCompilation || record.type == kModuleLoading || record.type == kLazyFunctionLoading)
-        times[record.thread].push_back(record.time);
-    }
-    for (auto& [thread, intervals] : times) loading_.emplace(thread, IntervalSet(std::move(intervals)));
-  }
-
-  Nanos In(const Edge& edge) const {
-    if (edge.cause != Cause::kCall && edge.cause != Cause::kLaunch) return 0;
-    const Call& call = step_.trace().calls[edge.call];
-    if (call.role == ApiRole::kModuleLoad) return edge.lag;
-    const auto found = loading_.find(call.thread);
-    return found == loading_.end() ? 0 : std::min(found->second.LengthWithin(step_.graph.TimeOf(edge)), edge.lag);
-  }
-
- private:
-  const StepGraph& step_;
-  absl::flat_hash_map<ThreadId, IntervalSet> loading_;
-};
+Nanos LoadingIn(const StepGraph& step, const Edge& edge) {
+  if (edge.cause != Cause::kCall && edge.cause != Cause::kLaunch) return 0;
+  const Call& call = step.trace().calls[edge.call];
+  if (call.role == ApiRole::kModuleLoad) return edge.lag;
+  return std::min(step.scope->index().LoadingTime(call.thread).LengthWithin(step.graph.TimeOf(edge)), edge.lag);
+}
 
 }  // namespace
 
@@ -71,9 +53,8 @@ Findings FindModuleLoading(const RuleInput& c) {
   Nanos total = 0;
   PathTally paths;
   for (const StepGraph& step : c.model().slowest()) {
-    const LoadingTime loading(step);
     for (const Edge& edge : step.graph.edges) {
-      const Nanos time = edge.cause == Cause::kCall ? loading.In(edge) : 0;
+      const Nanos time = edge.cause == Cause::kCall ? LoadingIn(step, edge) : 0;
       total += time;
       if (time > 0) paths.Add(edge.path, time);
     }
@@ -90,9 +71,8 @@ Findings FindModuleLoading(const RuleInput& c) {
            .evidence = {{"loading_ns", total}},
            .assumes = "every module is loaded already",
            .fix = [](const StepGraph& step, Lags& lags) {
-             const LoadingTime loading(step);
              ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
-               if (lag > 0) lag -= std::min(lag, loading.In(edge));
+               if (lag > 0) lag -= std::min(lag, LoadingIn(step, edge));
              });
            }}};
 }

@@ -1,14 +1,11 @@
 #include "analyzer/link/scope.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <ranges>
 #include <string>
 
 #include "analyzer/link/span_names.h"
 #include "analyzer/link/span_tree.h"
-#include "schema/range_names.h"
 
 namespace tracegraph {
 
@@ -24,17 +21,18 @@ const ReportedTotals& ReportedFor(const Trace& trace, const StepList& list, cons
 
 class ScopeBuilder {
  public:
-  ScopeBuilder(Scope& scope, const StepList& list, Paths& paths)
-      : scope_(scope), trace_(scope.trace()), list_(list), paths_(paths), names_(trace_, paths) {}
+  ScopeBuilder(Scope& scope, Paths& paths)
+      : scope_(scope), trace_(scope.trace()), list_(scope.list()), paths_(paths), names_(trace_, paths) {}
 
   void Build() {
+    MakeRoom();
     FindHelpers();
     for (const Step& step : scope_.steps()) {
       step_ = &step;
       names_.EnterStep(step.marker);
       // The step's thread first: the others are grafted onto it.
       if (step.thread) PlaceSpans(step.thread);
-      for (const ThreadId thread : ThreadsByTid()) {
+      for (const ThreadId thread : scope_.index().threads_by_tid()) {
         if (thread != step.thread) PlaceSpans(thread);
       }
       PlaceLaunches();
@@ -49,29 +47,30 @@ class ScopeBuilder {
   }
 
  private:
-  std::vector<ThreadId> ThreadsByTid() const {
-    std::vector<ThreadId> threads;
-    for (const ThreadId id : trace_.threads.ids()) threads.push_back(id);
-    std::ranges::sort(threads, {}, [this](ThreadId id) { return trace_.threads[id].tid; });
-    return threads;
+  void MakeRoom() {
+    Interval owned = scope_.steps().front().owns;
+    for (const Step& step : scope_.steps()) owned = owned.Hull(step.owns);
+    for (const ThreadId thread : trace_.threads.ids())
+      scope_.span_places_.emplace_back(FirstSpanFrom(trace_, thread, owned.start),
+                                       FirstSpanFrom(trace_, thread, owned.end));
+    for (const auto& [table, places] :
+         {std::pair(&StepRows::calls, &scope_.call_places_), {&StepRows::ops, &scope_.op_places_}}) {
+      size_t first = SIZE_MAX;
+      size_t end = 0;
+      for (const Step& step : scope_.steps()) {
+        const RowRange& rows = scope_.index().RowsOf(step).*table;
+        first = std::min(first, *rows.begin());
+        end = std::max(end, *rows.end());
+      }
+      *places = {first, end};
+    }
   }
 
-  // A thread with step ranges of its own is no helper. Without a marker, conventional names stand in for one.
+  // A thread that runs steps of its own is no helper.
   void FindHelpers() {
-    scope_.helpers_.assign(trace_.threads.size(), true);
-    const bool by_marker = schema::UsesRanges(list_.mode);
-    absl::flat_hash_set<ThreadId> step_threads;
-    for (const Step& step : scope_.steps()) step_threads.insert(step.thread);
-    for (const ThreadId thread : trace_.threads.ids()) {
-      const Thread& rows = trace_.threads[thread];
-      bool marks = step_threads.contains(thread);
-      for (size_t row = rows.first_span; row < rows.end_span && !marks; ++row) {
-        const Span& span = trace_.spans[SpanId(row)];
-        const std::string_view text = trace_.names[span.name];
-        marks = by_marker ? schema::RangeMatches(list_.marker, trace_.names[span.domain], text)
-                          : !span.library && schema::ConventionalName(text).has_value();
-      }
-      scope_.helpers_[thread] = !marks;
+    for (const ThreadId thread : trace_.threads.ids()) scope_.helpers_.push_back(!scope_.index().MarksSteps(thread));
+    for (const Step& step : scope_.steps()) {
+      if (step.thread) scope_.helpers_[step.thread] = false;
     }
   }
 
@@ -99,15 +98,20 @@ class ScopeBuilder {
   }
 
   Place Within(SpanId span, ThreadId thread, Nanos time) {
-    return span && scope_.span_places_[span].path && !Surrounds(span) ? scope_.span_places_[span]
-                                                                      : Outside(thread, time);
+    const Place place = span ? scope_.PlaceOf(span) : Place{};
+    return place.path && !Surrounds(span) ? place : Outside(thread, time);
   }
 
   bool PlaceSpan(SpanId id) {
     if (Surrounds(id)) return false;
     const Span& span = trace_.spans[id];
     const Place outer = Within(span.parent, span.thread, span.time.start);
-    scope_.span_places_[id] = {paths_.Child(outer.path, names_.Of(span)), outer.inferred};
+    const Place place{paths_.Child(outer.path, names_.Of(span)), outer.inferred};
+    if (Scope::RowPlaces& places = scope_.span_places_[span.thread]; places.Has(id.index())) {
+      places.Set(id.index(), place);
+    } else {
+      scope_.earlier_span_places_[id] = place;
+    }
     return true;
   }
 
@@ -118,7 +122,7 @@ class ScopeBuilder {
       already_open.push_back(id);
     }
     for (const SpanId id : std::views::reverse(already_open)) {
-      if (!scope_.span_places_[id].path) PlaceSpan(id);
+      if (!scope_.PlaceOf(id).path) PlaceSpan(id);
     }
     const size_t end = FirstSpanFrom(trace_, thread, step_->owns.end);
     for (size_t row = FirstSpanFrom(trace_, thread, start); row < end; ++row) {
@@ -127,19 +131,15 @@ class ScopeBuilder {
   }
 
   void PlaceLaunches() {
-    const auto start_of = [](const Call& call) { return call.time.start; };
-    for (auto call = std::ranges::lower_bound(trace_.calls, step_->owns.start, {}, start_of);
-         call != trace_.calls.end() && call->time.start < step_->owns.end; ++call) {
-      const CallId id(static_cast<size_t>(call - trace_.calls.begin()));
-      scope_.calls_.push_back(id);
-      const Place place = Within(call->span, call->thread, call->time.start);
-      scope_.call_places_[id] = place.path == Paths::kRoot ? Place{TopLevel(kNoSpanName)} : place;
+    const StepRows& rows = scope_.index().RowsOf(*step_);
+    for (const size_t row : rows.calls) {
+      const Call& call = trace_.calls[scope_.calls_.emplace_back(row)];
+      const Place place = Within(call.span, call.thread, call.time.start);
+      scope_.call_places_.Set(row, place.path == Paths::kRoot ? Place{TopLevel(kNoSpanName)} : place);
     }
-    for (const size_t row : OpsLaunchedIn(trace_, step_->owns)) {
-      const OpId id(row);
-      const CallId call = trace_.ops[id].call;
-      scope_.ops_.push_back(id);
-      scope_.op_places_[id] = call ? scope_.call_places_[call] : Place{TopLevel("[no launch record]")};
+    for (const size_t row : rows.ops) {
+      const CallId call = trace_.ops[scope_.ops_.emplace_back(row)].call;
+      scope_.op_places_.Set(row, call ? scope_.PlaceOf(call) : Place{TopLevel("[no launch record]")});
     }
   }
 
@@ -151,17 +151,20 @@ class ScopeBuilder {
   const Step* step_ = nullptr;
 };
 
-Scope::Scope(const Trace& trace, const StepList& list, std::span<const Step> steps, Paths& paths)
-    : trace_(&trace),
-      reported_(&ReportedFor(trace, list, steps.front())),
-      steps_(steps),
-      span_places_(trace.spans.size()),
-      call_places_(trace.calls.size()),
-      op_places_(trace.ops.size()) {
+Scope::Scope(std::shared_ptr<const StepIndex> index, std::span<const Step> steps, Paths& paths)
+    : index_(std::move(index)),
+      trace_(&index_->trace()),
+      reported_(&ReportedFor(*trace_, list(), steps.front())),
+      steps_(steps) {
   std::vector<Interval> windows;
   for (const Step& step : steps) windows.push_back(step.window.value_or(step.host));
   windows_ = IntervalSet(std::move(windows));
-  ScopeBuilder(*this, list, paths).Build();
+  ScopeBuilder(*this, paths).Build();
+}
+
+Place Scope::PlaceOfEarlier(SpanId span) const {
+  const auto found = earlier_span_places_.find(span);
+  return found != earlier_span_places_.end() ? found->second : Place{};
 }
 
 Place Scope::PlaceOf(const MemoryEvent& event) const {
@@ -176,7 +179,7 @@ PathId Scope::PathAt(ThreadId thread, Nanos time) const {
 PathId Scope::PathOf(const Origin& origin) const {
   if (origin.declared_span) {
     const SpanId id = trace_->DeclaredSpan(*origin.declared_span);
-    if (id && span_places_[id].path) return span_places_[id].path;
+    if (id && PlaceOf(id).path) return PlaceOf(id).path;
     if (origin.time == 0) return {};
   }
   const bool in_probed = origin.probed && (!trace_->probed || origin.time <= trace_->probed->time.end);

@@ -1,10 +1,14 @@
 // What the chosen steps of one trace own, and the path of each such thing.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "analyzer/link/paths.h"
+#include "analyzer/link/step_index.h"
 #include "analyzer/link/steps.h"
 #include "analyzer/trace/trace.h"
 
@@ -18,9 +22,13 @@ struct Place {
 
 class Scope {
  public:
-  Scope(const Trace& trace, const StepList& list, std::span<const Step> steps, Paths& paths);
+  // `steps` are some of the index's own. Building it takes time and memory for their events only.
+  Scope(std::shared_ptr<const StepIndex> index, std::span<const Step> steps, Paths& paths);
 
   const Trace& trace() const { return *trace_; }
+  const StepIndex& index() const { return *index_; }
+  const std::shared_ptr<const StepIndex>& shared_index() const { return index_; }
+  const StepList& list() const { return index_->list(); }
   std::span<const Step> steps() const { return steps_; }
   const IntervalSet& windows() const { return windows_; }
 
@@ -30,14 +38,20 @@ class Scope {
   const std::vector<OpId>& ops() const { return ops_; }
 
   // A span that began before its step also has a place, though the step does not own it.
-  Place PlaceOf(SpanId span) const { return span_places_[span]; }
-  Place PlaceOf(CallId call) const { return call_places_[call]; }
-  Place PlaceOf(OpId op) const { return op_places_[op]; }
+  Place PlaceOf(SpanId span) const {
+    const RowPlaces& places = span_places_[trace_->spans[span].thread];
+    return places.Has(span.index()) ? places[span.index()] : PlaceOfEarlier(span);
+  }
+  Place PlaceOf(CallId call) const { return call_places_[call.index()]; }
+  Place PlaceOf(OpId op) const { return op_places_[op.index()]; }
   Place PlaceOf(const MemoryEvent& event) const;
 
   // Of an instant on a thread, leaving aside the grafting of a helper that is in no span then.
   PathId PathAt(ThreadId thread, Nanos time) const;
-  PathId PathIn(SpanId span) const { return span && span_places_[span].path ? span_places_[span].path : Paths::kRoot; }
+  PathId PathIn(SpanId span) const {
+    const PathId path = span ? PlaceOf(span).path : PathId();
+    return path ? path : Paths::kRoot;
+  }
 
   // None if it is neither in the chosen steps nor in the probed one.
   PathId PathOf(const Origin& origin) const;
@@ -54,6 +68,24 @@ class Scope {
  private:
   friend class ScopeBuilder;
 
+  // The places of some adjacent rows of a table. Other rows have none.
+  class RowPlaces {
+   public:
+    RowPlaces() = default;
+    RowPlaces(size_t first, size_t end) : first_(first), places_(std::max(first, end) - first) {}
+
+    bool Has(size_t row) const { return row - first_ < places_.size(); }
+    Place operator[](size_t row) const { return Has(row) ? places_[row - first_] : Place{}; }
+    void Set(size_t row, Place place) { places_[row - first_] = place; }
+
+   private:
+    size_t first_ = 0;
+    std::vector<Place, TableAllocator<Place>> places_;
+  };
+
+  Place PlaceOfEarlier(SpanId span) const;
+
+  std::shared_ptr<const StepIndex> index_;
   const Trace* trace_;
   const ReportedTotals* reported_;
   std::vector<std::pair<PathId, Stats>> reported_spans_;
@@ -62,9 +94,10 @@ class Scope {
   std::vector<SpanId> spans_;
   std::vector<CallId> calls_;
   std::vector<OpId> ops_;
-  Column<Span, Place> span_places_;
-  Column<Call, Place> call_places_;
-  Column<DeviceOp, Place> op_places_;
+  Column<Thread, RowPlaces> span_places_;
+  absl::flat_hash_map<SpanId, Place> earlier_span_places_;  // Of spans that are still open when the first step begins.
+  RowPlaces call_places_;
+  RowPlaces op_places_;
   Column<Thread, bool> helpers_;
   Column<ProbePath, PathId> probe_paths_;
 };

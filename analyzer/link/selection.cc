@@ -7,19 +7,25 @@
 namespace tracegraph {
 namespace {
 
+absl::Status AddScope(std::shared_ptr<const StepIndex> index, const schema::StepChoice& choice, Selection& selection) {
+  const std::optional<Digest>& digest = index->trace().digest;
+  TG_ASSIGN_OR_RETURN(const std::span<const Step> chosen, digest
+                                                              ? ChooseSteps(index->list(), digest->first, digest->count)
+                                                              : ChooseSteps(index->list(), choice.step, choice.steps));
+  selection.scopes.emplace_back(std::move(index), chosen, selection.paths);
+  return absl::OkStatus();
+}
+
 absl::Status AddRank(const Trace& trace, schema::StepChoice& choice, Selection& selection) {
   TG_ASSIGN_OR_RETURN(StepList found, FindSteps(trace, choice));
-  TG_ASSIGN_OR_RETURN(const std::span<const Step> chosen,
-                      trace.digest ? ChooseSteps(found, trace.digest->first, trace.digest->count)
-                                   : ChooseSteps(found, choice.step, choice.steps));
-  const StepList& list = selection.lists.emplace_back(std::move(found));  // `chosen` moves along with its vector.
-  selection.scopes.emplace_back(trace, list, chosen, selection.paths);
+  TG_RETURN_IF_ERROR(AddScope(std::make_shared<StepIndex>(trace, std::move(found)), choice, selection));
+  const StepList& list = selection.scopes.back().list();
   // A conventional name is looked for again on each rank, since a prefix before its "/" may differ.
   if (list.basis != StepBasis::kConventionalName) {
     choice.mode = list.mode;
     choice.marker = list.marker;
   }
-  choice.step = chosen.front().number;
+  choice.step = selection.scopes.back().steps().front().number;
   return absl::OkStatus();
 }
 
@@ -48,11 +54,20 @@ absl::StatusOr<Selection> SelectSteps(const Run& run, const schema::StepChoice& 
 }
 
 absl::StatusOr<Selection> Reselect(const Selection& selection, int64_t first, int64_t count) {
-  schema::StepChoice choice = selection.choice;
-  choice.step = first;
-  choice.steps = count;
-  if (selection.lists.front().mode == schema::Mode::kWhole) choice.mode = schema::Mode::kWhole;
-  return SelectSteps(*selection.run, choice, selection.only_rank);
+  Selection other{.run = selection.run,
+                  .choice = selection.choice,
+                  .only_rank = selection.only_rank,
+                  .followed = selection.followed};
+  other.choice.step = other.followed.step = first;
+  other.choice.steps = other.followed.steps = count;
+  absl::Status first_error;
+  for (const Scope& scope : selection.scopes) {
+    if (!scope.trace().digest) first_error.Update(AddScope(scope.shared_index(), other.choice, other));
+  }
+  if (other.scopes.empty()) return first_error;
+  other.gaps.Count(gap::kRankLacksUpdate, std::ssize(selection.scopes) - std::ssize(other.scopes), "rank",
+                   "left out, without the chosen update");
+  return other;
 }
 
 }  // namespace tracegraph

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <vector>
 
@@ -18,9 +17,8 @@ namespace tracegraph {
 struct Selection {
   const Run* run = nullptr;
   Paths paths;
-  std::deque<StepList> lists;  // One for each scope, which points into it.
-  std::vector<Scope> scopes;   // One for each rank that has the chosen steps; never empty.
-  schema::StepChoice choice;   // These two as they were asked for.
+  std::vector<Scope> scopes;  // One for each rank that has the chosen steps; never empty.
+  schema::StepChoice choice;  // These two as they were asked for.
   std::optional<int64_t> only_rank;
   schema::StepChoice followed;  // What chooses the same steps on another rank.
   Gaps gaps;
@@ -30,7 +28,7 @@ struct Selection {
 absl::StatusOr<Selection> SelectSteps(const Run& run, const schema::StepChoice& choice,
                                       std::optional<int64_t> only_rank);
 
-// The same run with other steps chosen.
+// The same ranks with other steps chosen. Their steps are not looked for again.
 absl::StatusOr<Selection> Reselect(const Selection& selection, int64_t first, int64_t count);
 
 }  // namespace tracegraph

@@ -287,12 +287,16 @@ absl::StatusOr<StepList> FindSteps(const Trace& trace, schema::StepChoice choice
 }
 
 absl::StatusOr<std::span<const Step>> ChooseSteps(const StepList& list, std::optional<int64_t> first, int64_t count) {
-  std::vector<const Step*> recorded;
-  for (const Step& step : list.steps) {
-    if (step.window) recorded.push_back(&step);
-  }
-  if (!first) first = recorded.empty() ? 1 : TypicalNumber(recorded, count);
-  const auto start = std::ranges::find(list.steps, *first, &Step::number);
+  const auto recorded = [&list] {
+    std::vector<const Step*> steps;
+    for (const Step& step : list.steps) {
+      if (step.window) steps.push_back(&step);
+    }
+    return steps;
+  };
+  if (!first) first = recorded().empty() ? 1 : TypicalNumber(recorded(), count);
+  auto start = std::ranges::lower_bound(list.steps, *first, {}, &Step::number);
+  if (start != list.steps.end() && start->number != *first) start = list.steps.end();
   const std::span<const Step> chosen(start, static_cast<size_t>(std::min(count, list.steps.end() - start)));
   if (std::ssize(chosen) == count &&
       std::ranges::all_of(chosen, [](const Step& step) { return step.window.has_value(); })) {
@@ -300,7 +304,7 @@ absl::StatusOr<std::span<const Step>> ChooseSteps(const StepList& list, std::opt
   }
   const std::string wanted =
       count == 1 ? fmt::format("update {}", *first) : fmt::format("updates {} to {}", *first, *first + count - 1);
-  return InputError("no_such_update", fmt::format("cannot analyse {}: {}", wanted, RecordedNumbers(recorded)));
+  return InputError("no_such_update", fmt::format("cannot analyse {}: {}", wanted, RecordedNumbers(recorded())));
 }
 
 std::ranges::iota_view<size_t, size_t> OpsLaunchedIn(const Trace& trace, Interval interval) {

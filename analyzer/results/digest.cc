@@ -94,7 +94,7 @@ std::optional<DigestedMemory> Reduced(const MemoryUse& use) {
 
 Digest DigestOf(const Analysis& analysis, size_t scope) {
   const Scope& own = analysis.selection().scopes[scope];
-  const StepList& list = analysis.selection().lists[scope];
+  const StepList& list = analysis.selection().scopes[scope].list();
   const Trace& trace = own.trace();
   Digest digest{.provenance = trace.provenance,
                 .device_tracing = trace.device_tracing,

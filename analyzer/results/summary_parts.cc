@@ -105,7 +105,7 @@ void Declare(FieldList<StepsSummary>& f) {
 }
 
 StepsSummary StepsSummaryOf(const Selection& selection, const Bounds& bounds) {
-  const StepList& list = selection.lists.front();
+  const StepList& list = selection.scopes.front().list();
   const std::span<const Step> chosen = selection.scopes.front().steps();
   const int64_t recorded = std::ranges::count_if(list.steps, [](const Step& step) { return step.window.has_value(); });
   StepsSummary steps{.count = std::ssize(list.steps),

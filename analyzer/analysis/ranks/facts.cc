@@ -44,13 +44,16 @@ void AddLeadUps(RankFacts& facts, std::span<const StepGraph> graphs, const Paths
   for (RankCollective& part : facts.parts) {
     if (part.path) owned.push_back(&part);
   }
-  if (owned.empty()) return;
+  if (owned.empty() || graphs.empty()) return;
   std::ranges::stable_sort(owned, {}, [](const RankCollective* part) { return part->time.start; });
-  for (const StepGraph& step : graphs) {
+  std::vector<std::vector<RankCollective*>> by_step(graphs.size());
+  for (RankCollective* part : owned) by_step[StepOf(*part, graphs)].push_back(part);
+  for (size_t i = 0; i < graphs.size(); ++i) {
+    const StepGraph& step = graphs[i];
     const ArrivalIndex index(step);
     Nanos from = step.graph.host_start;
     Nanos last_end = from;
-    for (RankCollective* part : owned) {
+    for (RankCollective* part : by_step[i]) {
       const Edge* edge = index.EdgeOf(*part);
       if (edge == nullptr) continue;
       // Time spent waiting in an earlier collective is no cause of lateness.
@@ -72,9 +75,15 @@ std::pair<std::string, std::string> ActivityKey(const Trace& trace, const Paths&
           Shorten(kernel ? schema::ShortKernelName(trace.names[trace.ops[edge.op].name]) : span, kLongestName)};
 }
 
+size_t StepOf(const RankCollective& part, std::span<const StepGraph> graphs) {
+  const Nanos launched = part.op ? graphs.front().trace().ops[part.op].launched_at : part.time.start;
+  const auto later =
+      std::ranges::upper_bound(graphs, launched, {}, [](const StepGraph& each) { return each.step->owns.start; });
+  return static_cast<size_t>(std::max<ptrdiff_t>(later - graphs.begin() - 1, 0));
+}
+
 ArrivalIndex::ArrivalIndex(const StepGraph& step) : graph_(&step.graph) {
-  const bool on_host =
-      std::ranges::any_of(step.trace().collectives, [](const Collective& each) { return !each.correlation; });
+  const bool on_host = step.scope->index().has_host_collectives();
   for (const Edge& edge : graph_->edges) {
     if (edge.cause == Cause::kWork && step.trace().ops[edge.op].communication) work_[edge.op] = &edge;
     if (on_host && edge.cause == Cause::kHost) host_.push_back(&edge);
@@ -103,7 +112,7 @@ const Edge* ArrivalIndex::HostEdgeOver(Interval time, Nanos after) const {
   return best;
 }
 
-RankFacts RankFactsOf(const Scope& scope, const StepList& list, std::span<const StepGraph> graphs, const Paths& paths) {
+RankFacts RankFactsOf(const Scope& scope, std::span<const StepGraph> graphs, const Paths& paths) {
   const Trace& trace = scope.trace();
   RankFacts facts = trace.digest ? trace.digest->facts : RankFacts();
   facts.rank = trace.rank;
@@ -117,7 +126,7 @@ RankFacts RankFactsOf(const Scope& scope, const StepList& list, std::span<const 
   facts.window = first.window.value_or(first.host).Hull(last.window.value_or(last.host));
   facts.host_start = first.host.start;
   for (const DeviceClock& clock : trace.device_clocks) facts.device_clocks.push_back(ClockAt(clock, facts.centre()));
-  facts.parts = FindParts(scope, list, paths);
+  facts.parts = FindParts(scope, paths);
   if (!facts.parts.empty() && facts.parts.front().op) facts.device = trace.ops[facts.parts.front().op].queue.device;
   AddLeadUps(facts, graphs, paths);
   for (const RequestLink& link : trace.links) {

@@ -8,13 +8,16 @@
 namespace tracegraph {
 
 // Without `graphs` there are no lead-ups.
-RankFacts RankFactsOf(const Scope& scope, const StepList& list, std::span<const StepGraph> graphs, const Paths& paths);
+RankFacts RankFactsOf(const Scope& scope, std::span<const StepGraph> graphs, const Paths& paths);
 
 // Every collective of the trace. Lead-ups are left empty.
-std::vector<RankCollective> FindParts(const Scope& scope, const StepList& list, const Paths& paths);
+std::vector<RankCollective> FindParts(const Scope& scope, const Paths& paths);
 
 // The path and name by which lead-ups go. They are the same on every rank that does the same.
 std::pair<std::string, std::string> ActivityKey(const Trace& trace, const Paths& paths, const Edge& edge);
+
+// The place among a rank's graphs of the only step that can hold the collective.
+size_t StepOf(const RankCollective& part, std::span<const StepGraph> graphs);
 
 // Finds where in a step's graph a rank arrives at a collective.
 class ArrivalIndex {

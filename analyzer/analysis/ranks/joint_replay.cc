@@ -1,6 +1,7 @@
 #include "analyzer/analysis/ranks/joint_replay.h"
 
 #include <algorithm>
+#include <map>
 
 #include "analyzer/analysis/ranks/facts.h"
 
@@ -71,9 +72,18 @@ void LinkRanks(const Job& job, std::vector<std::vector<StepGraph>>& ranks) {
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
     for (StepGraph& step : ranks[rank]) step.offset = job.placement().offset(rank);
   }
-  for (size_t step = 0; !job.matches().empty() && step < ranks.front().size(); ++step) {
+  // A collective may lie in different steps on different ranks.
+  std::map<size_t, std::vector<const MatchedCollective*>> by_step;
+  for (const MatchedCollective& matched : job.matches()) {
+    for (const Member& member : matched.members) {
+      if (!member.part->path) continue;
+      std::vector<const MatchedCollective*>& own = by_step[StepOf(*member.part, ranks[member.rank])];
+      if (own.empty() || own.back() != &matched) own.push_back(&matched);
+    }
+  }
+  for (const auto& [step, matches] : by_step) {
     Linker linker(job, ranks, step);
-    for (const MatchedCollective& matched : job.matches()) linker.Link(matched);
+    for (const MatchedCollective* matched : matches) linker.Link(*matched);
     // One stretch of host code may wait for several collectives. The one that left it least counts.
     for (std::vector<StepGraph>& steps : ranks) {
       std::vector<RankLink>& links = steps[step].links;

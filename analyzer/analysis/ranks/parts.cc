@@ -19,8 +19,8 @@ constexpr size_t kLongestPath = 1000;
 
 class PartFinder {
  public:
-  PartFinder(const Scope& scope, const StepList& list, const Paths& paths)
-      : scope_(scope), trace_(scope.trace()), list_(list), paths_(paths) {
+  PartFinder(const Scope& scope, const Paths& paths)
+      : scope_(scope), trace_(scope.trace()), list_(scope.list()), paths_(paths) {
     for (const Collective& each : trace_.collectives) {
       if (each.correlation) {
         by_correlation_[*each.correlation] = &each;
@@ -185,8 +185,8 @@ class PartFinder {
 
 }  // namespace
 
-std::vector<RankCollective> FindParts(const Scope& scope, const StepList& list, const Paths& paths) {
-  return PartFinder(scope, list, paths).Find();
+std::vector<RankCollective> FindParts(const Scope& scope, const Paths& paths) {
+  return PartFinder(scope, paths).Find();
 }
 
 }  // namespace tracegraph

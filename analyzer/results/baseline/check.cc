@@ -72,7 +72,7 @@ size_t PlaceOfKind(std::string_view kind) {
 absl::StatusOr<Facts> FactsOf(const Analysis& analysis) {
   if (analysis.selection().scopes.front().trace().digest)
     return InputError(gap::kDigest.code, fmt::format("a digest has no spans to check; {}", gap::kDigest.advice));
-  const std::span<const Step> recorded = FullyRecorded(analysis.selection().lists.front());
+  const std::span<const Step> recorded = FullyRecorded(analysis.selection().scopes.front().list());
   std::optional<Selection> first;
   if (!analysis.selection().choice.step && std::ssize(recorded) > analysis.selection().choice.steps) {
     TG_ASSIGN_OR_RETURN(first,
@@ -84,7 +84,8 @@ absl::StatusOr<Facts> FactsOf(const Analysis& analysis) {
     return InputError(gap::kNoTimeline.code,
                       fmt::format("the input holds totals and no update to check; {}", gap::kNoTimeline.advice));
   Facts facts;
-  Add(facts, "run", "selection", schema::SelectionFlags(selection.lists.front().mode, selection.lists.front().marker));
+  Add(facts, "run", "selection",
+      schema::SelectionFlags(selection.scopes.front().list().mode, selection.scopes.front().list().marker));
   Add(facts, "run", "ranks", std::to_string(selection.scopes.size()));
   Add(facts, "run", "device_work", HasAttribution(selection) ? "recorded" : "not recorded");
   if (IsSimulated(selection)) Add(facts, "run", "simulated", "yes");

@@ -36,7 +36,8 @@ RunIdentity IdentityOf(const Selection& selection) {
       {"format", first.provenance.format},
       {"world_size", std::to_string(first.provenance.world_size.value_or(std::ssize(selection.scopes)))},
       {"ranks", std::to_string(selection.scopes.size())},
-      {"selection", schema::SelectionFlags(selection.lists.front().mode, selection.lists.front().marker)}};
+      {"selection",
+       schema::SelectionFlags(selection.scopes.front().list().mode, selection.scopes.front().list().marker)}};
   if (!gpus.empty()) identity.settings["gpu"] = absl::StrJoin(gpus, ", ");
   if (first.provenance.driver_version) identity.settings["driver_version"] = *first.provenance.driver_version;
   return identity;
@@ -45,8 +46,8 @@ RunIdentity IdentityOf(const Selection& selection) {
 // Step by step, the slowest rank sets the time.
 std::vector<double> SlowestWindows(const Selection& selection, std::span<const Step> steps) {
   std::vector<double> times(steps.size());
-  for (const StepList& list : selection.lists) {
-    for (const Step& step : FullyRecorded(list)) {
+  for (const Scope& scope : selection.scopes) {
+    for (const Step& step : FullyRecorded(scope.list())) {
       const int64_t row = steps.empty() ? -1 : step.number - steps.front().number;
       if (row < 0 || row >= std::ssize(times)) continue;
       double& time = times[static_cast<size_t>(row)];
@@ -57,7 +58,7 @@ std::vector<double> SlowestWindows(const Selection& selection, std::span<const S
 }
 
 RunTimes TimesOf(const Selection& selection, std::span<const Step> recorded) {
-  const StepList& list = selection.lists.front();
+  const StepList& list = selection.scopes.front().list();
   const Trace& trace = selection.scopes.front().trace();
   RunTimes times;
   if (!trace.has_timeline) return times;
@@ -68,10 +69,10 @@ RunTimes TimesOf(const Selection& selection, std::span<const Step> recorded) {
   for (const Step& step : list.steps) {
     if (times.is_dump && IsSteady(list, step)) times.undisturbed.push_back(Real(step.host.length()));
   }
-  for (const StepList& each : selection.lists) {
+  for (const Scope& scope : selection.scopes) {
     double host = 0;
     double wall = 0;
-    for (const Step& step : FullyRecorded(each)) {
+    for (const Step& step : FullyRecorded(scope.list())) {
       host += Real(step.host.length());
       wall += Real(step.window.value_or(step.host).length());
     }
@@ -170,7 +171,8 @@ std::map<std::string, GradientState> GradientStates(const Selection& selection) 
 absl::StatusOr<RunProfile> ProfileOf(const DiagnosedAnalysis& analysis, Paths& shared) {
   const Selection& chosen = analysis.selection();
   const bool by_flag = chosen.choice.step || chosen.choice.steps > 1;
-  const std::span<const Step> recorded = by_flag ? chosen.scopes.front().steps() : FullyRecorded(chosen.lists.front());
+  const std::span<const Step> recorded =
+      by_flag ? chosen.scopes.front().steps() : FullyRecorded(chosen.scopes.front().list());
   RunProfile profile{.identity = IdentityOf(chosen), .times = TimesOf(chosen, recorded)};
   std::erase(profile.times.recorded, 0);  // A flag may name a step that is partial.
 

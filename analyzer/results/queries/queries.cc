@@ -73,7 +73,7 @@ absl::StatusOr<QueryResult> RunQuery(const DiagnosedAnalysis& analysis, const Qu
   QueryTable table = kind->build({analysis, Selector(selection.paths, request.select), spell});
   QueryResult result{.kind = kind->name,
                      .simulated = IsSimulated(selection),
-                     .mode = selection.lists.front().mode,
+                     .mode = selection.scopes.front().list().mode,
                      .steps = ChosenStepsOf(selection),
                      .select = NonEmpty(request.select),
                      .total = table.list.rows.size(),

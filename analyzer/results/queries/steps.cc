@@ -28,7 +28,7 @@ QueryRows<StepRow> ListSteps(const QueryInput& input) {
   std::vector<StepRow> rows;
   for (size_t i = 0; i < selection.scopes.size(); ++i) {
     const Scope& scope = selection.scopes[i];
-    for (const Step& step : selection.lists[i].steps) {
+    for (const Step& step : selection.scopes[i].list().steps) {
       if (!scope.trace().has_timeline || !input.selector.PicksName(schema::NameOf(step.state))) continue;
       rows.push_back({step, scope.trace().rank, &scope.steps().front() <= &step && &step <= &scope.steps().back()});
     }

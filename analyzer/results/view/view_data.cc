@@ -31,7 +31,7 @@ ViewTables TablesForView(const DiagnosedAnalysis& analysis, const Speller& spell
 }
 
 std::vector<ViewStep> StepsForView(const Selection& selection) {
-  const std::vector<Step>& all = selection.lists.front().steps;
+  const std::vector<Step>& all = selection.scopes.front().list().steps;
   const auto chosen = static_cast<size_t>(selection.scopes.front().steps().data() - all.data());
   const size_t first = chosen - std::min(chosen, kMostSteps / 2);
   std::vector<ViewStep> rows;
