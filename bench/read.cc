@@ -21,6 +21,7 @@ using Text = const std::string& (*)();
 using simdjson::ondemand::json_type;
 
 bool IsSound(const Trace& trace) { return trace.faults.empty(); }
+bool IsSound(const std::vector<Digest>& digests) { return !digests.empty(); }
 bool IsSound(const std::vector<Trace>& traces) { return !traces.empty() && IsSound(traces.front()); }
 
 absl::StatusOr<std::vector<Trace>> ReadCsv(Input& input) {

@@ -281,8 +281,8 @@ interface ReportData {
     pieces: number;
     /** The longest of them. */
     max_ns: number;
-    /** What its next work was waiting for: a cause of the critical path, or `dependency` for work on another GPU. */
-    cause: string;
+    /** What its next work was waiting for. `dependency` is work on another GPU. */
+    cause: "host" | "call" | "dependency" | "launch_latency" | "stream_gap" | "sync_latency" | "queue_full" | "unrecorded" | "order" | "other_rank";
   }>;
   /** The calls that waited longest for the GPU. */
   syncs: Array<{
@@ -324,9 +324,9 @@ interface ReportData {
     /** GPU time of their work. */
     device_ns: number;
     /** The mean time from a call's return to the start of its work. */
-    avg_queued_ns: number | null;
+    avg_queued_ns: number;
     /** The longest such time. */
-    max_queued_ns: number | null;
+    max_queued_ns: number;
   }>;
   /** The memcpys and memsets that took longest. */
   copies: Array<{
@@ -437,7 +437,7 @@ interface ReportData {
   /** The collectives with the longest waits. */
   collectives: Array<{
     /** Where the collective was launched. */
-    path: string | null;
+    path: string;
     /** The kind of collective. */
     name: "reduce_scatter" | "all_reduce" | "all_gather" | "all_to_all" | "broadcast" | "barrier" | "reduce" | "gather" | "scatter" | "send_recv" | "send" | "recv" | "other";
     /** The rank that it belongs to. */
@@ -527,7 +527,51 @@ interface ReportData {
     /** How many rows were left out. Their sums stand beside it, for the fields that add. */
     rows: number;
     /** A command that shows them. */
-    more?: string | null;
+    more?: string;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    count?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    self_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    total_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    critical_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    pieces?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    idle_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    blocking?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    waited_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    idle_after_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    starved?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    operations?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    call_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    device_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    bytes?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    untimed?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    failed?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    wait_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    wait_caused_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    came_last?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    collectives?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    duration_ns?: number | null;
+    /** The sum of this field over the rows left out, if it adds in that list. */
+    transfer_ns?: number | null;
   }>;
   /** Commands that are worth running next. */
   next: Array<string>;
@@ -668,7 +712,7 @@ interface ViewerData {
       /** The first rows. */
       rows: Array<{
         /** Where the collective was launched. */
-        path: string | null;
+        path: string;
         /** The kind of collective. */
         name: "reduce_scatter" | "all_reduce" | "all_gather" | "all_to_all" | "broadcast" | "barrier" | "reduce" | "gather" | "scatter" | "send_recv" | "send" | "recv" | "other";
         /** The rank that it belongs to. */
@@ -767,8 +811,8 @@ interface ViewerData {
         rank: number;
         /** The GPU whose clock it is; null for the rank's own clock. */
         device: number | null;
-        /** The clock that it is placed against: `host` or `first_rank`. */
-        against: string;
+        /** The clock that it is placed against. */
+        against: "host" | "first_rank";
         /** Whether the recorded times are possible, and how well the offset is bounded. */
         state: "consistent" | "shifted" | "one_sided" | "contradictory" | "unbounded";
         /** The least that can be added to its times to get the other clock's. */
@@ -1307,7 +1351,9 @@ interface ViewerData {
       /** How many rows were left out. Their sums stand beside it, for the fields that add. */
       rows: number;
       /** A command that shows them. */
-      more?: string | null;
+      more?: string;
+      /** The sum of this field over the rows left out, if it adds in that list. */
+      delta_ns?: number;
     }>;
     /** Evidence that is missing, and how to get it. */
     gaps: Array<{

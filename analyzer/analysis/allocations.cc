@@ -156,16 +156,7 @@ std::optional<Retained> FindRetained(const Scope& scope, MemoryMeasure measure) 
 }
 
 MemoryUse FollowAllocations(const Scope& scope) {
-  if (const std::optional<Digest>& digest = scope.trace().digest; digest && digest->memory) {
-    const DigestedMemory& memory = *digest->memory;
-    MemoryUse use{.measure = memory.of_tensors ? MemoryMeasure::kTensor : MemoryMeasure::kDriver,
-                  .host_peak = memory.host_peak,
-                  .outliving_bytes = memory.outliving_bytes,
-                  .freed_older_bytes = memory.freed_older_bytes};
-    for (const auto& [device, bytes] : memory.device_peaks) use.device_peaks[device] = bytes;
-    return use;
-  }
-  MemoryUse use{.allocations = PairEvents(scope), .pool_peak = PoolPeak(scope), .reserve = LargestReserve(scope)};
+  MemoryUse use{{.pool_peak = PoolPeak(scope), .reserve = LargestReserve(scope)}, PairEvents(scope)};
   if (use.allocations.empty()) return use;
   const bool tensors = std::ranges::any_of(use.allocations, [](const Allocation& allocation) {
     return allocation.event().measure == MemoryMeasure::kTensor;
@@ -189,6 +180,7 @@ MemoryUse FollowAllocations(const Scope& scope) {
     return allocation.made == nullptr || allocation.made->time >= chosen.end ||
            (allocation.freed != nullptr && allocation.freed->time < chosen.start);
   });
+  use.followed = use.measure || !use.allocations.empty();
   for (Allocation& allocation : use.allocations) {
     const MemoryEvent& event = allocation.event();
     if (event.measure != measure) continue;

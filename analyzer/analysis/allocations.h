@@ -23,17 +23,8 @@ struct Allocation {
   const MemoryEvent& event() const { return made != nullptr ? *made : *freed; }
 };
 
-// Memory that was allocated before the recording is not in a peak, unless the allocator reported its own totals.
-struct MemoryUse {
-  std::vector<Allocation> allocations;      // In order of first event.
-  std::optional<MemoryMeasure> measure;     // Of the figures below: tensors where there are any.
-  std::map<int64_t, int64_t> device_peaks;  // By device.
-  std::optional<int64_t> host_peak;         // Pinned memory, or tensors on the CPU.
-  std::optional<int64_t> pool_peak;         // What the stream-ordered allocator's pools held.
-  std::optional<int64_t> driver_peak;       // Of the fullest device, whatever the measure.
-  std::optional<AllocatorSample> reserve;   // The largest that a caching allocator reported.
-  int64_t outliving_bytes = 0;              // Made in the chosen steps and not freed in them.
-  int64_t freed_older_bytes = 0;
+struct MemoryUse : MemoryPeaks {
+  std::vector<Allocation> allocations;  // In order of first event.
 };
 
 MemoryUse FollowAllocations(const Scope& scope);

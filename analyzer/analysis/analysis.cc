@@ -1,11 +1,44 @@
 #include "analyzer/analysis/analysis.h"
 
+#include <algorithm>
+
 #include "analyzer/analysis/phases.h"
+#include "analyzer/analysis/profile.h"
 #include "analyzer/analysis/ranks/facts.h"
 #include "analyzer/analysis/ranks/job.h"
-#include "analyzer/analysis/step_times.h"
 
 namespace tracegraph {
+
+const std::vector<const RankProfile*>& Analysis::profiles() const {
+  if (!profiles_.empty()) return profiles_;
+  for (const auto& [scope, digest] : selection_->ranks) {
+    if (digest != nullptr) {
+      profiles_.push_back(digest);
+    } else {
+      profiles_.push_back(&profiles_of_scopes_.emplace_back(ProfileOf(*scope, MemoryOf(*scope))));
+    }
+  }
+  return profiles_;
+}
+
+bool Analysis::simulated() const {
+  return std::ranges::any_of(profiles(), [](const RankProfile* rank) { return rank->provenance.simulated; });
+}
+
+bool Analysis::attributed() const { return std::ranges::any_of(profiles(), &RankProfile::attributed); }
+
+const NamedTotals& Analysis::by_name() const {
+  if (by_name_) return *by_name_;
+  NamedTotals& totals = by_name_.emplace();
+  for (const RankProfile* rank : profiles()) totals.Add(rank->by_name);
+  return totals;
+}
+
+Nanos Analysis::WallTime() const {
+  Nanos longest = 0;
+  for (const RankProfile* rank : profiles()) longest = std::max(longest, rank->WallTime());
+  return longest;
+}
 
 const Gaps& Analysis::model_gaps() const {
   if (model_gaps_) return *model_gaps_;
@@ -20,10 +53,11 @@ const Gaps& Analysis::model_gaps() const {
 
 void Analysis::MakeJob() const {
   std::vector<RankFacts> ranks;
-  ranks.reserve(selection_->scopes.size());
-  for (size_t i = 0; i < selection_->scopes.size(); ++i)
-    ranks.push_back(
-        RankFactsOf(selection_->scopes[i], model_ ? model_->ranks()[i] : std::span<const StepGraph>(), paths()));
+  ranks.reserve(selection_->ranks.size());
+  for (const auto& [scope, digest] : selection_->ranks) {
+    const std::span<const StepGraph> graphs = model_ ? model_->ranks()[ranks.size()] : std::span<const StepGraph>();
+    ranks.push_back(digest != nullptr ? RankFactsOf(*digest) : RankFactsOf(*scope, graphs, paths()));
+  }
   job_ = std::make_shared<Job>(std::move(ranks), selection_->run->pins);
 }
 
@@ -49,10 +83,10 @@ const Column<PathNode, Phase>& Analysis::phases() const {
 }
 
 const Dataflow& Analysis::dataflow() const {
-  return dataflow_ ? *dataflow_ : dataflow_.emplace(FindDataflow(selection_->scopes.front(), phases()));
+  if (dataflow_) return *dataflow_;
+  return dataflow_.emplace(selection_->scopes.empty() ? Dataflow()
+                                                      : FindDataflow(selection_->scopes.front(), phases()));
 }
-
-std::optional<int64_t> Analysis::probed_step() const { return ProbedNumber(selection_->scopes.front().trace()); }
 
 std::string_view Analysis::CategoryOf(const Trace& trace, const Allocation& allocation) const {
   constexpr auto kByPhase = schema::Names("other", "activation", "gradient", "temporary", "input");

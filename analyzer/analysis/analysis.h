@@ -1,6 +1,7 @@
 // The chosen steps, and the costly analyses of them, each made once and on demand.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include "analyzer/analysis/span_costs.h"
 #include "analyzer/analysis/time_model.h"
 #include "analyzer/link/selection.h"
+#include "analyzer/trace/rank_profile.h"
 
 namespace tracegraph {
 
@@ -21,20 +23,41 @@ class Analysis {
   const Selection& selection() const { return *selection_; }
   const Paths& paths() const { return selection_->paths; }
 
+  // One for each of the selection's ranks, in its order.
+  const std::vector<const RankProfile*>& profiles() const;
+
+  // The rank that chose the steps, which the others followed. Results give its step numbers and its provenance.
+  const RankProfile& lead() const { return *profiles().front(); }
+
+  // Whether any rank is from a simulation.
+  bool simulated() const;
+
+  // Whether it is known, on any rank, which span launched what.
+  bool attributed() const;
+
+  // Over all ranks.
+  const NamedTotals& by_name() const;
+
+  // The length of the chosen steps on the slowest rank.
+  Nanos WallTime() const;
+
   // Null where the steps cannot be replayed. Its gaps say why, or what it had to infer.
   const TimeModel* model() const;
   const Gaps& model_gaps() const;
 
-  // Its ranks are in the order of the scopes.
+  // Its ranks are in the selection's order.
   const Job& job() const;
 
   const Column<PathNode, PathCost>& costs() const;
   const Column<PathNode, Phase>& phases() const;
   const std::vector<MemoryUse>& memory() const;  // One for each scope.
-  const Dataflow& dataflow() const;              // Of the first scope.
+  const MemoryUse& MemoryOf(const Scope& scope) const {
+    return memory()[static_cast<size_t>(&scope - selection_->scopes.data())];
+  }
+  const Dataflow& dataflow() const;  // Of the first scope, if there is one.
 
   // The number of the step that gradients, tensors and operations come from, if that is not the chosen one.
-  std::optional<int64_t> probed_step() const;
+  std::optional<int64_t> probed_step() const { return lead().probed_step; }
 
   // What an allocation is for: as a probe says, or else by the phase that made it.
   std::string_view CategoryOf(const Trace& trace, const Allocation& allocation) const;
@@ -43,6 +66,9 @@ class Analysis {
   void MakeJob() const;
 
   const Selection* selection_;
+  mutable std::deque<RankProfile> profiles_of_scopes_;
+  mutable std::vector<const RankProfile*> profiles_;
+  mutable std::optional<NamedTotals> by_name_;
   mutable std::optional<TimeModel> model_;
   mutable std::optional<Gaps> model_gaps_;
   mutable std::shared_ptr<const Job> job_;

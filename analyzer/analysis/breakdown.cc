@@ -10,11 +10,6 @@ std::vector<DeviceBreakdown> BreakDown(const Scope& scope) {
     std::vector<Interval> compute, comm, copy;
   };
   const Trace& trace = scope.trace();
-  if (trace.digest) {
-    std::vector<DeviceBreakdown> rows = trace.digest->devices;
-    for (DeviceBreakdown& row : rows) row.rank = trace.rank;
-    return rows;
-  }
   const IntervalSet& windows = scope.windows();
   const std::vector<Interval>& pieces = windows.pieces();
   const Interval hull = pieces.empty() ? Interval{} : pieces.front().Hull(pieces.back());
@@ -32,8 +27,7 @@ std::vector<DeviceBreakdown> BreakDown(const Scope& scope) {
     const IntervalSet copy = IntervalSet(std::move(work.copy)).Intersect(windows);
     const IntervalSet kernels = compute.Union(comm);
     const Nanos busy = kernels.Union(copy).length();
-    rows.push_back({.rank = trace.rank,
-                    .device = device,
+    rows.push_back({.device = device,
                     .busy = busy,
                     .compute = compute.length(),
                     .comm = comm.length(),

@@ -118,7 +118,8 @@ std::vector<const Gradient*> GradientsOf(const Scope& scope) {
 }
 
 std::vector<ModuleCost> ModuleCosts(const Selection& selection, const Column<PathNode, PathCost>& costs,
-                                    const Column<PathNode, Phase>& phases, const MemoryUse& memory) {
+                                    const Column<PathNode, Phase>& phases, std::span<const MemoryUse> memory) {
+  if (selection.scopes.empty()) return {};
   const Scope& scope = selection.scopes.front();
   if (scope.trace().modules.empty()) return FromFrames(scope);
   ModuleTree tree(scope.trace());
@@ -136,7 +137,7 @@ std::vector<ModuleCost> ModuleCosts(const Selection& selection, const Column<Pat
     });
   }
   Column<PathNode, int64_t> allocated(costs.size(), 0);
-  for (const Allocation& allocation : memory.allocations) {
+  for (const Allocation& allocation : memory.front().allocations) {
     if (allocation.path && allocation.event().measure == MemoryMeasure::kTensor)
       allocated[allocation.path] = SaturatingSum(allocated[allocation.path], allocation.event().bytes);
   }

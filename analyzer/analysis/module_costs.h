@@ -26,7 +26,7 @@ struct ModuleCost {
 
 // Parents first. They are the first rank's, from probes or else from Python's frames; times are summed over all ranks.
 std::vector<ModuleCost> ModuleCosts(const Selection& selection, const Column<PathNode, PathCost>& costs,
-                                    const Column<PathNode, Phase>& phases, const MemoryUse& memory);
+                                    const Column<PathNode, Phase>& phases, std::span<const MemoryUse> memory);
 
 // The gradients of the chosen steps, or of the probed one. Of several for one key, the first fault, or else the last.
 std::vector<const Gradient*> GradientsOf(const Scope& scope);

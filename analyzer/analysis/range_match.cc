@@ -1,5 +1,6 @@
 #include "analyzer/analysis/range_match.h"
 
+#include <algorithm>
 #include <map>
 
 #include "schema/range_names.h"
@@ -7,10 +8,10 @@
 namespace tracegraph {
 
 std::optional<std::vector<RangeMatch>> MatchRanges(const Selection& selection) {
-  const ReportedTotals& reported = selection.run->ranks.front().reported;
-  if (!reported.beside) return std::nullopt;
+  const auto with_reports = std::ranges::find_if(selection.run->traces, &Trace::reported_beside);
+  if (with_reports == selection.run->traces.end()) return std::nullopt;
   std::map<std::string, RangeMatch> by_name;
-  for (const auto& [name, range] : reported.ranges) by_name[name].in_reports = range;
+  for (const auto& [name, range] : with_reports->reported.ranges) by_name[name].in_reports = range;
   for (const Scope& scope : selection.scopes) {
     const Trace& trace = scope.trace();
     for (const Span& span : trace.spans) {

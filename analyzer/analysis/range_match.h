@@ -14,7 +14,7 @@ namespace tracegraph {
 struct RangeMatch {
   std::string name;
   std::optional<Stats> in_trace;
-  std::optional<ReportedRange> in_reports;
+  std::optional<RangeTotal> in_reports;
 };
 
 // By name. Nothing if the run has no reports beside it.

@@ -74,14 +74,6 @@ void WorkTotals::Add(const WorkTotals& other) {
   }
 }
 
-void WorkTotals::Add(const ReportedTotals& reported) {
-  for (const auto& [name, stats] : reported.kernels) Add(WorkTotals{.kernels = stats.count, .kernel_ns = stats.total});
-  for (const auto& [kind, stats] : reported.copies) {
-    Add(kind.first == OpKind::kFill ? WorkTotals{.fills = stats.count, .fill_ns = stats.total}
-                                    : WorkTotals{.copies = stats.count, .copy_ns = stats.total});
-  }
-}
-
 Column<PathNode, PathCost> CostsByPath(const Selection& selection) {
   const Table<PathNode>& nodes = selection.paths.nodes();
   Column<PathNode, PathCost> costs(nodes.size());

@@ -23,7 +23,6 @@ struct WorkTotals {
 
   void Add(const DeviceOp& op);
   void Add(const WorkTotals& other);
-  void Add(const ReportedTotals& reported);
   Nanos device_ns() const { return kernel_ns + copy_ns + fill_ns + graph_ns; }
 };
 

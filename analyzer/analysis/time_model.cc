@@ -43,7 +43,6 @@ Nanos ComputeLeft(const StepGraph& step, Lags& lags) {
 
 std::optional<std::string> WhyNoReplay(const Scope& scope) {
   const Trace& trace = scope.trace();
-  if (trace.digest) return "a digest has no events";
   for (const DeviceClock& clock : trace.device_clocks) {
     if (clock.clash > scope.windows().length() / static_cast<Nanos>(kToleratedOneIn))
       return "a device's clock contradicts the host's";
@@ -59,8 +58,8 @@ std::optional<std::string> WhyNoReplay(const Scope& scope) {
 }
 
 std::optional<TimeModel> TimeModel::Of(const Selection& selection, Gaps& why_not) {
-  for (const Scope& scope : selection.scopes) {
-    if (const std::optional<std::string> reason = WhyNoReplay(scope)) {
+  for (const auto& [scope, digest] : selection.ranks) {
+    if (const std::optional<std::string> reason = digest != nullptr ? "a digest has no events" : WhyNoReplay(*scope)) {
       why_not.Add(gap::kCannotReplay, "the update cannot be replayed: " + *reason);
       return std::nullopt;
     }

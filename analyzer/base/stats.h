@@ -18,7 +18,9 @@ struct Stats {
   std::optional<Nanos> min;
   std::optional<Nanos> max;
 
-  void Add(Nanos time) { Add({1, time, time, time}); }
+  static Stats Of(Nanos time) { return {1, time, time, time}; }
+
+  void Add(Nanos time) { Add(Of(time)); }
 
   void Add(const Stats& other) {
     count = SaturatingSum(count, other.count);
@@ -26,6 +28,8 @@ struct Stats {
     if (other.min) min = std::min(min.value_or(*other.min), *other.min);
     if (other.max) max = std::max(max.value_or(*other.max), *other.max);
   }
+
+  bool operator==(const Stats&) const = default;
 
   // To the nearest nanosecond.
   std::optional<Nanos> mean() const { return count > 0 ? std::optional((total + (count / 2)) / count) : std::nullopt; }

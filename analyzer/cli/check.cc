@@ -40,7 +40,7 @@ absl::StatusOr<int> CheckRun(const Args& args) {
   CheckResult check =
       Check(baseline, facts, baseline.facts.empty() && rewrites ? 0 : static_cast<size_t>(limit.value_or(kUsualLimit)));
   check.baseline_file = path;
-  check.gaps = ShownGaps(ListGaps(engine.analysis().selection()));
+  check.gaps = ShownGaps(ListGaps(engine.analysis()));
   std::vector<std::string> inputs = engine.input_paths();
   if (rewrites) {
     baseline.facts = std::move(facts);

@@ -47,7 +47,7 @@ absl::StatusOr<int> WriteDigests(const Args& args) {
   Run identities;
   for (Digest& digest : digests.all) {
     digest.follow = FlagsToFollow(request.portable_flags, digests.followed);
-    identities.ranks.push_back({.provenance = digest.provenance});
+    identities.digests.push_back({{.provenance = digest.provenance}});
   }
   TG_RETURN_IF_ERROR(AssignRanks(identities));
   if (digests.lacking > 0) Note(Counted(digests.lacking, "rank") + " left out, without the chosen update");

@@ -77,19 +77,18 @@ MachineCheck CheckCapture(const std::string& program, const std::string& scratch
 
   const Selection& selection = engine->analysis().selection();
   const PathId compute = selection.paths.Find("step/compute");
-  if (!compute || selection.scopes.front().spans().size() != 4)
-    return failed("the dump lacks the test program's ranges");
+  if (!compute || engine->analysis().lead().spans != 4) return failed("the dump lacks the test program's ranges");
   if (!gpu) return {name, CheckState::kOk, "a test program's ranges were captured"};
   const Column<PathNode, PathCost> costs = CostsByPath(selection);
   const WorkTotals& launched = costs[compute].all;
   if (launched.kernels != 2 || launched.kernel_ns == 0 || costs[Paths::kRoot].all.copies != 2) {
-    const std::vector<Gap> gaps = ListGaps(selection);
+    const std::vector<Gap> gaps = ListGaps(engine->analysis());
     return failed(fmt::format("{} of 2 kernels and {} of 2 copies were captured{}", launched.kernels,
                               costs[Paths::kRoot].all.copies, gaps.empty() ? "" : ": " + gaps.front().message));
   }
   return {name, CheckState::kOk,
           fmt::format("2 kernels and 2 copies were captured under their ranges, with CUPTI version {}",
-                      selection.scopes.front().trace().provenance.cupti_version.value_or(0))};
+                      engine->analysis().lead().provenance.cupti_version.value_or(0))};
 }
 
 absl::StatusOr<std::vector<MachineCheck>> RunChecks() {

@@ -65,8 +65,11 @@ absl::Status CopyTraces(const InputRequest& request, const Run& run, const fs::p
     return fs::equivalent(file, given, ignored) || fs::equivalent(file.parent_path(), given, ignored);
   };
   std::set<std::string> with_credentials;
-  for (const Trace& trace : run.ranks) {
+  for (const Trace& trace : run.traces) {
     if (trace.provenance.had_credentials) with_credentials.insert(trace.provenance.file);
+  }
+  for (const Digest& digest : run.digests) {
+    if (digest.provenance.had_credentials) with_credentials.insert(digest.provenance.file);
   }
   for (const fs::path file : run.files) {
     std::error_code error;

@@ -15,7 +15,7 @@ absl::StatusOr<Side> ReadSide(const SideInput& input, Paths& paths, std::vector<
       TG_ASSIGN_OR_RETURN(opened, input.open(run));
     }
     const Engine& engine = opened ? *opened : *input.first_run;
-    TG_ASSIGN_OR_RETURN(side.runs.emplace_back(), ProfileOf(engine.analysis(), paths));
+    TG_ASSIGN_OR_RETURN(side.runs.emplace_back(), ComparedRunOf(engine.analysis(), paths));
     std::erase_if(side.runs.back().gaps, [](const Gap& gap) { return gap.code == gap::kSeveralRuns.code; });
     std::ranges::copy(engine.input_paths(), std::back_inserter(input_paths));
   }

@@ -30,13 +30,14 @@ absl::StatusOr<Engine> Engine::Open(const Source& source, const OpenOptions& opt
 
 absl::StatusOr<Engine> Engine::Open(Run run, const OpenOptions& options) {
   run.pins = options.pins;
+  const std::vector<int64_t> ranks = run.RankNumbers();
   for (const Pin& pin : run.pins) {
-    if (pin.rank == run.ranks.front().rank || std::ranges::count(run.ranks, pin.rank, &Trace::rank) == 0)
+    if (pin.rank == ranks.front() || !std::ranges::binary_search(ranks, pin.rank))
       return UsageError("usage",
                         fmt::format("--pin names rank {}; it takes one of the input's other than the first", pin.rank));
   }
   if (options.checkpoint) TG_RETURN_IF_ERROR(ReadCheckpoint(*options.checkpoint, run));
-  for (Trace& trace : run.ranks) {
+  for (Trace& trace : run.traces) {
     if (trace.rank == options.only_rank.value_or(trace.rank))
       TG_RETURN_IF_ERROR(Link(trace, {options.salvage, options.read.limits}));
   }

@@ -3,7 +3,6 @@
 #include "analyzer/base/format.h"
 #include "analyzer/base/parallel.h"
 #include "analyzer/link/link.h"
-#include "analyzer/read/digest.h"
 #include "analyzer/read/ranks.h"
 #include "analyzer/read/run_reader.h"
 #include "analyzer/results/digest.h"
@@ -18,15 +17,18 @@ struct FileDigests : Digests {
 absl::Status DigestFile(const std::string& file, const OpenOptions& options, FileDigests& result) {
   absl::StatusOr<Run> run = ReadRun(file, options.read);
   if (!run.ok()) return run.status();
-  for (Trace& trace : run->ranks) {
-    if (trace.digest || !trace.has_timeline)
-      return InputError(gap::kNoTimeline.code, trace.provenance.file + " has no events to digest");
+  const auto no_events = [](const Provenance& of) {
+    return InputError(gap::kNoTimeline.code, of.file + " has no events to digest");
+  };
+  if (!run->digests.empty()) return no_events(run->digests.front().provenance);
+  for (Trace& trace : run->traces) {
+    if (!trace.has_timeline) return no_events(trace.provenance);
     TG_RETURN_IF_ERROR(Link(trace, {options.salvage, options.read.limits}));
   }
   const absl::StatusOr<Selection> selection = SelectSteps(*run, options.choice, options.only_rank);
   result.no_step = selection.status();
   result.lacking =
-      options.only_rank ? 0 : std::ssize(run->ranks) - (selection.ok() ? std::ssize(selection->scopes) : 0);
+      options.only_rank ? 0 : std::ssize(run->traces) - (selection.ok() ? std::ssize(selection->scopes) : 0);
   if (!selection.ok()) return absl::OkStatus();
   result.followed = selection->followed;
   const Analysis analysis(*selection);
@@ -41,15 +43,15 @@ absl::StatusOr<Run> ReadOneRank(const std::vector<std::string>& files, const Ope
   TG_RETURN_IF_ERROR(ParallelFor(files.size(), options.read.threads, [&](size_t i) -> absl::Status {
     TG_ASSIGN_OR_RETURN(Run run, ReadRun(files[i], read));
     // The others keep their provenance, for numbering the ranks.
-    for (Trace& trace : run.ranks) {
+    for (Trace& trace : run.traces) {
       const bool wanted =
-          trace.provenance.rank.value_or(static_cast<int64_t>(i)) == options.only_rank || run.ranks.size() > 1;
+          trace.provenance.rank.value_or(static_cast<int64_t>(i)) == options.only_rank || run.traces.size() > 1;
       kept[i].push_back(wanted ? std::move(trace) : Trace{.provenance = trace.provenance});
     }
     return absl::OkStatus();
   }));
   Run run{.files = files};
-  for (std::vector<Trace>& traces : kept) std::ranges::move(traces, std::back_inserter(run.ranks));
+  for (std::vector<Trace>& traces : kept) std::ranges::move(traces, std::back_inserter(run.traces));
   TG_RETURN_IF_ERROR(AssignRanks(run));
   return run;
 }
@@ -80,8 +82,7 @@ absl::StatusOr<Digests> DigestFiles(const std::vector<std::string>& files, const
 absl::StatusOr<Run> ReadManyRanks(const std::vector<std::string>& files, const OpenOptions& options) {
   if (options.only_rank) return ReadOneRank(files, options);
   TG_ASSIGN_OR_RETURN(Digests digests, DigestFiles(files, options));
-  Run run{.files = files};
-  for (Digest& digest : digests.all) run.ranks.push_back(TraceOf(std::move(digest)));
+  Run run{.digests = std::move(digests.all), .files = files};
   TG_RETURN_IF_ERROR(AssignRanks(run));
   run.gaps.Count(gap::kRankLacksUpdate, digests.lacking, "rank", "left out, without the chosen update");
   return run;

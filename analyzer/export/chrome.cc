@@ -211,13 +211,15 @@ class ChromeWriter {
 
 void WriteChrome(const Analysis& analysis, std::ostream& out) {
   const Selection& selection = analysis.selection();
-  std::vector<Nanos> offsets(selection.scopes.size());
+  std::vector<Nanos> offsets(selection.ranks.size());
   for (size_t i = 1; i < offsets.size(); ++i) offsets[i] = analysis.job().placement().offset(i);
   const Nanos least = std::ranges::min(offsets);  // Perfetto drops what is before zero.
-  out << fmt::format(R"({{"displayTimeUnit":"ns","tracegraph_simulated":{},"traceEvents":[)", IsSimulated(selection));
+  out << fmt::format(R"({{"displayTimeUnit":"ns","tracegraph_simulated":{},"traceEvents":[)", analysis.simulated());
   ChromeWriter writer(out);
-  for (size_t i = 0; i < offsets.size(); ++i)
-    writer.WriteRank(selection.scopes[i], IsSimulated(selection) ? "SIMULATED " : "", offsets[i] - least);
+  for (size_t i = 0; i < offsets.size(); ++i) {
+    if (const Scope* scope = selection.ranks[i].scope)
+      writer.WriteRank(*scope, analysis.simulated() ? "SIMULATED " : "", offsets[i] - least);
+  }
   out << "\n]}\n";
 }
 

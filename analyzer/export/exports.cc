@@ -7,8 +7,8 @@
 namespace tracegraph {
 
 absl::StatusOr<std::string> CheckExport(const Analysis& analysis, const ExportRequest& request) {
-  const Scope& first = analysis.selection().scopes.front();
-  if (first.trace().digest)
+  const RankProfile& lead = analysis.lead();
+  if (analysis.selection().ranks.front().digest != nullptr)
     return InputError(gap::kDigest.code, fmt::format("digests have no events to export; {}", gap::kDigest.advice));
   if (request.format == ExportFormat::kDot) {
     if (analysis.dataflow().operators.empty())
@@ -16,8 +16,7 @@ absl::StatusOr<std::string> CheckExport(const Analysis& analysis, const ExportRe
                         fmt::format("the update has no operations to draw; {}", gap::kNoDataflow.advice));
     if (!analysis.dataflow().has_inputs)
       return fmt::format("the trace does not say which operation fed which; {}", gap::kNoDataflow.advice);
-  } else if (!first.trace().has_timeline &&
-             (request.format == ExportFormat::kChrome || first.reported().kernels.empty())) {
+  } else if (!lead.has_timeline && (request.format == ExportFormat::kChrome || lead.by_name.kernels.empty())) {
     return InputError(gap::kNoTimeline.code,
                       fmt::format("the input holds totals and no events to export; {}", gap::kNoTimeline.advice));
   }
@@ -29,7 +28,7 @@ void Export(const Analysis& analysis, const ExportRequest& request, std::ostream
   const bool has_spans =
       std::ranges::any_of(selection.scopes, [](const Scope& scope) { return !scope.spans().empty(); });
   if (request.format == ExportFormat::kChrome) WriteChrome(analysis, out);
-  if (request.format == ExportFormat::kFolded) WriteFolded(selection, request.device_time.value_or(!has_spans), out);
+  if (request.format == ExportFormat::kFolded) WriteFolded(analysis, request.device_time.value_or(!has_spans), out);
   if (request.format == ExportFormat::kDot) WriteDot(analysis, Selector(analysis.paths(), request.select), out);
 }
 

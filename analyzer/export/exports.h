@@ -28,7 +28,7 @@ void WriteChrome(const Analysis& analysis, std::ostream& out);
 
 // One line a span path, "outer;inner NANOSECONDS". The weight is host self time or, with `device_time`, the time of
 // the device work launched there, which then forms the leaves.
-void WriteFolded(const Selection& selection, bool device_time, std::ostream& out);
+void WriteFolded(const Analysis& analysis, bool device_time, std::ostream& out);
 
 // The dataflow for Graphviz, with a cluster for each phase. A dashed edge leads from an operation to its gradient's.
 void WriteDot(const Analysis& analysis, const Selector& selector, std::ostream& out);

@@ -27,7 +27,8 @@ std::string StackOf(const Paths& paths, PathId path) {
 
 }  // namespace
 
-void WriteFolded(const Selection& selection, bool device_time, std::ostream& out) {
+void WriteFolded(const Analysis& analysis, bool device_time, std::ostream& out) {
+  const Selection& selection = analysis.selection();
   std::map<std::pair<PathId, std::string>, Nanos> weights;  // By the path above a leaf, and the leaf's name.
   const auto add_kernel = [&weights](PathId path, std::string_view name, Nanos time) {
     weights[{path, FrameName(schema::ShortKernelName(name))}] += time;
@@ -38,10 +39,10 @@ void WriteFolded(const Selection& selection, bool device_time, std::ostream& out
         const DeviceOp& op = scope.trace().ops[id];
         add_kernel(scope.PlaceOf(id).path, OpName(scope.trace(), op), op.time.length());
       }
-      for (const auto& [name, stats] : scope.reported().kernels) add_kernel(Paths::kRoot, name, stats.total);
+      for (const auto& [name, kernel] : scope.reported().kernels) add_kernel(Paths::kRoot, name, kernel.time.total);
     }
   } else {
-    const Column<PathNode, PathCost> costs = CostsByPath(selection);
+    const Column<PathNode, PathCost>& costs = analysis.costs();
     for (const PathId id : costs.ids()) {
       if (id != Paths::kRoot)
         weights[{selection.paths.nodes()[id].parent, FrameName(selection.paths.Name(id))}] += costs[id].self_ns;
@@ -52,7 +53,7 @@ void WriteFolded(const Selection& selection, bool device_time, std::ostream& out
     if (weight > 0) lines[StackOf(selection.paths, leaf.first) + leaf.second] += weight;
   }
   for (const auto& [stack, weight] : lines)
-    out << (IsSimulated(selection) ? "SIMULATED;" : "") << stack << ' ' << weight << '\n';
+    out << (analysis.simulated() ? "SIMULATED;" : "") << stack << ' ' << weight << '\n';
 }
 
 }  // namespace tracegraph

@@ -6,9 +6,9 @@
 namespace tracegraph {
 
 Findings FindTimeBetweenSteps(const RuleInput& c) {
-  const StepList& list = c.analysis.selection().scopes.front().list();
+  const StepList& list = c.analysis.lead().list;
   if (schema::IsChained(list.mode)) return {};
-  const std::span<const Step> chosen = c.analysis.selection().scopes.front().steps();
+  const std::span<const Step> chosen = c.analysis.lead().chosen();
   // Steps without recorded device work are taken to have as much left at their host's end as the chosen one.
   const Nanos tail = chosen.back().window.value_or(chosen.back().host).end - chosen.back().host.end;
   std::vector<Nanos> pauses;

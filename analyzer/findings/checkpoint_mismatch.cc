@@ -5,6 +5,7 @@
 namespace tracegraph {
 
 Findings FindCheckpointMismatch(const RuleInput& c) {
+  if (c.analysis.selection().scopes.empty()) return {};
   const std::vector<Parameter>& model = c.analysis.selection().scopes.front().trace().parameters;
   const std::optional<std::vector<Parameter>>& checkpoint = c.analysis.selection().run->checkpoint;
   if (!checkpoint || model.empty()) return {};

@@ -34,11 +34,15 @@ class CoverageJudge {
   template <typename Count>
   Covered Counting(Evidence evidence, std::string_view noun, std::initializer_list<GapKind> spoilers,
                    Count count) const {
-    const int64_t sum = Sum(count);
+    return Counting(evidence, noun, spoilers, Sum(count));
+  }
+
+  Covered Counting(Evidence evidence, std::string_view noun, std::initializer_list<GapKind> spoilers,
+                   int64_t sum) const {
     return sum > 0
                ? Present(evidence, Counted(sum, noun), spoilers)
-               : Absent(evidence, selection_.scopes.front().trace().digest ? "a digest does not keep it"
-                                                                           : fmt::format("no {} was recorded", noun));
+               : Absent(evidence, selection_.ranks.front().digest != nullptr ? "a digest does not keep it"
+                                                                             : fmt::format("no {} was recorded", noun));
   }
 
   static Covered Absent(Evidence evidence, std::string why) { return {evidence, Extent::kUnavailable, std::move(why)}; }
@@ -87,9 +91,11 @@ Coverage CoverageOf(const Analysis& analysis, const std::vector<Gap>& gaps) {
   const CoverageJudge judge(selection, gaps);
   const auto spans = [](const Scope& scope) { return scope.spans().size() + scope.reported_spans().size(); };
   const auto calls = [](const Scope& scope) { return scope.calls().size(); };
-  const auto work = [](const Scope& scope) {
+  int64_t work = judge.Sum([](const Scope& scope) {
     return scope.ops().size() + scope.reported().kernels.size() + scope.trace().unplaced_busy.size();
-  };
+  });
+  for (const auto& [scope, digest] : selection.ranks)
+    work += digest != nullptr ? std::ssize(digest->by_name.kernels) : 0;
   const Covered launches = judge.Counting(
       kLaunches, "API call",
       {kWorkWithoutLaunch, kDroppedDeviceRecords, kCuptiDropped, kDeviceClockContradictory, kDeviceClockSkew, kBadRows},
@@ -110,11 +116,11 @@ Coverage CoverageOf(const Analysis& analysis, const std::vector<Gap>& gaps) {
           ? judge.Present(kWaits, "every wait names what it waits for", {kCannotReplay, kInferredWaits})
           : CoverageJudge::Absent(kWaits, "it takes both API calls and device work"),
       traced ? CopyMemory(judge) : CoverageJudge::Absent(kCopyMemory, "no device operation was recorded"),
-      StepTimes(judge, selection.scopes.front().list()),
+      StepTimes(judge, analysis.lead().list),
       judge.Counting(
           kRanks, "rank",
           {kMissingRanks, kRankLacksUpdate, kRankClocksContradictory, kCollectivesUnpaired, kPairingInferred},
-          [](const Scope& /*scope*/) { return 1; }),
+          static_cast<int64_t>(selection.ranks.size())),
       judge.Counting(kMemory, "memory event", {kDroppedDeviceRecords, kDroppedProbes, kHookFailed, kRoundedSizes},
                      [](const Scope& scope) { return scope.trace().memory.size(); }),
       judge.Counting(kTensors, "tensor", {kDroppedProbes, kUnreadableProbes, kHookFailed},

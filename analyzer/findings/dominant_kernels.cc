@@ -73,8 +73,8 @@ Finding Describe(const std::string& name, const Family& family) {
 Findings FromTotals(const RuleInput& c) {
   std::map<std::string, Family> families;
   Nanos total = 0;
-  for (const KernelGroup& group : GroupKernels(c.analysis.selection(), Selector(c.paths(), ""))) {
-    Family& family = families.try_emplace(FamilyOf(group.name), Family{OpKind::kKernel, group.name}).first->second;
+  for (const auto& [name, group] : c.analysis.by_name().kernels) {
+    Family& family = families.try_emplace(FamilyOf(name), Family{OpKind::kKernel, name}).first->second;
     family.count = SaturatingSum(family.count, group.time.count);
     family.time = SaturatingSum(family.time, group.time.total);
     total = SaturatingSum(total, group.time.total);

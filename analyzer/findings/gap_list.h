@@ -9,12 +9,11 @@
 namespace tracegraph {
 
 // The readers' gaps, and those that show in the chosen steps. A code that several ranks share gives one gap.
-std::vector<Gap> ListGaps(const Selection& selection);
+std::vector<Gap> ListGaps(const Analysis& analysis);
 
 // Those, and the replay's.
 std::vector<Gap> AllGaps(const Analysis& analysis);
 
-Gaps GapsOf(const Scope& scope);
 Gaps GapsAcrossRanks(const Job& job);
 
 }  // namespace tracegraph

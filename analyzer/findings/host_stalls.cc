@@ -78,12 +78,11 @@ Finding Describe(const RuleInput& c, const Stall& stall) {
         "Do this work ahead of time, on other threads or processes, while the GPU runs the previous update. For a data "
         "loader, add workers and prefetching, or move the transforms to the GPU";
     finding.evidence.insert(finding.evidence.end(), {{"span_ns", host.total}, {"count", host.count}});
-  } else if (stall.path == Paths::kRoot &&
-             c.analysis.selection().scopes.front().list().mode == schema::Mode::kBetween) {
+  } else if (stall.path == Paths::kRoot && c.analysis.lead().list.mode == schema::Mode::kBetween) {
     finding.code = "between_updates";
     finding.subject.clear();
     finding.message = fmt::format("The GPU waits for code between the {} ranges ({} on the critical path)",
-                                  Quote(c.analysis.selection().scopes.front().list().marker), critical);
+                                  Quote(c.analysis.lead().list.marker), critical);
     finding.advice = "Put ranges around what runs there, often data loading or logging, and overlap it with GPU work";
   } else {
     finding.message = fmt::format("The GPU waits for {}{} ({} on the critical path)",

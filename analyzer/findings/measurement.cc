@@ -24,9 +24,7 @@ struct Chosen {
   }
 };
 
-Chosen ChosenOf(const RuleInput& c) {
-  return {c.analysis.selection().scopes.front().list(), c.analysis.selection().scopes.front().steps()};
-}
+Chosen ChosenOf(const RuleInput& c) { return {c.analysis.lead().list, c.analysis.lead().chosen()}; }
 
 // The time that the steps settle at, if every one up to the chosen is clearly slower than all of the later half.
 std::optional<Nanos> SettlesAt(const Chosen& chosen) {
@@ -67,7 +65,7 @@ Findings FindWarmUp(const RuleInput& c) {
     return {finding};
   }
   // With later steps to compare with, the rule above has decided.
-  const bool first = c.analysis.selection().scopes.front().trace().provenance.warmup_steps == 0 && number == 1;
+  const bool first = c.analysis.lead().provenance.warmup_steps == 0 && number == 1;
   if (!first || chosen.list.basis != StepBasis::kCapture || std::ssize(chosen.list.steps) > 2 * kFewestToCompare)
     return {};
   finding.message = "This is the program's first update, which usually includes one-time work";
@@ -107,6 +105,7 @@ Findings FindCaptureDistortion(const RuleInput& c) {
     finding.evidence = {{"update_ns", chosen.MeanTime()}, {"median_ns", sample->median}};
     return {finding};
   }
+  if (c.analysis.selection().scopes.empty()) return {};
   const Scope& scope = c.analysis.selection().scopes.front();
   std::vector<Interval> times;
   for (const Overhead& record : scope.trace().overheads) {
@@ -126,6 +125,7 @@ Findings FindLastingSlowdown(const RuleInput& c) {
   constexpr int64_t kFewestBefore = 2;
   constexpr int64_t kFewestAfter = 5;
   const Chosen chosen = ChosenOf(c);
+  if (c.analysis.selection().scopes.empty()) return {};
   const Scope& scope = c.analysis.selection().scopes.front();
   if (chosen.list.basis != StepBasis::kCapture || scope.ops().empty()) return {};
   std::vector<Nanos> before;
@@ -157,8 +157,8 @@ Findings FindLastingSlowdown(const RuleInput& c) {
 }
 
 Findings FindOversubscription(const RuleInput& c) {
-  for (const Scope& scope : c.analysis.selection().scopes) {
-    const Provenance& process = scope.trace().provenance;
+  for (const RankProfile* rank : c.analysis.profiles()) {
+    const Provenance& process = rank->provenance;
     if (!process.cores || !process.busy_threads || *process.busy_threads <= 1.2 * *process.cores) continue;
     return {{.code = "oversubscribed",
              .message = fmt::format("{:.1f} threads were running or ready to, on {:.3g} usable {}",

@@ -24,6 +24,7 @@ bool IsFloat64Work(const Trace& trace, const Operator& op) {
 }  // namespace
 
 Findings FindFloat64Work(const RuleInput& c) {
+  if (c.analysis.selection().scopes.empty()) return {};
   const Trace& trace = c.analysis.selection().scopes.front().trace();
   if (trace.operations.empty() && trace.attributes.empty()) return {};
   Stats work;

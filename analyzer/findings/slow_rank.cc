@@ -51,11 +51,11 @@ Edit KeepUp(const Straggler& late, const Analysis& analysis) {
 }  // namespace
 
 Findings FindSlowRank(const RuleInput& c) {
-  const std::vector<Scope>& scopes = c.analysis.selection().scopes;
-  const std::optional<Straggler> late = scopes.size() > 1 ? FindStraggler(c.analysis.job()) : std::nullopt;
-  if (!late || late->lateness < scopes[late->rank].windows().length() / 100) return {};
+  const std::vector<const RankProfile*>& ranks = c.analysis.profiles();
+  const std::optional<Straggler> late = ranks.size() > 1 ? FindStraggler(c.analysis.job()) : std::nullopt;
+  if (!late || late->lateness < ranks[late->rank]->WallTime() / 100) return {};
   const RankWaits& waits = c.analysis.job().waits()[late->rank];
-  const int64_t rank = scopes[late->rank].trace().rank;
+  const int64_t rank = ranks[late->rank]->rank;
   const Excess* top = late->excesses.empty() ? nullptr : &late->excesses.front();
   if (top != nullptr && top->own - top->peers < late->unexplained) top = nullptr;
   Finding finding{

@@ -11,10 +11,10 @@ namespace tracegraph {
 
 namespace {
 
-const ReportedTotals& ReportedFor(const Trace& trace, const StepList& list, const Step& step) {
-  static const auto* const kNone = new ReportedTotals;
+const NamedTotals& ReportedFor(const Trace& trace, const StepList& list, const Step& step) {
+  static const auto* const kNone = new NamedTotals;
   const bool everything = list.mode == schema::Mode::kWhole && step.owns.Encloses(trace.extent);
-  return everything || trace.reported.beside || trace.digest ? trace.reported : *kNone;
+  return everything || trace.reported_beside ? trace.reported : *kNone;
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ class ScopeBuilder {
       const PathId parent = probe_path.parent ? scope_.probe_paths_[probe_path.parent] : Paths::kRoot;
       scope_.probe_paths_.Add(paths_.Child(parent, paths_.Intern(trace_.names[probe_path.name])));
     }
-    if (scope_.reported().beside) return;
+    if (trace_.reported_beside) return;
     for (const auto& [name, range] : scope_.reported().ranges)
       scope_.reported_spans_.emplace_back(TopLevel(name), range.time);
   }

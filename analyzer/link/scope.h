@@ -57,7 +57,7 @@ class Scope {
   PathId PathOf(const Origin& origin) const;
 
   // Totals without events, where they stand for these steps: in a whole recording, or beside a trace. Else empty.
-  const ReportedTotals& reported() const { return *reported_; }
+  const NamedTotals& reported() const { return *reported_; }
 
   // Their ranges, where the trace has no spans of its own.
   const std::vector<std::pair<PathId, Stats>>& reported_spans() const { return reported_spans_; }
@@ -87,7 +87,7 @@ class Scope {
 
   std::shared_ptr<const StepIndex> index_;
   const Trace* trace_;
-  const ReportedTotals* reported_;
+  const NamedTotals* reported_;
   std::vector<std::pair<PathId, Stats>> reported_spans_;
   std::span<const Step> steps_;
   IntervalSet windows_;

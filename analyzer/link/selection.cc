@@ -1,72 +1,109 @@
 #include "analyzer/link/selection.h"
 
-#include <utility>
+#include <spdlog/fmt/fmt.h>
 
+#include <algorithm>
+
+#include "analyzer/base/error.h"
 #include "analyzer/base/format.h"
+#include "schema/options.h"
+#include "schema/text.h"
 
 namespace tracegraph {
 namespace {
 
-absl::Status AddScope(std::shared_ptr<const StepIndex> index, const schema::StepChoice& choice, Selection& selection) {
-  const std::optional<Digest>& digest = index->trace().digest;
-  TG_ASSIGN_OR_RETURN(const std::span<const Step> chosen, digest
-                                                              ? ChooseSteps(index->list(), digest->first, digest->count)
-                                                              : ChooseSteps(index->list(), choice.step, choice.steps));
-  selection.scopes.emplace_back(std::move(index), chosen, selection.paths);
+// The scopes must not move once ranks point to them.
+Selection EmptySelection(const Run& run, const schema::StepChoice& choice, std::optional<int64_t> only_rank) {
+  Selection selection;
+  selection.run = &run;
+  selection.scopes.reserve(run.traces.size());
+  selection.choice = selection.followed = choice;
+  selection.only_rank = only_rank;
+  return selection;
+}
+
+absl::Status AddScope(std::shared_ptr<const StepIndex> index, Selection& selection) {
+  TG_ASSIGN_OR_RETURN(const std::span<const Step> chosen,
+                      ChooseSteps(index->list(), selection.followed.step, selection.followed.steps));
+  selection.ranks.push_back({.scope = &selection.scopes.emplace_back(std::move(index), chosen, selection.paths)});
   return absl::OkStatus();
 }
 
-absl::Status AddRank(const Trace& trace, schema::StepChoice& choice, Selection& selection) {
-  TG_ASSIGN_OR_RETURN(StepList found, FindSteps(trace, choice));
-  TG_RETURN_IF_ERROR(AddScope(std::make_shared<StepIndex>(trace, std::move(found)), choice, selection));
-  const StepList& list = selection.scopes.back().list();
-  // A conventional name is looked for again on each rank, since a prefix before its "/" may differ.
+// A conventional name is looked for again on each rank, since a prefix before its "/" may differ.
+void Follow(const StepList& list, int64_t first, schema::StepChoice& choice) {
   if (list.basis != StepBasis::kConventionalName) {
     choice.mode = list.mode;
     choice.marker = list.marker;
   }
-  choice.step = selection.scopes.back().steps().front().number;
+  choice.step = first;
+}
+
+absl::Status AddRank(const Trace& trace, Selection& selection) {
+  TG_ASSIGN_OR_RETURN(StepList found, FindSteps(trace, selection.followed));
+  TG_RETURN_IF_ERROR(AddScope(std::make_shared<StepIndex>(trace, std::move(found)), selection));
+  Follow(selection.scopes.back().list(), selection.scopes.back().steps().front().number, selection.followed);
   return absl::OkStatus();
+}
+
+// A digest holds the steps that it was made of, and no others.
+absl::Status AddRank(const Digest& digest, Selection& selection) {
+  const schema::StepChoice& choice = selection.followed;
+  const StepList& list = digest.list;
+  const bool same = choice.mode == schema::Mode::kAuto || (choice.mode == list.mode && choice.marker == list.marker);
+  if (!same || choice.step.value_or(digest.first) != digest.first ||
+      (choice.steps > 1 && choice.steps != digest.count)) {
+    return InputError("no_such_update",
+                      fmt::format("{}: this digest was made of update {}, with {}", digest.provenance.file,
+                                  digest.first, schema::Printable(schema::SelectionFlags(list.mode, list.marker))));
+  }
+  TG_RETURN_IF_ERROR(ChooseSteps(list, digest.first, digest.count).status());
+  selection.ranks.push_back({.digest = &digest});
+  Follow(list, digest.first, selection.followed);
+  return absl::OkStatus();
+}
+
+void CountLeftOut(size_t tried, Selection& selection) {
+  selection.gaps.Count(gap::kRankLacksUpdate, static_cast<int64_t>(tried - selection.ranks.size()), "rank",
+                       "left out, without the chosen update");
 }
 
 }  // namespace
 
 absl::StatusOr<Selection> SelectSteps(const Run& run, const schema::StepChoice& choice,
                                       std::optional<int64_t> only_rank) {
-  Selection selection{.run = &run, .choice = choice, .only_rank = only_rank};
-  selection.followed = choice;
+  Selection selection = EmptySelection(run, choice, only_rank);
   absl::Status first_error;
-  int64_t lacking = 0;
-  for (const Trace& trace : run.ranks) {
-    if (only_rank && trace.rank != *only_rank) continue;
-    const absl::Status status = AddRank(trace, selection.followed, selection);
-    first_error.Update(status);
-    if (!status.ok()) ++lacking;
+  size_t tried = 0;
+  const auto add = [&](const auto& rank) {
+    if (rank.rank != only_rank.value_or(rank.rank)) return;
+    ++tried;
+    first_error.Update(AddRank(rank, selection));
+  };
+  auto digest = run.digests.begin();
+  for (const Trace& trace : run.traces) {
+    for (; digest != run.digests.end() && digest->rank < trace.rank; ++digest) add(*digest);
+    add(trace);
   }
-  if (selection.scopes.empty() && first_error.ok()) {
-    return InputError("no_such_rank",
-                      fmt::format("the input has no rank {}; its ranks go from {} to {}", only_rank.value_or(0),
-                                  run.ranks.front().rank, run.ranks.back().rank));
+  std::for_each(digest, run.digests.end(), add);
+  if (tried == 0) {
+    const std::vector<int64_t> numbers = run.RankNumbers();
+    return InputError("no_such_rank", fmt::format("the input has no rank {}; its ranks go from {} to {}",
+                                                  only_rank.value_or(0), numbers.front(), numbers.back()));
   }
-  if (selection.scopes.empty()) return first_error;
-  selection.gaps.Count(gap::kRankLacksUpdate, lacking, "rank", "left out, without the chosen update");
+  if (selection.ranks.empty()) return first_error;
+  CountLeftOut(tried, selection);
   return selection;
 }
 
 absl::StatusOr<Selection> Reselect(const Selection& selection, int64_t first, int64_t count) {
-  Selection other{.run = selection.run,
-                  .choice = selection.choice,
-                  .only_rank = selection.only_rank,
-                  .followed = selection.followed};
+  Selection other = EmptySelection(*selection.run, selection.choice, selection.only_rank);
+  other.followed = selection.followed;
   other.choice.step = other.followed.step = first;
   other.choice.steps = other.followed.steps = count;
   absl::Status first_error;
-  for (const Scope& scope : selection.scopes) {
-    if (!scope.trace().digest) first_error.Update(AddScope(scope.shared_index(), other.choice, other));
-  }
-  if (other.scopes.empty()) return first_error;
-  other.gaps.Count(gap::kRankLacksUpdate, std::ssize(selection.scopes) - std::ssize(other.scopes), "rank",
-                   "left out, without the chosen update");
+  for (const Scope& scope : selection.scopes) first_error.Update(AddScope(scope.shared_index(), other));
+  if (other.ranks.empty()) return first_error;
+  CountLeftOut(selection.ranks.size(), other);
   return other;
 }
 

@@ -14,11 +14,22 @@
 
 namespace tracegraph {
 
+// One of the two is null.
+struct SelectedRank {
+  const Scope* scope = nullptr;
+  const Digest* digest = nullptr;
+};
+
 struct Selection {
+  Selection() = default;
+  Selection(Selection&&) = default;  // A copy's ranks would point into the original.
+  Selection& operator=(Selection&&) = default;
+
   const Run* run = nullptr;
   Paths paths;
-  std::vector<Scope> scopes;  // One for each rank that has the chosen steps; never empty.
-  schema::StepChoice choice;  // These two as they were asked for.
+  std::vector<SelectedRank> ranks;  // Those that have the chosen steps, in order; never empty.
+  std::vector<Scope> scopes;        // Those of them whose events are at hand. Empty if all are digests.
+  schema::StepChoice choice;        // These two as they were asked for.
   std::optional<int64_t> only_rank;
   schema::StepChoice followed;  // What chooses the same steps on another rank.
   Gaps gaps;
@@ -28,7 +39,8 @@ struct Selection {
 absl::StatusOr<Selection> SelectSteps(const Run& run, const schema::StepChoice& choice,
                                       std::optional<int64_t> only_rank);
 
-// The same ranks with other steps chosen. Their steps are not looked for again.
+// The ranks that have events, of which there must be one, with other steps chosen. Their steps are not looked for
+// again.
 absl::StatusOr<Selection> Reselect(const Selection& selection, int64_t first, int64_t count);
 
 }  // namespace tracegraph

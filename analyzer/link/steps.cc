@@ -243,25 +243,9 @@ int64_t TypicalNumber(std::vector<const Step*> candidates, int64_t count) {
   return std::clamp(candidates[(candidates.size() - 1) / 2]->number - ((count - 1) / 2), lowest, highest_start);
 }
 
-absl::StatusOr<StepList> DigestedSteps(const Trace& trace, const Digest& digest, const schema::StepChoice& choice) {
-  const bool same = choice.mode == Mode::kAuto || (choice.mode == digest.mode && choice.marker == digest.marker);
-  if (!same || choice.step.value_or(digest.first) != digest.first ||
-      (choice.steps > 1 && choice.steps != digest.count)) {
-    return InputError("no_such_update",
-                      fmt::format("{}: this digest was made of update {}, with {}", trace.provenance.file, digest.first,
-                                  schema::Printable(schema::SelectionFlags(digest.mode, digest.marker))));
-  }
-  StepList list{digest.mode, digest.marker, digest.basis};
-  for (const DigestedStep& each : digest.steps)
-    list.steps.push_back(
-        {.number = each.number, .state = each.state, .host = each.host, .owns = each.host, .window = each.window});
-  return list;
-}
-
 }  // namespace
 
 absl::StatusOr<StepList> FindSteps(const Trace& trace, schema::StepChoice choice) {
-  if (trace.digest) return DigestedSteps(trace, *trace.digest, choice);
   if (trace.capture && choice.after_ns == trace.capture->after_ns) choice.after_ns = 0;
   StepList list{.mode = choice.mode, .marker = choice.marker};
   if (trace.capture && UsesTheLog(*trace.capture, choice)) {

@@ -8,29 +8,11 @@
 #include <vector>
 
 #include "analyzer/base/error.h"
+#include "analyzer/trace/step_list.h"
 #include "analyzer/trace/trace.h"
 #include "schema/selection.h"
 
 namespace tracegraph {
-
-struct Step {
-  int64_t number = 0;
-  schema::StepState state{};
-  Interval host;
-  Interval owns;  // What starts or is launched in here is its own. Wider than `host` at the recording's edges.
-  ThreadId thread;
-  SpanId marker;
-  // Where all its events were recorded: from the later of its host start and the end of earlier device work, to the
-  // later of its host end and the end of its own.
-  std::optional<Interval> window;
-};
-
-struct StepList {
-  schema::Mode mode = schema::Mode::kWhole;  // Never `auto`.
-  std::string marker;
-  StepBasis basis = StepBasis::kFlag;
-  std::vector<Step> steps;  // By number.
-};
 
 // Fails, with the names that would work, if nothing matches the selection.
 absl::StatusOr<StepList> FindSteps(const Trace& trace, schema::StepChoice choice);

@@ -95,8 +95,8 @@ bool LooksLikeDigest(std::string_view head) {
   return head.substr(0, head.find_last_not_of(": ", version - 1) + 1).ends_with("\"schema\"");
 }
 
-absl::StatusOr<std::vector<Trace>> ReadDigests(Input& input) {
-  std::vector<Trace> traces;
+absl::StatusOr<std::vector<Digest>> ReadDigests(Input& input) {
+  std::vector<Digest> digests;
   simdjson::dom::parser parser;
   while (const std::optional<std::string_view> line = input.NextLine()) {
     if (line->find_first_not_of(" \t") == std::string_view::npos) continue;
@@ -110,32 +110,22 @@ absl::StatusOr<std::vector<Trace>> ReadDigests(Input& input) {
       return malformed("not a whole digest, which is one line of JSON");
     if (version != kDigestSchema)
       return InputError("unsupported_version", Quote(version) + " is from a later tracegraph", input.line());
-    Digest digest;
+    StoredDigest digest;
     std::string bad;
     FieldReader fields(object, bad);
     Describe(digest, fields);
     if (bad.empty() && (digest.steps.empty() || digest.count < 1)) bad = "updates";
     if (!bad.empty()) return malformed(fmt::format("the digest's {} is not in its form", Quote(bad)));
-    traces.push_back(TraceOf(std::move(digest)));
+    digests.push_back(FromStored(std::move(digest)));
   }
   TG_RETURN_IF_ERROR(input.error());
   if (input.cut()) return InputError(fault::kTruncatedInput, input.CutMessage());
-  return traces;
-}
-
-Trace TraceOf(Digest digest) {
-  Trace trace{.provenance = digest.provenance, .device_tracing = digest.device_tracing};
-  for (std::string& name : digest.gpus) trace.devices[std::ssize(trace.devices)].name = std::move(name);
-  for (DigestedTotal& kernel : std::exchange(digest.kernels, {}))
-    trace.reported.kernels[std::move(kernel.name)] = kernel.time;
-  for (Gap& gap : std::exchange(digest.gaps, {})) trace.gaps.Add(std::move(gap));
-  trace.digest = std::move(digest);
-  return trace;
+  return digests;
 }
 
 const Format kDigestFormat{.looks_like = LooksLikeDigest,
                            .read = [](const OpenFile& file, FileContents& contents) -> absl::Status {
-                             TG_ASSIGN_OR_RETURN(contents.traces, ReadDigests(file.input));
+                             TG_ASSIGN_OR_RETURN(contents.digests, ReadDigests(file.input));
                              return absl::OkStatus();
                            }};
 

@@ -10,9 +10,6 @@
 namespace tracegraph {
 
 bool LooksLikeDigest(std::string_view head);
-absl::StatusOr<std::vector<Trace>> ReadDigests(Input& input);
-
-// A trace with no events, which stands for the digested one.
-Trace TraceOf(Digest digest);
+absl::StatusOr<std::vector<Digest>> ReadDigests(Input& input);
 
 }  // namespace tracegraph

@@ -24,6 +24,7 @@ struct OpenFile {
 // Where a reader puts what it finds.
 struct FileContents {
   std::vector<Trace> traces;
+  std::vector<Digest> digests;
   nsight::Reports& reports;  // Those of a whole folder, since several files make one recording.
 };
 

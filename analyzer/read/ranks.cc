@@ -9,14 +9,21 @@
 namespace tracegraph {
 
 absl::Status AssignRanks(Run& run) {
+  std::vector<std::pair<const Provenance*, int64_t*>> processes;  // In the order in which they were read.
+  processes.reserve(run.size());
+  for (Trace& trace : run.traces) processes.emplace_back(&trace.provenance, &trace.rank);
+  for (Digest& digest : run.digests) processes.emplace_back(&digest.provenance, &digest.rank);
+  std::ranges::inplace_merge(processes, processes.begin() + std::ssize(run.traces), {},
+                             [](const auto& process) { return std::string_view(process.first->file); });
+
   std::map<int64_t, const Provenance*> by_rank;
   int64_t world_size = 0;
   const auto both = [](const Provenance& a, const Provenance& b) {
     return schema::Printable(a.file + " and " + b.file);
   };
-  for (const Trace& trace : run.ranks) {
-    const Provenance& provenance = trace.provenance;
-    if (const Provenance& first = run.ranks.front().provenance;
+  for (const auto& process : processes) {
+    const Provenance& provenance = *process.first;
+    if (const Provenance& first = *processes.front().first;
         provenance.job != first.job ||
         (provenance.world_size && first.world_size && provenance.world_size != first.world_size) ||
         (provenance.format == "tracegraph") != (first.format == "tracegraph")) {
@@ -32,9 +39,10 @@ absl::Status AssignRanks(Run& run) {
   }
 
   int64_t next = by_rank.empty() ? 0 : std::min(by_rank.rbegin()->first, kLargestTime) + 1;
-  for (Trace& trace : run.ranks) trace.rank = trace.provenance.rank ? *trace.provenance.rank : next++;
-  std::ranges::sort(run.ranks, {}, &Trace::rank);
-  run.gaps.Count(gap::kMissingRanks, std::max<int64_t>(0, world_size - std::ssize(run.ranks)), "rank",
+  for (const auto& [provenance, rank] : processes) *rank = provenance->rank ? *provenance->rank : next++;
+  std::ranges::sort(run.traces, {}, &Trace::rank);
+  std::ranges::sort(run.digests, {}, &Digest::rank);
+  run.gaps.Count(gap::kMissingRanks, std::max<int64_t>(0, world_size - std::ssize(processes)), "rank",
                  fmt::format("of {} not in the input", world_size));
   return absl::OkStatus();
 }

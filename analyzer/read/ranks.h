@@ -6,8 +6,8 @@
 
 namespace tracegraph {
 
-// Gives each trace its rank and sorts by it. Traces that record none are numbered after the others, in the order read.
-// Traces of different jobs, or two of one rank, are an error; missing ranks are a gap.
+// Gives each trace and digest its rank, and sorts by it. Those that record none are numbered after the others, in the
+// order read. Traces of different jobs, or two of one rank, are an error; missing ranks are a gap.
 absl::Status AssignRanks(Run& run);
 
 }  // namespace tracegraph

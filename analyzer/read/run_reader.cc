@@ -91,6 +91,14 @@ void RedactProvenance(Provenance& provenance) {
   provenance.had_credentials = command != provenance.command || tags != provenance.tags;
 }
 
+void AttachReports(const std::vector<Trace>& recording, Run& run) {
+  if (run.traces.empty()) {
+    run.gaps.Add(gap::kDigest, "the Nsight reports are left out, since digests have no ranges to match them with");
+  } else {
+    nsight::AttachTotals(recording, run.traces.front());
+  }
+}
+
 // Sorted, and without what is hidden.
 struct Listing {
   explicit Listing(const fs::path& folder) {
@@ -136,16 +144,16 @@ class Collector {
   // Reports that share a folder with a trace go beside it; alone, they are the run.
   Run Finish() && {
     std::ranges::copy(reports_.files, std::back_inserter(run_.files));
-    if (run_.ranks.empty()) {
+    if (run_.size() == 0) {
       Add(reports_.files.front(), nsight::TracesOf(reports_));
     } else if (!reports_.tables.empty()) {
-      nsight::AttachTotals(nsight::TracesOf(reports_), run_.ranks.front());
+      AttachReports(nsight::TracesOf(reports_), run_);
     }
     return std::move(run_);
   }
 
  private:
-  bool empty() const { return run_.ranks.empty() && reports_.files.empty(); }
+  bool empty() const { return run_.size() == 0 && reports_.files.empty(); }
 
   void Add(const std::string& path, std::vector<Trace> traces) {
     // The processes of one Nsight recording are on one clock.
@@ -153,13 +161,11 @@ class Collector {
     for (const Trace& trace : traces)
       clock += fmt::format(" {}/{}", trace.provenance.pid.value_or(0), trace.calls.size());
     for (Trace& trace : traces) {
-      if (traces.size() > 1 && trace.provenance.format.starts_with("nsight") && !trace.digest)
-        trace.provenance.clock = clock;
+      if (traces.size() > 1 && trace.provenance.format.starts_with("nsight")) trace.provenance.clock = clock;
       trace.provenance.file = Shown(path);
       DecodeProbes(trace);
       RedactProvenance(trace.provenance);
-      if (trace.digest) RedactProvenance(trace.digest->provenance);
-      run_.ranks.push_back(std::move(trace));
+      run_.traces.push_back(std::move(trace));
     }
     run_.files.push_back(path);
   }
@@ -176,6 +182,11 @@ class Collector {
     if (format == nullptr) return Foreign(input);
     FileContents contents{.reports = reports_};
     TG_RETURN_IF_ERROR(format->read({path, input, options_}, contents));
+    for (Digest& digest : contents.digests) {
+      digest.provenance.file = Shown(path);
+      RedactProvenance(digest.provenance);
+      run_.digests.push_back(std::move(digest));
+    }
     if (format->nsight != NsightForm::kStats) Add(path, std::move(contents.traces));
     return absl::OkStatus();
   }
@@ -247,11 +258,11 @@ absl::StatusOr<Run> ReadRun(const std::string& path, const ReadOptions& options)
   TG_RETURN_IF_ERROR(AssignRanks(run));
   if (options.nsight_dir.empty()) return run;
   TG_ASSIGN_OR_RETURN(const Run beside, Collect(options.nsight_dir, options));
-  if (!beside.ranks.front().provenance.format.starts_with("nsight")) {
+  if (beside.traces.empty() || !beside.traces.front().provenance.format.starts_with("nsight")) {
     return InputError(kUnknownFormat,
                       Shown(options.nsight_dir) + ": --nsight-dir takes Nsight Systems' reports or export");
   }
-  nsight::AttachTotals(beside.ranks, run.ranks.front());
+  AttachReports(beside.traces, run);
   std::ranges::copy(beside.files, std::back_inserter(run.files));
   return run;
 }

@@ -5,8 +5,8 @@
 
 namespace tracegraph {
 
-// Of one of the analysis's scopes. `follow` is left empty.
-Digest DigestOf(const Analysis& analysis, size_t scope);
+// Of the selection's rank in that place. `follow` is left empty.
+Digest DigestOf(const Analysis& analysis, size_t rank);
 
 // One line of JSON.
 std::string DigestText(Digest digest);

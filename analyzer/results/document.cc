@@ -12,10 +12,7 @@ void Declare(FieldList<ChosenSteps>& f) {
   f.Add("update_count", &ChosenSteps::count, "How many steps were analysed. Counts and times are summed over them.");
 }
 
-ChosenSteps ChosenStepsOf(const Selection& selection) {
-  const std::span<const Step> steps = selection.scopes.front().steps();
-  return {steps.front().number, std::ssize(steps)};
-}
+ChosenSteps ChosenStepsOf(const Analysis& analysis) { return {analysis.lead().first, analysis.lead().count}; }
 
 void Declare(FieldList<Gap>& f) {
   f.Add("code", &Gap::code, "A stable name for what is missing. The manual lists them.");
@@ -28,17 +25,6 @@ std::vector<Gap> ShownGaps(std::vector<Gap> gaps) {
   constexpr size_t kLongestCode = 64;
   for (Gap& gap : gaps) gap.code = Shorten(gap.code, kLongestCode);
   return gaps;
-}
-
-bool IsSimulated(const Selection& selection) {
-  return std::ranges::any_of(selection.scopes, [](const Scope& scope) { return scope.trace().provenance.simulated; });
-}
-
-bool HasAttribution(const Selection& selection) {
-  return std::ranges::any_of(selection.scopes, [](const Scope& scope) {
-    const Trace& trace = scope.trace();
-    return trace.device_tracing && !trace.digest && (trace.ops.empty() || !trace.calls.empty());
-  });
 }
 
 NamedValues AttributeValues(const Trace& trace, const Span& span) {

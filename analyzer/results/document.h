@@ -6,8 +6,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "analyzer/analysis/analysis.h"
 #include "analyzer/base/fields.h"
-#include "analyzer/link/selection.h"
 
 namespace tracegraph {
 
@@ -43,7 +43,7 @@ struct ChosenSteps {
   int64_t count = 0;
 };
 void Declare(FieldList<ChosenSteps>& f);
-ChosenSteps ChosenStepsOf(const Selection& selection);
+ChosenSteps ChosenStepsOf(const Analysis& analysis);
 
 enum class StepMeasure : uint8_t { kHost, kWall };
 constexpr auto EnumNames(StepMeasure /*tag*/) { return schema::Names("host", "wall"); }
@@ -59,11 +59,6 @@ void Declare(FieldList<Gap>& f);
 
 // With codes of bounded length, since a dump may bring its own.
 std::vector<Gap> ShownGaps(std::vector<Gap> gaps);
-
-bool IsSimulated(const Selection& selection);
-
-// Whether it is known which span launched what. That takes both device work and the calls.
-bool HasAttribution(const Selection& selection);
 
 // Payloads, shapes and `emit_nvtx` suffixes.
 NamedValues AttributeValues(const Trace& trace, const Span& span);

@@ -13,7 +13,7 @@ constexpr size_t kMostCategories = 10;
 constexpr size_t kLongestCategory = 32;
 
 // The peak of a rank's fullest device or, for a program on the CPU, of its tensors there.
-std::pair<std::optional<int64_t>, std::optional<int64_t>> PeakAndDevice(const MemoryUse& use) {
+std::pair<std::optional<int64_t>, std::optional<int64_t>> PeakAndDevice(const MemoryPeaks& use) {
   if (use.device_peaks.empty())
     return {use.measure == MemoryMeasure::kTensor ? use.host_peak : std::nullopt, std::nullopt};
   const auto fullest = std::ranges::max_element(use.device_peaks, {}, [](const auto& entry) { return entry.second; });
@@ -27,12 +27,13 @@ bool IsIn(const MemoryEvent& event, std::optional<int64_t> device) {
 
 // It sums to the peak. An allocator's own totals include memory from before the recording.
 std::vector<LiveBytes> LiveAtPeak(const Analysis& analysis, size_t rank) {
-  const MemoryUse& use = analysis.memory()[rank];
-  const auto [peak, device] = PeakAndDevice(use);
+  const auto [peak, device] = PeakAndDevice(analysis.profiles()[rank]->memory);
   std::map<std::string_view, int64_t> bytes;
-  for (const Allocation& each : use.allocations) {
-    if (each.live_at_peak && IsIn(each.event(), device))
-      bytes[analysis.CategoryOf(analysis.selection().scopes[rank].trace(), each)] += each.event().bytes;
+  if (const Scope* scope = analysis.selection().ranks[rank].scope) {
+    for (const Allocation& each : analysis.MemoryOf(*scope).allocations) {
+      if (each.live_at_peak && IsIn(each.event(), device))
+        bytes[analysis.CategoryOf(scope->trace(), each)] += each.event().bytes;
+    }
   }
   bytes.erase("other");
   std::vector<std::pair<std::string_view, int64_t>> sorted(bytes.begin(), bytes.end());
@@ -76,21 +77,22 @@ void Declare(FieldList<MemoryFigures>& f) {
 }
 
 MemoryFigures MemoryFiguresOf(const Analysis& analysis) {
-  const std::vector<MemoryUse>& ranks = analysis.memory();
+  const std::vector<const RankProfile*>& ranks = analysis.profiles();
   MemoryFigures most;
-  for (const MemoryUse& use : ranks) most.measure = std::max(most.measure, use.measure);
+  for (const RankProfile* rank : ranks) most.measure = std::max(most.measure, rank->memory.measure);
   size_t fullest = 0;
-  for (const MemoryUse& use : ranks) {
+  for (size_t i = 0; i < ranks.size(); ++i) {
+    const MemoryPeaks& use = ranks[i]->memory;
     most.pool_peak_bytes = std::max(most.pool_peak_bytes, use.pool_peak);
     most.driver_peak_bytes = std::max(most.driver_peak_bytes, use.driver_peak);
     if (use.reserve) {
       most.reserved_bytes = std::max(most.reserved_bytes.value_or(0), use.reserve->reserved_bytes);
       most.allocator_peak_bytes = std::max(most.allocator_peak_bytes, use.reserve->peak_bytes);
     }
-    if (use.measure ? use.measure != most.measure : use.allocations.empty()) continue;
+    if (use.measure ? use.measure != most.measure : !use.followed) continue;
     if (const std::optional<int64_t> peak = PeakAndDevice(use).first; peak > most.peak_bytes) {
       most.peak_bytes = peak;
-      fullest = static_cast<size_t>(&use - ranks.data());
+      fullest = i;
     }
     most.host_peak_bytes = std::max(most.host_peak_bytes, use.host_peak);
     most.outliving_bytes = most.outliving_bytes.value_or(0) + use.outliving_bytes;
@@ -107,6 +109,7 @@ void Declare(FieldList<MemoryCurve>& f) {
 }
 
 std::optional<MemoryCurve> MemoryCurveOf(const Analysis& analysis, size_t most) {
+  if (analysis.memory().empty()) return {};
   const MemoryUse& use = *std::ranges::max_element(
       analysis.memory(), {}, [](const MemoryUse& each) { return std::pair(each.measure, PeakAndDevice(each).first); });
   const std::optional<int64_t> device = PeakAndDevice(use).second;

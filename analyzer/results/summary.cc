@@ -106,20 +106,19 @@ class SummaryBuilder {
 
   Summary Build(const Bounds& bounds) {
     bounds_ = bounds;
-    const Selection& selection = analysis_.selection();
     const Diagnosis& diagnosis = analysis_.diagnosis();
-    Summary summary{.provenance = ProvenanceOf(selection, bounds),
-                    .health = HealthOf(selection),
-                    .steps = StepsSummaryOf(selection, bounds),
+    Summary summary{.provenance = ProvenanceOf(analysis_, bounds),
+                    .health = HealthOf(analysis_),
+                    .steps = StepsSummaryOf(analysis_, bounds),
                     .totals = totals_,
                     .devices = First(devices_, RankSummaryRequest{}),
                     .memory = MemoryFiguresOf(analysis_),
                     .findings = TopFindings(),
                     .coverage = {diagnosis.coverage.begin(), diagnosis.coverage.end()},
                     .gaps = First(ShownGaps(diagnosis.gaps), QueryRequest{"coverage"})};
-    if (selection.scopes.size() > 1) summary.cross_rank_uncertainty_ns = analysis_.job().uncertainty();
+    if (analysis_.profiles().size() > 1) summary.cross_rank_uncertainty_ns = analysis_.job().uncertainty();
     ShortenTexts(summary.coverage, bounds.text);
-    Fill(summary, SummarySections(selection.scopes.front().trace().has_timeline));
+    Fill(summary, SummarySections(analysis_.lead().has_timeline));
     for (const FollowUp& follow_up : Next(summary)) summary.next.push_back(Command(follow_up));
     for (const DeviceRow& device : summary.devices.rows) {
       if (!device.placed) continue;
@@ -148,8 +147,7 @@ class SummaryBuilder {
       return next;
     }
     const bool has_kernels = !summary.kernels.rows.empty();
-    if (!summary.spans.rows.empty() && (HasAttribution(analysis_.selection()) || !has_kernels))
-      return {QueryRequest{"tree"}};
+    if (!summary.spans.rows.empty() && (analysis_.attributed() || !has_kernels)) return {QueryRequest{"tree"}};
     return {QueryRequest{has_kernels ? "kernels" : "api"}};
   }
 

@@ -35,21 +35,21 @@ void Declare(FieldList<RunProvenance>& f) {
   f.Add("busy_threads", &P::busy_threads, "How many were running or ready to, on average, around the capture.");
 }
 
-RunProvenance ProvenanceOf(const Selection& selection, const Bounds& bounds) {
-  RunProvenance run{selection.scopes.front().trace().provenance};
+RunProvenance ProvenanceOf(const Analysis& analysis, const Bounds& bounds) {
+  RunProvenance run{analysis.lead().provenance};
   std::set<std::string> gpus;
-  for (const Scope& scope : selection.scopes) {
-    for (const auto& [id, device] : scope.trace().devices) {
-      if (!device.name.empty() && gpus.size() < bounds.rows) gpus.insert(device.name);
+  for (const RankProfile* rank : analysis.profiles()) {
+    for (const std::string& model : rank->gpus) {
+      if (gpus.size() < bounds.rows) gpus.insert(model);
     }
   }
   run.gpus.assign(gpus.begin(), gpus.end());
   for (const auto& [key, value] : run.tags | std::views::take(bounds.items))
     run.shown_tags.push_back({Shorten(key, bounds.text), Value(value)});
-  run.simulated = IsSimulated(selection);
+  run.simulated = analysis.simulated();
   run.command_line = If(!run.command.empty(), schema::ShellJoin(run.command));
   if (run.base_ns) run.base = std::to_string(*run.base_ns);
-  run.processes = std::ssize(selection.scopes);
+  run.processes = std::ssize(analysis.profiles());
   if (run.processes > 1) run.rank = run.pid = std::nullopt;
   ShortenTexts(run, 2 * bounds.text);
   return run;
@@ -66,10 +66,10 @@ void Declare(FieldList<Health>& f) {
   f.Add("errors", &Health::errors, "What was wrong with it.");
 }
 
-Health HealthOf(const Selection& selection) {
+Health HealthOf(const Analysis& analysis) {
   Faults faults;
-  for (const Scope& scope : selection.scopes) {
-    for (const Fault& fault : scope.trace().faults.all()) faults.Add(fault);
+  for (const RankProfile* rank : analysis.profiles()) {
+    for (const Fault& fault : rank->faults.all()) faults.Add(fault);
   }
   return {faults.all()};
 }
@@ -104,18 +104,18 @@ void Declare(FieldList<StepsSummary>& f) {
         "How much longer the captured step took than their median.");
 }
 
-StepsSummary StepsSummaryOf(const Selection& selection, const Bounds& bounds) {
-  const StepList& list = selection.scopes.front().list();
-  const std::span<const Step> chosen = selection.scopes.front().steps();
+StepsSummary StepsSummaryOf(const Analysis& analysis, const Bounds& bounds) {
+  const StepList& list = analysis.lead().list;
+  const std::span<const Step> chosen = analysis.lead().chosen();
   const int64_t recorded = std::ranges::count_if(list.steps, [](const Step& step) { return step.window.has_value(); });
   StepsSummary steps{.count = std::ssize(list.steps),
-                     .chosen = ChosenStepsOf(selection),
+                     .chosen = ChosenStepsOf(analysis),
                      .state = chosen.back().state,
                      .mode = list.mode,
                      .marker = NonEmpty(Shorten(list.marker, bounds.text)),
                      .basis = list.basis,
-                     .typical = !selection.choice.step && recorded > std::ssize(chosen),
-                     .probed = ProbedNumber(selection.scopes.front().trace()),
+                     .typical = !analysis.selection().choice.step && recorded > std::ssize(chosen),
+                     .probed = analysis.probed_step(),
                      .sample = SampleSteps(list)};
   if (steps.sample && steps.sample->host_only && steps.sample->median > 0 &&
       steps.state != schema::StepState::kPartial) {

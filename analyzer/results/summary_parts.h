@@ -28,7 +28,7 @@ struct RunProvenance : Provenance {
   std::vector<std::string> gpus;
 };
 void Declare(FieldList<RunProvenance>& f);
-RunProvenance ProvenanceOf(const Selection& selection, const Bounds& bounds);
+RunProvenance ProvenanceOf(const Analysis& analysis, const Bounds& bounds);
 
 struct Health {
   bool valid() const { return errors.empty(); }
@@ -37,7 +37,7 @@ struct Health {
 };
 void Declare(FieldList<Fault>& f);
 void Declare(FieldList<Health>& f);
-Health HealthOf(const Selection& selection);
+Health HealthOf(const Analysis& analysis);
 
 struct StepsSummary {
   int64_t count = 0;
@@ -53,6 +53,6 @@ struct StepsSummary {
 };
 void Declare(FieldList<StepSample>& f);
 void Declare(FieldList<StepsSummary>& f);
-StepsSummary StepsSummaryOf(const Selection& selection, const Bounds& bounds);
+StepsSummary StepsSummaryOf(const Analysis& analysis, const Bounds& bounds);
 
 }  // namespace tracegraph

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analyzer/analysis/breakdown.h"
 #include "analyzer/results/memory_figures.h"
 
 namespace tracegraph {
@@ -24,50 +23,42 @@ void Declare(FieldList<Totals>& f) {
 }
 
 Totals TotalsOf(const Analysis& analysis) {
-  const Selection& selection = analysis.selection();
-  Nanos wall = 0;
   Nanos host = 0;
   int64_t spans = 0;
   int64_t calls = 0;
-  WorkTotals work;
+  Stats kernels;
+  Stats copies;
+  Stats fills;
+  Stats graphs;
   bool traced = false;
-  bool copies_reported = false;
-  for (const Scope& scope : selection.scopes) {
+  for (const RankProfile* rank : analysis.profiles()) {
     Nanos own_host = 0;
-    for (const Step& step : scope.steps()) own_host += step.host.length();
+    for (const Step& step : rank->chosen()) own_host = SaturatingSum(own_host, step.host.length());
     host = std::max(host, own_host);
-    wall = std::max(wall, scope.windows().length());
-    spans += std::ssize(scope.spans());
-    calls += std::ssize(scope.calls());
-    for (const OpId id : scope.ops()) work.Add(scope.trace().ops[id]);
-    for (const auto& [path, stats] : scope.reported_spans()) spans = SaturatingSum(spans, stats.count);
-    for (const auto& [name, stats] : scope.reported().calls) calls = SaturatingSum(calls, stats.count);
-    work.Add(scope.reported());
-    if (const std::optional<Digest>& digest = scope.trace().digest) {
-      spans = SaturatingSum(spans, digest->spans);
-      calls = SaturatingSum(calls, digest->calls);
-      work.Add(WorkTotals{0, 0, digest->copies.count, digest->copies.total, digest->fills.count, digest->fills.total,
-                          digest->graphs.count, digest->graphs.total});
-    }
-    traced |= scope.trace().device_tracing;
-    copies_reported |= !scope.reported().copies.empty();
+    spans = SaturatingSum(spans, rank->spans);
+    calls = SaturatingSum(calls, rank->calls);
+    copies.Add(rank->copies);
+    fills.Add(rank->fills);
+    graphs.Add(rank->graphs);
+    traced |= rank->device_tracing;
   }
-  const Trace& first = selection.scopes.front().trace();
-  const bool kernels = traced || work.kernels > 0;
-  const bool copies = traced || copies_reported;
-  const bool graphs = traced && first.provenance.format != "nsight_reports";
-  return {.wall_ns = If(first.has_timeline, wall),
-          .host_ns = If(first.host_extent || first.digest, host),
-          .spans = If(first.has_timeline || spans > 0, spans),
-          .calls = If(HasAttribution(selection) || calls > 0, calls),
-          .kernels = If(kernels, work.kernels),
-          .kernel_ns = If(kernels, work.kernel_ns),
-          .copies = If(copies, work.copies),
-          .copy_ns = If(copies, work.copy_ns),
-          .fills = If(copies, work.fills),
-          .fill_ns = If(copies, work.fill_ns),
-          .graphs = If(graphs, work.graphs),
-          .graph_ns = If(graphs, work.graph_ns),
+  for (const auto& [name, kernel] : analysis.by_name().kernels) kernels.Add(kernel.time);
+  const RankProfile& lead = analysis.lead();
+  const bool has_kernels = traced || kernels.count > 0;
+  const bool has_copies = traced || !analysis.by_name().copies.empty();
+  const bool has_graphs = traced && lead.provenance.format != "nsight_reports";  // No report lists whole graphs.
+  return {.wall_ns = If(lead.has_timeline, analysis.WallTime()),
+          .host_ns = If(lead.has_host_times, host),
+          .spans = If(lead.has_timeline || spans > 0, spans),
+          .calls = If(analysis.attributed() || calls > 0, calls),
+          .kernels = If(has_kernels, kernels.count),
+          .kernel_ns = If(has_kernels, kernels.total),
+          .copies = If(has_copies, copies.count),
+          .copy_ns = If(has_copies, copies.total),
+          .fills = If(has_copies, fills.count),
+          .fill_ns = If(has_copies, fills.total),
+          .graphs = If(has_graphs, graphs.count),
+          .graph_ns = If(has_graphs, graphs.total),
           .peak_bytes = MemoryFiguresOf(analysis).peak_bytes};
 }
 
@@ -91,18 +82,15 @@ void Declare(FieldList<DeviceRow>& f) {
 }
 
 std::vector<DeviceRow> DeviceRowsOf(const Analysis& analysis) {
-  const Selection& selection = analysis.selection();
   std::vector<DeviceRow> devices;
-  for (size_t i = 0; i < selection.scopes.size(); ++i) {
-    const std::map<int64_t, int64_t>& peaks = analysis.memory()[i].device_peaks;
+  for (const RankProfile* rank : analysis.profiles()) {
+    const std::map<int64_t, int64_t>& peaks = rank->memory.device_peaks;
     const auto add = [&](const DeviceBreakdown& row, bool placed) {
       const auto peak = peaks.find(row.device);
-      devices.push_back({row, placed, peak != peaks.end() ? std::optional(peak->second) : std::nullopt});
+      devices.push_back({row, rank->rank, placed, peak != peaks.end() ? std::optional(peak->second) : std::nullopt});
     };
-    const Trace& trace = selection.scopes[i].trace();
-    for (const DeviceBreakdown& row : BreakDown(selection.scopes[i])) add(row, /*placed=*/true);
-    for (const UnplacedBusyTime& row : trace.unplaced_busy)
-      add({trace.rank, row.device, row.busy_ns}, /*placed=*/false);
+    for (const DeviceBreakdown& row : rank->devices) add(row, /*placed=*/true);
+    for (const UnplacedBusyTime& row : rank->unplaced_busy) add({row.device, row.busy_ns}, /*placed=*/false);
   }
   return devices;
 }

@@ -29,6 +29,7 @@ void Declare(FieldList<Totals>& f);
 Totals TotalsOf(const Analysis& analysis);
 
 struct DeviceRow : DeviceBreakdown {
+  int64_t rank = 0;
   bool placed = true;  // False where the format gives only the busy time.
   std::optional<int64_t> peak_bytes;
 };

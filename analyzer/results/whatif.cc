@@ -59,11 +59,11 @@ absl::StatusOr<Findings> FindingsFor(const DiagnosedAnalysis& analysis, const st
   return findings;
 }
 
-std::vector<std::string_view> NotModelled(const Selection& selection, const Findings& fixed) {
+std::vector<std::string_view> NotModelled(const Analysis& analysis, const Findings& fixed) {
   std::vector<std::string_view> list = {"contention between kernels that overlap", "changes in clock speed",
                                         "waits that the trace does not show, such as locks",
                                         "overlap with the next update"};
-  if (selection.scopes.size() > 1 || selection.scopes.front().trace().provenance.world_size > 1)
+  if (analysis.profiles().size() > 1 || analysis.lead().provenance.world_size > 1)
     list.emplace_back("waiting for other ranks, outside paired collectives");
   if (std::ranges::count(fixed, "sync_drain", &Finding::code) > 0)
     list.emplace_back("host code that needs the values behind a removed wait");
@@ -104,9 +104,8 @@ void Declare(FieldList<Forecast>& f) {
 absl::StatusOr<Forecast> WhatIf(const DiagnosedAnalysis& analysis, const std::vector<Scaling>& scalings,
                                 const std::vector<std::string>& fixes) {
   const Selection& selection = analysis.selection();
-  Forecast forecast{.simulated = IsSimulated(selection), .steps = ChosenStepsOf(selection), .scales = scalings};
-  Nanos baseline = 0;
-  for (const Scope& scope : selection.scopes) baseline = std::max(baseline, scope.windows().length());
+  Forecast forecast{.simulated = analysis.simulated(), .steps = ChosenStepsOf(analysis), .scales = scalings};
+  Nanos baseline = analysis.WallTime();
 
   Findings fixed;
   if (const TimeModel* model = analysis.model()) {
@@ -126,8 +125,8 @@ absl::StatusOr<Forecast> WhatIf(const DiagnosedAnalysis& analysis, const std::ve
     forecast.bottlenecks = LargestShares(selection.paths, PathOf(after, selection.paths), kBottlenecks);
     ShortenTexts(forecast.bottlenecks, kLongestWhatIfText);
   }
-  forecast.baseline_ns = If(selection.scopes.front().trace().has_timeline, baseline);
-  forecast.not_modelled = NotModelled(selection, fixed);
+  forecast.baseline_ns = If(analysis.lead().has_timeline, baseline);
+  forecast.not_modelled = NotModelled(analysis, fixed);
   forecast.gaps = ShownGaps(AllGaps(analysis));
   return forecast;
 }

@@ -12,6 +12,56 @@ struct WideNumber {
   std::optional<int64_t>& value;
 };
 
+struct StoredStep {
+  int64_t number = 0;
+  schema::StepState state{};
+  Interval host;
+  std::optional<Interval> window;
+};
+
+struct StoredTotal {
+  std::string name;
+  Stats time;
+};
+
+struct StoredMemory {
+  struct Peak {
+    int64_t device = 0;
+    int64_t bytes = 0;
+  };
+  bool of_tensors = false;
+  std::vector<Peak> device_peaks;
+  std::optional<int64_t> host_peak;
+  int64_t outliving_bytes = 0;
+  int64_t freed_older_bytes = 0;
+};
+
+struct StoredDigest {
+  std::vector<std::string> follow;  // The flags that choose the same steps on another rank.
+  Provenance provenance;
+  std::vector<std::string> gpus;
+  bool device_tracing = false;
+  schema::Mode mode{};
+  std::string marker;
+  StepBasis basis{};
+  int64_t first = 0;  // Of the chosen steps.
+  int64_t count = 0;
+  std::vector<StoredStep> steps;
+  int64_t spans = 0;
+  int64_t calls = 0;
+  Stats copies;
+  Stats fills;
+  Stats graphs;
+  std::vector<StoredTotal> kernels;
+  std::vector<DeviceBreakdown> devices;
+  std::optional<StoredMemory> memory;
+  std::vector<Gap> gaps;
+  RankFacts facts;
+};
+
+StoredDigest ToStored(Digest digest);
+Digest FromStored(StoredDigest stored);
+
 void Describe(Interval& x, auto& field) {
   field("start_ns", x.start, "When it began, on the rank's own clock.", Unit::kNs);
   field("end_ns", x.end, "When it ended.", Unit::kNs);
@@ -43,12 +93,12 @@ void Describe(RequestSpan& x, auto& field) {
   field("time", x.time, "The span around the request, or around the work.");
 }
 
-void Describe(DigestedTotal& x, auto& field) {
+void Describe(StoredTotal& x, auto& field) {
   field("name", x.name, "The full name.");
   field("time", x.time, "Its runs in the chosen steps.");
 }
 
-void Describe(DigestedMemory::Peak& x, auto& field) {
+void Describe(StoredMemory::Peak& x, auto& field) {
   field("device", x.device, "The GPU.");
   field("bytes", x.bytes, "The most that was in use on it.", Unit::kBytes);
 }
@@ -73,7 +123,7 @@ void Describe(Provenance& x, auto& field) {
   field("cupti_version", x.cupti_version, "The API version of the CUPTI that recorded it.");
 }
 
-void Describe(DigestedStep& x, auto& field) {
+void Describe(StoredStep& x, auto& field) {
   field("number", x.number, "The step's number.");
   field("state", x.state, "What was recorded of it, and whether it is whole.");
   field("host", x.host, "Its time on the host.");
@@ -92,7 +142,7 @@ void Describe(DeviceBreakdown& x, auto& field) {
   field("idle_ns", x.idle, "Time with nothing running.", Unit::kNs);
 }
 
-void Describe(DigestedMemory& x, auto& field) {
+void Describe(StoredMemory& x, auto& field) {
   field("of_tensors", x.of_tensors, "The figures count tensors, and not the driver's allocations.");
   field("device_peaks", x.device_peaks, "The peak of each GPU.");
   field("host_peak_bytes", x.host_peak, "The most pinned memory, or tensors on the CPU, in use.", Unit::kBytes);
@@ -138,7 +188,7 @@ void Describe(RankFacts& x, auto& field) {
   field("links", x.enclosures, "Requests to other ranks, and work on theirs.");
 }
 
-void Describe(Digest& x, auto& field) {
+void Describe(StoredDigest& x, auto& field) {
   field("follow", x.follow, "The flags that choose the same steps on another rank.");
   field("provenance", x.provenance, "Where the recording came from.");
   field("gpus", x.gpus, "The models of GPU.");

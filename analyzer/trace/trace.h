@@ -22,8 +22,9 @@
 #include "analyzer/trace/gaps.h"
 #include "analyzer/trace/model.h"
 #include "analyzer/trace/name_pool.h"
+#include "analyzer/trace/named_totals.h"
 #include "analyzer/trace/provenance.h"
-#include "analyzer/trace/reported.h"
+#include "analyzer/trace/rank_profile.h"
 #include "schema/api_names.h"
 #include "schema/selection.h"
 #include "schema/vocabulary.h"
@@ -116,6 +117,8 @@ struct Queue {
 };
 
 struct DeviceOp {
+  CopySort sort() const { return {kind, direction, source, destination}; }
+
   Interval time;  // Meaningless unless `timed`.
   Queue queue;
   int64_t correlation = kUnknown;
@@ -149,10 +152,6 @@ struct EventRecord {
   int64_t event = kUnknown;
   int64_t event_sync = kUnknown;
 };
-
-// Separate measures, never added together: a tensor lies inside a driver allocation.
-enum class MemoryMeasure : uint8_t { kDriver, kTensor };
-constexpr auto EnumNames(MemoryMeasure /*tag*/) { return schema::Names("driver", "tensor"); }
 
 struct MemoryEvent {
   std::optional<Nanos> time;  // Linked from its call where it has none.
@@ -266,10 +265,12 @@ struct Trace {
   Table<ProbePath> probe_paths;
   std::optional<ProbedStep> probed;
   std::vector<Mark> probes;  // Their texts, until read/probes.h has filled the tables above from them.
-  ReportedTotals reported;
+  // Totals that another tool computed. They have no times, so they belong to the whole recording and to no step. A
+  // trace never has both the events of a kind and its totals, so nothing is counted twice.
+  NamedTotals reported;
+  bool reported_beside = false;  // They are from `--nsight-dir`, and their ranges are to be matched with the trace's.
   std::vector<UnplacedBusyTime> unplaced_busy;
   std::optional<CaptureLog> capture;
-  std::optional<Digest> digest;  // Then it has no events.
   Gaps gaps;
   Faults faults;
 
@@ -329,9 +330,13 @@ struct Pin {
   int64_t shift = 0;
 };
 
-// The processes of one run of a job, by rank.
+// The processes of one run of a job.
 struct Run {
-  std::vector<Trace> ranks;
+  size_t size() const { return traces.size() + digests.size(); }
+  std::vector<int64_t> RankNumbers() const;  // Rising.
+
+  std::vector<Trace> traces;  // These two by rank. A rank is in one or the other.
+  std::vector<Digest> digests;
   std::vector<std::string> files;                    // All that were read.
   std::optional<std::vector<Parameter>> checkpoint;  // To match the parameters against.
   std::vector<Pin> pins;

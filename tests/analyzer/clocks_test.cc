@@ -40,9 +40,9 @@ class World {
     const Nanos scale = Nanos{20'000} << Between(0, 12);
     for (int round = 1; round <= rounds; ++round) Meet(kernel, round, scale);
     for (SimulatedRank& rank : ranks) {
-      rank.trace.rank = std::ssize(run.ranks);
+      rank.trace.rank = std::ssize(run.traces);
       rank.trace.device_tracing = true;
-      EXPECT_EQ(Link(run.ranks.emplace_back(std::move(rank.trace)), {}), absl::OkStatus());
+      EXPECT_EQ(Link(run.traces.emplace_back(std::move(rank.trace)), {}), absl::OkStatus());
     }
     selection = SelectSteps(run, {.mode = schema::Mode::kWhole}, std::nullopt).value();
   }

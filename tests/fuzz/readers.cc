@@ -60,8 +60,8 @@ void Analyse(Run run, size_t choice) {
 
 void Analyse(absl::StatusOr<std::vector<Trace>> traces, size_t choice) {
   if (!traces.ok() || traces->empty()) return;
-  Run run{.ranks = *std::move(traces)};
-  for (Trace& trace : run.ranks) DecodeProbes(trace);
+  Run run{.traces = *std::move(traces)};
+  for (Trace& trace : run.traces) DecodeProbes(trace);
   if (AssignRanks(run).ok()) Analyse(std::move(run), choice);
 }
 
@@ -83,6 +83,13 @@ template <absl::StatusOr<std::vector<Trace>> (*kRead)(Input&), bool (*kAccepts)(
 void ManyTracesAFile(std::string_view bytes) {
   Input input = InputOf(bytes);
   if (kAccepts(input.window())) Analyse(kRead(input), bytes.size());
+}
+
+void DigestLines(std::string_view bytes) {
+  Input input = InputOf(bytes);
+  if (!LooksLikeDigest(input.window())) return;
+  Run run{.digests = ReadDigests(input).value_or(std::vector<Digest>())};
+  if (!run.digests.empty() && AssignRanks(run).ok()) Analyse(std::move(run), bytes.size());
 }
 
 void NsightReports(std::string_view bytes) {
@@ -143,7 +150,7 @@ void Baseline(std::string_view bytes) {
 constexpr auto kReaders = std::to_array<Target>({{"dump", OneTraceAFile<ReadDump>},
                                                  {"candle", OneTraceAFile<ReadCandle>},
                                                  {"chrome", ManyTracesAFile<ReadChrome, LooksLikeChrome>},
-                                                 {"digest", ManyTracesAFile<ReadDigests, LooksLikeDigest>},
+                                                 {"digest", DigestLines},
                                                  {"reports", NsightReports},
                                                  {"sqlite", NsightSqlite},
                                                  {"file", AnyFile},

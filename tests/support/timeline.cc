@@ -29,7 +29,7 @@ void AddOp(Trace& trace, OpKind kind, std::istream& words, int64_t correlation) 
 
 Engine Open(Trace trace, const schema::StepChoice& choice) {
   Run run;
-  run.ranks.push_back(std::move(trace));
+  run.traces.push_back(std::move(trace));
   return Engine::Open(std::move(run), {.choice = choice}).value();
 }
 

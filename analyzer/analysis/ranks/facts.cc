@@ -114,12 +114,7 @@ const Edge* ArrivalIndex::HostEdgeOver(Interval time, Nanos after) const {
 
 RankFacts RankFactsOf(const Scope& scope, std::span<const StepGraph> graphs, const Paths& paths) {
   const Trace& trace = scope.trace();
-  RankFacts facts = trace.digest ? trace.digest->facts : RankFacts();
-  facts.rank = trace.rank;
-  facts.clock = trace.provenance.clock;
-  facts.base_ns = trace.provenance.base_ns;
-  if (trace.digest) return facts;
-
+  RankFacts facts{.rank = trace.rank, .clock = trace.provenance.clock, .base_ns = trace.provenance.base_ns};
   const Step& first = scope.steps().front();
   const Step& last = scope.steps().back();
   facts.resolution = trace.resolution;
@@ -134,6 +129,14 @@ RankFacts RankFactsOf(const Scope& scope, std::span<const StepGraph> graphs, con
     if (span && trace.spans[span].cut == schema::Cut::kNone)
       facts.enclosures.push_back({link.key, link.caller, trace.spans[span].time});
   }
+  return facts;
+}
+
+RankFacts RankFactsOf(const Digest& digest) {
+  RankFacts facts = digest.facts;
+  facts.rank = digest.rank;
+  facts.clock = digest.provenance.clock;
+  facts.base_ns = digest.provenance.base_ns;
   return facts;
 }
 

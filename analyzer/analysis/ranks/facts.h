@@ -9,6 +9,7 @@ namespace tracegraph {
 
 // Without `graphs` there are no lead-ups.
 RankFacts RankFactsOf(const Scope& scope, std::span<const StepGraph> graphs, const Paths& paths);
+RankFacts RankFactsOf(const Digest& digest);
 
 // Every collective of the trace. Lead-ups are left empty.
 std::vector<RankCollective> FindParts(const Scope& scope, const Paths& paths);

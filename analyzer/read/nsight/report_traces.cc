@@ -32,6 +32,19 @@ bool CanLaunch(ApiRole role, OpKind kind) {
   return role == (kind == OpKind::kFill ? ApiRole::kFill : ApiRole::kKernelLaunch);
 }
 
+schema::Api ApiOfName(std::string_view name) {
+  return name.starts_with("cuda") ? schema::Api::kRuntime : schema::Api::kDriver;
+}
+
+void AddCopies(NamedTotals& totals, OpKind kind, schema::CopyDirection direction, const Stats& time) {
+  const CopySort sort{kind, direction};
+  AddTotal(totals.copies, sort.Name(), {.sort = sort, .time = time, .bytes = std::nullopt});
+}
+
+void AddCallsOf(NamedTotals& totals, std::string_view name, const Stats& time) {
+  AddTotal(totals.calls, std::string(name), {time, ApiOfName(name)});
+}
+
 class TraceBuilder {
  public:
   explicit TraceBuilder(const Reports& reports) : reports_(reports) {}
@@ -65,8 +78,7 @@ class TraceBuilder {
       const ThreadId thread = trace.ThreadOf(row.tid);
       const std::string_view name = Text(row.name);
       trace.threads[thread].name = trace.names.Intern(Text(row.label));
-      trace.calls.Add({row.time, trace.names.Intern(name), thread, row.correlation,
-                       name.starts_with("cuda") ? schema::Api::kRuntime : schema::Api::kDriver, row.failed});
+      trace.calls.Add({row.time, trace.names.Intern(name), thread, row.correlation, ApiOfName(name), row.failed});
     }
   }
 
@@ -162,18 +174,17 @@ class TraceBuilder {
   }
 
   void AddSummaries(Trace& trace) const {
-    ReportedTotals& totals = trace.reported;
+    NamedTotals& totals = trace.reported;
     if (reports_[Report::kGpuTrace].empty()) {
-      for (const Row& row : reports_[Report::kKernelSum]) totals.kernels[std::string(Text(row.name))].Add(row.stats);
+      for (const Row& row : reports_[Report::kKernelSum])
+        totals.kernels[std::string(Text(row.name))].time.Add(row.stats);
       for (const Row& row : reports_[Report::kCopySum]) {
-        totals
-            .copies[{KindOfWork(Text(row.name)) == OpKind::kFill ? OpKind::kFill : OpKind::kCopy,
-                     DirectionInName(Text(row.name))}]
-            .Add(row.stats);
+        AddCopies(totals, KindOfWork(Text(row.name)) == OpKind::kFill ? OpKind::kFill : OpKind::kCopy,
+                  DirectionInName(Text(row.name)), row.stats);
       }
     }
     if (!by_process_) {
-      for (const Row& row : reports_[Report::kApiSum]) totals.calls[std::string(Text(row.name))].Add(row.stats);
+      for (const Row& row : reports_[Report::kApiSum]) AddCallsOf(totals, Text(row.name), row.stats);
     }
     if (!reports_[Report::kRangeTrace].empty() || !reports_[Report::kProjection].empty()) return;
     const bool has_domain = NamesHaveDomains(reports_[Report::kRangeSum]);
@@ -187,9 +198,9 @@ class TraceBuilder {
   // kernels than kernel launches is the only sign that the graphs were traced by node.
   void CheckGraphs(Trace& trace) const {
     std::map<ApiRole, int64_t> calls;
-    for (const auto& [name, stats] : trace.reported.calls) calls[schema::RoleOfApi(name)] += stats.count;
+    for (const auto& [name, total] : trace.reported.calls) calls[schema::RoleOfApi(name)] += total.time.count;
     int64_t kernels = std::ranges::count(trace.ops, OpKind::kKernel, &DeviceOp::kind);
-    for (const auto& [name, stats] : trace.reported.kernels) kernels += stats.count;
+    for (const auto& [name, total] : trace.reported.kernels) kernels += total.time.count;
     if (kernels > calls[ApiRole::kKernelLaunch]) return;
     trace.gaps.Count(gap::kGraphWorkMissing, calls[ApiRole::kGraphLaunch], "graph launch",
                      "without device work, so the GPU was busier than shown");
@@ -232,16 +243,18 @@ class TraceBuilder {
   bool by_process_ = false;
 };
 
-void AddTimeline(const Trace& from, ReportedTotals& totals) {
+void AddTimeline(const Trace& from, NamedTotals& totals) {
   for (const DeviceOp& op : from.ops) {
     if (!op.timed || op.kind == OpKind::kGraph) continue;
-    (op.kind == OpKind::kKernel ? totals.kernels[std::string(from.names[op.name])]
-                                : totals.copies[{op.kind, op.direction}])
-        .Add(op.time.length());
+    if (op.kind == OpKind::kKernel) {
+      totals.kernels[std::string(from.names[op.name])].time.Add(op.time.length());
+    } else {
+      AddCopies(totals, op.kind, op.direction, Stats::Of(op.time.length()));
+    }
   }
-  for (const Call& call : from.calls) totals.calls[std::string(from.names[call.name])].Add(call.time.length());
+  for (const Call& call : from.calls) AddCallsOf(totals, from.names[call.name], Stats::Of(call.time.length()));
   for (const Span& span : from.spans) {
-    ReportedRange& range =
+    RangeTotal& range =
         totals
             .ranges[schema::WithDomain(from.names[span.domain], schema::SplitOperatorText(from.names[span.name]).name)];
     range.time.Add(span.time.length());
@@ -257,15 +270,15 @@ void AddTimeline(const Trace& from, ReportedTotals& totals) {
 std::vector<Trace> TracesOf(const Reports& reports) { return TraceBuilder(reports).Build(); }
 
 void AttachTotals(const std::vector<Trace>& recording, Trace& trace) {
-  ReportedTotals totals = recording.front().reported;  // Summaries go with a recording's first process.
-  totals.beside = true;
+  NamedTotals totals = recording.front().reported;  // Summaries go with a recording's first process.
+  trace.reported_beside = true;
   for (const Trace& process : recording) {
     AddTimeline(process, totals);
     for (const Fault& fault : process.faults.all()) trace.faults.Add(fault);
     for (const Gap& gap : process.gaps.all()) trace.gaps.Add(gap);
   }
   if (trace.device_tracing) {
-    totals = {.ranges = std::move(totals.ranges), .beside = true};
+    totals = {.ranges = std::move(totals.ranges)};
   } else if (!totals.kernels.empty() || !totals.copies.empty() || !totals.calls.empty()) {
     trace.gaps.Add(gap::kNsightTotals,
                    "device figures are totals of the whole Nsight recording, which has its own clock");

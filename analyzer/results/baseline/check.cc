@@ -7,7 +7,7 @@
 #include "analyzer/analysis/path_counts.h"
 #include "analyzer/analysis/step_times.h"
 #include "analyzer/base/format.h"
-#include "analyzer/results/compare/run_profile.h"
+#include "analyzer/results/compare/compared_run.h"
 #include "analyzer/results/json_text.h"
 #include "schema/options.h"
 #include "schema/text.h"
@@ -70,27 +70,25 @@ size_t PlaceOfKind(std::string_view kind) {
 }  // namespace
 
 absl::StatusOr<Facts> FactsOf(const Analysis& analysis) {
-  if (analysis.selection().scopes.front().trace().digest)
+  if (analysis.selection().ranks.front().digest != nullptr)
     return InputError(gap::kDigest.code, fmt::format("a digest has no spans to check; {}", gap::kDigest.advice));
-  const std::span<const Step> recorded = FullyRecorded(analysis.selection().scopes.front().list());
+  const std::span<const Step> recorded = FullyRecorded(analysis.lead().list);
   std::optional<Selection> first;
   if (!analysis.selection().choice.step && std::ssize(recorded) > analysis.selection().choice.steps) {
     TG_ASSIGN_OR_RETURN(first,
                         Reselect(analysis.selection(), recorded.front().number, analysis.selection().choice.steps));
   }
-  const Selection& selection = first ? *first : analysis.selection();
-  const Trace& trace = selection.scopes.front().trace();
-  if (!trace.has_timeline)
+  const Analysis checked(first ? *first : analysis.selection());
+  if (!checked.lead().has_timeline)
     return InputError(gap::kNoTimeline.code,
                       fmt::format("the input holds totals and no update to check; {}", gap::kNoTimeline.advice));
   Facts facts;
-  Add(facts, "run", "selection",
-      schema::SelectionFlags(selection.scopes.front().list().mode, selection.scopes.front().list().marker));
-  Add(facts, "run", "ranks", std::to_string(selection.scopes.size()));
-  Add(facts, "run", "device_work", HasAttribution(selection) ? "recorded" : "not recorded");
-  if (IsSimulated(selection)) Add(facts, "run", "simulated", "yes");
-  AddCounts(Analysis(selection), facts);
-  AddModel(selection, facts);
+  Add(facts, "run", "selection", schema::SelectionFlags(checked.lead().list.mode, checked.lead().list.marker));
+  Add(facts, "run", "ranks", std::to_string(checked.profiles().size()));
+  Add(facts, "run", "device_work", checked.attributed() ? "recorded" : "not recorded");
+  if (checked.simulated()) Add(facts, "run", "simulated", "yes");
+  AddCounts(checked, facts);
+  AddModel(checked.selection(), facts);
   return facts;
 }
 

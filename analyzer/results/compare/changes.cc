@@ -9,12 +9,17 @@ namespace {
 double Runs(const Side& side) { return static_cast<double>(side.runs.size()); }
 
 std::vector<KernelChange> KernelChanges(const Side& baseline, const Side& candidate) {
-  std::map<std::string, std::array<KernelProfile, 2>> kernels;
+  struct Mean {
+    double count = 0;
+    double total_ns = 0;
+  };
+  std::map<std::string, std::array<Mean, 2>> kernels;
   for (const auto& [side, slot] : {std::pair(&baseline, size_t{0}), {&candidate, 1}}) {
-    for (const RunProfile& run : side->runs) {
+    for (const ComparedRun& run : side->runs) {
+      const auto steps = static_cast<double>(run.explained_steps);
       for (const auto& [name, kernel] : run.kernels) {
-        kernels[name][slot].count += kernel.count / Runs(*side);
-        kernels[name][slot].total_ns += kernel.total_ns / Runs(*side);
+        kernels[name][slot].count += static_cast<double>(kernel.time.count) / steps / Runs(*side);
+        kernels[name][slot].total_ns += static_cast<double>(kernel.time.total) / steps / Runs(*side);
       }
     }
   }
@@ -38,7 +43,7 @@ std::vector<KernelChange> KernelChanges(const Side& baseline, const Side& candid
 // Unknown if any run's is.
 std::optional<double> MeanOverRuns(const Side& side, const FieldSpec& total) {
   double sum = 0;
-  for (const RunProfile& run : side.runs) {
+  for (const ComparedRun& run : side.runs) {
     const Value value = total.get(&run.totals);
     if (value.is_null()) return std::nullopt;
     sum += *value.As<double>();
@@ -67,7 +72,7 @@ std::vector<GradientChange> GradientChanges(const Side& baseline, const Side& ca
   std::map<std::string, std::array<std::optional<GradientState>, 2>> states;
   for (const auto& [side, slot] : {std::pair(&baseline, size_t{0}), {&candidate, 1}}) {
     if (side->runs.front().gradients.empty()) return {};
-    for (const RunProfile& run : side->runs) {
+    for (const ComparedRun& run : side->runs) {
       for (const auto& [key, state] : run.gradients) states[key][slot] = std::max(states[key][slot], {state});
     }
   }
@@ -81,14 +86,14 @@ std::vector<GradientChange> GradientChanges(const Side& baseline, const Side& ca
 // A finding is new or gone if more than half of one side's runs have it, and none of the other side's.
 std::vector<FindingChange> FindingChanges(const Side& baseline, const Side& candidate, std::optional<Nanos> delta_ns) {
   const auto runs_with = [](const Side& side, const std::string& id) {
-    return std::ranges::count_if(side.runs, [&id](const RunProfile& run) {
+    return std::ranges::count_if(side.runs, [&id](const ComparedRun& run) {
       return std::ranges::count(run.findings, id, &FindingProfile::id) > 0;
     });
   };
   std::vector<FindingChange> rows;
   std::set<std::string> seen;
   for (const auto& [own, other] : {std::pair(&candidate, &baseline), {&baseline, &candidate}}) {
-    for (const RunProfile& run : own->runs) {
+    for (const ComparedRun& run : own->runs) {
       for (const FindingProfile& finding : run.findings) {
         if (!seen.insert(finding.id).second || 2 * runs_with(*own, finding.id) <= std::ssize(own->runs) ||
             runs_with(*other, finding.id) > 0)

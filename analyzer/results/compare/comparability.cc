@@ -23,7 +23,7 @@ bool NamesTheRevision(const std::string& key) {
 
 Settings SettingsOf(const Side& side) {
   Settings values;
-  for (const RunProfile& run : side.runs) {
+  for (const ComparedRun& run : side.runs) {
     for (const auto& [field, value] : run.identity.settings) values[field].insert(value);
     for (const auto& [key, value] : run.identity.tags) values["tag:" + key].insert(value);
   }
@@ -49,27 +49,27 @@ std::optional<double> Overlap(const std::map<Key, double>& a, const std::map<Key
 
 // Parameters decide where both have them. Otherwise either spans or kernels may show that it is one program: an
 // optimisation may replace all of the one, but seldom both. What any program may have shows nothing.
-std::optional<std::string> WhyOtherWorkload(const RunProfile& old, const RunProfile& now, const Paths& paths) {
+std::optional<std::string> WhyOtherWorkload(const ComparedRun& old, const ComparedRun& now, const Paths& paths) {
   if (old.identity.phase && now.identity.phase && old.identity.phase != now.identity.phase)
     return "one trains and the other does not";
   const auto overlap = [&](auto weights) { return Overlap(weights(old), weights(now)); };
-  const std::optional<double> parameters = overlap([](const RunProfile& run) {
+  const std::optional<double> parameters = overlap([](const ComparedRun& run) {
     std::map<std::string, double> keys;
     for (const std::string& key : run.identity.parameters) keys[key] = 1;
     return keys;
   });
   if (parameters) return *parameters < 0.5 ? std::optional("most of their parameters differ") : std::nullopt;
-  const std::optional<double> spans = overlap([&paths](const RunProfile& run) {
+  const std::optional<double> spans = overlap([&paths](const ComparedRun& run) {
     std::map<PathId, double> outer;
     for (const auto& [path, profile] : run.paths) {
       if (profile.count > 0 && paths.nodes()[path].depth <= 2 && paths.Name(path) != "ProfilerStep") outer[path] = 1;
     }
     return outer;
   });
-  const std::optional<double> kernels = overlap([](const RunProfile& run) {
+  const std::optional<double> kernels = overlap([](const ComparedRun& run) {
     std::map<std::string, double> times;
     for (const auto& [name, kernel] : run.kernels)
-      times[name] = schema::IsCommunicationKernel(name) ? 0 : kernel.total_ns;
+      times[name] = schema::IsCommunicationKernel(name) ? 0 : static_cast<double>(kernel.time.total);
     return times;
   });
   if ((!spans && !kernels) || spans >= 0.5 || kernels >= 0.5) return std::nullopt;
@@ -83,9 +83,9 @@ void AddComparability(const Side& baseline, const Side& candidate, const Paths& 
   const auto refuse = [&reasons = comparison.incomparable](Obstacle code, const std::string& message) {
     if (std::ranges::count(reasons, code, &Remark<Obstacle>::code) == 0) reasons.push_back({code, message});
   };
-  const RunProfile& first = baseline.runs.front();
+  const ComparedRun& first = baseline.runs.front();
   for (const Side* side : {&candidate, &baseline}) {
-    for (const RunProfile& run : side->runs) {
+    for (const ComparedRun& run : side->runs) {
       const std::string which = side == &candidate ? "the sides" : "the baseline's runs";
       if (run.identity.simulated != first.identity.simulated)
         refuse(Obstacle::kSimulatedAndReal, "one run is simulated, and another real");

@@ -12,7 +12,7 @@ constexpr size_t kMostGaps = 24;
 std::vector<SideGap> GapsOfSides(const Side& baseline, const Side& candidate) {
   std::vector<SideGap> gaps;
   for (const auto& [side, which] : {std::pair(&baseline, WhichSide::kBaseline), {&candidate, WhichSide::kCandidate}}) {
-    for (const RunProfile& run : side->runs) {
+    for (const ComparedRun& run : side->runs) {
       for (const Gap& gap : ShownGaps(run.gaps)) {
         const auto same = std::ranges::find(gaps, gap.code, [](const SideGap& each) { return each.gap.code; });
         if (same != gaps.end()) {
@@ -29,7 +29,7 @@ std::vector<SideGap> GapsOfSides(const Side& baseline, const Side& candidate) {
 }  // namespace
 
 Comparison Compare(const Side& baseline, const Side& candidate, const Paths& paths, const CompareOptions& options) {
-  const auto simulated = [](const RunProfile& run) { return run.identity.simulated; };
+  const auto simulated = [](const ComparedRun& run) { return run.identity.simulated; };
   Comparison comparison = JudgeTimes(baseline, candidate, options.tolerance_percent);
   comparison.simulated =
       std::ranges::any_of(baseline.runs, simulated) || std::ranges::any_of(candidate.runs, simulated);

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/results/compare/compared_run.h"
 #include "analyzer/results/compare/comparison.h"
-#include "analyzer/results/compare/run_profile.h"
 
 namespace tracegraph {
 
 struct Side {
   std::string input;
-  std::vector<RunProfile> runs;  // Never empty.
+  std::vector<ComparedRun> runs;  // Never empty.
 };
 
 struct CompareOptions {

@@ -31,7 +31,7 @@ Column<PathNode, Tally> TreeOf(const Side& side, const Paths& paths) {
   Column<PathNode, PathProfile> sums(paths.nodes().size());
   Column<PathNode, Tally> tree(paths.nodes().size());
   const auto runs = static_cast<double>(side.runs.size());
-  for (const RunProfile& run : side.runs) {
+  for (const ComparedRun& run : side.runs) {
     for (const auto& [id, path] : run.paths) {
       tree[id].present = true;
       tree[id].count += path.count / runs;
@@ -87,8 +87,8 @@ std::vector<CauseChange> CausesOf(const Tally& old, const Tally& now) {
 
 void AddContributions(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit,
                       Comparison& comparison) {
-  if (!std::ranges::all_of(baseline.runs, &RunProfile::has_critical_path) ||
-      !std::ranges::all_of(candidate.runs, &RunProfile::has_critical_path))
+  if (!std::ranges::all_of(baseline.runs, &ComparedRun::has_critical_path) ||
+      !std::ranges::all_of(candidate.runs, &ComparedRun::has_critical_path))
     return;
   Column<PathNode, Tally> old = TreeOf(baseline, paths);
   Column<PathNode, Tally> now = TreeOf(candidate, paths);

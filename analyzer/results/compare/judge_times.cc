@@ -23,7 +23,7 @@ std::vector<double> TimesOf(const RunTimes& times, Measure measure) {
 
 struct SideTimes {
   SideTimes(const Side& side, Measure measure) {
-    for (const RunProfile& run : side.runs) {
+    for (const ComparedRun& run : side.runs) {
       const std::vector<double> times = TimesOf(run.times, measure);
       means.push_back(Sample::Of(times).mean);
       steps.insert(steps.end(), times.begin(), times.end());
@@ -32,7 +32,7 @@ struct SideTimes {
     }
     const auto mean_of = [&side](std::optional<double> RunTimes::* field) -> std::optional<double> {
       double sum = 0;
-      for (const RunProfile& run : side.runs) {
+      for (const ComparedRun& run : side.runs) {
         const std::optional<double>& value = run.times.*field;
         if (!value) return std::nullopt;
         sum += *value;
@@ -59,7 +59,7 @@ SideSummary SummaryOfSide(const Side& side, const SideTimes& times, Measure meas
   std::vector<double> sorted = times.steps;
   std::ranges::sort(sorted);
   SideSummary summary{.input = side.input, .runs = std::ssize(side.runs), .steps = std::ssize(sorted)};
-  for (const RunProfile& run : side.runs) summary.explained_steps += run.explained_steps;
+  for (const ComparedRun& run : side.runs) summary.explained_steps += run.explained_steps;
   if (times.before) summary.before_ns = Whole(*times.before);
   if (times.after) summary.after_ns = Whole(*times.after);
   if (times.fewest == 0) return summary;
@@ -111,7 +111,7 @@ Plan ChooseMeasure(const Side& baseline, const Side& candidate) {
   const auto fewest = [&](Measure measure) {
     return std::min(SideTimes(baseline, measure).fewest, SideTimes(candidate, measure).fewest);
   };
-  const auto grows = [](const RunProfile& run) { return run.times.backlog_grows; };
+  const auto grows = [](const ComparedRun& run) { return run.times.backlog_grows; };
   if (fewest(Measure::kChosen) == 0)
     return {Measure::kChosen, "an input holds totals and no update time", std::string(gap::kNoTimeline.advice)};
   if (std::ranges::any_of(baseline.runs, grows) || std::ranges::any_of(candidate.runs, grows)) {

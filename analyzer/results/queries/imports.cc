@@ -27,14 +27,14 @@ void Declare(FieldList<RangeMatch>& f) {
       "Its host time in the trace.", kShown);
   f.Add(
       "nsight_count",
-      [](const Row& row) { return MemberOf(MemberOf(row.in_reports, &ReportedRange::time), &Stats::count); },
+      [](const Row& row) { return MemberOf(MemberOf(row.in_reports, &RangeTotal::time), &Stats::count); },
       "How often the reports have it.", kShownSum);
   f.Add(
       "nsight_total_ns",
-      [](const Row& row) { return MemberOf(MemberOf(row.in_reports, &ReportedRange::time), &Stats::total); }, kNs,
+      [](const Row& row) { return MemberOf(MemberOf(row.in_reports, &RangeTotal::time), &Stats::total); }, kNs,
       "Its host time in the reports.", kShown);
   f.Add(
-      "projected_ns", [](const Row& row) { return MemberOf(row.in_reports, &ReportedRange::projected_ns); }, kNs,
+      "projected_ns", [](const Row& row) { return MemberOf(row.in_reports, &RangeTotal::projected_ns); }, kNs,
       "Its time on the GPU, as Nsight Systems projects it.", kShown);
 }
 

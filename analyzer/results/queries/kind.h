@@ -75,6 +75,6 @@ struct FromProbes {
 void Declare(FieldList<FromProbes>& f);
 
 // The gap of a kind that has `none` of its evidence, unless every output has that gap already.
-Gaps GapIf(bool none, const Selection& selection, const GapKind& kind, const char* message);
+Gaps GapIf(bool none, const Analysis& analysis, const GapKind& kind, const char* message);
 
 }  // namespace tracegraph

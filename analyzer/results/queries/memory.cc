@@ -146,7 +146,7 @@ QueryRows<StorageRow, FromProbes> ListStorages(const QueryInput& input) {
   return {std::move(rows),
           "bytes",
           {analysis.probed_step()},
-          GapIf(none, input.selection(), gap::kNoTensors, "no tensors recorded")};
+          GapIf(none, input.analysis, gap::kNoTensors, "no tensors recorded")};
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ QueryRows<TensorRow, FromProbes> ListTensors(const QueryInput& input) {
   return {std::move(rows),
           "bytes",
           {analysis.probed_step()},
-          GapIf(none, input.selection(), gap::kNoTensors, "no tensors recorded")};
+          GapIf(none, input.analysis, gap::kNoTensors, "no tensors recorded")};
 }
 
 struct GradientRow : Gradient {
@@ -112,14 +112,14 @@ QueryRows<GradientRow, FromProbes> ListGradients(const QueryInput& input) {
   return {std::move(rows),
           "key",
           {analysis.probed_step()},
-          GapIf(none, input.selection(), gap::kNoGradients, "no gradients recorded")};
+          GapIf(none, input.analysis, gap::kNoGradients, "no gradients recorded")};
 }
 
 QueryRows<ModuleCost, FromProbes> ListModules(const QueryInput& input) {
   const DiagnosedAnalysis& analysis = input.analysis;
   const Selector& selector = input.selector;
   std::vector<ModuleCost> rows =
-      ModuleCosts(analysis.selection(), analysis.costs(), analysis.phases(), analysis.memory().front());
+      ModuleCosts(analysis.selection(), analysis.costs(), analysis.phases(), analysis.memory());
   const bool none = rows.empty();
   std::erase_if(rows, [&selector](const ModuleCost& row) {
     return !selector.PicksName(row.module.name) && !selector.Is(row.module.type);
@@ -127,8 +127,8 @@ QueryRows<ModuleCost, FromProbes> ListModules(const QueryInput& input) {
   return {std::move(rows),
           "",
           {analysis.probed_step()},
-          GapIf(none, input.selection(), gap::kNoModules, "no modules recorded"),
-          {{"kernel_ns", HasAttribution(input.selection()) ? kShown : kPlain}}};
+          GapIf(none, input.analysis, gap::kNoModules, "no modules recorded"),
+          {{"kernel_ns", input.analysis.attributed() ? kShown : kPlain}}};
 }
 
 struct ParameterRow : ParameterMatch {
@@ -170,7 +170,9 @@ void Declare(FieldList<ParameterRow>& f) {
 }
 
 QueryRows<ParameterRow> ListParameters(const QueryInput& input) {
-  const std::vector<Parameter>& model = input.selection().scopes.front().trace().parameters;
+  const std::vector<Scope>& scopes = input.selection().scopes;
+  static const std::vector<Parameter> kNoParameters;
+  const std::vector<Parameter>& model = scopes.empty() ? kNoParameters : scopes.front().trace().parameters;
   const std::optional<std::vector<Parameter>>& checkpoint = input.selection().run->checkpoint;
   QueryRows<ParameterRow> table;
   if (model.empty()) {

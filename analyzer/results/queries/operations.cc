@@ -84,7 +84,7 @@ QueryRows<OperationRow, FromProbes> ListOperations(const QueryInput& input) {
   return {std::move(rows),
           "total_ns",
           {analysis.probed_step()},
-          GapIf(none, input.selection(), gap::kNoOperations, "no operations recorded")};
+          GapIf(none, input.analysis, gap::kNoOperations, "no operations recorded")};
 }
 
 struct OperatorRow {
@@ -145,17 +145,17 @@ void Declare(FieldList<DataflowExtra>& f) {
 
 QueryRows<OperatorRow, DataflowExtra> ListDataflow(const QueryInput& input) {
   const Dataflow& flow = input.analysis.dataflow();
-  const Trace& trace = input.selection().scopes.front().trace();
+  const std::vector<Scope>& scopes = input.selection().scopes;
   std::vector<OperatorRow> rows;
   for (const OperatorId id : flow.operators.ids()) {
     if (Picks(input.selector, flow.operators[id]))
-      rows.push_back({id, &flow.operators[id], &trace, &input.paths(), flow.has_inputs});
+      rows.push_back({id, &flow.operators[id], &scopes.front().trace(), &input.paths(), flow.has_inputs});
   }
   return {
       std::move(rows),
       "id",
-      {trace.rank, {input.analysis.probed_step()}},
-      GapIf(!flow.has_inputs, input.selection(), gap::kNoDataflow, "the trace does not say which operation fed which")};
+      {scopes.empty() ? input.analysis.lead().rank : scopes.front().trace().rank, {input.analysis.probed_step()}},
+      GapIf(!flow.has_inputs, input.analysis, gap::kNoDataflow, "the trace does not say which operation fed which")};
 }
 
 }  // namespace

@@ -16,9 +16,9 @@ void Declare(FieldList<FromProbes>& f) {
   f.Add("probed_update", &FromProbes::probed_step, "The step that the rows come from, if it is not the analysed one.");
 }
 
-Gaps GapIf(bool none, const Selection& selection, const GapKind& kind, const char* message) {
+Gaps GapIf(bool none, const Analysis& analysis, const GapKind& kind, const char* message) {
   Gaps gaps;
-  if (none && std::ranges::count(ListGaps(selection), kind.code, &Gap::code) == 0) gaps.Add(kind, message);
+  if (none && std::ranges::count(ListGaps(analysis), kind.code, &Gap::code) == 0) gaps.Add(kind, message);
   return gaps;
 }
 
@@ -72,9 +72,9 @@ absl::StatusOr<QueryResult> RunQuery(const DiagnosedAnalysis& analysis, const Qu
   TG_ASSIGN_OR_RETURN(const QueryKind* kind, FindQueryKind(request.kind));
   QueryTable table = kind->build({analysis, Selector(selection.paths, request.select), spell});
   QueryResult result{.kind = kind->name,
-                     .simulated = IsSimulated(selection),
-                     .mode = selection.scopes.front().list().mode,
-                     .steps = ChosenStepsOf(selection),
+                     .simulated = analysis.simulated(),
+                     .mode = analysis.lead().list.mode,
+                     .steps = ChosenStepsOf(analysis),
                      .select = NonEmpty(request.select),
                      .total = table.list.rows.size(),
                      .offset = request.offset.value_or(0),
@@ -85,11 +85,11 @@ absl::StatusOr<QueryResult> RunQuery(const DiagnosedAnalysis& analysis, const Qu
   result.next_offset = If(end < result.total, end);
 
   std::vector<Gap> gaps = table.gaps.all();
-  std::ranges::move(ListGaps(selection), std::back_inserter(gaps));
+  std::ranges::move(ListGaps(analysis), std::back_inserter(gaps));
   result.gaps = ShownGaps(std::move(gaps));
 
   for (const ColumnSpec& column : result.page.columns) {
-    const bool one_rank = column.name == "rank" && selection.scopes.size() == 1;
+    const bool one_rank = column.name == "rank" && selection.ranks.size() == 1;
     if ((column.traits & kShown) != 0 && !one_rank) result.shown_columns.push_back(column.name);
   }
   if (kind->row == RecordOf<FindingRow>()) {

@@ -117,7 +117,7 @@ struct RankRow {
 
   const Job* job;
   size_t place;
-  const Scope* scope;
+  const RankProfile* profile;
 };
 
 void Declare(FieldList<RankRow>& f) {
@@ -126,9 +126,9 @@ void Declare(FieldList<RankRow>& f) {
     return [member](const Row& row) { return If(row.waits().paired > 0, row.waits().*member); };
   };
   f.Add("rank", [](const Row& row) { return row.facts().rank; }, "The rank.", kShownRising);
-  f.Add("host", [](const Row& row) { return row.scope->trace().provenance.host; }, "The machine that it ran on.");
+  f.Add("host", [](const Row& row) { return row.profile->provenance.host; }, "The machine that it ran on.");
   f.Add(
-      "wall_ns", [](const Row& row) { return If(row.scope->trace().has_timeline, row.scope->windows().length()); }, kNs,
+      "wall_ns", [](const Row& row) { return If(row.profile->has_timeline, row.profile->WallTime()); }, kNs,
       "The length of the analysed steps on this rank.", kShown);
   f.Add("wait_ns", paired(&RankWaits::waited), kNs, "Time that it spent in collectives, waiting for other ranks.",
         kShownSum);
@@ -153,8 +153,8 @@ QueryRows<RankRow, AcrossRanks> ListRanks(const QueryInput& input) {
   const Job& job = input.analysis.job();
   std::vector<RankRow> rows;
   for (size_t i = 0; i < job.ranks().size(); ++i) {
-    const RankRow row{&job, i, &input.selection().scopes[i]};
-    if (input.selector.PicksName(row.scope->trace().provenance.host.value_or("")) ||
+    const RankRow row{&job, i, input.analysis.profiles()[i]};
+    if (input.selector.PicksName(row.profile->provenance.host.value_or("")) ||
         input.selector.Is(std::to_string(row.facts().rank)))
       rows.push_back(row);
   }

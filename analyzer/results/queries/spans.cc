@@ -69,7 +69,7 @@ template <typename Wanted>
 QueryRows<PathRow> ListPaths(const Analysis& analysis, const Column<PathNode, uint32_t>& order, Wanted wanted,
                              std::string sort) {
   const Costs& costs = analysis.costs();
-  const bool attributed = HasAttribution(analysis.selection());
+  const bool attributed = analysis.attributed();
   QueryRows<PathRow> table{.sort = std::move(sort)};
   for (const PathId id : costs.ids()) {
     if (id != Paths::kRoot && wanted(id))
@@ -164,7 +164,7 @@ void Declare(FieldList<SpanRow>& f) {
 }
 
 QueryRows<SpanRow> ListSlowest(const QueryInput& input) {
-  const bool attributed = HasAttribution(input.selection());
+  const bool attributed = input.analysis.attributed();
   std::vector<SpanRow> rows;
   for (const Scope& scope : input.selection().scopes) {
     const auto projections = std::make_shared<const Column<Span, Projection>>(ProjectSpans(scope));

@@ -24,13 +24,12 @@ void Declare(FieldList<StepRow>& f) {
 }
 
 QueryRows<StepRow> ListSteps(const QueryInput& input) {
-  const Selection& selection = input.selection();
   std::vector<StepRow> rows;
-  for (size_t i = 0; i < selection.scopes.size(); ++i) {
-    const Scope& scope = selection.scopes[i];
-    for (const Step& step : selection.scopes[i].list().steps) {
-      if (!scope.trace().has_timeline || !input.selector.PicksName(schema::NameOf(step.state))) continue;
-      rows.push_back({step, scope.trace().rank, &scope.steps().front() <= &step && &step <= &scope.steps().back()});
+  for (const RankProfile* rank : input.analysis.profiles()) {
+    const std::span<const Step> chosen = rank->chosen();
+    for (const Step& step : rank->list.steps) {
+      if (rank->has_timeline && input.selector.PicksName(schema::NameOf(step.state)))
+        rows.push_back({step, rank->rank, &chosen.front() <= &step && &step <= &chosen.back()});
     }
   }
   return {std::move(rows), "number"};

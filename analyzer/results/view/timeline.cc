@@ -62,17 +62,19 @@ EventKind LookOf(const DeviceOp& op) {
 class Builder {
  public:
   explicit Builder(const Analysis& analysis)
-      : analysis_(analysis), paths_(analysis.paths()), critical_(analysis.selection().scopes.size()) {}
+      : analysis_(analysis), paths_(analysis.paths()), critical_(analysis.selection().ranks.size()) {}
 
   Timeline Build(size_t most) && {
     AddCriticalPath();
-    for (rank_ = 0; rank_ < analysis_.selection().scopes.size(); ++rank_) {
+    for (rank_ = 0; rank_ < analysis_.selection().ranks.size(); ++rank_) {
       offset_ = rank_ == 0 ? 0 : analysis_.job().placement().offset(rank_);
       labels_.clear();
-      timeline_.events += scope().spans().size() + scope().calls().size() + scope().ops().size();
-      AddThreads();
-      AddStreams();
-      AddIdle();
+      if (analysis_.selection().ranks[rank_].scope != nullptr) {
+        timeline_.events += scope().spans().size() + scope().calls().size() + scope().ops().size();
+        AddThreads();
+        AddStreams();
+        AddIdle();
+      }
       AddCollectives();
     }
     timeline_.merged_below = MergeToFit(timeline_.rows, most);
@@ -86,7 +88,7 @@ class Builder {
     absl::flat_hash_map<PathId, std::vector<Interval>> host;  // On the rank's own clock.
   };
 
-  const Scope& scope() const { return analysis_.selection().scopes[rank_]; }
+  const Scope& scope() const { return *analysis_.selection().ranks[rank_].scope; }
   const Trace& trace() const { return scope().trace(); }
   Interval Placed(Interval time) const { return {time.start + offset_, time.end + offset_}; }
   NameId Text(std::string_view text) {
@@ -180,7 +182,7 @@ class Builder {
         continue;
       }
       (free != open.end() ? *free : open.emplace_back()) = events[i].time.end;
-      if (first + depth == timeline_.rows.size()) timeline_.rows.push_back({trace().rank, name});
+      if (first + depth == timeline_.rows.size()) timeline_.rows.push_back({analysis_.profiles()[rank_]->rank, name});
       timeline_.rows[first + depth].events.push_back(events[i]);
       placed(i, first + depth);
     }
@@ -261,7 +263,7 @@ class Builder {
   }
 
   void AddCollectives() {
-    if (analysis_.selection().scopes.size() == 1) return;
+    if (analysis_.selection().ranks.size() == 1) return;
     const Job& job = analysis_.job();
     Events events;
     for (const RankCollective& part : job.ranks()[rank_].parts) {

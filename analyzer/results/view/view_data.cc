@@ -30,9 +30,9 @@ ViewTables TablesForView(const DiagnosedAnalysis& analysis, const Speller& spell
   return tables;
 }
 
-std::vector<ViewStep> StepsForView(const Selection& selection) {
-  const std::vector<Step>& all = selection.scopes.front().list().steps;
-  const auto chosen = static_cast<size_t>(selection.scopes.front().steps().data() - all.data());
+std::vector<ViewStep> StepsForView(const RankProfile& rank) {
+  const std::vector<Step>& all = rank.list.steps;
+  const auto chosen = static_cast<size_t>(rank.chosen().data() - all.data());
   const size_t first = chosen - std::min(chosen, kMostSteps / 2);
   std::vector<ViewStep> rows;
   for (const Step& step : std::span(all).subspan(first, std::min(kMostSteps, all.size() - first)))
@@ -153,10 +153,10 @@ ViewData MakeViewData(const DiagnosedAnalysis& analysis, const Speller& spell, s
                       size_t most_events) {
   ViewData view{.report = MakeReport(analysis, spell, std::nullopt),
                 .detail = {.tables = TablesForView(analysis, spell),
-                           .steps = StepsForView(analysis.selection()),
+                           .steps = StepsForView(analysis.lead()),
                            .curve = MemoryCurveOf(analysis, kMostPoints),
                            .dataflow = DataflowForView(analysis.dataflow()),
-                           .attributed = HasAttribution(analysis.selection())},
+                           .attributed = analysis.attributed()},
                 .timeline = TimelineOf(analysis, most_events),
                 .comparison = std::move(comparison)};
   AddPaths(analysis, view.detail);

@@ -1,11 +1,10 @@
-#include "analyzer/results/compare/run_profile.h"
+#include "analyzer/results/compare/compared_run.h"
 
 #include <absl/strings/str_join.h>
 
 #include "analyzer/analysis/module_costs.h"
 #include "analyzer/analysis/path_counts.h"
 #include "analyzer/analysis/step_times.h"
-#include "analyzer/analysis/work_groups.h"
 #include "analyzer/findings/findings.h"
 #include "analyzer/results/totals.h"
 #include "schema/options.h"
@@ -18,36 +17,32 @@ constexpr double kGrowingBacklog = 0.05;  // Of the host's time.
 
 double Real(int64_t number) { return static_cast<double>(number); }
 
-RunIdentity IdentityOf(const Selection& selection) {
-  const Trace& first = selection.scopes.front().trace();
-  RunIdentity identity{
-      .tags = first.provenance.tags, .phase = first.provenance.phase, .simulated = IsSimulated(selection)};
+RunIdentity IdentityOf(const Analysis& analysis) {
+  const RankProfile& lead = analysis.lead();
+  RunIdentity identity{.tags = lead.provenance.tags, .phase = lead.provenance.phase, .simulated = analysis.simulated()};
   std::set<std::string> gpus;
-  for (const Scope& scope : selection.scopes) {
-    const Trace& trace = scope.trace();
-    identity.on_gpu |= !trace.ops.empty() || !trace.calls.empty() || !trace.unplaced_busy.empty() ||
-                       !trace.has_timeline || !trace.reported.kernels.empty();
-    for (const auto& [id, device] : trace.devices) {
-      if (!device.name.empty()) gpus.insert(device.name);
-    }
+  for (const RankProfile* rank : analysis.profiles()) {
+    identity.on_gpu |= rank->used_gpu;
+    gpus.insert(rank->gpus.begin(), rank->gpus.end());
   }
-  for (const Parameter& parameter : first.parameters) identity.parameters.insert(parameter.key);
-  identity.settings = {
-      {"format", first.provenance.format},
-      {"world_size", std::to_string(first.provenance.world_size.value_or(std::ssize(selection.scopes)))},
-      {"ranks", std::to_string(selection.scopes.size())},
-      {"selection",
-       schema::SelectionFlags(selection.scopes.front().list().mode, selection.scopes.front().list().marker)}};
+  for (const Scope& scope : analysis.selection().scopes) {
+    for (const Parameter& parameter : scope.trace().parameters) identity.parameters.insert(parameter.key);
+  }
+  const int64_t ranks = std::ssize(analysis.profiles());
+  identity.settings = {{"format", lead.provenance.format},
+                       {"world_size", std::to_string(lead.provenance.world_size.value_or(ranks))},
+                       {"ranks", std::to_string(ranks)},
+                       {"selection", schema::SelectionFlags(lead.list.mode, lead.list.marker)}};
   if (!gpus.empty()) identity.settings["gpu"] = absl::StrJoin(gpus, ", ");
-  if (first.provenance.driver_version) identity.settings["driver_version"] = *first.provenance.driver_version;
+  if (lead.provenance.driver_version) identity.settings["driver_version"] = *lead.provenance.driver_version;
   return identity;
 }
 
 // Step by step, the slowest rank sets the time.
-std::vector<double> SlowestWindows(const Selection& selection, std::span<const Step> steps) {
+std::vector<double> SlowestWindows(const Analysis& analysis, std::span<const Step> steps) {
   std::vector<double> times(steps.size());
-  for (const Scope& scope : selection.scopes) {
-    for (const Step& step : FullyRecorded(scope.list())) {
+  for (const RankProfile* rank : analysis.profiles()) {
+    for (const Step& step : FullyRecorded(rank->list)) {
       const int64_t row = steps.empty() ? -1 : step.number - steps.front().number;
       if (row < 0 || row >= std::ssize(times)) continue;
       double& time = times[static_cast<size_t>(row)];
@@ -57,37 +52,36 @@ std::vector<double> SlowestWindows(const Selection& selection, std::span<const S
   return times;
 }
 
-RunTimes TimesOf(const Selection& selection, std::span<const Step> recorded) {
-  const StepList& list = selection.scopes.front().list();
-  const Trace& trace = selection.scopes.front().trace();
+RunTimes TimesOf(const Analysis& analysis, std::span<const Step> recorded) {
+  const RankProfile& lead = analysis.lead();
+  const StepList& list = lead.list;
   RunTimes times;
-  if (!trace.has_timeline) return times;
+  if (!lead.has_timeline) return times;
   times.is_dump = list.basis == StepBasis::kCapture && list.mode != schema::Mode::kWhole;
-  times.recorded = SlowestWindows(selection, recorded);
-  for (const Scope& scope : selection.scopes)
-    times.chosen = std::max(times.chosen.value_or(0), Real(scope.windows().length()) / Real(std::ssize(scope.steps())));
+  times.recorded = SlowestWindows(analysis, recorded);
   for (const Step& step : list.steps) {
     if (times.is_dump && IsSteady(list, step)) times.undisturbed.push_back(Real(step.host.length()));
   }
-  for (const Scope& scope : selection.scopes) {
+  for (const RankProfile* rank : analysis.profiles()) {
+    times.chosen = std::max(times.chosen.value_or(0), Real(rank->WallTime()) / Real(rank->count));
     double host = 0;
     double wall = 0;
-    for (const Step& step : FullyRecorded(scope.list())) {
+    for (const Step& step : FullyRecorded(rank->list)) {
       host += Real(step.host.length());
       wall += Real(step.window.value_or(step.host).length());
     }
     times.backlog_grows |= times.is_dump && wall > (1 + kGrowingBacklog) * host;
   }
-  if (list.steps.size() > 1 && !trace.digest) {
+  if (list.steps.size() > 1 && lead.extent) {
     const Step& last = list.steps.back();
-    times.before_ns = Real(list.steps[1].host.start - (times.is_dump ? 0 : trace.extent.start));
+    times.before_ns = Real(list.steps[1].host.start - (times.is_dump ? 0 : lead.extent->start));
     const Nanos end = last.state == schema::StepState::kPartial ? last.host.start : last.host.end;
-    if (!times.is_dump) times.after_ns = Real(std::max<Nanos>(trace.extent.end - end, 0));
+    if (!times.is_dump) times.after_ns = Real(std::max<Nanos>(lead.extent->end - end, 0));
   }
   return times;
 }
 
-void AddPaths(const Analysis& analysis, Paths& shared, RunProfile& profile) {
+void AddPaths(const Analysis& analysis, Paths& shared, ComparedRun& profile) {
   const Paths& paths = analysis.paths();
   const double steps = Real(profile.explained_steps);
   Column<PathNode, PathId> aligned;
@@ -124,7 +118,7 @@ void AddPaths(const Analysis& analysis, Paths& shared, RunProfile& profile) {
   }
 }
 
-void AddTotals(const Analysis& analysis, RunProfile& profile) {
+void AddTotals(const Analysis& analysis, ComparedRun& profile) {
   const Selection& selection = analysis.selection();
   const double steps = Real(profile.explained_steps);
   const Totals totals = TotalsOf(analysis);
@@ -134,7 +128,7 @@ void AddTotals(const Analysis& analysis, RunProfile& profile) {
     all.syncs += each.syncs;
     all.copied_bytes = SaturatingSum(all.copied_bytes, each.copied_bytes);
   }
-  const bool attributed = HasAttribution(selection);
+  const bool attributed = analysis.attributed();
   const auto mean = [](std::optional<int64_t> total, double over) {
     return total ? std::optional(Real(*total) / over) : std::nullopt;
   };
@@ -145,8 +139,7 @@ void AddTotals(const Analysis& analysis, RunProfile& profile) {
                     .copies = mean(totals.copies, steps),
                     .copied_bytes = mean(If(attributed, all.copied_bytes), steps),
                     .peak_bytes = mean(totals.peak_bytes, 1)};
-  for (const KernelGroup& group : GroupKernels(selection, Selector(selection.paths, "")))
-    profile.kernels[std::string(group.name)] = {Real(group.time.count) / steps, Real(group.time.total) / steps};
+  profile.kernels = analysis.by_name().kernels;
 }
 
 }  // namespace
@@ -168,12 +161,11 @@ std::map<std::string, GradientState> GradientStates(const Selection& selection) 
   return states;
 }
 
-absl::StatusOr<RunProfile> ProfileOf(const DiagnosedAnalysis& analysis, Paths& shared) {
+absl::StatusOr<ComparedRun> ComparedRunOf(const DiagnosedAnalysis& analysis, Paths& shared) {
   const Selection& chosen = analysis.selection();
   const bool by_flag = chosen.choice.step || chosen.choice.steps > 1;
-  const std::span<const Step> recorded =
-      by_flag ? chosen.scopes.front().steps() : FullyRecorded(chosen.scopes.front().list());
-  RunProfile profile{.identity = IdentityOf(chosen), .times = TimesOf(chosen, recorded)};
+  const std::span<const Step> recorded = by_flag ? analysis.lead().chosen() : FullyRecorded(analysis.lead().list);
+  ComparedRun profile{.identity = IdentityOf(analysis), .times = TimesOf(analysis, recorded)};
   std::erase(profile.times.recorded, 0);  // A flag may name a step that is partial.
 
   // Findings are those of the step that a summary shows.
@@ -186,13 +178,13 @@ absl::StatusOr<RunProfile> ProfileOf(const DiagnosedAnalysis& analysis, Paths& s
   profile.gradients = GradientStates(chosen);
 
   std::optional<Selection> all;
-  if (!chosen.scopes.front().trace().digest && recorded.size() > chosen.scopes.front().steps().size()) {
+  if (chosen.ranks.front().scope != nullptr && std::ssize(recorded) > analysis.lead().count) {
     TG_ASSIGN_OR_RETURN(all, Reselect(chosen, recorded.front().number,
                                       static_cast<int64_t>(std::min(recorded.size(), kMostExplained))));
   }
   const Analysis wider(all ? *all : chosen);
   const Analysis& explained = all ? wider : analysis;
-  profile.explained_steps = std::ssize(explained.selection().scopes.front().steps());
+  profile.explained_steps = explained.lead().count;
   AddPaths(explained, shared, profile);
   AddTotals(explained, profile);
   return profile;

@@ -1,4 +1,5 @@
-// One run, reduced to what a comparison needs, so that a side of many runs takes the memory of one trace.
+// One run in a comparison: its ranks' profiles summed, with its critical path and its findings. It points into no
+// trace, so a side of many runs takes the memory of one.
 #pragma once
 
 #include <array>
@@ -37,18 +38,13 @@ struct RunIdentity {
 
 using TimeByCause = std::array<double, schema::kNamesOf<Cause>.size()>;
 
-// These two hold means for one step.
+// Means for one step.
 struct PathProfile {
   double count = 0;
   TimeByCause critical{};
   double busy_ns = 0;  // Device time of what it launched itself.
   double self_ns = 0;
   std::set<size_t> kernels;  // Hashes of their names.
-};
-
-struct KernelProfile {
-  double count = 0;
-  double total_ns = 0;
 };
 
 struct FindingProfile {
@@ -58,13 +54,13 @@ struct FindingProfile {
   std::optional<Nanos> gain_ns;
 };
 
-struct RunProfile {
+struct ComparedRun {
   RunIdentity identity;
   RunTimes times;
   int64_t explained_steps = 0;
   bool has_critical_path = false;
   std::map<PathId, PathProfile> paths;
-  std::map<std::string, KernelProfile> kernels;
+  TotalsByName<KernelTotal> kernels;  // Over all explained steps.
   StepTotals totals;
   std::map<std::string, GradientState> gradients;
   std::vector<FindingProfile> findings;
@@ -72,7 +68,7 @@ struct RunProfile {
 };
 
 // Its paths are added to `shared`, which aligns them with those of the other runs.
-absl::StatusOr<RunProfile> ProfileOf(const DiagnosedAnalysis& analysis, Paths& shared);
+absl::StatusOr<ComparedRun> ComparedRunOf(const DiagnosedAnalysis& analysis, Paths& shared);
 
 // With its model's name, where the run has several.
 std::string QualifiedKey(const Trace& trace, const std::string& root, const std::string& key);
