@@ -7,14 +7,18 @@ import { kernelName } from "./gpu.js";
 import { table, treeTable } from "./table.js";
 
 const WATERFALL_STEPS = 8;
+const SUMMED = /** @type {const} */ (["baseline_ns", "candidate_ns", "busy_delta_ns", "delta_ns"]);
+
+/** @typedef {Pick<Contribution, (typeof SUMMED)[number]> & { name: string, parent: number, change: string }} ChangeNode */
 
 /** @param {number} percent */
 function signedPercent(percent) {
   return `${percent > 0 ? "+" : ""}${percent.toFixed(1)}%`;
 }
 
-/** @param {Fields} comparison */
+/** @param {Comparison} comparison */
 function intervalPlot({ interval, change_percent: change, tolerance_percent: tolerance, basis }) {
+  if (!interval || change === null || interval.low_percent === null || interval.high_percent === null) return null;
   const low = Math.min(interval.low_percent, -tolerance);
   const high = Math.max(interval.high_percent, tolerance);
   /** @param {number} percent */
@@ -40,16 +44,14 @@ function intervalPlot({ interval, change_percent: change, tolerance_percent: tol
         ),
     ),
     note(
-      `The ${interval.confidence_percent}% interval, over ${basis}, is ${signedPercent(interval.low_percent)} to ${signedPercent(interval.high_percent)}. The grey band is the tolerance: ${tolerance}% either side of no change.`,
+      `The ${interval.confidence_percent}% interval${basis ? `, over ${basis},` : ""} is ${signedPercent(interval.low_percent)} to ${signedPercent(interval.high_percent)}. The grey band is the tolerance: ${tolerance}% either side of no change.`,
     ),
   ];
 }
 
-/** @param {Fields} comparison */
+/** @param {Comparison} comparison */
 function verdictCard(comparison) {
-  const { verdict, baseline, candidate, change_percent: change } = comparison;
-  /** @type {Fields[][]} */
-  const [differences, warnings] = [comparison.differences, comparison.warnings];
+  const { verdict, baseline, candidate, change_percent: change, differences, warnings } = comparison;
   return h(
     "section",
     { class: "card" },
@@ -58,10 +60,10 @@ function verdictCard(comparison) {
       { class: "verdict" },
       h("span", { class: `badge ${verdict}` }, verdict),
       change !== null &&
-        ` ${signedPercent(change)} an update, from ${duration(baseline.mean_ns)} to ${duration(candidate.mean_ns)}`,
+        ` ${signedPercent(change)} an update, from ${figure("_ns", baseline.mean_ns)} to ${figure("_ns", candidate.mean_ns)}`,
     ),
     comparison.simulated && note("A side is simulated."),
-    change !== null && comparison.interval && intervalPlot(comparison),
+    intervalPlot(comparison),
     (verdict === "inconclusive" || verdict === "incomparable") &&
       gapNotice({ message: comparison.reason, advice: comparison.advice }),
     warnings.map(gapNotice),
@@ -74,18 +76,17 @@ function verdictCard(comparison) {
   );
 }
 
-/** @param {Fields} comparison */
+/** @param {Comparison} comparison */
 function waterfall({ baseline, candidate, contributions, unexplained_ns: unexplained }) {
-  /** @type {Fields[]} */
-  const all = contributions;
-  const steps = all.slice(0, WATERFALL_STEPS).map((row) => ({ name: row.path, delta: row.delta_ns }));
-  steps.push(
-    { name: "all other paths", delta: all.slice(WATERFALL_STEPS).reduce((sum, row) => sum + row.delta_ns, 0) },
-    { name: "unexplained", delta: unexplained },
-  );
-  let level = baseline.mean_ns;
+  const [before, after] = [baseline.mean_ns, candidate.mean_ns];
+  if (before === null || after === null) return gapNotice({ message: "the time of a side's update is unknown" });
+  const steps = contributions.slice(0, WATERFALL_STEPS).map((row) => ({ name: row.path, delta: row.delta_ns }));
+  const others = contributions.slice(WATERFALL_STEPS).reduce((sum, row) => sum + row.delta_ns, 0);
+  steps.push({ name: "all other paths", delta: others });
+  if (unexplained !== null) steps.push({ name: "unexplained", delta: unexplained });
+  let level = before;
   const bars = [{ name: "baseline", from: 0, to: level, colour: "latency", text: duration(level) }];
-  for (const { name, delta } of steps.filter((step) => Math.abs(step.delta) > baseline.mean_ns / 10_000)) {
+  for (const { name, delta } of steps.filter((step) => Math.abs(step.delta) > before / 10_000)) {
     bars.push({
       name,
       from: Math.min(level, level + delta),
@@ -95,13 +96,7 @@ function waterfall({ baseline, candidate, contributions, unexplained_ns: unexpla
     });
     level += delta;
   }
-  bars.push({
-    name: "candidate",
-    from: 0,
-    to: candidate.mean_ns,
-    colour: "latency",
-    text: duration(candidate.mean_ns),
-  });
+  bars.push({ name: "candidate", from: 0, to: after, colour: "latency", text: duration(after) });
   const [low, high] = [Math.min(...bars.map((bar) => bar.from)), Math.max(...bars.map((bar) => bar.to))];
   return h(
     "div",
@@ -122,32 +117,31 @@ function waterfall({ baseline, candidate, contributions, unexplained_ns: unexpla
 
 /**
  * A parent's figures include those of the paths below it.
- * @param {Fields[]} contributions
+ * @param {Contribution[]} contributions
  */
 function changeTree(contributions) {
   /** @type {Map<string, number>} */
   const byPath = new Map();
-  /** @type {Fields[]} */
+  /** @type {ChangeNode[]} */
   const nodes = [];
-  const sums = ["baseline_ns", "candidate_ns", "busy_delta_ns", "delta_ns"];
+  const blank = { change: "", baseline_ns: 0, candidate_ns: 0, busy_delta_ns: 0, delta_ns: 0 };
   for (const row of contributions) {
     let [parent, path] = [-1, ""];
     for (const name of row.path.match(/(?:\\.|[^/\\])+/gs) ?? [""]) {
       path += `/${name}`;
       if (!byPath.has(path))
-        byPath.set(path, nodes.push({ name: name.replace(/\\(.)/gs, "$1"), parent, change: "" }) - 1);
+        byPath.set(path, nodes.push({ ...blank, name: name.replace(/\\(.)/gs, "$1"), parent }) - 1);
       parent = byPath.get(path) ?? -1;
-      for (const field of sums) nodes[parent][field] = (nodes[parent][field] ?? 0) + row[field];
+      for (const field of SUMMED) nodes[parent][field] += row[field];
     }
     nodes[parent].change = heading(row.change);
   }
   const children = childLists(nodes.map((node) => node.parent));
   const largest = Math.abs(contributions[0].delta_ns);
-  /** @type {TreeSource} */
+  /** @type {TreeSource<ChangeNode>} */
   const source = {
     roots: [...nodes.keys()].filter((i) => nodes[i].parent < 0),
     children: (node) => children[node],
-    name: (node) => nodes[node].name,
     fields: (node) => nodes[node],
     isOpen: (node, depth) => depth === 0 || Math.abs(nodes[node].delta_ns) > largest / 10,
   };
@@ -171,20 +165,19 @@ export function compareView({ comparison, input }) {
         advice: `tracegraph view ${input} --baseline BEFORE --output FILE`,
       }),
     );
-  const { contributions, kernels, findings, gradients } = comparison;
-  /** @type {Fields[][]} */
-  const [causes, gaps] = [comparison.causes, comparison.gaps];
+  const { contributions, kernels, findings, gradients, causes, gaps } = comparison;
   const why = gaps.find((gap) => ["no_timeline", "cannot_replay", "digest"].includes(gap.code)) ?? {
     message: "a side has no critical path",
   };
   const totals = Object.entries(comparison.totals)
     .filter(([, sides]) => sides.baseline !== null || sides.candidate !== null)
     .map(([name, sides]) => ({
-      name: name === "kernel_ns" ? "kernel time" : heading(name),
+      name: sides === comparison.totals.kernel_ns ? "kernel time" : heading(name),
       baseline: figure(name, sides.baseline),
       candidate: figure(name, sides.candidate),
     }));
-  const change = { field: "change", cell: (/** @type {Fields} */ row) => heading(row.change) };
+  /** @type {Column<Comparison["findings" | "kernels"][number]>} */
+  const change = { field: "change", cell: (row) => heading(row.change) };
   return h(
     "div",
     { class: "page" },

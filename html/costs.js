@@ -8,6 +8,13 @@ import { treeTable } from "./table.js";
 const FLAME_ROW = 22;
 const DEEPEST_FLAME = 24;
 
+/** @typedef {"host" | "device" | "critical"} Measure */
+/** @typedef {{ name: string } & Record<"count" | `${Measure | "self"}_ns`, number>} CostRow */
+
+/** @type {Measure[]} */
+const MEASURES = ["host", "device", "critical"];
+const MEASURE_COLOURS = { host: "span", device: "kernel", critical: "copy" };
+
 /**
  * A helper thread's spans can add up to more than their parent, which is then drawn as wide as they are.
  * @param {PathColumns} paths
@@ -81,9 +88,7 @@ function flameGraph(paths, children, times, colour) {
 export function costsView(data) {
   const { paths } = data;
   const children = childLists(paths.parent);
-  /** @type {Record<string, [number[], string]>} */
-  const measures = { host: [paths.host, "span"], device: [paths.device, "kernel"], critical: [paths.critical, "copy"] };
-  const known = Object.keys(measures).filter((name) => measures[name][0].some((time, node) => node > 0 && time > 0));
+  const known = MEASURES.filter((name) => paths[name].some((time, node) => node > 0 && time > 0));
   if (known.length === 0)
     return h(
       "div",
@@ -91,20 +96,20 @@ export function costsView(data) {
       whyMissing(data, ["no_spans", "no_timeline"], { message: "the update has no spans" }),
     );
   const [flame, tree] = [h("div"), h("div")];
-  /** @param {string} measure */
+  /** @param {Measure} measure */
   function show(measure) {
     remember({ measure });
-    const [times, colour] = measures[measure];
+    const times = paths[measure];
     const widths = flameWidths(paths, times);
     /** @param {number} node */
     const sorted = (node) => [...children[node]].sort((a, b) => widths[b] - widths[a]);
-    flame.replaceChildren(flameGraph(paths, children, times, colour));
-    /** @type {TreeSource} */
+    flame.replaceChildren(flameGraph(paths, children, times, MEASURE_COLOURS[measure]));
+    /** @type {TreeSource<CostRow>} */
     const source = {
       roots: sorted(0),
       children: sorted,
-      name: (node) => paths.name[node],
       fields: (node) => ({
+        name: paths.name[node],
         count: paths.count[node],
         host_ns: paths.host[node],
         self_ns: paths.self[node],
@@ -114,13 +119,15 @@ export function costsView(data) {
       isOpen: (node, depth) => depth < 8 && widths[node] > widths[0] / 5,
       activate: showInTrace,
     };
-    const columns = known.flatMap((name) => [
-      { field: `${name}_ns`, bar: name === measure },
-      ...(name === "host" && data.timeline.rows.length > 0 ? ["self_ns"] : []),
-    ]);
+    /** @type {Column<CostRow>[]} */
+    const columns = [];
+    for (const name of known) {
+      columns.push({ field: `${name}_ns`, bar: name === measure });
+      if (name === "host" && data.timeline.rows.length > 0) columns.push({ field: "self_ns" });
+    }
     tree.replaceChildren(treeTable(source, "span", ["count", ...columns]));
   }
-  const first = known.includes(stateOf("measure")) ? stateOf("measure") : known[0];
+  const first = known.find((name) => name === stateOf("measure")) ?? known[0];
   show(first);
   return h(
     "div",

@@ -14,8 +14,9 @@ function unpack(id) {
 }
 
 /**
- * @param {EventRow[]} rows
+ * @param {TrackRow[]} rows
  * @param {Uint8Array} bytes
+ * @returns {EventRow[]}
  */
 function readEvents(rows, bytes) {
   let at = 0;
@@ -36,27 +37,46 @@ function readEvents(rows, bytes) {
     }
     return values;
   }
-  for (const row of rows) {
-    row.start = column(new Float64Array(row.count));
-    row.end = column(new Float64Array(row.count));
+  return rows.map((row) => {
+    const start = column(new Float64Array(row.count));
+    const end = column(new Float64Array(row.count));
     for (let i = 0; i < row.count; i++) {
-      if (i > 0) row.start[i] += row.start[i - 1];
-      row.end[i] += row.start[i];
+      if (i > 0) start[i] += start[i - 1];
+      end[i] += start[i];
     }
-    row.label = column(new Int32Array(row.count));
-    row.detail = column(new Int32Array(row.count));
-    row.path = column(new Int32Array(row.count));
-    row.style = column(new Uint8Array(row.count));
-    row.launchRow = column(new Int32Array(row.count));
-    row.delay = column(new Float64Array(row.count));
-  }
+    // The columns are read in the order that they were written.
+    return {
+      ...row,
+      start,
+      end,
+      label: column(new Int32Array(row.count)),
+      detail: column(new Int32Array(row.count)),
+      path: column(new Int32Array(row.count)),
+      style: column(new Uint8Array(row.count)),
+      launchRow: column(new Int32Array(row.count)),
+      delay: column(new Float64Array(row.count)),
+    };
+  });
 }
 
 /** @returns {Promise<Data>} */
 export async function loadData() {
+  /** @type {[ViewerData, ArrayBuffer]} */
   const [data, events] = await Promise.all([unpack("data").json(), unpack("events").arrayBuffer()]);
-  readEvents(data.timeline.rows, new Uint8Array(events));
-  return { ...data, packet: JSON.parse(textOf("packet")) };
+  /** @type {ReportData} */
+  const packet = JSON.parse(textOf("packet"));
+  const rows = readEvents(data.timeline.rows, new Uint8Array(events));
+  return { ...data, packet, timeline: { ...data.timeline, rows } };
+}
+
+/**
+ * What was left out of one of the report's lists, if anything.
+ * @param {ReportData} packet
+ * @param {keyof ReportData} list
+ * @returns {ReportData["cut"][string] | undefined}
+ */
+export function cutFrom(packet, list) {
+  return packet.cut[list];
 }
 
 /**

@@ -51,6 +51,7 @@ function fold({ dataflow, paths }, phase, open) {
  * @param {string} phase
  */
 function openAtFirst(data, phase) {
+  /** @type {Set<number>} */
   const open = new Set();
   for (let round = 0; round < 12; round++) {
     const { nodes } = fold(data, phase, open);
@@ -150,7 +151,8 @@ export function dataflowCard(data) {
       gapNotice({ message: "this tracegraph was built without dagre", advice: "use export --to dot" }),
     );
   const phases = [...new Set(steps.map((step) => step.phase))];
-  const first = [stateOf("phase"), "forward"].find((phase) => phases.includes(phase)) ?? phases[0];
+  const first =
+    phases.find((phase) => phase === stateOf("phase")) ?? (phases.includes("forward") ? "forward" : phases[0]);
   const picture = h("div", { class: "flow", tabindex: 0 });
   /** @param {string} phase */
   const show = (phase) => {

@@ -55,7 +55,7 @@ export function note(...children) {
 
 /**
  * What is missing, and how to get it.
- * @param {Fields} gap
+ * @param {Notice} gap
  */
 export function gapNotice(gap) {
   return h("p", { class: "gap" }, h("b", {}, gap.message), gap.advice && h("span", {}, `To fill it: ${gap.advice}.`));
@@ -65,26 +65,25 @@ export function gapNotice(gap) {
  * The first of these gaps that the packet has, or else the last argument.
  * @param {Data} data
  * @param {string[]} codes
- * @param {Fields} otherwise
+ * @param {Notice} otherwise
  */
 export function whyMissing(data, codes, otherwise) {
-  /** @type {Fields[]} */
-  const gaps = data.packet.gaps;
-  return gapNotice(gaps.find((gap) => ["digest", ...codes].includes(gap.code)) ?? otherwise);
+  return gapNotice(data.packet.gaps.find((gap) => ["digest", ...codes].includes(gap.code)) ?? otherwise);
 }
 
 /**
  * Buttons of which one is pressed.
+ * @template {string} Option
  * @param {string} label
- * @param {string[]} options
- * @param {string} chosen
- * @param {(option: string) => void} choose
+ * @param {Option[]} options
+ * @param {Option} chosen
+ * @param {(option: Option) => void} choose
  */
 export function choice(label, options, chosen, choose) {
   const buttons = options.map((option) =>
     h("button", { "aria-pressed": String(option === chosen), click: () => press(option) }, option.replace("_", " ")),
   );
-  /** @param {string} option */
+  /** @param {Option} option */
   function press(option) {
     for (const [i, button] of buttons.entries()) button.ariaPressed = String(options[i] === option);
     choose(option);

@@ -1,10 +1,11 @@
 // The opening view: where the time went, what to fix, and how far the evidence goes.
 import { barWithLegend, legendItem } from "./bars.js";
+import { cutFrom } from "./data.js";
 import { card, gapNotice, h, note, whyMissing } from "./dom.js";
 import { duration, figure, heading } from "./format.js";
 import { showInTrace } from "./state.js";
 
-/** @type {Record<string, [string, string]>} */
+/** @type {Partial<Record<Cause, [string, string]>>} */
 const CAUSES = {
   host: ["host code", "span"],
   call: ["API calls", "call"],
@@ -17,7 +18,7 @@ const CAUSES = {
 };
 const MOST_BARS = 150;
 
-/** @param {string} cause */
+/** @param {Cause} cause */
 export function causeName(cause) {
   return CAUSES[cause]?.[0] ?? heading(cause);
 }
@@ -48,11 +49,12 @@ function causesCard(data) {
 
 /**
  * @param {Data} data
- * @param {Fields} finding
+ * @param {Finding} finding
  * @param {number} index
  */
 function findingItem(data, finding, index) {
-  const gain = finding.gain_ns === null ? finding.category.replace("speed", "unknown") : duration(finding.gain_ns);
+  const withoutGain = finding.category === "speed" ? "unknown" : finding.category;
+  const gain = finding.gain_ns === null ? withoutGain : duration(finding.gain_ns);
   const basis = [
     finding.assumes && `The gain assumes that ${finding.assumes}.`,
     finding.limited_by.length > 0 && `Evidence is partial for ${finding.limited_by.map(heading).join(", ")}.`,
@@ -76,9 +78,8 @@ function findingItem(data, finding, index) {
 
 /** @param {Data} data */
 function findingsCard(data) {
-  /** @type {Fields[]} */
-  const findings = data.packet.findings;
-  const cut = data.packet.cut.findings;
+  const { findings } = data.packet;
+  const cut = cutFrom(data.packet, "findings");
   return card(
     "Findings, by what each would gain alone",
     findings.length > 0
@@ -96,11 +97,11 @@ function findingsCard(data) {
 function updatesCard(data) {
   const { selected, selected_count: count, sample } = data.packet.updates;
   if (data.updates.length < 2) return card("All updates", note("There is only this one."));
-  /** @param {Fields} update */
+  /** @param {Update} update */
   const timeOf = (update) => (sample?.measure === "host" ? update.host_ns : (update.wall_ns ?? update.host_ns));
-  /** @param {Fields} update */
+  /** @param {Update} update */
   const isChosen = (update) => update.number >= selected && update.number < selected + count;
-  /** @param {Fields} update */
+  /** @param {Update} update */
   const isSteady = (update) => update.state === (sample?.measure === "host" ? "clean" : "captured");
   const stride = Math.ceil(data.updates.length / MOST_BARS);
   const bars = [];
@@ -133,11 +134,8 @@ function updatesCard(data) {
   );
 }
 
-/** @param {Fields} packet */
+/** @param {ReportData} packet */
 function coverageCard(packet) {
-  /** @type {Fields[]} */
-  const rows = packet.coverage;
-  /** @type {Record<string, string>} */
   const marks = { complete: "●", partial: "◐", unavailable: "○" };
   const health = packet.health.valid ? "The input is sound." : "Salvaged from an unsound input; see the gaps.";
   return card(
@@ -146,7 +144,7 @@ function coverageCard(packet) {
     h(
       "dl",
       {},
-      rows.map((row) => [
+      packet.coverage.map((row) => [
         h("dt", { class: row.state, title: row.state }, `${marks[row.state]} ${heading(row.evidence)}`),
         h("dd", {}, row.state === "partial" ? `partial: ${row.reason}` : row.reason),
       ]),
@@ -154,10 +152,10 @@ function coverageCard(packet) {
   );
 }
 
-/** @param {Fields} provenance */
-function provenanceCard(provenance) {
-  const known = Object.entries(provenance).filter(
-    ([field, value]) => field !== "base_ns" && value && (typeof value !== "object" || Object.keys(value).length > 0),
+/** @param {ReportData["provenance"]} provenance */
+function provenanceCard({ base_ns: _, ...shown }) {
+  const known = Object.entries(shown).filter(
+    ([, value]) => value && (typeof value !== "object" || Object.keys(value).length > 0),
   );
   /** @param {unknown} value */
   const text = (value) => {
@@ -181,9 +179,9 @@ function provenanceCard(provenance) {
 /** @param {Data} data */
 export function evidenceView(data) {
   const { packet } = data;
+  const cut = cutFrom(packet, "gaps");
   const gaps =
-    packet.gaps.length > 0 &&
-    card("Gaps", packet.gaps.map(gapNotice), packet.cut.gaps && note(`${figure("", packet.cut.gaps.rows)} more`));
+    packet.gaps.length > 0 && card("Gaps", packet.gaps.map(gapNotice), cut && note(`${figure("", cut.rows)} more`));
   return h(
     "div",
     { class: "page" },

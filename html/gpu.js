@@ -1,9 +1,13 @@
 // What the devices did: the breakdown, kernels, copies, calls, and the ranks together.
 import { legendItem, stackedBar } from "./bars.js";
+import { cutFrom } from "./data.js";
 import { card, h, note, whyMissing } from "./dom.js";
 import { duration, figure } from "./format.js";
 import { queryTable } from "./table.js";
 
+/** @typedef {ReportData["devices"][number]} Device */
+
+/** @type {[string, keyof Device, string][]} */
 const BREAKDOWN = [
   ["compute", "compute_ns", "kernel"],
   ["exposed communication", "exposed_comm_ns", "communication"],
@@ -21,29 +25,32 @@ const NO_DEVICE = [
   "no_timeline",
 ];
 
-/** @param {Fields} row */
+/** @param {Pick<TableRow<"kernels">, "name" | "short_name" | "functor">} row */
 export function kernelName(row) {
   return h("span", { title: row.name }, row.functor ? `${row.short_name}<${row.functor}>` : row.short_name);
 }
 
+/** @param {Device} device */
+function breakdownBar(device) {
+  const parts = BREAKDOWN.flatMap(([name, field, colour]) => {
+    const value = device[field];
+    return value === null ? [] : [{ name, value, colour }];
+  });
+  return parts.length < BREAKDOWN.length ? note("on a clock of its own") : stackedBar(parts, "_ns");
+}
+
 /** @param {Data} data */
 function breakdownCard(data) {
-  /** @type {Fields[]} */
-  const devices = data.packet.devices;
+  const { devices } = data.packet;
   const several = data.packet.provenance.processes > 1;
   if (devices.length === 0)
     return card("Breakdown", whyMissing(data, NO_DEVICE, { message: "no device did any work in this update" }));
   const rows = devices.map((device) => [
     h("span", {}, `${several ? `rank ${device.rank}, ` : ""}GPU ${figure("", device.device)}`),
-    device.idle_ns === null
-      ? note("on a clock of its own")
-      : stackedBar(
-          BREAKDOWN.map(([name, field, colour]) => ({ name, value: device[field], colour })),
-          "_ns",
-        ),
+    breakdownBar(device),
     h("span", { class: "number" }, `busy ${duration(device.busy_ns)}`),
   ]);
-  const cut = data.packet.cut.devices;
+  const cut = cutFrom(data.packet, "devices");
   return card(
     "Breakdown",
     h("div", { class: "devices" }, rows),
@@ -60,6 +67,7 @@ function breakdownCard(data) {
 function rankCards({ tables, packet }) {
   const several = packet.provenance.processes > 1;
   const bound = packet.cross_rank_uncertainty_ns;
+  /** @type {Columns<TableRow<"ranks">>} */
   const waits = [
     { field: "host", wide: true },
     "rank",
@@ -71,6 +79,7 @@ function rankCards({ tables, packet }) {
     "came_last",
     { field: "offset_slack_ns", title: "clock slack" },
   ];
+  /** @type {Columns<TableRow<"collectives">>} */
   const parts = [
     { field: "path", wide: true },
     "name",
@@ -100,7 +109,9 @@ function rankCards({ tables, packet }) {
 /** @param {Data} data */
 export function gpuView(data) {
   const { kernels, copies, api, nsight } = data.tables;
+  /** @type {Columns<TableRow<"kernels" | "copies" | "api">>} */
   const times = ["count", "avg_ns", "max_ns", { field: "total_ns", bar: true }];
+  /** @type {Column<TableRow<"copies" | "api" | "nsight">>} */
   const name = { field: "name", wide: true };
   return h(
     "div",

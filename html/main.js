@@ -70,7 +70,7 @@ function startViewer(data) {
   show();
 }
 
-loadData().then(startViewer, (error) =>
+loadData().then(startViewer, (/** @type {unknown} */ error) =>
   document.body.append(
     gapNotice({
       message: `This file is cut off or damaged, or the browser is too old (${error})`,

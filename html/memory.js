@@ -9,7 +9,7 @@ const MOST_LIVES = 16;
 const CATEGORY_COLOURS = ["span", "copy", "kernel", "communication", "call", "wait", "merged"];
 
 /**
- * @param {[number, number][]} points
+ * @param {number[][]} points Pairs of a time and the bytes then in use.
  * @param {(time: number) => number} x
  */
 function memoryCurve(points, x) {
@@ -47,7 +47,7 @@ function memoryCurve(points, x) {
 }
 
 /**
- * @param {Fields[]} rows
+ * @param {TableRow<"memory">[]} rows
  * @param {(time: number) => number} x
  */
 function lifetimes(rows, x) {
@@ -123,13 +123,13 @@ export function memoryView(data) {
       { class: "page" },
       whyMissing(data, ["no_memory_events", "no_allocations"], { message: "no memory events were recorded", advice }),
     );
-  const names = {
-    peak_bytes: "peak",
-    reserved_bytes: "reserved by the allocator",
-    pool_peak_bytes: "held by pools",
-    outliving_bytes: "outlives the update",
-  };
-  /** @type {Fields[]} */
+  /** @type {[keyof typeof memory, string][]} */
+  const names = [
+    ["peak_bytes", "peak"],
+    ["reserved_bytes", "reserved by the allocator"],
+    ["pool_peak_bytes", "held by pools"],
+    ["outliving_bytes", "outlives the update"],
+  ];
   const categories = memory.live_at_peak ?? [];
   const parts = categories.map((row, i) => ({
     name: row.category.replaceAll("_", " "),
@@ -137,6 +137,7 @@ export function memoryView(data) {
     colour: row.category === "other" ? "idle" : CATEGORY_COLOURS[i % CATEGORY_COLOURS.length],
   }));
   const live = data.tables.memory.rows.filter((row) => row.live_at_peak);
+  /** @type {Columns<TableRow<"memory">>} */
   const columns = [
     { field: "path", title: "made in", wide: true },
     "category",
@@ -147,9 +148,7 @@ export function memoryView(data) {
     "div",
     { class: "page" },
     tiles(
-      Object.entries(names)
-        .filter(([field]) => memory[field] !== null)
-        .map(([field, name]) => [name, figure(field, memory[field])]),
+      names.filter(([field]) => memory[field] !== null).map(([field, name]) => [name, figure(field, memory[field])]),
     ),
     memoryOverTime(data),
     parts.length > 0 &&

@@ -4,13 +4,13 @@ import { dataflowCard } from "./dataflow.js";
 import { card, h, whyMissing } from "./dom.js";
 import { queryTable, treeTable } from "./table.js";
 
-/** @param {Fields} row */
+/** @param {TableRow<"modules">} row */
 function faultBadge(row) {
   if (row.gradient_faults === null || row.parameters === 0) return "–";
   return row.gradient_faults > 0 ? h("span", { class: "badge bad" }, `${row.gradient_faults} at fault`) : "sound";
 }
 
-/** @param {Fields} row */
+/** @param {TableRow<"gradients">} row */
 function stateBadge(row) {
   return h("span", { class: row.state === "present" ? null : "badge bad" }, row.state.replace("_", "-"));
 }
@@ -26,15 +26,17 @@ function modulesCard(data) {
     return last[row.depth - 1] ?? -1;
   });
   const children = childLists(parents);
-  /** @type {TreeSource} */
+  /** @type {TreeSource<TableRow<"modules">>} */
   const source = {
     roots: [...rows.keys()].filter((i) => parents[i] < 0),
     children: (node) => children[node],
-    name: (node) => (rows[node].name === rows[node].type ? rows[node].name : `${rows[node].name} (${rows[node].type})`),
-    fields: (node) => rows[node],
-    isOpen: (node, depth) => depth === 0 || rows[node].gradient_faults > 0,
+    fields: (node) => {
+      const { name, type } = rows[node];
+      return { ...rows[node], name: name === type ? name : `${name} (${type})` };
+    },
+    isOpen: (node, depth) => depth === 0 || (rows[node].gradient_faults ?? 0) > 0,
   };
-  /** @type {Column[]} */
+  /** @type {Column<TableRow<"modules">>[]} */
   const columns = [
     { field: "parameters" },
     { field: "forward_ns", bar: true },
@@ -56,9 +58,12 @@ function modulesCard(data) {
 export function modelView(data) {
   const { gradients } = data.tables;
   const faultsFirst = [...gradients.rows].sort((a, b) => Number(a.state === "present") - Number(b.state === "present"));
+  /** @type {Columns<TableRow<"gradients">>} */
+  const rank = data.packet.provenance.processes > 1 ? ["rank"] : [];
+  /** @type {Columns<TableRow<"gradients">>} */
   const columns = [
     { field: "key", title: "parameter", wide: true },
-    ...(data.packet.provenance.processes > 1 ? ["rank"] : []),
+    ...rank,
     { field: "state", cell: stateBadge },
     "norm",
   ];

@@ -5,20 +5,33 @@ import { figure, heading, shortened } from "./format.js";
 const FIRST_ROWS = 12;
 const MOST_CHILDREN = 200;
 
-/** @param {(string | Column)[]} columns */
+/**
+ * @template Row
+ * @param {Columns<Row>} columns
+ * @returns {Column<Row>[]}
+ */
 function columnsOf(columns) {
   return columns.map((column) => (typeof column === "string" ? { field: column } : column));
 }
 
 /**
- * @param {Column} column
- * @param {Fields} row
+ * What is not a number has no bar.
+ * @param {unknown} value
+ */
+function barLength(value) {
+  return typeof value === "number" ? Math.abs(value) : 0;
+}
+
+/**
+ * @template Row
+ * @param {Column<Row>} column
+ * @param {Row} row
  * @param {number} largest
  */
 function cellOf(column, row, largest) {
   const value = row[column.field];
   const text = figure(column.field, value);
-  const share = column.bar && largest > 0 ? `--share:${(100 * Math.abs(value)) / largest}%` : null;
+  const share = column.bar && largest > 0 ? `--share:${(100 * barLength(value)) / largest}%` : null;
   const kind = column.wide ? "wide" : typeof value === "string" ? "text" : "number";
   const content = column.cell?.(row) ?? (column.wide ? shortened(text, 90) : text);
   return h("td", { class: kind, style: share, title: column.wide ? text : null }, content);
@@ -26,9 +39,10 @@ function cellOf(column, row, largest) {
 
 /**
  * Calls `draw` with an order of rows, at once and whenever a heading is pressed.
- * @param {Column[]} columns
- * @param {Fields[]} sample
- * @param {(order: (a: Fields, b: Fields) => number) => void} draw
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {Row[]} sample
+ * @param {(order: (a: Row, b: Row) => number) => void} draw
  */
 function sortingHead(columns, sample, draw) {
   const cells = columns.map((column) => {
@@ -55,19 +69,21 @@ function sortingHead(columns, sample, draw) {
 }
 
 /**
- * @param {Column[]} columns
- * @param {Fields[]} rows
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {Row[]} rows
  */
 function largestOf(columns, rows) {
   return columns.map(({ field, bar }) =>
-    bar ? rows.reduce((most, row) => Math.max(most, Math.abs(row[field])), 0) : 0,
+    bar ? rows.reduce((most, row) => Math.max(most, barLength(row[field])), 0) : 0,
   );
 }
 
 /**
  * A column that no row has a value for is left out.
- * @param {Fields[]} rows
- * @param {(string | Column)[]} wanted
+ * @template Row
+ * @param {Row[]} rows
+ * @param {Columns<NoInfer<Row>>} wanted
  */
 export function table(rows, wanted) {
   const columns = columnsOf(wanted).filter((column) => rows.some((row) => row[column.field] !== null));
@@ -100,8 +116,9 @@ export function table(rows, wanted) {
 
 /**
  * The rows of a query kind, or why there are none.
- * @param {Table} source
- * @param {(string | Column)[]} columns
+ * @template Row
+ * @param {Table<Row>} source
+ * @param {Columns<NoInfer<Row>>} columns
  */
 export function queryTable(source, columns) {
   if (source.total === 0) return source.gaps.length > 0 ? gapNotice(source.gaps[0]) : note("None in this update.");
@@ -111,9 +128,10 @@ export function queryTable(source, columns) {
 
 /**
  * The arrow keys move, open and close; Enter activates.
- * @param {TreeSource} source
- * @param {string} title
- * @param {(string | Column)[]} wanted
+ * @template {{ name: string }} Row
+ * @param {TreeSource<Row>} source
+ * @param {string} title Heads the first column, which shows each row's `name`.
+ * @param {Columns<NoInfer<Row>>} wanted
  */
 export function treeTable(source, title, wanted) {
   const columns = columnsOf(wanted);
@@ -122,7 +140,7 @@ export function treeTable(source, title, wanted) {
   /** @type {Map<number, boolean>} */
   const opened = new Map();
   const body = h("tbody");
-  /** @type {(a: Fields, b: Fields) => number} */
+  /** @type {(a: Row, b: Row) => number} */
   let order = () => 0;
 
   /**
@@ -146,8 +164,8 @@ export function treeTable(source, title, wanted) {
       else return;
       event.preventDefault();
     };
-    const name = source.name(node);
     const fields = source.fields(node);
+    const { name } = fields;
     const attributes = {
       "data-node": node,
       "aria-expanded": open === null ? null : String(open),
@@ -167,7 +185,7 @@ export function treeTable(source, title, wanted) {
     body.replaceChildren();
     /** @param {number[]} nodes */
     const sorted = (nodes) =>
-      nodes.map((node) => ({ node, ...source.fields(node), name: source.name(node) })).sort(order);
+      nodes.map((node) => ({ node, fields: source.fields(node) })).sort((a, b) => order(a.fields, b.fields));
     /** @type {{ node: number, depth: number, more?: number }[]} */
     const pending = [];
     /**

@@ -270,6 +270,7 @@ export function traceView(data) {
       whyMissing(data, ["no_timeline", "no_spans"], { message: "the update has no events" }),
     );
   const timeline = new Timeline(data);
+  /** @type {Set<number>} */
   const used = new Set();
   for (const row of rows) for (let i = 0; i < row.count; i++) used.add(row.style[i] >> 1);
   const limits = [

@@ -223,14 +223,14 @@ export class Painter {
     const row = this.rows[number];
     const clock = row.track === "collectives" ? this.clockOf(row.rank) : undefined;
     if (!clock || clock.slack_ns === null || clock.slack_ns * this.scale < 4) return;
+    const { low_ns: least, high_ns: most, estimate_ns: estimate } = clock;
+    if (least === null || most === null || estimate === null) return;
     const y = this.y(number) + ROW;
     const first = firstAbove(row.end, this.scene.from);
     let free = -Infinity; // Whiskers that overlap would read as one.
     for (let i = first; i < Math.min(row.count, first + 400) && row.start[i] < this.scene.to; i++) {
       if (i > 0 && row.end[i - 1] === row.start[i]) continue;
-      const [low, high] = [clock.low_ns, clock.high_ns].map((bound) =>
-        this.x(row.start[i] + bound - clock.estimate_ns),
-      );
+      const [low, high] = [least, most].map((bound) => this.x(row.start[i] + bound - estimate));
       if (low < free) continue;
       free = high + 6;
       this.box("ink", low, y + 1, high - low, 1);

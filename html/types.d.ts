@@ -1,32 +1,20 @@
-/** A row or document of one of the analyzer's JSON outputs. `tracegraph schema` lists their fields. */
-// biome-ignore lint/suspicious/noExplicitAny: the schemas are their types.
-type Fields = Record<string, any>;
+// What the analyzer writes is declared in results.d.ts. Its shapes are named here and never copied, so that a change
+// to a field fails the type check wherever the viewer uses it.
 
-type Child = Node | string | number | null | undefined | false | Child[];
-
-interface Table {
-  rows: Fields[];
-  total: number;
-  gaps: Fields[];
-  query: string;
-}
-
-/** One column a field. Row 0 is the root, and a parent comes before its children. */
-interface PathColumns {
-  parent: number[];
-  name: string[];
-  count: number[];
-  host: number[];
-  self: number[];
-  device: number[];
-  critical: number[];
-}
+type Finding = ReportData["findings"][number];
+type Gap = ReportData["gaps"][number];
+type Update = ViewerData["updates"][number];
+type Cause = ViewerData["causes"][number]["cause"];
+type PathColumns = ViewerData["paths"];
+type Comparison = NonNullable<ViewerData["comparison"]>;
+type Contribution = Comparison["contributions"][number];
+type Tables = ViewerData["tables"];
+type TableRow<Name extends keyof Tables> = Tables[Name]["rows"][number];
+type Table<Row> = Omit<Tables[keyof Tables], "rows"> & { rows: Row[] };
+type TrackRow = ViewerData["timeline"]["rows"][number];
 
 /** Events that do not overlap, by start. `style` is twice the index of the look, plus one on the critical path. */
-interface EventRow {
-  rank: number | null;
-  track: string;
-  count: number;
+interface EventRow extends TrackRow {
   start: Float64Array;
   end: Float64Array;
   label: Int32Array;
@@ -37,40 +25,16 @@ interface EventRow {
   delay: Float64Array;
 }
 
-interface Step {
-  name: string;
-  phase: string;
-  path: number;
-  ns: number | null;
-  inputs: number[];
+/** All that the page holds, as data.js unpacks it. */
+interface Data extends ViewerData {
+  packet: ReportData;
+  timeline: Omit<ViewerData["timeline"], "rows"> & { rows: EventRow[] };
 }
 
-/** What analyzer/render/viewer.cc writes. */
-interface Data {
-  packet: Fields;
-  headline: string;
-  context: string[];
-  input: string;
-  stamp: string | null;
-  attributed: boolean;
-  tables: Record<string, Table>;
-  updates: Fields[];
-  causes: Fields[];
-  /** The path of each of the packet's findings, or -1. */
-  places: number[];
-  paths: PathColumns;
-  curve: { rank: number; device: number | null; points: [number, number][] } | null;
-  dataflow: { steps: Step[]; total: number; advice: string };
-  comparison: Fields | null;
-  timeline: {
-    rows: EventRow[];
-    names: string[];
-    looks: string[];
-    events: number;
-    merged_below_ns: number;
-    too_deep: number;
-  };
-}
+/** A gap, or anything else that is shown as one. */
+type Notice = Pick<Gap, "message"> & { advice?: Gap["advice"] | null };
+
+type Child = Node | string | number | null | undefined | false | Child[];
 
 interface EventRef {
   row: number;
@@ -93,21 +57,25 @@ interface Scene {
   criticalOnly: boolean;
 }
 
-interface Column {
-  field: string;
+type FieldOf<Row> = keyof Row & string;
+
+interface Column<Row> {
+  field: FieldOf<Row>;
   title?: string;
   /** It takes the room that is left. */
   wide?: boolean;
   /** Draws a bar behind the figure. */
   bar?: boolean;
-  cell?: (row: Fields) => Child;
+  cell?: (row: Row) => Child;
 }
 
-interface TreeSource {
+/** A field's name alone stands for its plain column. */
+type Columns<Row> = readonly (FieldOf<Row> | Column<Row>)[];
+
+interface TreeSource<Row> {
   roots: number[];
   children: (node: number) => number[];
-  name: (node: number) => string;
-  fields: (node: number) => Fields;
+  fields: (node: number) => Row;
   isOpen: (node: number, depth: number) => boolean;
   activate?: (node: number) => void;
 }
