@@ -9,7 +9,8 @@ import { table, treeTable } from "./table.js";
 const WATERFALL_STEPS = 8;
 const SUMMED = /** @type {const} */ (["baseline_ns", "candidate_ns", "busy_delta_ns", "delta_ns"]);
 
-/** @typedef {Pick<Contribution, (typeof SUMMED)[number]> & { name: string, parent: number, change: string }} ChangeNode */
+/** @typedef {Pick<Contribution, (typeof SUMMED)[number]>} ChangeSums */
+/** @typedef {ChangeSums & { name: string, parent: number, change: string }} ChangeNode */
 
 /** @param {number} percent */
 function signedPercent(percent) {
