@@ -52,7 +52,10 @@ def write_one_rank(path: Path, steps: int, syncs: bool) -> None:
     body = list(records(steps, syncs))
     header: Record = {"kind": "header", "schema": "tracegraph/dump/1", "mode": "between", "marker": "step"}
     header |= {"simulated": True, "device_tracing": True, "start_ns": 0, "end_ns": body[-1]["end_ns"]}
-    closing: list[Record] = [{"kind": "seal", "records": len(body) + 1, "losses": {}}, {"kind": "end", "reason": "exit"}]
+    closing: list[Record] = [
+        {"kind": "seal", "records": len(body) + 1, "losses": {}},
+        {"kind": "end", "reason": "exit"},
+    ]
     path.write_text("".join(json.dumps(record) + "\n" for record in [header, *body, *closing]))
 
 

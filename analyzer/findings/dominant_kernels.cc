@@ -74,10 +74,12 @@ Findings FromTotals(const RuleInput& c) {
   std::map<std::string, Family> families;
   Nanos total = 0;
   for (const auto& [name, group] : c.analysis.by_name().kernels) {
+    total = SaturatingSum(total, group.time.total);
+    // A collective's time is mostly waiting for other ranks, which tuning the kernel would not shorten.
+    if (schema::IsCommunicationKernel(name)) continue;
     Family& family = families.try_emplace(FamilyOf(name), Family{OpKind::kKernel, name}).first->second;
     family.count = SaturatingSum(family.count, group.time.count);
     family.time = SaturatingSum(family.time, group.time.total);
-    total = SaturatingSum(total, group.time.total);
   }
   Findings findings;
   for (const auto* entry : Largest(families, kMostKernels, std::max<Nanos>(total / 10, 1))) {

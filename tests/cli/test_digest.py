@@ -87,3 +87,9 @@ def test_two_dask_workers_give_the_same_as_one_process(job, tmp_path):
     tool.tracegraph("digest", job, "-o", tmp_path / "alone")
     contents = lambda name: [path.read_text() for path in sorted((tmp_path / name).iterdir())]  # noqa: E731
     assert contents("dask") == contents("alone") and answers(tmp_path / "dask") == answers(job)
+
+
+def test_a_collective_gets_no_advice_on_tuning_kernels():
+    findings = tool.query(tool.FIXTURES / "ranks.digest.jsonl", "findings")
+    dominant = [row["message"] for row in findings if row["code"] == "dominant_kernel"]
+    assert dominant and not [message for message in dominant if "nccl" in message]
