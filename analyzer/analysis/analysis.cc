@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/analysis/module_costs.h"
 #include "analyzer/analysis/phases.h"
 #include "analyzer/analysis/profile.h"
 #include "analyzer/analysis/ranks/facts.h"
@@ -82,10 +83,32 @@ const Column<PathNode, Phase>& Analysis::phases() const {
   return phases_;
 }
 
+const std::vector<Parameter>& Analysis::parameters() const {
+  return parameters_ ? *parameters_ : parameters_.emplace(ParametersOf(*selection_));
+}
+
+const Dataflow& Analysis::DataflowOf(const Scope& scope) const {
+  const auto [flow, added] = dataflows_.try_emplace(&scope);
+  if (added) flow->second = FindDataflow(scope, phases());
+  return flow->second;
+}
+
+const Scope* Analysis::dataflow_scope() const {
+  for (const Scope& scope : selection_->scopes) {
+    if (!DataflowOf(scope).operators.empty()) return &scope;
+  }
+  return selection_->scopes.empty() ? nullptr : selection_->scopes.data();
+}
+
 const Dataflow& Analysis::dataflow() const {
-  if (dataflow_) return *dataflow_;
-  return dataflow_.emplace(selection_->scopes.empty() ? Dataflow()
-                                                      : FindDataflow(selection_->scopes.front(), phases()));
+  const Scope* scope = dataflow_scope();
+  return scope != nullptr ? DataflowOf(*scope) : dataflows_[nullptr];
+}
+
+std::optional<int64_t> Analysis::probed_step() const {
+  std::optional<int64_t> latest;
+  for (const RankProfile* rank : profiles()) latest = std::max(latest, rank->probed_step);
+  return latest;
 }
 
 std::string_view Analysis::CategoryOf(const Trace& trace, const Allocation& allocation) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -54,10 +55,16 @@ class Analysis {
   const MemoryUse& MemoryOf(const Scope& scope) const {
     return memory()[static_cast<size_t>(&scope - selection_->scopes.data())];
   }
-  const Dataflow& dataflow() const;  // Of the first scope, if there is one.
+  const std::vector<Parameter>& parameters() const;  // Of all ranks.
+  const Dataflow& DataflowOf(const Scope& scope) const;
+
+  // A dataflow is drawn and listed for one rank: the first that has operations, or else the first with events. Null
+  // if all ranks are digests, and then the dataflow is empty.
+  const Scope* dataflow_scope() const;
+  const Dataflow& dataflow() const;
 
   // The number of the step that gradients, tensors and operations come from, if that is not the chosen one.
-  std::optional<int64_t> probed_step() const { return lead().probed_step; }
+  std::optional<int64_t> probed_step() const;
 
   // What an allocation is for: as a probe says, or else by the phase that made it.
   std::string_view CategoryOf(const Trace& trace, const Allocation& allocation) const;
@@ -75,7 +82,8 @@ class Analysis {
   mutable Column<PathNode, PathCost> costs_;
   mutable Column<PathNode, Phase> phases_;
   mutable std::vector<MemoryUse> memory_;
-  mutable std::optional<Dataflow> dataflow_;
+  mutable std::optional<std::vector<Parameter>> parameters_;
+  mutable std::map<const Scope*, Dataflow> dataflows_;
 };
 
 }  // namespace tracegraph

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace tracegraph {
@@ -13,7 +14,7 @@ constexpr size_t kDeepestModule = 64;
 void Increase(std::optional<int64_t>& total, int64_t amount) { total = SaturatingSum(total.value_or(0), amount); }
 
 // PyTorch's profiler names a module by its class and a number, and shows only its forward calls.
-std::vector<ModuleCost> FromFrames(const Scope& scope) {
+void AddFrames(const Scope& scope, std::map<std::string, size_t>& rows, std::vector<ModuleCost>& modules) {
   const Trace& trace = scope.trace();
   std::vector<const Frame*> frames;
   for (const Frame& frame : trace.frames) {
@@ -22,8 +23,6 @@ std::vector<ModuleCost> FromFrames(const Scope& scope) {
   std::ranges::sort(frames, {}, [&trace](const Frame* frame) {
     return std::tuple(trace.threads[frame->thread].tid, frame->time.start, -frame->time.end);
   });
-  std::map<std::string, size_t> rows;
-  std::vector<ModuleCost> modules;
   std::vector<std::pair<const Frame*, size_t>> open;
   for (const Frame* frame : frames) {
     while (!open.empty() &&
@@ -38,14 +37,13 @@ std::vector<ModuleCost> FromFrames(const Scope& scope) {
     Increase(modules[row->second].forward_ns, frame->time.length());
     open.emplace_back(frame, row->second);
   }
-  return modules;
 }
 
 class ModuleTree {
  public:
-  explicit ModuleTree(const Trace& trace) {
+  void AddModulesOf(const Trace& trace) {
     for (const Module& module : trace.modules) {
-      by_name_[{module.root, module.name}] = rows_.size();
+      if (!by_name_.try_emplace({module.root, module.name}, rows_.size()).second) continue;
       by_span_.try_emplace(module.span_name, rows_.size());
       rows_.push_back({module, module.name.empty() ? 0 : 1 + std::ranges::count(module.name, '.')});
     }
@@ -78,6 +76,8 @@ class ModuleTree {
 // module's span above it as well.
 void AddSpanCosts(ModuleTree& tree, const Selection& selection, const Column<PathNode, PathCost>& costs,
                   const Column<PathNode, Phase>& phases, const Column<PathNode, int64_t>& allocated) {
+  const bool traced =
+      std::ranges::any_of(selection.scopes, [](const Scope& scope) { return scope.trace().device_tracing; });
   Column<PathNode, ModuleCost*> innermost(costs.size(), nullptr);
   for (size_t row = 1; row < costs.size(); ++row) {
     const PathId id(row);
@@ -87,20 +87,64 @@ void AddSpanCosts(ModuleTree& tree, const Selection& selection, const Column<Pat
     innermost[id] = own;
     bool reached = false;
     tree.ForEachAround(own->module.root, own->module.name, [&](ModuleCost& each) {
-      if (reached |= & each == above || (above != nullptr && &each != own && each.depth <= above->depth); reached)
-        return;
+      reached = reached || &each == above || (above != nullptr && &each != own && each.depth <= above->depth);
+      if (reached) return;
       const bool backward = phases[id] == Phase::kBackward;
       if (costs[id].host.count > 0) {
         if (&each == own && !backward) Increase(each.calls, costs[id].host.count);
         Increase(backward ? each.backward_ns : each.forward_ns, costs[id].host.total);
-        if (selection.scopes.front().trace().device_tracing) Increase(each.kernel_ns, costs[id].all.kernel_ns);
+        if (traced) Increase(each.kernel_ns, costs[id].all.kernel_ns);
       }
       if (allocated[Paths::kRoot] > 0) Increase(each.allocated_bytes, allocated[id]);
     });
   }
 }
 
+// Children included.
+Column<PathNode, int64_t> AllocatedByPath(const Paths& paths, const MemoryUse& memory) {
+  Column<PathNode, int64_t> allocated(paths.nodes().size(), 0);
+  for (const Allocation& allocation : memory.allocations) {
+    if (allocation.path && allocation.event().measure == MemoryMeasure::kTensor)
+      allocated[allocation.path] = SaturatingSum(allocated[allocation.path], allocation.event().bytes);
+  }
+  for (size_t row = allocated.size(); row-- > 1;) {
+    int64_t& parent = allocated[paths.nodes()[PathId(row)].parent];
+    parent = SaturatingSum(parent, allocated[PathId(row)]);
+  }
+  return allocated;
+}
+
+void AddParameters(ModuleTree& tree, const Selection& selection) {
+  for (ModuleCost& row : tree.rows()) row.parameters = row.parameter_bytes = 0;
+  for (const Parameter& parameter : ParametersOf(selection)) {
+    if (parameter.buffer || !parameter.tied_to.empty()) continue;
+    tree.ForEachAround(parameter.root, parameter.key, [&parameter](ModuleCost& each) {
+      Increase(each.parameters, ElementsOf(parameter.shape));
+      Increase(each.parameter_bytes, parameter.bytes.value_or(0));
+    });
+  }
+  std::map<std::pair<std::string_view, std::string_view>, bool> faulty;  // On any rank.
+  for (const Scope& scope : selection.scopes) {
+    for (const Gradient* gradient : GradientsOf(scope))
+      faulty[{gradient->root, gradient->key}] |= gradient->state != GradientState::kPresent;
+  }
+  for (const auto& [key, fault] : faulty)
+    tree.ForEachAround(key.first, key.second,
+                       [count = fault ? 1 : 0](ModuleCost& each) { Increase(each.gradient_faults, count); });
+}
+
 }  // namespace
+
+std::vector<Parameter> ParametersOf(const Selection& selection) {
+  std::vector<Parameter> parameters;
+  std::set<std::tuple<std::string_view, std::string_view, Shape, std::string_view>> seen;
+  for (const Scope& scope : selection.scopes) {
+    for (const Parameter& each : scope.trace().parameters) {
+      if (seen.emplace(each.root, each.key, each.shape, each.dtype).second) parameters.push_back(each);
+    }
+  }
+  return parameters;
+}
 
 std::vector<const Gradient*> GradientsOf(const Scope& scope) {
   std::map<std::pair<std::string_view, std::string_view>, size_t> rows;
@@ -119,32 +163,18 @@ std::vector<const Gradient*> GradientsOf(const Scope& scope) {
 
 std::vector<ModuleCost> ModuleCosts(const Selection& selection, const Column<PathNode, PathCost>& costs,
                                     const Column<PathNode, Phase>& phases, std::span<const MemoryUse> memory) {
-  if (selection.scopes.empty()) return {};
-  const Scope& scope = selection.scopes.front();
-  if (scope.trace().modules.empty()) return FromFrames(scope);
-  ModuleTree tree(scope.trace());
-  for (ModuleCost& row : tree.rows()) row.parameters = row.parameter_bytes = 0;
-  for (const Parameter& parameter : scope.trace().parameters) {
-    if (parameter.buffer || !parameter.tied_to.empty()) continue;
-    tree.ForEachAround(parameter.root, parameter.key, [&parameter](ModuleCost& each) {
-      Increase(each.parameters, ElementsOf(parameter.shape));
-      Increase(each.parameter_bytes, parameter.bytes.value_or(0));
-    });
+  ModuleTree tree;
+  for (const Scope& scope : selection.scopes) tree.AddModulesOf(scope.trace());
+  if (tree.rows().empty()) {
+    std::map<std::string, size_t> rows;
+    std::vector<ModuleCost> modules;
+    for (const Scope& scope : selection.scopes) AddFrames(scope, rows, modules);
+    return modules;
   }
-  for (const Gradient* gradient : GradientsOf(scope)) {
-    tree.ForEachAround(gradient->root, gradient->key, [gradient](ModuleCost& each) {
-      Increase(each.gradient_faults, gradient->state == GradientState::kPresent ? 0 : 1);
-    });
-  }
+  AddParameters(tree, selection);
   Column<PathNode, int64_t> allocated(costs.size(), 0);
-  for (const Allocation& allocation : memory.front().allocations) {
-    if (allocation.path && allocation.event().measure == MemoryMeasure::kTensor)
-      allocated[allocation.path] = SaturatingSum(allocated[allocation.path], allocation.event().bytes);
-  }
-  for (size_t row = allocated.size(); row-- > 1;) {
-    int64_t& parent = allocated[selection.paths.nodes()[PathId(row)].parent];
-    parent = SaturatingSum(parent, allocated[PathId(row)]);
-  }
+  for (const MemoryUse& use : memory)
+    std::ranges::transform(allocated, AllocatedByPath(selection.paths, use), allocated.begin(), std::ranges::max);
   AddSpanCosts(tree, selection, costs, phases, allocated);
   return std::move(tree.rows());
 }

@@ -24,7 +24,11 @@ struct ModuleCost {
   std::optional<int64_t> allocated_bytes;
 };
 
-// Parents first. They are the first rank's, from probes or else from Python's frames; times are summed over all ranks.
+// Those of all ranks, each once: a pipeline's ranks have different ones. A shard of another shape is another parameter.
+std::vector<Parameter> ParametersOf(const Selection& selection);
+
+// Parents first, from probes or else from Python's frames. Calls and times are summed over all ranks, and the allocated
+// bytes are those of the rank that allocates most.
 std::vector<ModuleCost> ModuleCosts(const Selection& selection, const Column<PathNode, PathCost>& costs,
                                     const Column<PathNode, Phase>& phases, std::span<const MemoryUse> memory);
 

@@ -31,7 +31,7 @@ std::string LabelOf(const Paths& paths, const Operator& op) {
 
 void WriteDot(const Analysis& analysis, const Selector& selector, std::ostream& out) {
   const Table<Operator>& operators = analysis.dataflow().operators;
-  const Trace& trace = analysis.selection().scopes.front().trace();
+  const Trace& trace = analysis.dataflow_scope()->trace();
   Column<Operator, bool> shown(operators.size(), false);
   std::map<Phase, std::string> nodes;
   for (const OperatorId id : operators.ids()) {

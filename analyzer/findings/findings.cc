@@ -1,64 +1,14 @@
 #include "analyzer/findings/findings.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "analyzer/findings/gap_list.h"
+#include "analyzer/findings/rules.h"
 
 namespace tracegraph {
 namespace {
-
-enum class Replays : uint8_t {
-  kNever,
-  kIfPossible,
-  kIfPossibleAndClaims,
-  kAlways,
-  kAndClaims,  // It finds stalls, and later rules leave alone what its fixes change.
-};
-
-struct Rule {
-  Findings (*find)(const RuleInput&);
-  Category category;
-  Replays replays;
-  std::vector<Evidence> needs;
-};
-
-// The more specific a cause, the earlier its rule.
-std::vector<Rule> Rules() {
-  using enum Evidence;
-  using enum Replays;
-  return {
-      {FindNonFiniteValues, Category::kFault, kNever, {}},
-      {FindMissingGradients, Category::kFault, kNever, {kGradients}},
-      {FindZeroGradients, Category::kFault, kNever, {kGradients}},
-      {FindCheckpointMismatch, Category::kFault, kNever, {}},
-      {FindSlowRank, Category::kSpeed, kIfPossibleAndClaims, {kRanks}},
-      {FindPageableCopies, Category::kSpeed, kAndClaims, {kLaunches, kDeviceWork, kWaits, kCopyMemory}},
-      {FindSyncDrains, Category::kSpeed, kAndClaims, {kLaunches, kDeviceWork, kWaits}},
-      {FindAllocationCalls, Category::kSpeed, kAndClaims, {kLaunches}},
-      {FindModuleLoading, Category::kSpeed, kAndClaims, {kLaunches}},
-      {FindHostStalls, Category::kSpeed, kAndClaims, {kLaunches, kDeviceWork}},
-      {FindLaunchBound, Category::kSpeed, kAndClaims, {kLaunches, kDeviceWork, kWaits}},
-      {FindFusableChains, Category::kSpeed, kAlways, {kLaunches, kDeviceWork}},
-      {FindExposedCommunication, Category::kSpeed, kAlways, {kLaunches, kDeviceWork, kWaits, kRanks}},
-      {FindDominantKernels, Category::kSpeed, kIfPossible, {kDeviceWork}},
-      {FindDominantSpans, Category::kSpeed, kAlways, {kSpans}},
-      {FindTimeBetweenSteps, Category::kSpeed, kAlways, {kUpdateTimes}},
-      {FindInputGradients, Category::kWaste, kNever, {kGradients}},
-      {FindFloat64Work, Category::kWaste, kNever, {}},
-      {FindRepeatedCasts, Category::kWaste, kNever, {kTensors}},
-      {FindSmallViews, Category::kWaste, kNever, {kTensors}},
-      {FindRetainedMemory, Category::kWaste, kNever, {kMemory}},
-      {FindReusableBuffers, Category::kWaste, kNever, {kMemory}},
-      {FindIdleReserve, Category::kWaste, kNever, {}},
-      {FindScaleOverflow, Category::kWarning, kNever, {kGradients}},
-      {FindWarmUp, Category::kWarning, kNever, {}},
-      {FindUnrepresentativeStep, Category::kWarning, kNever, {kUpdateTimes}},
-      {FindCaptureDistortion, Category::kWarning, kNever, {}},
-      {FindLastingSlowdown, Category::kWarning, kNever, {}},
-      {FindOversubscription, Category::kWarning, kNever, {}},
-  };
-}
 
 // FNV-1a. Ids are a promise to scripts, so this must not change.
 std::string IdOf(const Finding& finding) {
@@ -77,6 +27,48 @@ bool Weigh(const RuleInput& c, Finding& finding) {
   return true;
 }
 
+// " (on rank 1)", " (on 3 of 8 ranks; this is rank 5)" or " (on every rank)"
+std::string OnWhichRanks(int64_t shown, size_t found, size_t all) {
+  if (found == all) return " (on every rank)";
+  return found == 1 ? fmt::format(" (on rank {})", shown)
+                    : fmt::format(" (on {} of {} ranks; this is rank {})", found, all, shown);
+}
+
+Findings FindOnEachRank(const Rule& rule, const RuleInput& c) {
+  struct Merged {
+    Finding worst;
+    int64_t rank = 0;
+    size_t ranks = 0;
+  };
+  // Equal weights are told apart by content, so that the ranks' numbers decide nothing.
+  const auto order = [&c](const Finding& finding) {
+    return std::tuple(finding.weight, finding.message, finding.path ? c.paths().Text(finding.path) : "",
+                      finding.evidence);
+  };
+  const std::vector<SelectedRank>& ranks = c.analysis.selection().ranks;
+  std::map<std::string, Merged> by_id;
+  for (size_t i = 0; i < ranks.size(); ++i) {
+    if (rule.basis != Basis::kProfile && ranks[i].scope == nullptr) continue;
+    const RankProfile& profile = *c.analysis.profiles()[i];
+    for (Finding& finding : std::get<Rule::ForEachRank>(rule.find)({c, profile, ranks[i]})) {
+      Merged& merged = by_id[IdOf(finding)];
+      if (merged.ranks++ > 0 && order(finding) <= order(merged.worst)) continue;
+      merged.worst = std::move(finding);
+      merged.rank = profile.rank;
+    }
+  }
+  Findings findings;
+  for (auto& [id, merged] : by_id) {
+    Finding& finding = findings.emplace_back(std::move(merged.worst));
+    if (ranks.size() == 1) continue;
+    finding.message += OnWhichRanks(merged.rank, merged.ranks, ranks.size());
+    std::erase_if(finding.evidence, [](const auto& figure) { return figure.first == "rank"; });
+    finding.evidence.insert(finding.evidence.end(),
+                            {{"rank", merged.rank}, {"ranks", static_cast<int64_t>(merged.ranks)}});
+  }
+  return findings;
+}
+
 Diagnosis Diagnose(const Analysis& analysis) {
   Diagnosis diagnosis{AllGaps(analysis)};
   diagnosis.coverage = CoverageOf(analysis, diagnosis.gaps);
@@ -86,16 +78,17 @@ Diagnosis Diagnose(const Analysis& analysis) {
   };
 
   RuleInput c{analysis, diagnosis.findings};
-  for (const Rule& rule : Rules()) {
+  for (RuleMaker* make : kRuleMakers) {
+    const Rule rule = make();
     if (std::ranges::any_of(rule.needs, is(Extent::kUnavailable))) continue;
-    if (rule.replays >= Replays::kAlways && analysis.model() == nullptr) continue;
-    for (Finding& finding : rule.find(c)) {
+    if (rule.basis == Basis::kReplay && analysis.model() == nullptr) continue;
+    const auto* for_the_run = std::get_if<Rule::ForTheRun>(&rule.find);
+    for (Finding& finding : for_the_run != nullptr ? (*for_the_run)(c) : FindOnEachRank(rule, c)) {
       if (!Weigh(c, finding)) continue;
       finding.id = IdOf(finding);
       finding.category = rule.category;
       std::ranges::copy_if(rule.needs, std::back_inserter(finding.limited_by), is(Extent::kPartial));
-      if (finding.fix && (rule.replays == Replays::kAndClaims || rule.replays == Replays::kIfPossibleAndClaims))
-        c.claims.push_back(finding.fix);
+      if (finding.fix && rule.claims) c.claims.push_back(finding.fix);
       diagnosis.findings.push_back(std::move(finding));
     }
   }

@@ -29,7 +29,7 @@ def test_every_kind_is_listed(schema, name):
 
 
 def test_every_finding_is_listed():
-    sources = "".join(path.read_text() for path in (tool.ROOT / "analyzer" / "findings").glob("*.cc"))
+    sources = "".join(path.read_text() for path in (tool.ROOT / "analyzer" / "findings" / "rules").glob("*.cc"))
     codes = re.findall(r'\.code = "(\w+)"', sources)
     assert len(codes) > 12 and not [code for code in codes if f"`{code}`" not in page("findings")]
 

@@ -45,6 +45,7 @@ void AddCounts(const Analysis& analysis, Facts& facts) {
   }
 }
 
+// The parameters are the first rank's alone. Baseline files hold no others, and must go on passing.
 void AddModel(const Selection& selection, Facts& facts) {
   const Trace& first = selection.scopes.front().trace();
   for (const Parameter& each : first.parameters) {

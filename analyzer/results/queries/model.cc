@@ -170,9 +170,7 @@ void Declare(FieldList<ParameterRow>& f) {
 }
 
 QueryRows<ParameterRow> ListParameters(const QueryInput& input) {
-  const std::vector<Scope>& scopes = input.selection().scopes;
-  static const std::vector<Parameter> kNoParameters;
-  const std::vector<Parameter>& model = scopes.empty() ? kNoParameters : scopes.front().trace().parameters;
+  const std::vector<Parameter>& model = input.analysis.parameters();
   const std::optional<std::vector<Parameter>>& checkpoint = input.selection().run->checkpoint;
   QueryRows<ParameterRow> table;
   if (model.empty()) {

@@ -72,7 +72,7 @@ QueryRows<OperationRow, FromProbes> ListOperations(const QueryInput& input) {
       AddOperatorSpans(analysis, scope, selector, groups);
       continue;
     }
-    for (const Operator& op : FindDataflow(scope, analysis.phases()).operators) {
+    for (const Operator& op : analysis.DataflowOf(scope).operators) {
       if (op.operation != nullptr && (selector.PicksName(op.name) || selector.PicksWithin(op.path)))
         Count(groups, {op.name, op.operation->shape, op.operation->dtype, op.input_shapes}, op.duration_ns);
     }
@@ -139,22 +139,22 @@ struct DataflowExtra {
 };
 
 void Declare(FieldList<DataflowExtra>& f) {
-  f.Add("rank", &DataflowExtra::rank, "The one rank that the rows are of.");
+  f.Add("rank", &DataflowExtra::rank, "The one rank that the rows are of: the first that has operations.");
   f.Include(&DataflowExtra::probes);
 }
 
 QueryRows<OperatorRow, DataflowExtra> ListDataflow(const QueryInput& input) {
   const Dataflow& flow = input.analysis.dataflow();
-  const std::vector<Scope>& scopes = input.selection().scopes;
+  const Scope* scope = input.analysis.dataflow_scope();
   std::vector<OperatorRow> rows;
   for (const OperatorId id : flow.operators.ids()) {
     if (Picks(input.selector, flow.operators[id]))
-      rows.push_back({id, &flow.operators[id], &scopes.front().trace(), &input.paths(), flow.has_inputs});
+      rows.push_back({id, &flow.operators[id], &scope->trace(), &input.paths(), flow.has_inputs});
   }
   return {
       std::move(rows),
       "id",
-      {scopes.empty() ? input.analysis.lead().rank : scopes.front().trace().rank, {input.analysis.probed_step()}},
+      {scope != nullptr ? scope->trace().rank : input.analysis.lead().rank, {input.analysis.probed_step()}},
       GapIf(!flow.has_inputs, input.analysis, gap::kNoDataflow, "the trace does not say which operation fed which")};
 }
 

@@ -1,8 +1,10 @@
 // Communication that compute does not hide, and that the step waits for.
+
 #include "analyzer/analysis/breakdown.h"
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 
 namespace tracegraph {
+namespace {
 
 Findings FindExposedCommunication(const RuleInput& c) {
   Nanos blocking = 0;
@@ -13,8 +15,7 @@ Findings FindExposedCommunication(const RuleInput& c) {
     paths.Add(edge.path, length);
   });
   if (blocking == 0) return {};
-  const DeviceBreakdown worst =
-      std::ranges::max(BreakDown(*c.model().slowest().front().scope), {}, &DeviceBreakdown::exposed_comm);
+  const DeviceBreakdown worst = std::ranges::max(BreakDown(c.slowest()), {}, &DeviceBreakdown::exposed_comm);
   if (worst.exposed_comm < c.least()) return {};
   const PathId path = paths.Heaviest(c.paths());
   return {
@@ -32,6 +33,15 @@ Findings FindExposedCommunication(const RuleInput& c) {
            if (edge.cause == Cause::kWork && step.trace().ops[edge.op].communication) lag = 0;
          });
        }}};
+}
+
+}  // namespace
+
+Rule ExposedCommunicationRule() {
+  return {.find = FindExposedCommunication,
+          .category = Category::kSpeed,
+          .basis = Basis::kReplay,
+          .needs = {Evidence::kLaunches, Evidence::kDeviceWork, Evidence::kWaits, Evidence::kRanks}};
 }
 
 }  // namespace tracegraph

@@ -1,4 +1,4 @@
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 
 #include <algorithm>
 

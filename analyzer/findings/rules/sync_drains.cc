@@ -3,7 +3,7 @@
 #include <set>
 
 #include "analyzer/analysis/host_waits.h"
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 
 namespace tracegraph {
 namespace {
@@ -25,7 +25,7 @@ struct Drain {
   std::string_view call;
 };
 
-Finding Describe(const RuleInput& c, const Drain& drain, std::set<std::string_view> names) {
+Finding DrainFinding(const RuleInput& c, const Drain& drain, std::set<std::string_view> names) {
   return {.code = "sync_drain",
           .advice =
               "Keep values on the GPU and read them less often or an update later (.item(), .cpu(), printing, "
@@ -42,15 +42,13 @@ Finding Describe(const RuleInput& c, const Drain& drain, std::set<std::string_vi
           }};
 }
 
-}  // namespace
-
 Findings FindSyncDrains(const RuleInput& c) {
   std::map<std::string_view, Drain> drains;
   for (const StepGraph& step : c.model().slowest()) {
     for (const HostWait& wait : FindHostWaits(step)) {
       if (wait.for_pageable_copy) continue;
       Drain& drain = drains[c.paths().Name(wait.path)];
-      if (wait.idle >= drain.time) drain.call = c.trace().names[c.trace().calls[wait.call].name];
+      if (wait.idle >= drain.time) drain.call = c.slowest().trace().names[c.slowest().trace().calls[wait.call].name];
       drain.Add({1, wait.waited, wait.idle});
       drain.paths.Add(wait.path, wait.idle);
     }
@@ -59,7 +57,7 @@ Findings FindSyncDrains(const RuleInput& c) {
   Findings findings;
   for (const auto* entry : Largest(drains, kMostDrains, c.least())) {
     const auto& [name, drain] = *entry;
-    Finding& finding = findings.emplace_back(Describe(c, drain, {name}));
+    Finding& finding = findings.emplace_back(DrainFinding(c, drain, {name}));
     finding.subject = name;
     finding.path = drain.paths.Heaviest(c.paths());
     finding.message =
@@ -76,12 +74,22 @@ Findings FindSyncDrains(const RuleInput& c) {
     names.insert(name);
   }
   if (rest.time < c.least()) return findings;
-  Finding& finding = findings.emplace_back(Describe(c, rest, std::move(names)));
+  Finding& finding = findings.emplace_back(DrainFinding(c, rest, std::move(names)));
   finding.path = rest.paths.Heaviest(c.paths());
   finding.message =
       fmt::format("{} in {} drain the GPU, which then idles for {}", Counted(rest.count, "wait"),
                   Counted(std::ssize(drains), findings.size() > 1 ? "other span" : "span"), FormatDuration(rest.time));
   return findings;
+}
+
+}  // namespace
+
+Rule SyncDrainsRule() {
+  return {.find = FindSyncDrains,
+          .category = Category::kSpeed,
+          .basis = Basis::kReplay,
+          .needs = {Evidence::kLaunches, Evidence::kDeviceWork, Evidence::kWaits},
+          .claims = true};
 }
 
 }  // namespace tracegraph

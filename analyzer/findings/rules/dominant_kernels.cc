@@ -3,13 +3,14 @@
 
 #include "analyzer/analysis/host_waits.h"
 #include "analyzer/analysis/work_groups.h"
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 #include "schema/kernel_names.h"
 
 namespace tracegraph {
 namespace {
 
 constexpr size_t kMostKernels = 3;
+constexpr Nanos kDominantOneIn = 10;  // Without a replay, less than this part of the kernel time may not matter at all.
 
 // Instances of one template are one cause.
 std::string FamilyOf(std::string_view kernel) {
@@ -52,7 +53,7 @@ Edit SpeedUp(const std::string& family, double factor) {
   };
 }
 
-Finding Describe(const std::string& name, const Family& family) {
+Finding KernelFinding(const std::string& name, const Family& family) {
   Finding finding{.code = "dominant_kernel", .subject = name};
   if (family.kind == OpKind::kKernel) {
     finding.advice =
@@ -82,9 +83,9 @@ Findings FromTotals(const RuleInput& c) {
     family.time = SaturatingSum(family.time, group.time.total);
   }
   Findings findings;
-  for (const auto* entry : Largest(families, kMostKernels, std::max<Nanos>(total / 10, 1))) {
+  for (const auto* entry : Largest(families, kMostKernels, std::max<Nanos>(total / kDominantOneIn, 1))) {
     const auto& [name, family] = *entry;
-    Finding& finding = findings.emplace_back(Describe(name, family));
+    Finding& finding = findings.emplace_back(KernelFinding(name, family));
     finding.message = fmt::format("{} takes {} of all kernel time ({} in {})", Quote(name),
                                   FormatPercent(static_cast<double>(family.time), static_cast<double>(total)),
                                   FormatDuration(family.time), Counted(family.count, "run"));
@@ -92,8 +93,6 @@ Findings FromTotals(const RuleInput& c) {
   }
   return findings;
 }
-
-}  // namespace
 
 Findings FindDominantKernels(const RuleInput& c) {
   if (c.analysis.model() == nullptr) return FromTotals(c);
@@ -113,7 +112,7 @@ Findings FindDominantKernels(const RuleInput& c) {
   Findings findings;
   for (const auto* entry : Largest(families, kMostKernels, c.least())) {
     const auto& [name, family] = *entry;
-    Finding& finding = findings.emplace_back(Describe(name, family));
+    Finding& finding = findings.emplace_back(KernelFinding(name, family));
     finding.path = family.paths.Heaviest(c.paths());
     finding.message =
         fmt::format("{} is {} of the critical path ({} in {}), launched {}", Quote(name),
@@ -125,6 +124,15 @@ Findings FindDominantKernels(const RuleInput& c) {
     finding.ceiling = SpeedUp(name, 0);
   }
   return findings;
+}
+
+}  // namespace
+
+Rule DominantKernelsRule() {
+  return {.find = FindDominantKernels,
+          .category = Category::kSpeed,
+          .basis = Basis::kProfile,
+          .needs = {Evidence::kDeviceWork}};
 }
 
 }  // namespace tracegraph

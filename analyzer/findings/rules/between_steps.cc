@@ -1,14 +1,16 @@
-// Time from the end of one step to the start of the next, which no window holds. Where one step runs up to the
-// next, as with `--between`, that time is inside the window, and host_stalls.cc finds it.
+// Time from the end of one step to the start of the next on the slowest rank, which no window holds. Where one step
+// runs up to the next, as with `--between`, that time is inside the window, and host_stalls.cc finds it.
+
 #include "analyzer/analysis/step_times.h"
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 
 namespace tracegraph {
+namespace {
 
 Findings FindTimeBetweenSteps(const RuleInput& c) {
-  const StepList& list = c.analysis.lead().list;
+  const StepList& list = c.slowest().list();
   if (schema::IsChained(list.mode)) return {};
-  const std::span<const Step> chosen = c.analysis.lead().chosen();
+  const std::span<const Step> chosen = c.slowest().steps();
   // Steps without recorded device work are taken to have as much left at their host's end as the chosen one.
   const Nanos tail = chosen.back().window.value_or(chosen.back().host).end - chosen.back().host.end;
   std::vector<Nanos> pauses;
@@ -28,6 +30,15 @@ Findings FindTimeBetweenSteps(const RuleInput& c) {
            .evidence = {{"median_ns", pause}, {"pairs", std::ssize(pauses)}},
            .assumes = "each update starts as the one before it ends",
            .outside_ns = pause * std::ssize(chosen)}};
+}
+
+}  // namespace
+
+Rule BetweenStepsRule() {
+  return {.find = FindTimeBetweenSteps,
+          .category = Category::kSpeed,
+          .basis = Basis::kReplay,
+          .needs = {Evidence::kUpdateTimes}};
 }
 
 }  // namespace tracegraph

@@ -1,13 +1,17 @@
 // The GPU finishes each piece of work before the host has launched the next, many times over.
+
 #include "analyzer/analysis/host_waits.h"
 #include "analyzer/analysis/idle.h"
 #include "analyzer/analysis/launch_stats.h"
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 
 namespace tracegraph {
 namespace {
 
-// Launches cost the host its time, and the device the pauses in which work that was launched alone has not reached it.
+constexpr double kNearlyAll = 0.9;
+
+// Removes all host time. Work that was launched one piece at a time also stops waiting longer than the typical
+// latency, except while the GPU was busy.
 void RemoveLaunchCost(const StepGraph& step, Lags& lags) {
   const Trace& trace = step.trace();
   const std::map<int64_t, IntervalSet> busy = BusyTimes(step);
@@ -30,11 +34,12 @@ int64_t WaitsAmongLaunches(const StepGraph& step, const std::vector<Launch>& lau
   });
 }
 
-// The deepest span that holds nearly all of them.
+// The deepest span that holds nearly all the starved launches.
 PathId PlaceOf(const Paths& paths, Column<PathNode, int64_t> starved) {
   for (size_t row = starved.size(); row-- > 1;) starved[paths.nodes()[PathId(row)].parent] += starved[PathId(row)];
   PathId deepest = Paths::kRoot;
-  for (const PathId id : starved.ids()) deepest = 10 * starved[id] >= 9 * starved[Paths::kRoot] ? id : deepest;
+  for (const PathId id : starved.ids())
+    deepest = Ratio(starved[id], starved[Paths::kRoot]) >= kNearlyAll ? id : deepest;
   return deepest;
 }
 
@@ -52,8 +57,6 @@ std::string AdviceFor(SequenceRepeats repeats, int64_t waits) {
       "capture){}",
       waits > 0 ? fmt::format(", in pieces between the {} among the launches", Counted(waits, "host wait")) : "");
 }
-
-}  // namespace
 
 Findings FindLaunchBound(const RuleInput& c) {
   Column<PathNode, int64_t> by_path(c.paths().nodes().size(), 0);
@@ -92,6 +95,16 @@ Findings FindLaunchBound(const RuleInput& c) {
            .assumes = "all host time is gone, except stalls that have a finding of their own, and every launch has the "
                       "typical latency",
            .fix = c.OnUnclaimed(RemoveLaunchCost)}};
+}
+
+}  // namespace
+
+Rule LaunchBoundRule() {
+  return {.find = FindLaunchBound,
+          .category = Category::kSpeed,
+          .basis = Basis::kReplay,
+          .needs = {Evidence::kLaunches, Evidence::kDeviceWork, Evidence::kWaits},
+          .claims = true};
 }
 
 }  // namespace tracegraph

@@ -1,7 +1,7 @@
 // The host work that takes the most of the critical path, where no stall explains it. Without a GPU, that is all of it.
 #include <map>
 
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 
 namespace tracegraph {
 namespace {
@@ -23,8 +23,6 @@ Edit SpeedUp(const RuleInput& c, std::string_view name, double factor) {
     });
   });
 }
-
-}  // namespace
 
 Findings FindDominantSpans(const RuleInput& c) {
   Column<PathNode, Nanos> own(c.paths().nodes().size(), 0);
@@ -68,6 +66,13 @@ Findings FindDominantSpans(const RuleInput& c) {
          .ceiling = SpeedUp(c, name, 0)});
   }
   return findings;
+}
+
+}  // namespace
+
+Rule DominantSpansRule() {
+  return {
+      .find = FindDominantSpans, .category = Category::kSpeed, .basis = Basis::kReplay, .needs = {Evidence::kSpans}};
 }
 
 }  // namespace tracegraph

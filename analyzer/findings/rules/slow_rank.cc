@@ -3,10 +3,12 @@
 
 #include "analyzer/analysis/ranks/facts.h"
 #include "analyzer/analysis/ranks/straggler.h"
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 
 namespace tracegraph {
 namespace {
+
+constexpr Nanos kMainCauseOneIn = 3;  // A cause of less than this part of the lateness is one among many.
 
 std::string Doing(const Straggler& late) {
   const Excess* top = late.excesses.empty() ? nullptr : &late.excesses.front();
@@ -15,12 +17,12 @@ std::string Doing(const Straggler& late) {
     return fmt::format(". It starts {} late, for a reason that is not recorded", FormatDuration(late.late_start));
   if (top == nullptr) return ". No one cause stands out";
   return fmt::format(". {} {} in {}, against {} on the first to arrive",
-                     excess < late.lateness / 3 ? "No one cause stands out; it spends" : "It spends",
+                     excess < late.lateness / kMainCauseOneIn ? "No one cause stands out; it spends" : "It spends",
                      FormatDuration(top->own), top->name == kNoSpanName ? "no span" : Quote(top->name),
                      FormatDuration(top->peers));
 }
 
-// Were it alone to start earlier, it would only wait for the next latest.
+// Moves every late start up, and not only that of the slow rank: alone, it would just wait for the next latest.
 Edit KeepUp(const Straggler& late, const Analysis& analysis) {
   const Scope& scope = analysis.selection().scopes[late.rank];
   const Paths& paths = analysis.paths();
@@ -48,12 +50,10 @@ Edit KeepUp(const Straggler& late, const Analysis& analysis) {
   };
 }
 
-}  // namespace
-
 Findings FindSlowRank(const RuleInput& c) {
   const std::vector<const RankProfile*>& ranks = c.analysis.profiles();
   const std::optional<Straggler> late = ranks.size() > 1 ? FindStraggler(c.analysis.job()) : std::nullopt;
-  if (!late || late->lateness < ranks[late->rank]->WallTime() / 100) return {};
+  if (!late || late->lateness < ranks[late->rank]->WallTime() / kLeastGainOneIn) return {};
   const RankWaits& waits = c.analysis.job().waits()[late->rank];
   const int64_t rank = ranks[late->rank]->rank;
   const Excess* top = late->excesses.empty() ? nullptr : &late->excesses.front();
@@ -81,6 +81,16 @@ Findings FindSlowRank(const RuleInput& c) {
   finding.assumes = "the ranks start together, and that one is as fast as the first to arrive";
   finding.fix = KeepUp(*late, c.analysis);
   return {finding};
+}
+
+}  // namespace
+
+Rule SlowRankRule() {
+  return {.find = FindSlowRank,
+          .category = Category::kSpeed,
+          .basis = Basis::kProfile,
+          .needs = {Evidence::kRanks},
+          .claims = true};
 }
 
 }  // namespace tracegraph

@@ -4,14 +4,14 @@
 #include <map>
 
 #include "analyzer/analysis/host_waits.h"
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 #include "schema/kernel_names.h"
 
 namespace tracegraph {
 namespace {
 
-constexpr Nanos kSmallKernel = 50'000;
-constexpr size_t kShortestChain = 3;
+constexpr Nanos kSmallKernel = 50'000;  // Below this, launching and a pass over memory are most of its time.
+constexpr size_t kShortestChain = 3;    // Pairs are everywhere, and fusing one saves little.
 
 using Chain = std::vector<const Edge*>;  // Of their work.
 
@@ -63,8 +63,6 @@ void Fuse(const StepGraph& step, Lags& lags) {
   });
 }
 
-}  // namespace
-
 Findings FindFusableChains(const RuleInput& c) {
   const Table<PathNode>& nodes = c.paths().nodes();
   int64_t chains = 0;
@@ -99,6 +97,15 @@ Findings FindFusableChains(const RuleInput& c) {
            {{"chains", chains}, {"kernels", kernels.count}, {"longest_chain", longest}, {"kernel_ns", kernels.total}},
        .assumes = "each chain is one launch that takes as long as its longest kernel; other host time stays",
        .fix = Fuse}};
+}
+
+}  // namespace
+
+Rule FusableChainsRule() {
+  return {.find = FindFusableChains,
+          .category = Category::kSpeed,
+          .basis = Basis::kReplay,
+          .needs = {Evidence::kLaunches, Evidence::kDeviceWork}};
 }
 
 }  // namespace tracegraph

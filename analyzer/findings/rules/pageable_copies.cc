@@ -1,6 +1,7 @@
 // Copies to or from pageable memory block the host, and pass through a staging buffer.
+
 #include "analyzer/analysis/host_waits.h"
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 
 namespace tracegraph {
 namespace {
@@ -18,19 +19,17 @@ Edit PinMemory(double factor) {
   };
 }
 
-}  // namespace
-
 Findings FindPageableCopies(const RuleInput& c) {
-  const Scope& scope = *c.model().slowest().front().scope;
+  const Scope& scope = c.slowest();
   Stats copies;
   int64_t bytes = 0;
   PathTally paths;
   for (const OpId id : scope.ops()) {
-    const DeviceOp& op = c.trace().ops[id];
+    const DeviceOp& op = c.slowest().trace().ops[id];
     if (!op.timed || !op.call || !IsPageableTransfer(op)) continue;
     copies.Add(op.time.length());
     bytes = op.bytes < 0 || bytes < 0 ? kUnknown : SaturatingSum(bytes, std::min(op.bytes, kLargestTime));
-    paths.Add(scope.PlaceOf(id).path, op.time.length() + c.trace().calls[op.call].time.length());
+    paths.Add(scope.PlaceOf(id).path, op.time.length() + c.slowest().trace().calls[op.call].time.length());
   }
   if (copies.count == 0) return {};
   const PathId path = paths.Heaviest(c.paths());
@@ -49,6 +48,16 @@ Findings FindPageableCopies(const RuleInput& c) {
        .assumes = "the host does not wait for these copies, and they run twice as fast",
        .fix = PinMemory(0.5),
        .ceiling = PinMemory(0)}};
+}
+
+}  // namespace
+
+Rule PageableCopiesRule() {
+  return {.find = FindPageableCopies,
+          .category = Category::kSpeed,
+          .basis = Basis::kReplay,
+          .needs = {Evidence::kLaunches, Evidence::kDeviceWork, Evidence::kWaits, Evidence::kCopyMemory},
+          .claims = true};
 }
 
 }  // namespace tracegraph

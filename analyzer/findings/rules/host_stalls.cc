@@ -3,14 +3,17 @@
 #include <memory>
 
 #include "analyzer/analysis/launch_stats.h"
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/rule.h"
 
 namespace tracegraph {
 namespace {
 
 // A framework takes well under this from one launch to the next, even under a profiler.
 constexpr Nanos kLongStretch = 1'000'000;
+constexpr Nanos kLongStretchOneIn = 3;  // In a short step, a stretch of this part of it is long too.
 constexpr size_t kMostStalls = 5;
+constexpr Nanos kOwnStallOneIn = 5;    // A child with less than this part of its parent's stall is a detail of that.
+constexpr double kPartlyHidden = 1.1;  // From this ratio of a span's time to its stall, the message gives both.
 
 // The long stretches between calls that launch or wait. Among few launches, any stretch counts as long.
 IntervalSet QuietTimes(const StepGraph& step) {
@@ -22,13 +25,14 @@ IntervalSet QuietTimes(const StepGraph& step) {
     active.push_back({call.start, std::max(call.end, call.start + 1)});
   }
   const bool many = std::ssize(FindLaunches(step)) >= kManyLaunches;
-  const Nanos least = many ? std::min(kLongStretch, graph.window.length() / 3) : 0;
+  const Nanos least = many ? std::min(kLongStretch, graph.window.length() / kLongStretchOneIn) : 0;
   std::vector<Interval> quiet =
       IntervalSet(std::move(active)).HolesWithin({graph.host_start, graph.nodes[graph.host_end].time}).pieces();
   std::erase_if(quiet, [least](Interval stretch) { return stretch.length() < least; });
   return IntervalSet(std::move(quiet));
 }
 
+// Whether the edge is host time that lies mostly in a quiet stretch.
 bool Stalls(const StepGraph& step, const IntervalSet& quiet, const Edge& edge) {
   const Interval time = step.graph.TimeOf(edge);
   return edge.OnHost() && edge.path && 2 * quiet.LengthWithin(time) > time.length();
@@ -48,7 +52,8 @@ Column<PathNode, PathId> Owners(const RuleInput& c, Column<PathNode, Nanos> stal
   for (size_t row = 1; row < nodes.size(); ++row) {
     const PathId id(row);
     const PathId parent = nodes[id].parent;
-    const bool large = stalled[id] >= c.least() && (nodes[parent].depth <= 1 || 5 * stalled[id] >= stalled[parent]);
+    const bool large =
+        stalled[id] >= c.least() && (nodes[parent].depth <= 1 || kOwnStallOneIn * stalled[id] >= stalled[parent]);
     const bool own = owners[parent] == parent && !LaunchesNothing(c, parent) && (large || parent == Paths::kRoot);
     owners[id] = own && c.paths().Name(id) != kNoSpanName ? id : owners[parent];
   }
@@ -60,7 +65,7 @@ struct Stall {
   Nanos time = 0;
 };
 
-Finding Describe(const RuleInput& c, const Stall& stall) {
+Finding StallFinding(const RuleInput& c, const Stall& stall) {
   const std::string critical = FormatDuration(stall.time);
   const std::string name = NameOf(c.paths(), stall.path);
   Finding finding{.code = "host_stall",
@@ -71,7 +76,7 @@ Finding Describe(const RuleInput& c, const Stall& stall) {
                   .assumes = "the stall is gone"};
   if (LaunchesNothing(c, stall.path)) {
     const Stats& host = c.analysis.costs()[stall.path].host;
-    const bool hidden = c.model().ranks().size() == 1 && 10 * host.total > 11 * stall.time;
+    const bool hidden = c.model().ranks().size() == 1 && Ratio(host.total, stall.time) > kPartlyHidden;
     finding.message = fmt::format("The GPU waits for {} ({}{} on the critical path)", name,
                                   hidden ? FormatDuration(host.total) + ", of which " : "", critical);
     finding.advice =
@@ -94,8 +99,6 @@ Finding Describe(const RuleInput& c, const Stall& stall) {
   return finding;
 }
 
-}  // namespace
-
 Findings FindHostStalls(const RuleInput& c) {
   Column<PathNode, Nanos> stalled(c.paths().nodes().size(), 0);
   const StepGraph* current = nullptr;
@@ -115,7 +118,7 @@ Findings FindHostStalls(const RuleInput& c) {
   Findings findings;
   for (const auto* entry : Largest(stalls, kMostStalls, c.least())) {
     const PathId path = entry->second.path;
-    findings.push_back(Describe(c, entry->second));
+    findings.push_back(StallFinding(c, entry->second));
     findings.back().fix =
         c.OnUnclaimed([owners, path, whole = LaunchesNothing(c, path)](const StepGraph& step, Lags& lags) {
           const IntervalSet times = whole ? IntervalSet() : QuietTimes(step);
@@ -126,6 +129,16 @@ Findings FindHostStalls(const RuleInput& c) {
         });
   }
   return findings;
+}
+
+}  // namespace
+
+Rule HostStallsRule() {
+  return {.find = FindHostStalls,
+          .category = Category::kSpeed,
+          .basis = Basis::kReplay,
+          .needs = {Evidence::kLaunches, Evidence::kDeviceWork},
+          .claims = true};
 }
 
 }  // namespace tracegraph

@@ -1,0 +1,51 @@
+// The table of rules. To add one, define its function in a file of its own under rules/, and list it here.
+#pragma once
+
+#include <array>
+
+#include "analyzer/findings/rule.h"
+
+namespace tracegraph {
+
+using RuleMaker = Rule();
+
+RuleMaker NonFiniteValuesRule, MissingGradientsRule, ZeroGradientsRule, CheckpointMismatchRule, SlowRankRule,
+    PageableCopiesRule, SyncDrainsRule, AllocationCallsRule, ModuleLoadingRule, HostStallsRule, LaunchBoundRule,
+    FusableChainsRule, ExposedCommunicationRule, DominantKernelsRule, DominantSpansRule, BetweenStepsRule,
+    InputGradientsRule, Float64WorkRule, RepeatedCastsRule, SmallViewsRule, RetainedMemoryRule, ReusableBuffersRule,
+    IdleReserveRule, ScaleOverflowRule, WarmUpRule, UnrepresentativeStepRule, CaptureDistortionRule,
+    LastingSlowdownRule, OversubscriptionRule;
+
+// In the order in which they run. The more specific a cause, the earlier its rule, since the first to claim some time
+// keeps it.
+inline constexpr std::array kRuleMakers = {NonFiniteValuesRule,
+                                           MissingGradientsRule,
+                                           ZeroGradientsRule,
+                                           CheckpointMismatchRule,
+                                           SlowRankRule,
+                                           PageableCopiesRule,
+                                           SyncDrainsRule,
+                                           AllocationCallsRule,
+                                           ModuleLoadingRule,
+                                           HostStallsRule,
+                                           LaunchBoundRule,
+                                           FusableChainsRule,
+                                           ExposedCommunicationRule,
+                                           DominantKernelsRule,
+                                           DominantSpansRule,
+                                           BetweenStepsRule,
+                                           InputGradientsRule,
+                                           Float64WorkRule,
+                                           RepeatedCastsRule,
+                                           SmallViewsRule,
+                                           RetainedMemoryRule,
+                                           ReusableBuffersRule,
+                                           IdleReserveRule,
+                                           ScaleOverflowRule,
+                                           WarmUpRule,
+                                           UnrepresentativeStepRule,
+                                           CaptureDistortionRule,
+                                           LastingSlowdownRule,
+                                           OversubscriptionRule};
+
+}  // namespace tracegraph

@@ -1,0 +1,53 @@
+// Recording slowed the step that was recorded.
+
+#include "analyzer/findings/rule.h"
+#include "analyzer/findings/settling.h"
+
+namespace tracegraph {
+namespace {
+
+// From these on, the error is as large as the smaller gains that findings report.
+constexpr double kDistorted = 1.1;         // The captured step's time over the median of the others.
+constexpr double kNotableOverhead = 0.05;  // The share of the step in which CUPTI reports work of its own.
+
+Findings FindCaptureDistortion(const RankInput& c) {
+  using enum schema::OverheadType;
+  Finding finding{.code = "capture_distortion",
+                  .advice =
+                      "Host times and the gains of host findings are too high; device times are not affected. "
+                      "Fewer ranges cost less",
+                  .query = {.kind = "updates"}};
+  const std::optional<StepSample> sample = SampleSteps(c.rank.list);
+  if (sample && sample->host_only && sample->count >= 2 &&
+      c.rank.chosen().back().state != schema::StepState::kPartial &&
+      Ratio(MeanChosenTime(c.rank), sample->median) > kDistorted && MeanChosenTime(c.rank) > sample->upper_decile &&
+      !SettlesAt(c.rank)) {
+    finding.message = fmt::format("The captured update took {} on the host, against {} for undisturbed ones",
+                                  FormatDuration(MeanChosenTime(c.rank)), FormatDuration(sample->median));
+    finding.evidence = {{"update_ns", MeanChosenTime(c.rank)}, {"median_ns", sample->median}};
+    finding.weight = Ratio(MeanChosenTime(c.rank), sample->median);
+    return {finding};
+  }
+  if (c.selected.scope == nullptr) return {};
+  const Scope& scope = c.scope();
+  std::vector<Interval> times;
+  for (const Overhead& record : scope.trace().overheads) {
+    if (record.type == kBufferFlush || record.type == kInstrumentation || record.type == kResource ||
+        record.type == kBufferRequest)
+      times.push_back(record.time);
+  }
+  const Nanos overhead = IntervalSet(std::move(times)).Intersect(scope.windows()).length();
+  if (Ratio(overhead, scope.windows().length()) <= kNotableOverhead) return {};
+  finding.message = fmt::format("The profiler itself worked for {} of the update", FormatDuration(overhead));
+  finding.evidence = {{"overhead_ns", overhead}};
+  finding.weight = Ratio(overhead, scope.windows().length());
+  return {finding};
+}
+
+}  // namespace
+
+Rule CaptureDistortionRule() {
+  return {.find = FindCaptureDistortion, .category = Category::kWarning, .basis = Basis::kProfile};
+}
+
+}  // namespace tracegraph

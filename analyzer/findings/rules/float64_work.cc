@@ -1,0 +1,53 @@
+// Operations work in float64.
+#include <map>
+
+#include "analyzer/analysis/checkpoint_match.h"
+#include "analyzer/findings/rule.h"
+
+namespace tracegraph {
+namespace {
+
+// Scalars are often float64, and cost nothing.
+bool IsFloat64Work(const Trace& trace, const Operator& op) {
+  if (op.phase == Phase::kDataLoader) return false;
+  if (const Operation* operation = op.operation)
+    return operation->shape && ElementsOf(*operation->shape) > 1 && CommonDtypeName(operation->dtype) == "float64";
+  // PyTorch's profiler gives the inputs' types and sizes. The first is the one that counts.
+  const std::string_view dtypes = DtypesOf(trace, trace.spans[op.span]);
+  const std::string_view first = std::string_view(op.input_shapes).substr(0, op.input_shapes.find(']'));
+  return dtypes.substr(0, dtypes.find(',')).find("\"double\"") != std::string_view::npos &&
+         first.find_first_of("023456789") != std::string_view::npos;
+}
+
+Findings FindFloat64Work(const RankInput& c) {
+  const Trace& trace = c.trace();
+  if (trace.operations.empty() && trace.attributes.empty()) return {};
+  Stats work;
+  PathTally forward;
+  PathTally all;
+  for (const Operator& op : c.dataflow().operators) {
+    if (!IsFloat64Work(trace, op)) continue;
+    work.Add(op.duration_ns.value_or(0));
+    all.Add(op.path, 1);
+    // A layer's casts may be made outside it, and they are more than its own operations.
+    if (c.analysis.phases()[op.path] == Phase::kForward) forward.Add(op.path, op.name.ends_with("_to_copy") ? 0 : 1);
+  }
+  if (work.count == 0) return {};
+  const PathId path = forward.Heaviest(c.paths()) ? forward.Heaviest(c.paths()) : all.Heaviest(c.paths());
+  return {
+      {.code = "float64_work",
+       .path = path,
+       .message = fmt::format("{} in float64, such as {}", Counted(work.count, "operation works", "operations work"),
+                              Where(c.paths(), path)),
+       .advice =
+           "Most GPUs do float64 many times slower, and it doubles the memory. It often comes in with a NumPy array",
+       .query = {.kind = "ops", .select = SelectText(c.paths(), path)},
+       .evidence = {{"count", work.count}, {"total_ns", work.total}},
+       .weight = static_cast<double>(work.count)}};
+}
+
+}  // namespace
+
+Rule Float64WorkRule() { return {.find = FindFloat64Work, .category = Category::kWaste, .basis = Basis::kEvents}; }
+
+}  // namespace tracegraph

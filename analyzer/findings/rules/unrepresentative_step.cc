@@ -1,0 +1,38 @@
+// The chosen step is far from the mean, which sets throughput.
+#include <cmath>
+
+#include "analyzer/findings/rule.h"
+#include "analyzer/findings/settling.h"
+
+namespace tracegraph {
+namespace {
+
+constexpr double kFarFromTheMean = 0.15;  // Steady steps spread by less.
+
+Findings FindUnrepresentativeStep(const RankInput& c) {
+  const std::optional<StepSample> sample = SampleSteps(c.rank.list);
+  if (!sample || sample->count < kFewestToCompare || SettlesAt(c.rank)) return {};
+  // Our capture slows a step, so being slower than the clean ones is distortion, which has its own warning.
+  const Nanos time = sample->host_only ? std::min(MeanChosenTime(c.rank), sample->median) : MeanChosenTime(c.rank);
+  if (std::abs(Ratio(time, sample->mean) - 1) <= kFarFromTheMean) return {};
+  return {
+      {.code = "unrepresentative_update",
+       .message = fmt::format("The update takes {}, but updates average {} (from {} to {})",
+                              FormatDuration(MeanChosenTime(c.rank)), FormatDuration(sample->mean),
+                              FormatDuration(sample->min), FormatDuration(sample->max)),
+       .advice = "The mean sets throughput: look at a run of them with --updates, or at a slow one with --update",
+       .query = {.kind = "updates"},
+       .evidence = {{"update_ns", MeanChosenTime(c.rank)}, {"mean_ns", sample->mean}, {"median_ns", sample->median}},
+       .weight = std::abs(Ratio(time, sample->mean) - 1)}};
+}
+
+}  // namespace
+
+Rule UnrepresentativeStepRule() {
+  return {.find = FindUnrepresentativeStep,
+          .category = Category::kWarning,
+          .basis = Basis::kProfile,
+          .needs = {Evidence::kUpdateTimes}};
+}
+
+}  // namespace tracegraph
