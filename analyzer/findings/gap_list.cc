@@ -74,14 +74,20 @@ std::vector<Gap> ListGaps(const Analysis& analysis) {
   return list;
 }
 
+Gaps DeeperGaps(const Analysis& analysis) {
+  const Selection& selection = analysis.selection();
+  if (!analysis.lead().has_timeline) return {};  // The gap about the timeline says it all.
+  // The gap about digests says that they cannot be replayed.
+  Gaps gaps = selection.scopes.size() == selection.ranks.size() ? analysis.model_gaps() : Gaps();
+  const Gaps across = selection.ranks.size() > 1 ? GapsAcrossRanks(analysis.job()) : Gaps();
+  for (const Gap& gap : across.all()) gaps.Add(gap);
+  return gaps;
+}
+
 std::vector<Gap> AllGaps(const Analysis& analysis) {
   std::vector<Gap> gaps = ListGaps(analysis);
-  if (!analysis.lead().has_timeline) return gaps;  // That gap says it all.
-  if (std::ranges::count(gaps, gap::kDigest.code, &Gap::code) == 0)
-    std::ranges::copy(analysis.model_gaps().all(), std::back_inserter(gaps));
-  if (analysis.selection().ranks.size() == 1) return gaps;
-  const Gaps across = GapsAcrossRanks(analysis.job());
-  std::ranges::copy(across.all(), std::back_inserter(gaps));
+  const Gaps deeper = DeeperGaps(analysis);
+  gaps.insert(gaps.end(), deeper.all().begin(), deeper.all().end());
   return gaps;
 }
 

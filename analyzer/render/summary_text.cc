@@ -75,7 +75,7 @@ Lines Closing(const Summary& summary) {
   const size_t shown = std::min(summary.gaps.rows.size(), kMostGaps);
   for (size_t i = 0; i < shown; ++i) lines.push_back((i == 0 ? "gaps: " : "      ") + GapText(summary.gaps.rows[i]));
   if (const int64_t more = summary.gaps.total() - static_cast<int64_t>(shown); more > 0)
-    lines.push_back(fmt::format("      ({} more, under any query)", more));
+    lines.push_back(fmt::format("      ({} more: query --kind coverage)", more));
   for (const std::string& command : summary.next) lines.push_back("next: " + TextOf(command));
   return lines;
 }

@@ -4,7 +4,7 @@ import re
 import jsonschema
 import pytest
 
-from support import tool
+from support import recordings, tool
 from support.script import PLAIN, US, Script
 
 KINDS = [case["if"]["properties"]["kind"]["const"] for case in tool.schema("query")["allOf"]]
@@ -102,3 +102,12 @@ def test_doctor_judges_the_capture_under_a_stand_in_driver():
     env = {"LD_LIBRARY_PATH": PLAIN.program("driver"), "STANDIN_CUPTI": PLAIN.standin(), "TRACEGRAPH_DEVICE_WAIT": 0.1}
     assert states(env=env)["gpu_capture"] == "ok"
     assert states(env=env | {"STANDIN_SETTING": "set\tname=refuse_kind\tvalue=10"}, status=1)["gpu_capture"] == "failed"
+
+
+def test_the_gaps_that_a_summary_leaves_out_are_where_it_says(tmp_path):
+    for file in sorted(recordings.path("kineto/v100_dlrm_8ranks").iterdir())[:7]:
+        (tmp_path / file.name).symlink_to(file)
+    gaps = tool.summary(tmp_path)["gaps"]
+    assert f"({len(gaps) - 5} more: query --kind coverage)" in tool.tracegraph("summary", tmp_path).stdout
+    listed = tool.document("query", tmp_path, "--kind", "coverage")["gaps"]
+    assert sorted(gap["code"] for gap in listed) == sorted(gap["code"] for gap in gaps)

@@ -20,7 +20,7 @@ QueryRows<FindingRow> ListFindings(const QueryInput& input) {
 
 QueryRows<Covered> ListCoverage(const QueryInput& input) {
   const Coverage coverage = CoverageOf(input.analysis, AllGaps(input.analysis));
-  return {{coverage.begin(), coverage.end()}};
+  return {.rows = {coverage.begin(), coverage.end()}, .gaps = DeeperGaps(input.analysis)};
 }
 
 }  // namespace
