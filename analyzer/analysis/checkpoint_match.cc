@@ -1,7 +1,5 @@
 #include "analyzer/analysis/checkpoint_match.h"
 
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -37,30 +35,6 @@ void GuessRenames(std::vector<ParameterMatch>& rows) {
 }
 
 }  // namespace
-
-std::string CommonDtypeName(std::string_view dtype) {
-  static const auto* const kNames = new std::map<std::string, std::string>{{"f64", "float64"},
-                                                                           {"double", "float64"},
-                                                                           {"f32", "float32"},
-                                                                           {"float", "float32"},
-                                                                           {"f16", "float16"},
-                                                                           {"half", "float16"},
-                                                                           {"bf16", "bfloat16"},
-                                                                           {"i64", "int64"},
-                                                                           {"i32", "int32"},
-                                                                           {"i16", "int16"},
-                                                                           {"i8", "int8"},
-                                                                           {"u64", "uint64"},
-                                                                           {"u32", "uint32"},
-                                                                           {"u16", "uint16"},
-                                                                           {"u8", "uint8"},
-                                                                           {"c64", "complex64"},
-                                                                           {"f8_e4m3", "float8_e4m3fn"},
-                                                                           {"f8_e5m2", "float8_e5m2"}};
-  std::string name = absl::AsciiStrToLower(std::string(dtype.starts_with("torch.") ? dtype.substr(6) : dtype));
-  const auto known = kNames->find(name);
-  return known != kNames->end() ? known->second : name;
-}
 
 std::vector<ParameterMatch> MatchCheckpoint(const std::vector<Parameter>& model, const std::vector<Parameter>& stored) {
   std::map<std::string_view, const Parameter*> entries;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyzer/trace/model.h"
+#include "analyzer/trace/operands.h"
 
 namespace tracegraph {
 
@@ -24,8 +25,5 @@ struct ParameterMatch {
 
 // Of several models, only those that share a key with the checkpoint are matched, unless none does.
 std::vector<ParameterMatch> MatchCheckpoint(const std::vector<Parameter>& model, const std::vector<Parameter>& stored);
-
-// "F32", "f32" and "float" all give "float32".
-std::string CommonDtypeName(std::string_view dtype);
 
 }  // namespace tracegraph

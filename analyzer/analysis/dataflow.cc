@@ -27,7 +27,11 @@ void FromProbes(const Scope& scope, const Column<PathNode, Phase>& phases, Dataf
     if (!path) continue;
     Operator op{operation.name,        path, operation.phase != Phase::kUnknown ? operation.phase : phases[path],
                 operation.duration_ns, "",   &operation};
+    std::vector<Operand> operands;
     for (const TensorUse& input : operation.inputs) {
+      Operand& operand = operands.emplace_back();
+      if (input.tensor)
+        operand = {trace.tensors[input.tensor].shape, CommonDtypeName(trace.tensors[input.tensor].dtype)};
       if (const auto producer = producers.find(input.id); producer != producers.end()) {
         op.inputs.push_back(producer->second);
       } else if (input.tensor && !trace.tensors[input.tensor].name.empty()) {
@@ -36,6 +40,7 @@ void FromProbes(const Scope& scope, const Column<PathNode, Phase>& phases, Dataf
       if (input.tensor)
         op.input_shapes += (op.input_shapes.empty() ? "[" : ", ") + ShapeText(trace.tensors[input.tensor].shape);
     }
+    if (!operands.empty()) op.operands = std::make_shared<const std::vector<Operand>>(std::move(operands));
     if (!op.input_shapes.empty()) op.input_shapes += ']';
     if (operation.forward_seq) op.forward = by_seq[operation.forward_seq.value_or(0)];
     flow.has_inputs |= !operation.inputs.empty();
@@ -61,6 +66,15 @@ class SpanFlow {
   }
 
  private:
+  void TakeOperands(const Span& span, Operator& op) {
+    const std::pair texts(SizesOf(trace_, span), DtypesOf(trace_, span));
+    if (texts.first.empty()) return;
+    std::shared_ptr<const std::vector<Operand>>& parsed = operands_[texts];
+    if (!parsed) parsed = std::make_shared<const std::vector<Operand>>(ParseOperands(texts.first, texts.second));
+    op.input_shapes = texts.first;
+    op.operands = parsed;
+  }
+
   void Add(SpanId id, const Span& span) {
     const schema::OperatorText text = schema::SplitOperatorText(trace_.names[span.name]);
     if (!operators_[id]) {
@@ -72,7 +86,7 @@ class SpanFlow {
                                span.time.length(), "", nullptr, id});
     }
     Operator& op = flow_.operators[operators_[id]];
-    if (op.input_shapes.empty()) op.input_shapes = SizesOf(trace_, span);
+    if (op.input_shapes.empty()) TakeOperands(span, op);
     if (const std::optional<int64_t> op_id = schema::ParseInteger(text.op_id)) by_op_id_[*op_id] = operators_[id];
     // "[(16,0), (0,-1)]": each input's producer, and which of its outputs.
     for (std::string_view rest = text.input_op_ids; rest.find('(') != std::string_view::npos;) {
@@ -98,6 +112,8 @@ class SpanFlow {
   const Column<PathNode, Phase>& phases_;
   Dataflow& flow_;
   Column<Span, OperatorId> operators_;
+  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, std::shared_ptr<const std::vector<Operand>>>
+      operands_;
   absl::flat_hash_map<int64_t, OperatorId> by_op_id_;
   absl::flat_hash_map<int64_t, OperatorId> by_seq_;
 };

@@ -1,6 +1,7 @@
 // One rank's operations in the chosen steps, and which fed which: from probes, or else from PyTorch's operator spans.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 
 #include "analyzer/analysis/selector.h"
 #include "analyzer/link/scope.h"
+#include "analyzer/trace/operands.h"
 
 namespace tracegraph {
 
@@ -21,9 +23,10 @@ struct Operator {
   std::string input_shapes;              // "[[4, 8], [8]]"; empty if not known.
   const Operation* operation = nullptr;  // Null if it is from a span.
   SpanId span;
-  std::vector<OperatorId> inputs;  // Earlier operators, each once.
-  std::vector<TensorId> reads;     // Named tensors that no step made: parameters, and other state.
-  OperatorId forward;              // For a step of the backward pass, the one whose gradient it computes.
+  std::shared_ptr<const std::vector<Operand>> operands;  // Null if not known. Operators with equal ones may share them.
+  std::vector<OperatorId> inputs;                        // Earlier operators, each once.
+  std::vector<TensorId> reads;  // Named tensors that no operator made: parameters, and other state.
+  OperatorId forward;           // For an operator of the backward pass, the one whose gradient it computes.
 };
 
 struct Dataflow {

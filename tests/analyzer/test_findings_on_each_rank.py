@@ -48,3 +48,10 @@ def test_of_several_ranks_the_worst_is_shown(tmp_path):
 def test_the_dataflow_is_of_a_rank_that_has_one(tmp_path):
     output = tool.document("query", write(tmp_path, [[], [matmul("float")]]), "--kind", "dataflow")
     assert output["rank"] == 1 and [row["name"] for row in output["rows"]] == ["aten::mm"]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "found"), [([111, 111], 1), ([11], 1), ([112, 112], 1), ([1, 1], 0), ([], 0), ([0, 7], 0)]
+)
+def test_float64_work_goes_by_the_number_of_elements(sizes, found, tmp_path):
+    assert len(float64_work(write(tmp_path, [[("aten::mul", [sizes, []], ["double", "Scalar"])]]))) == found

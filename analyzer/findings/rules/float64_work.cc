@@ -1,22 +1,19 @@
 // Operations work in float64.
-#include <map>
 
-#include "analyzer/analysis/checkpoint_match.h"
 #include "analyzer/findings/rule.h"
+#include "analyzer/trace/operands.h"
 
 namespace tracegraph {
 namespace {
 
 // Scalars are often float64, and cost nothing.
-bool IsFloat64Work(const Trace& trace, const Operator& op) {
+bool IsFloat64Work(const Operator& op) {
   if (op.phase == Phase::kDataLoader) return false;
   if (const Operation* operation = op.operation)
     return operation->shape && ElementsOf(*operation->shape) > 1 && CommonDtypeName(operation->dtype) == "float64";
-  // PyTorch's profiler gives the inputs' types and sizes. The first is the one that counts.
-  const std::string_view dtypes = DtypesOf(trace, trace.spans[op.span]);
-  const std::string_view first = std::string_view(op.input_shapes).substr(0, op.input_shapes.find(']'));
-  return dtypes.substr(0, dtypes.find(',')).find("\"double\"") != std::string_view::npos &&
-         first.find_first_of("023456789") != std::string_view::npos;
+  // PyTorch's profiler records no outputs. An operator works in the type of its first input.
+  if (!op.operands || op.operands->empty()) return false;
+  return op.operands->front().dtype == "float64" && ElementsOf(op.operands->front().shape) > 1;
 }
 
 Findings FindFloat64Work(const RankInput& c) {
@@ -26,7 +23,7 @@ Findings FindFloat64Work(const RankInput& c) {
   PathTally forward;
   PathTally all;
   for (const Operator& op : c.dataflow().operators) {
-    if (!IsFloat64Work(trace, op)) continue;
+    if (!IsFloat64Work(op)) continue;
     work.Add(op.duration_ns.value_or(0));
     all.Add(op.path, 1);
     // A layer's casts may be made outside it, and they are more than its own operations.
