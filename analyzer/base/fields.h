@@ -27,12 +27,14 @@ namespace tracegraph {
 
 enum FieldTraits : uint8_t {
   kPlain = 0,
-  kShown = 1,    // A query's text has room for it.
-  kAdds = 2,     // Its sum over rows means something, so the remainder of a list has it.
-  kRising = 4,   // A number that sorts lowest first. Other numbers sort highest first, and text from A.
-  kMayLack = 8,  // It is left out, rather than written as null.
+  kShown = 1,      // A query's text has room for it.
+  kAdds = 2,       // Its sum over rows means something, so the remainder of a list has it.
+  kRising = 4,     // A number that sorts lowest first. Other numbers sort highest first, and text from A.
+  kMayLack = 8,    // It is left out, rather than written as null.
+  kOverlaps = 16,  // With kAdds: for this input the rows overlap, so the sum is unknown.
   kShownSum = kShown | kAdds,
   kShownRising = kShown | kRising,
+  kShownOverlapping = kShownSum | kOverlaps,
 };
 
 struct FieldSpec;

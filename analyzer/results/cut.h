@@ -17,7 +17,7 @@ struct Remainder {
   const Value* SumOf(std::string_view column) const;
 
   int64_t rows = 0;
-  NamedValues sums;                 // One for each column that adds. It is null if no row knows its value.
+  NamedValues sums;                 // One for each column that adds. It is null if that sum is unknown.
   std::optional<std::string> more;  // A command that shows the rows.
 };
 void Declare(FieldList<Remainder>& f);
@@ -36,6 +36,7 @@ void CutRows(std::vector<Row>& rows, size_t first, size_t most, const Columns& c
     if ((columns[column].traits & kAdds) == 0) continue;
     if (place == rest->sums.size()) rest->sums.push_back({std::string(columns[column].name)});
     Value& sum = rest->sums[place++].value;
+    if ((columns[column].traits & kOverlaps) != 0) continue;
     for (size_t i = 0; i < rows.size(); ++i) {
       const Value value = i < first || i >= last ? cell(rows[i], column) : Value();
       if (const auto* number = value.As<int64_t>()) sum = Value(*number + (sum.is_null() ? 0 : *sum.As<int64_t>()));

@@ -48,28 +48,35 @@ OperationRow& Count(OperationGroups& groups, const OperationRow& like, std::opti
   return row;
 }
 
-// Operators that others call are rows too, so a span's time can be in two rows.
-void AddOperatorSpans(const Analysis& analysis, const Scope& scope, const Selector& selector, OperationGroups& groups) {
+// Operators that others call are rows too. Returns whether there are any, and so some time is in two rows.
+bool AddOperatorSpans(const Analysis& analysis, const Scope& scope, const Selector& selector, OperationGroups& groups) {
   const Trace& trace = scope.trace();
   const Column<Span, Projection> projections = ProjectSpans(scope);
+  Column<Span, bool> within_row(trace.spans.size(), false);  // It, or a span around it, is counted.
+  bool nested = false;
   for (const SpanId id : scope.spans()) {
     const Span& span = trace.spans[id];
     const PathId path = scope.PlaceOf(id).path;
+    within_row[id] = span.parent && within_row[span.parent];
     if (!IsOperatorSpan(trace, span) || !selector.PicksWithin(path)) continue;
+    nested = nested || within_row[id];
+    within_row[id] = true;
     OperationRow& row =
         Count(groups, {analysis.paths().Name(path), {}, DtypesOf(trace, span), std::string(SizesOf(trace, span))},
               span.time.length());
     if (trace.device_tracing) row.kernel_ns = SaturatingSum(row.kernel_ns.value_or(0), projections[id].work.kernel_ns);
   }
+  return nested;
 }
 
 QueryRows<OperationRow, FromProbes> ListOperations(const QueryInput& input) {
   const DiagnosedAnalysis& analysis = input.analysis;
   const Selector& selector = input.selector;
   OperationGroups groups;
+  bool nested = false;
   for (const Scope& scope : analysis.selection().scopes) {
     if (scope.trace().operations.empty()) {
-      AddOperatorSpans(analysis, scope, selector, groups);
+      nested |= AddOperatorSpans(analysis, scope, selector, groups);
       continue;
     }
     for (const Operator& op : analysis.DataflowOf(scope).operators) {
@@ -84,7 +91,8 @@ QueryRows<OperationRow, FromProbes> ListOperations(const QueryInput& input) {
   return {std::move(rows),
           "total_ns",
           {analysis.probed_step()},
-          GapIf(none, input.analysis, gap::kNoOperations, "no operations recorded")};
+          GapIf(none, input.analysis, gap::kNoOperations, "no operations recorded"),
+          {{"total_ns", nested ? kShownOverlapping : kShownSum}}};
 }
 
 struct OperatorRow {

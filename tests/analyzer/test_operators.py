@@ -1,10 +1,10 @@
-"""Small PyTorch traces, written by hand, in which one rank differs from the others."""
+"""Small PyTorch traces, with known operators on each rank."""
 
 import json
 
 import pytest
 
-from support import tool
+from support import recordings, tool
 
 
 def write(folder, operators_by_rank):
@@ -55,3 +55,15 @@ def test_the_dataflow_is_of_a_rank_that_has_one(tmp_path):
 )
 def test_float64_work_goes_by_the_number_of_elements(sizes, found, tmp_path):
     assert len(float64_work(write(tmp_path, [[("aten::mul", [sizes, []], ["double", "Scalar"])]]))) == found
+
+
+def test_operators_are_summed_only_where_none_holds_another(tmp_path):
+    def remainder(path):
+        return tool.document("query", path, "--kind", "ops", "--limit", 0)["remainder"]
+
+    assert remainder(write(tmp_path, [[matmul("float"), matmul("double")]])) == {
+        "rows": 2,
+        "count": 2,
+        "total_ns": 200_000,
+    }
+    assert remainder(recordings.path("kineto/h100_forward_stack_memory.json.gz"))["total_ns"] is None
