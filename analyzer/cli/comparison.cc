@@ -13,6 +13,7 @@ std::span<const Flag> ComparisonFlags() {
   static const std::vector<Flag> kFlags = {
       {"tolerance", "PERCENT", "A smaller change is none (default 2)"},
       {"allow-different", "", "Give a verdict even if the two cannot be compared"},
+      {"ignore-tag", "KEY", "This tag may differ: it says which code ran, not what it ran on", true},
   };
   return kFlags;
 }
@@ -26,7 +27,7 @@ std::span<const Flag> VerdictFlags() {
 }
 
 absl::StatusOr<CompareOptions> CompareOptionsFrom(const Args& args) {
-  CompareOptions options{.allow_different = args.Has("allow-different")};
+  CompareOptions options{.allow_different = args.Has("allow-different"), .ignored_tags = args.All("ignore-tag")};
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> limit, args.Number("limit", 0));
   if (limit) options.limit = static_cast<size_t>(*limit);
   std::string tolerance = args.Text("tolerance");

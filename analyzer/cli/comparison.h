@@ -10,7 +10,7 @@
 
 namespace tracegraph::cli {
 
-std::span<const Flag> ComparisonFlags();  // --tolerance and --allow-different.
+std::span<const Flag> ComparisonFlags();  // --tolerance, --allow-different and --ignore-tag.
 std::span<const Flag> VerdictFlags();     // --limit and --fail-on-regression, for commands that print it.
 
 absl::StatusOr<CompareOptions> CompareOptionsFrom(const Args& args);

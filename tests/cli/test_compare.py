@@ -158,3 +158,16 @@ def test_a_report_holds_the_comparison():
     baseline, candidate = map(recordings.path, RTX)
     assert tool.document("report", candidate, "--baseline", baseline)["comparison"] == real(*RTX)
     assert "**improved: " in tool.tracegraph("report", candidate, "--baseline", baseline).stdout
+
+
+@pytest.mark.parametrize(
+    ("key", "comparable"),
+    [("model", False), ("model_variant", False), ("torch_dtype", False), ("dataset-version", False), ("name", False),
+     ("commit", True), ("CI_JOB_ID", True), ("torch.version", True)],
+)  # fmt: skip
+def test_a_tag_may_differ_only_if_all_of_its_key_is_about_the_revision(key, comparable, tmp_path):
+    sides = [play(tmp_path / value, tags=f"{key}={value}") for value in ("7b", "70b")]
+    output = compare(*sides)
+    assert output["verdict"] == ("equivalent" if comparable else "incomparable")
+    assert comparable or output["reason"].endswith(f"--ignore-tag {key}")
+    assert compare(*sides, "--ignore-tag", key, "--ignore-tag", "other")["verdict"] == "equivalent"

@@ -7,18 +7,31 @@
 #include "analyzer/base/format.h"
 #include "analyzer/results/compare/parts.h"
 #include "schema/kernel_names.h"
+#include "schema/text.h"
 
 namespace tracegraph {
 namespace {
 
+constexpr size_t kLongestKey = 60;
+
 using Settings = std::map<std::string, std::set<std::string>>;
 
-// Such a tag says which code ran, and not what it ran on.
+// Whether the whole key says which code ran, as "git_sha" and "torch_version" do. One other word makes it a property
+// of the workload: "model_variant" and "torch_dtype" are. In doubt the sides are not compared, which the user can undo.
 bool NamesTheRevision(const std::string& key) {
-  constexpr auto kWords = schema::Names("branch", "build", "commit", "git", "hash", "job", "label", "note", "pr", "ref",
-                                        "rev", "revision", "run", "sha", "torch", "variant", "version");
-  const std::vector<std::string> words = absl::StrSplit(absl::AsciiStrToLower(key), absl::ByAnyChar("_-. /"));
-  return std::ranges::find_first_of(words, kWords) != words.end();
+  constexpr auto kRevision = schema::Names("branch", "build", "commit", "git", "hash", "job", "label", "note", "pr",
+                                           "ref", "rev", "revision", "run", "sha", "torch", "variant", "version");
+  constexpr auto kQualifiers =
+      schema::Names("ci", "code", "cuda", "cudnn", "date", "driver", "github", "gitlab", "head", "id", "name", "nccl",
+                    "number", "python", "pytorch", "short", "tag", "time", "url");
+  const std::vector<std::string> words =
+      absl::StrSplit(absl::AsciiStrToLower(key), absl::ByAnyChar("_-. /"), absl::SkipEmpty());
+  const auto is_among = [](const auto& known, const std::string& word) {
+    return std::ranges::find(known, word) != known.end();
+  };
+  return std::ranges::any_of(words, [&](const std::string& word) { return is_among(kRevision, word); }) &&
+         std::ranges::all_of(
+             words, [&](const std::string& word) { return is_among(kRevision, word) || is_among(kQualifiers, word); });
 }
 
 Settings SettingsOf(const Side& side) {
@@ -78,7 +91,7 @@ std::optional<std::string> WhyOtherWorkload(const ComparedRun& old, const Compar
 
 }  // namespace
 
-void AddComparability(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit,
+void AddComparability(const Side& baseline, const Side& candidate, const Paths& paths, const CompareOptions& options,
                       Comparison& comparison) {
   const auto refuse = [&reasons = comparison.incomparable](Obstacle code, const std::string& message) {
     if (std::ranges::count(reasons, code, &Remark<Obstacle>::code) == 0) reasons.push_back({code, message});
@@ -102,14 +115,18 @@ void AddComparability(const Side& baseline, const Side& candidate, const Paths& 
   for (const auto& [field, was] : old) {
     const std::set<std::string>& is = now[field];
     if (was == is && was.size() == 1) continue;
-    if (comparison.differences.size() < 2 * limit)
+    if (comparison.differences.size() < 2 * options.limit)
       comparison.differences.push_back(
           {field, If(!was.empty(), absl::StrJoin(was, " | ")), If(!is.empty(), absl::StrJoin(is, " | "))});
-    if (field.starts_with("tag:") && !was.empty() && !is.empty() && was != is && !NamesTheRevision(field.substr(4))) {
-      refuse(Obstacle::kDifferentTags,
-             fmt::format("the tag {} is {} against {}, so the workloads differ", Quote(field.substr(4)),
-                         Quote(absl::StrJoin(was, " | ")), Quote(absl::StrJoin(is, " | "))));
-    }
+    if (!field.starts_with("tag:") || was.empty() || is.empty() || was == is) continue;
+    const std::string key = field.substr(4);
+    if (NamesTheRevision(key) || std::ranges::count(options.ignored_tags, key) > 0) continue;
+    refuse(
+        Obstacle::kDifferentTags,
+        fmt::format(
+            "the tag {} is {} against {}, so the workloads differ; if it only names the revision, add --ignore-tag {}",
+            Quote(key), Quote(absl::StrJoin(was, " | ")), Quote(absl::StrJoin(is, " | ")),
+            schema::ShellQuote(Shorten(key, kLongestKey))));
   }
 }
 

@@ -33,7 +33,7 @@ Comparison Compare(const Side& baseline, const Side& candidate, const Paths& pat
   Comparison comparison = JudgeTimes(baseline, candidate, options.tolerance_percent);
   comparison.simulated =
       std::ranges::any_of(baseline.runs, simulated) || std::ranges::any_of(candidate.runs, simulated);
-  AddComparability(baseline, candidate, paths, options.limit, comparison);
+  AddComparability(baseline, candidate, paths, options, comparison);
   if (!comparison.incomparable.empty() && !options.allow_different) {
     comparison.verdict = Verdict::kIncomparable;
     comparison.reason = comparison.incomparable.front().message;

@@ -17,7 +17,8 @@ struct Side {
 struct CompareOptions {
   double tolerance_percent = 2;
   bool allow_different = false;
-  size_t limit = 12;  // Rows of each list.
+  std::vector<std::string> ignored_tags;  // Keys whose values may differ.
+  size_t limit = 12;                      // Rows of each list.
 };
 
 // `paths` are those that the profiles share.

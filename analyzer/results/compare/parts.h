@@ -11,7 +11,7 @@ namespace tracegraph {
 Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolerance_percent);
 
 // The settings that differ, and the reasons why the sides cannot be compared.
-void AddComparability(const Side& baseline, const Side& candidate, const Paths& paths, size_t limit,
+void AddComparability(const Side& baseline, const Side& candidate, const Paths& paths, const CompareOptions& options,
                       Comparison& comparison);
 
 // Splits the change in the critical path among causes and span paths, exactly.
