@@ -50,6 +50,18 @@ void AddDeviceGaps(const Scope& scope, Gaps& gaps) {
              fmt::format("stamped up to {} before the launch", FormatDuration(earliest)));
 }
 
+std::string AdviceForPartialStep(const Scope& scope) {
+  const StepList& list = scope.list();
+  const bool has_earlier = std::ranges::any_of(
+      list.steps, [](const Step& step) { return step.window && step.state != schema::StepState::kPartial; });
+  // The range's own end serves as a marker, if it has one.
+  const SpanId marker = scope.steps().back().marker;
+  const bool range_ends =
+      list.mode == schema::Mode::kBetween && marker && scope.trace().spans[marker].cut == schema::Cut::kNone;
+  return std::string(has_earlier ? gap::kPartialUpdate.advice : "record one more update") +
+         (range_ends ? ", or use --range" : "");
+}
+
 }  // namespace
 
 Gaps GapsOf(const Scope& scope) {
@@ -71,8 +83,9 @@ Gaps GapsOf(const Scope& scope) {
       std::ranges::count_if(scope.spans(), [&trace](SpanId id) { return trace.spans[id].cut != schema::Cut::kNone; });
   gaps.Count(gap::kSpansCut, cut, "span", "cut by the edge of the recording");
   if (const Step& last = scope.steps().back(); last.state == schema::StepState::kPartial) {
-    gaps.Add(gap::kPartialUpdate,
-             fmt::format("update {} has no end marker, so it runs to the last event", last.number));
+    gaps.Add({std::string(gap::kPartialUpdate.code),
+              fmt::format("update {} has no end marker, so it runs to the last event", last.number),
+              AdviceForPartialStep(scope)});
   }
   if (trace.provenance.phase == "train" && trace.gradients.empty() && !gaps.Has(gap::kNoGradients) &&
       !gaps.Has(gap::kNoProbedUpdate) && !gaps.Has(gap::kGraphedUpdate))

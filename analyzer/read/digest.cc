@@ -32,6 +32,7 @@ class FieldReader {
     return element.get(value) == simdjson::SUCCESS && value >= -2 * kLargestTime && value <= 2 * kLargestTime;
   }
 
+  static bool Read(Element element, double& value) { return element.get(value) == simdjson::SUCCESS; }
   static bool Read(Element element, std::string& value) {
     std::string_view text;
     const bool read = element.get(text) == simdjson::SUCCESS;

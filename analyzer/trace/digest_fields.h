@@ -19,9 +19,16 @@ struct StoredStep {
   std::optional<Interval> window;
 };
 
-struct StoredTotal {
+// Here and below, an optional that is not so in the profile came after the first release, and may be absent.
+struct StoredKernel {
   std::string name;
   Stats time;
+  std::optional<int64_t> untimed;
+  std::optional<std::string> mangled;
+};
+
+struct StoredCall : CallTotal {
+  std::string name;
 };
 
 struct StoredMemory {
@@ -34,6 +41,7 @@ struct StoredMemory {
   std::optional<int64_t> host_peak;
   int64_t outliving_bytes = 0;
   int64_t freed_older_bytes = 0;
+  std::optional<int64_t> driver_peak;
 };
 
 struct StoredDigest {
@@ -52,11 +60,21 @@ struct StoredDigest {
   Stats copies;
   Stats fills;
   Stats graphs;
-  std::vector<StoredTotal> kernels;
+  std::vector<StoredKernel> kernels;
   std::vector<DeviceBreakdown> devices;
   std::optional<StoredMemory> memory;
   std::vector<Gap> gaps;
   RankFacts facts;
+
+  std::optional<std::vector<StoredCall>> calls_by_name;
+  std::optional<std::vector<CopyTotal>> copies_by_name;
+  std::optional<bool> has_host_times;
+  std::optional<bool> used_gpu;
+  std::optional<Interval> extent;
+  std::optional<int64_t> probed_step;
+  std::optional<int64_t> pool_peak;
+  std::optional<AllocatorSample> reserve;
+  std::optional<std::vector<UnplacedBusyTime>> unplaced_busy;
 };
 
 StoredDigest ToStored(Digest digest);
@@ -93,9 +111,39 @@ void Describe(RequestSpan& x, auto& field) {
   field("time", x.time, "The span around the request, or around the work.");
 }
 
-void Describe(StoredTotal& x, auto& field) {
-  field("name", x.name, "The full name.");
+void Describe(StoredKernel& x, auto& field) {
+  field("name", x.name, "The kernel's full name, demangled.");
   field("time", x.time, "Its runs in the chosen steps.");
+  field("untimed", x.untimed, "Further runs whose times were not recorded, if there are any.");
+  field("mangled_name", x.mangled, "The mangled name, if the trace has it.");
+}
+
+void Describe(StoredCall& x, auto& field) {
+  field("name", x.name, "The function.");
+  field("api", x.api, "The API that it belongs to.");
+  field("time", x.time, "Its calls in the chosen steps.");
+  field("failed", x.failed, "How many of them returned an error.");
+}
+
+void Describe(CopyTotal& x, auto& field) {
+  field("kind", x.sort.kind, "`copy` for memcpy, and `fill` for memset.");
+  field("direction", x.sort.direction, "From where to where it copies.");
+  field("source", x.sort.source, "The kind of memory that it reads.");
+  field("destination", x.sort.destination, "The kind of memory that it writes.");
+  field("time", x.time, "Those in the chosen steps.");
+  field("bytes", x.bytes, "How much they moved.", Unit::kBytes);
+  field("untimed", x.untimed, "Further ones whose times were not recorded.");
+}
+
+void Describe(AllocatorSample& x, auto& field) {
+  field("device", x.device, "The GPU.");
+  field("reserved_bytes", x.reserved_bytes, "What the allocator held from the driver.", Unit::kBytes);
+  field("peak_bytes", x.peak_bytes, "The most that it ever had in use, by its own count.", Unit::kBytes);
+}
+
+void Describe(UnplacedBusyTime& x, auto& field) {
+  field("device", x.device, "The GPU.");
+  field("busy_ns", x.busy_ns, "Time with any work running.", Unit::kNs);
 }
 
 void Describe(StoredMemory::Peak& x, auto& field) {
@@ -121,6 +169,10 @@ void Describe(Provenance& x, auto& field) {
   field("driver_version", x.driver_version, "The version of the GPU driver.");
   field("cuda_version", x.cuda_version, "The version of CUDA.");
   field("cupti_version", x.cupti_version, "The API version of the CUPTI that recorded it.");
+  field("warmup_updates", x.warmup_steps, "How many steps ran before the capture.");
+  field("cores", x.cores, "The CPU cores that the process could use.");
+  field("threads", x.threads, "How many threads it had.");
+  field("busy_threads", x.busy_threads, "How many were running or ready to, on average, around the capture.");
 }
 
 void Describe(StoredStep& x, auto& field) {
@@ -148,6 +200,7 @@ void Describe(StoredMemory& x, auto& field) {
   field("host_peak_bytes", x.host_peak, "The most pinned memory, or tensors on the CPU, in use.", Unit::kBytes);
   field("outliving_bytes", x.outliving_bytes, "Allocated in the chosen steps and not freed in them.", Unit::kBytes);
   field("freed_older_bytes", x.freed_older_bytes, "Allocated earlier and freed in the chosen steps.", Unit::kBytes);
+  field("driver_peak_bytes", x.driver_peak, "The most that the driver had allocated on the fullest GPU.", Unit::kBytes);
 }
 
 void Describe(DeviceClockFacts& x, auto& field) {
@@ -209,6 +262,15 @@ void Describe(StoredDigest& x, auto& field) {
   field("memory", x.memory, "Memory in them, if any was recorded.");
   field("gaps", x.gaps, "Evidence that is missing, and how to get it.");
   field("facts", x.facts, "What it takes to match collectives and to place clocks across ranks.");
+  field("calls_by_name", x.calls_by_name, "The runtime and driver calls of the chosen steps, by function.");
+  field("copies_by_name", x.copies_by_name, "Their memcpys, by direction and kinds of memory, and their memsets.");
+  field("has_host_times", x.has_host_times, "More than GPU work was recorded. True if it is absent.");
+  field("used_gpu", x.used_gpu, "The recording has GPU work or calls anywhere.");
+  field("extent", x.extent, "From the recording's first event to its last.");
+  field("probed_update", x.probed_step, "The step in which probes recorded gradients and tensors.");
+  field("pool_peak_bytes", x.pool_peak, "The most that the stream-ordered allocator's pools held.", Unit::kBytes);
+  field("reserve", x.reserve, "The most that a caching allocator held.");
+  field("unplaced_busy", x.unplaced_busy, "Busy times that the format cannot place on the host's clock.");
 }
 
 }  // namespace tracegraph

@@ -133,12 +133,13 @@ inline constexpr GapKind kRanksUnbounded{"ranks_unbounded",
 inline constexpr GapKind kRankClocksContradictory{"rank_clocks_contradictory",
                                                   "check that the files are from one run, and try --pin"};
 inline constexpr GapKind kLateRankUnrecorded{"late_rank_unrecorded", "record two updates, and choose the second"};
+inline constexpr GapKind kUnnamedCalls{"unnamed_calls", "digest the traces again"};
 inline constexpr GapKind kDigest{"digest", "for spans, findings and replay, read the full traces; --rank N reads one"};
 
 // The selected step.
 inline constexpr GapKind kNoDeviceData{"no_device_data", "record with GPU tracing on"};
 inline constexpr GapKind kNoSpans{"no_spans", "add NVTX ranges to see which code the time belongs to"};
-inline constexpr GapKind kPartialUpdate{"partial_update", "choose an earlier update, or use --range"};
+inline constexpr GapKind kPartialUpdate{"partial_update", "choose an earlier update"};
 inline constexpr GapKind kSpansCut{"spans_cut", "their times are lower bounds; record more updates to see them whole"};
 inline constexpr GapKind kUntimedWork{"untimed_work", "raise --device-wait if they were still running"};
 inline constexpr GapKind kWorkWithoutLaunch{"work_without_launch",

@@ -50,7 +50,7 @@ struct CopyTotal {
 
   CopySort sort;
   Stats time;
-  std::optional<int64_t> bytes = 0;  // Unknown if that of any copy is.
+  std::optional<int64_t> bytes;  // Unknown if that of any copy is.
   int64_t untimed = 0;
 };
 

@@ -76,7 +76,7 @@ struct RankProfile {
   bool device_tracing = false;     // Device work was being recorded, so none means none.
   bool used_gpu = false;           // Anywhere in the recording.
   bool attributed = false;         // Its events are at hand, and tell which span launched what.
-  std::optional<Interval> extent;  // From the first event to the last. A digest does not keep it.
+  std::optional<Interval> extent;  // From the first event to the last. Older digests lack it.
 
   StepList list;      // Every step of the recording.
   int64_t first = 0;  // The number of the first chosen step.

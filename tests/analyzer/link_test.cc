@@ -112,6 +112,19 @@ TEST(Breakdown, PartsSumToTheWindow) {
   EXPECT_EQ(devices[1]["idle_ns"], 90);
 }
 
+TEST(Summary, AdvisesAnEarlierStepOnlyIfThereIsOne) {
+  const auto advice = [](std::string_view timeline, int64_t step) {
+    const Json summary =
+        AnalysedTimeline(timeline, {.mode = schema::Mode::kBetween, .marker = "step", .step = step}).Summary();
+    for (const Json& gap : summary["gaps"]) {
+      if (gap["code"] == "partial_update") return gap["advice"].get<std::string>();
+    }
+    return std::string();
+  };
+  EXPECT_EQ(advice("0-10 step", 1), "record one more update, or use --range");
+  EXPECT_EQ(advice("0-10 step\n20-30 step", 2), "choose an earlier update, or use --range");
+}
+
 TEST(Summary, StaysWithinItsBoundsWhateverTheNames) {
   std::string timeline;
   for (int i = 0; i < 200; ++i) {

@@ -93,3 +93,16 @@ def test_a_collective_gets_no_advice_on_tuning_kernels():
     findings = tool.query(tool.FIXTURES / "ranks.digest.jsonl", "findings")
     dominant = [row["message"] for row in findings if row["code"] == "dominant_kernel"]
     assert dominant and not [message for message in dominant if "nccl" in message]
+
+
+def test_a_digest_lists_the_copies_and_calls_that_it_counts(tmp_path):
+    traces, released = tool.FIXTURES / "ranks", tool.FIXTURES / "ranks.digest.jsonl"
+    tool.tracegraph("digest", traces, "-o", digests := tmp_path / "ranks.jsonl")
+    for kind in ("copies", "api", "kernels"):
+        assert tool.query(digests, kind) == tool.query(traces, kind) != []
+
+    totals = tool.summary(traces)["totals"]
+    (copies,) = tool.query(released, "copies")
+    assert (copies["count"], copies["total_ns"], copies["bytes"]) == (totals["copies"], totals["copy_ns"], None)
+    gaps = tool.by("code", tool.document("query", released, "--kind", "api")["gaps"])
+    assert gaps["unnamed_calls"]["count"] == totals["calls"]

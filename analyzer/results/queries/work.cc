@@ -29,6 +29,15 @@ QueryRows<Named<Total>> ListByName(const QueryInput& input) {
   return table;
 }
 
+QueryRows<Named<CallTotal>> ListCalls(const QueryInput& input) {
+  QueryRows<Named<CallTotal>> table = ListByName<CallTotal, &NamedTotals::calls>(input);
+  int64_t unnamed = 0;
+  for (const RankProfile* rank : input.analysis.profiles())
+    unnamed = SaturatingSum(unnamed, rank->by_name.calls.empty() ? rank->calls : 0);
+  table.gaps.Count(gap::kUnnamedCalls, unnamed, "call", "counted in digests that do not keep their names");
+  return table;
+}
+
 void Declare(FieldList<Named<KernelTotal>>& f) {
   using Row = Named<KernelTotal>;
   f.Add("name", &Row::name, "The kernel's full name, demangled.");
@@ -81,9 +90,7 @@ void Declare(FieldList<Named<CopyTotal>>& f) {
 
 QueryKind KernelsKind() { return MakeKind("kernels", "a kernel name", ListByName<KernelTotal, &NamedTotals::kernels>); }
 
-QueryKind ApiKind() {
-  return MakeKind("api", "a runtime or driver function", ListByName<CallTotal, &NamedTotals::calls>);
-}
+QueryKind ApiKind() { return MakeKind("api", "a runtime or driver function", ListCalls); }
 
 QueryKind CopiesKind() {
   return MakeKind("copies", "a kind of copy, or fills", ListByName<CopyTotal, &NamedTotals::copies>);
