@@ -112,9 +112,20 @@ std::optional<int64_t> Analysis::probed_step() const {
 }
 
 std::string_view Analysis::CategoryOf(const Trace& trace, const Allocation& allocation) const {
-  constexpr auto kByPhase = schema::Names("other", "activation", "gradient", "temporary", "input");
   if (allocation.event().category) return trace.names[allocation.event().category];
-  return kByPhase[allocation.path ? static_cast<size_t>(phases()[allocation.path]) : 0];
+  switch (allocation.path ? phases()[allocation.path] : Phase::kUnknown) {
+    case Phase::kForward:
+      return "activation";
+    case Phase::kBackward:
+      return "gradient";
+    case Phase::kOptimizer:
+      return "temporary";
+    case Phase::kDataLoader:
+      return "input";
+    case Phase::kUnknown:
+      break;
+  }
+  return "other";
 }
 
 const std::vector<MemoryUse>& Analysis::memory() const {

@@ -170,6 +170,7 @@ class ChromeWriter {
 
   void WriteDevices() {
     constexpr auto kCategories = schema::Names("kernel", "gpu_memcpy", "gpu_memset", "gpu_graph");
+    static_assert(kCategories.size() == schema::kNamesOf<OpKind>.size());
     std::vector<OpId> ops = scope_->ops();
     std::ranges::stable_sort(ops, {}, [this](OpId id) { return trace().ops[id].time.start; });
     for (const OpId id : ops) spare_tid_ = Above(trace().ops[id].queue.stream);

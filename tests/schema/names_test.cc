@@ -2,12 +2,21 @@
 
 #include "schema/api_names.h"
 #include "schema/cupti_search.h"
+#include "schema/enum_names.h"
 #include "schema/kernel_names.h"
 #include "schema/range_names.h"
 #include "schema/text.h"
 
 namespace tracegraph::schema {
 namespace {
+
+enum class Three : uint8_t { kOne, kTwo, kFloat64 };
+
+TEST(EnumNames, AListOfAnotherLengthWouldNotCompile) {
+  EXPECT_FALSE((kHasSoManyValues<Three, 2>));
+  EXPECT_TRUE((kHasSoManyValues<Three, 3>));
+  EXPECT_FALSE((kHasSoManyValues<Three, 4>));
+}
 
 TEST(RangeNames, ConventionalNamesIgnoreCaseSeparatorsCountersAndPrefixes) {
   for (const char* text : {"ProfilerStep#12", "step", "Train Step 3", "training-step", "model/update-2", "ITER[4]",
