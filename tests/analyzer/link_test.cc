@@ -125,6 +125,20 @@ TEST(Summary, AdvisesAnEarlierStepOnlyIfThereIsOne) {
   EXPECT_EQ(advice("0-10 step\n20-30 step", 2), "choose an earlier update, or use --range");
 }
 
+TEST(Totals, ThoseThatSeveralRanksReportAreAdded) {
+  const CopySort upload{OpKind::kCopy, schema::CopyDirection::kHostToDevice};
+  tracegraph::Run run;
+  for (const int64_t rank : {0, 1}) {
+    Trace& trace = run.traces.emplace_back(Trace{.rank = rank, .has_timeline = false});
+    trace.reported.copies[upload.Name()] = {upload, {2 + rank, 100 + (50 * rank)}};
+  }
+  const Engine engine = Engine::Open(std::move(run), {}).value();
+  const Page page = engine.Query({"copies"}, [](const FollowUp&) { return ""; }).value().page;
+  ASSERT_EQ(page.rows.size(), 1);
+  EXPECT_EQ(page.Cell(0, "count"), ToValue(5));
+  EXPECT_EQ(page.Cell(0, "total_ns"), ToValue(250));
+}
+
 TEST(Summary, StaysWithinItsBoundsWhateverTheNames) {
   std::string timeline;
   for (int i = 0; i < 200; ++i) {
