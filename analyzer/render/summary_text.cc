@@ -95,8 +95,7 @@ std::string Headline(const Summary& summary) {
   if (steps.mode == schema::Mode::kWhole) line = "whole run";
   line += ": " + (summary.totals.wall_ns ? FormatDuration(*summary.totals.wall_ns) : "totals only");
   if (const double all = summary.busy_ns + summary.idle_ns; all > 0)
-    line +=
-        fmt::format(", GPU{} busy {}", summary.devices.rows.size() > 1 ? "s" : "", FormatPercent(summary.busy_ns, all));
+    line += fmt::format(", GPU{} busy {}", summary.devices.total() > 1 ? "s" : "", FormatPercent(summary.busy_ns, all));
   if (summary.provenance.processes != 1) line += ", " + FormatCount(summary.provenance.processes) + " ranks";
   return line;
 }

@@ -120,7 +120,7 @@ class SummaryBuilder {
     ShortenTexts(summary.coverage, bounds.text);
     Fill(summary, SummarySections(analysis_.lead().has_timeline));
     for (const FollowUp& follow_up : Next(summary)) summary.next.push_back(Command(follow_up));
-    for (const DeviceRow& device : summary.devices.rows) {
+    for (const DeviceRow& device : devices_) {
       if (!device.placed) continue;
       summary.busy_ns += static_cast<double>(device.busy);
       summary.idle_ns += static_cast<double>(device.idle);

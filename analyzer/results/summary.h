@@ -30,7 +30,7 @@ struct Summary {
   FirstRows<Gap> gaps;
   std::vector<std::string> next;
 
-  // For the headline: sums over the devices whose idle time is known.
+  // For the headline: sums over all devices whose idle time is known, listed or not.
   double busy_ns = 0;
   double idle_ns = 0;
 };

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "analyzer/render/summary_text.h"
 #include "analyzer/render/text.h"
 #include "analyzer/results/json_text.h"
 #include "tests/support/timeline.h"
@@ -137,6 +138,15 @@ TEST(Totals, ThoseThatSeveralRanksReportAreAdded) {
   ASSERT_EQ(page.rows.size(), 1);
   EXPECT_EQ(page.Cell(0, "count"), ToValue(5));
   EXPECT_EQ(page.Cell(0, "total_ns"), ToValue(250));
+}
+
+TEST(Summary, SaysHowBusyAllGpusAreAndNotOnlyThoseListed) {
+  std::string timeline = "0-100 step\n";
+  for (int device = 0; device < 40; ++device)
+    timeline +=
+        std::string("0-0 launch k 0-") + (device < 20 ? "100" : "10") + " device=" + std::to_string(device) + "\n";
+  const auto summary = AnalysedTimeline(timeline).engine().Summarize([](const FollowUp&) { return ""; });
+  EXPECT_EQ(Headline(summary), "whole run: 100 ns, GPUs busy 55%");
 }
 
 TEST(Summary, StaysWithinItsBoundsWhateverTheNames) {

@@ -22,6 +22,7 @@ struct FindingRow {
         ceiling_ns(finding.ceiling_ns),
         assumes(NonEmpty(std::string(finding.assumes))),
         path(PathText(paths, finding.path)),
+        place(finding.path),
         limited_by(finding.limited_by),
         advice(finding.advice),
         query(spell(finding.query)) {
@@ -46,6 +47,7 @@ struct FindingRow {
   std::optional<Nanos> ceiling_ns;
   std::optional<std::string> assumes;
   std::optional<std::string> path;
+  PathId place;  // The same, since that text may be shortened.
   NamedValues evidence;
   std::vector<Evidence> limited_by;
   std::string advice;

@@ -161,7 +161,8 @@ ViewData MakeViewData(const DiagnosedAnalysis& analysis, const Speller& spell, s
                 .comparison = std::move(comparison)};
   AddPaths(analysis, view.detail);
   for (const FindingRow& finding : view.report.findings.rows)
-    view.detail.places.push_back(finding.path ? Index(analysis.paths().Find(*finding.path)) : -1);
+    view.detail.places.push_back(
+        Index(finding.place == Paths::kRoot ? analysis.paths().Find(kNoSpanName) : finding.place));
   return view;
 }
 
