@@ -123,10 +123,13 @@ struct DeviceOp {
   Queue queue;
   int64_t correlation = kUnknown;
   int64_t bytes = kUnknown;
-  NameId name;     // A kernel's full demangled name.
-  NameId mangled;  // If the format has it.
+  uint64_t graph_node = 0;  // Its node in a CUDA graph, the same in every launch of that; 0 for none.
+  NameId name;              // A kernel's full demangled name.
+  NameId mangled;           // If the format has it.
   std::array<int32_t, 3> grid{};
   std::array<int32_t, 3> block{};
+  int32_t shared_bytes = kUnknown;  // Of each block, static and dynamic.
+  int16_t registers = kUnknown;     // Of each thread.
   OpKind kind = OpKind::kKernel;
   bool timed = true;
   schema::CopyDirection direction{};
@@ -187,6 +190,8 @@ struct Overhead {
 struct Device {
   std::string name;
   std::optional<int64_t> memory_bytes;
+  std::optional<int64_t> multiprocessors;
+  std::string compute_capability;  // "9.0"
 };
 
 struct Stream {
@@ -253,6 +258,7 @@ struct Trace {
   std::vector<Overhead> overheads;
   std::map<int64_t, Device> devices;
   std::map<int64_t, Stream> streams;
+  absl::flat_hash_map<uint64_t, int64_t> graph_of_node;
   std::vector<Operation> operations;
   Table<Tensor> tensors;
   std::vector<Gradient> gradients;

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <limits>
 #include <string>
 
 #include "analyzer/base/format.h"
@@ -20,6 +21,12 @@ constexpr Nanos kClockSlewDivisor = 500;
 
 Queue QueueOf(const DumpRecord& record) {
   return {record.Number(Field::kDevice), record.Number(Field::kContext), record.Number(Field::kStream)};
+}
+
+// A figure that no GPU can have is unknown.
+template <typename Narrow>
+Narrow NarrowOrUnknown(int64_t number) {
+  return static_cast<Narrow>(number >= 0 && number <= std::numeric_limits<Narrow>::max() ? number : kUnknown);
 }
 
 uint64_t AddressOf(const DumpRecord& record, Field field) {
@@ -215,14 +222,19 @@ void DumpTables::AddWork(OpKind kind, const DumpRecord& record) {
   const bool timed = !record.Has(Field::kUntimed);
   const std::optional<Interval> time = timed ? TimesOf(record) : Interval{};
   if (!time) return;
+  const uint64_t node = record.Has(Field::kGraphNode) ? AddressOf(record, Field::kGraphNode) : 0;
+  if (node != 0) trace_.graph_of_node.try_emplace(node, record.Number(Field::kGraph));
   trace_.ops.Add(
       {.time = *time,
        .queue = QueueOf(record),
        .correlation = record.Number(Field::kCorrelation),
        .bytes = record.Number(Field::kBytes),
+       .graph_node = node,
        .mangled = NameOf(record, Field::kName),
        .grid = record.Triple(Field::kGrid),
        .block = record.Triple(Field::kBlock),
+       .shared_bytes = NarrowOrUnknown<int32_t>(record.Number(Field::kSharedBytes)),
+       .registers = NarrowOrUnknown<int16_t>(record.Number(Field::kRegisters)),
        .kind = kind,
        .timed = timed,
        .direction = record.Word<schema::CopyDirection>(Field::kDirection),
@@ -259,7 +271,10 @@ void DumpTables::AddHardware(const DumpRecord& record) {
   const Queue queue = QueueOf(record);
   if (kind_ == Kind::kDevice && Require(record, {Field::kDevice})) {
     device_names_[queue.device] = NameOf(record, Field::kName);
-    if (record.Has(Field::kBytes)) trace_.devices[queue.device].memory_bytes = record.Number(Field::kBytes);
+    Device& device = trace_.devices[queue.device];
+    if (record.Has(Field::kBytes)) device.memory_bytes = record.Number(Field::kBytes);
+    if (record.Has(Field::kMultiprocessors)) device.multiprocessors = record.Number(Field::kMultiprocessors);
+    device.compute_capability = record.Text(Field::kComputeCapability);
   } else if (kind_ == Kind::kContext && record.Has(Field::kNullStream)) {
     trace_.streams[record.Number(Field::kNullStream)].type = schema::StreamType::kNull;
   } else if (kind_ == Kind::kStream && Require(record, {Field::kStream})) {
