@@ -19,6 +19,8 @@ using schema::ApiRole;
 // Longer than any latency of an idle device. Work that starts this much after it was ready has waited for something.
 constexpr Nanos kUnexplainedDelay = 20'000;
 
+// After a long wait, work still counts as starting just as other work ends within this part of the wait.
+constexpr Nanos kJustAfterOneIn = 10;
 // The driver's queue holds up to about a thousand launches, and fewer with large parameters.
 constexpr size_t kDeepQueue = 128;
 
@@ -242,7 +244,8 @@ class GraphBuilder {
     const Nanos delay = op.time.start - ready;
     if (delay <= kUnexplainedDelay) return {};
     const NodeId latest = LastEndBy(op.time.start);
-    return latest && op.time.start - TimeOf(latest) <= std::max(kUnexplainedDelay, delay / 10) ? latest : NodeId();
+    return latest && op.time.start - TimeOf(latest) <= std::max(kUnexplainedDelay, delay / kJustAfterOneIn) ? latest
+                                                                                                            : NodeId();
   }
 
   NodeId LastEndBy(Nanos time) const {

@@ -66,11 +66,14 @@ std::optional<int64_t> ValuesNeeded(const Sample& baseline, const Sample& candid
 }
 
 bool Alternates(std::span<const double> values) {
+  constexpr int64_t kFewestValues = 8;   // Fewer alternate by chance too often.
+  constexpr double kLeastSpread = 0.2;   // Of the mean. Below it, the median is as good as the mean.
+  constexpr double kAlternation = -0.6;  // The correlation of neighbours: -1 if they alternate exactly, 0 for noise.
   const Sample sample = Sample::Of(values);
-  if (sample.count < 8 || std::sqrt(sample.variance) < 0.2 * sample.mean) return false;
+  if (sample.count < kFewestValues || std::sqrt(sample.variance) < kLeastSpread * sample.mean) return false;
   double covariance = 0;
   for (size_t i = 1; i < values.size(); ++i) covariance += (values[i] - sample.mean) * (values[i - 1] - sample.mean);
-  return covariance / (Count(sample) - 1) < -0.6 * sample.variance;
+  return covariance / (Count(sample) - 1) < kAlternation * sample.variance;
 }
 
 }  // namespace tracegraph

@@ -13,8 +13,8 @@ namespace {
 
 constexpr size_t kLongestMessage = 300;
 constexpr int64_t kMostOfOneCode = 3;
-constexpr GapKind kLateRankUnproved{"late_rank_unproved",
-                                    "two barriers in a row within the recording would tighten them"};
+constexpr Nanos kNotableWaitOneIn = 50;        // A mean wait below this part of the step is not worth a doubt.
+constexpr Nanos kNotableUnexplainedOneIn = 4;  // Of a rank's lateness. With less unexplained, its cause is still known.
 
 Gaps UnmatchedRanges(const Selection& selection) {
   constexpr int64_t kMostNamed = 6;
@@ -99,13 +99,13 @@ Gaps GapsAcrossRanks(const Job& job) {
   const std::optional<Straggler> late = FindStraggler(job);
   const auto worst = std::ranges::max_element(job.waits(), {}, &RankWaits::caused);
   const RankFacts& suspect = job.ranks()[static_cast<size_t>(worst - job.waits().begin())];
-  if (!late && worst->caused / std::ssize(job.ranks()) > suspect.window.length() / 50) {
+  if (!late && worst->caused / std::ssize(job.ranks()) > suspect.window.length() / kNotableWaitOneIn) {
     gaps.Add(
-        kLateRankUnproved,
+        gap::kLateRankUnproved,
         fmt::format("rank {} seems to keep the others waiting for {} in all, but the clocks are too loose to prove it",
                     suspect.rank, FormatDuration(worst->caused)));
   }
-  if (late && late->unexplained > late->lateness / 4) {
+  if (late && late->unexplained > late->lateness / kNotableUnexplainedOneIn) {
     gaps.Add(
         gap::kLateRankUnrecorded,
         fmt::format(

@@ -18,6 +18,7 @@ using schema::Mode;
 using schema::StepState;
 
 constexpr Interval kAlways{kBeforeRecording, -kBeforeRecording};
+constexpr double kMostOfTheWork = 0.9;  // The rest allows for start-up and for saving at the end.
 constexpr size_t kMostSuggested = 8;
 
 // Outside this, a dump holds only context.
@@ -163,7 +164,7 @@ bool HoldsTheWork(const Trace& trace, const std::vector<StepMarker>& markers) {
     largest = std::max(largest, own);
   }
   held += std::min(largest, weight({markers.back().time.start, trace.extent.end + 1}));
-  return held >= 0.9 * (all_device > 0 ? all_device : static_cast<double>(trace.extent.length()));
+  return held >= kMostOfTheWork * (all_device > 0 ? all_device : static_cast<double>(trace.extent.length()));
 }
 
 StepList GuessSteps(const Trace& trace, const schema::StepChoice& choice) {

@@ -132,6 +132,8 @@ inline constexpr GapKind kRanksUnbounded{"ranks_unbounded",
                                          "an all-reduce or an all-gather in the recording would bound them"};
 inline constexpr GapKind kRankClocksContradictory{"rank_clocks_contradictory",
                                                   "check that the files are from one run, and try --pin"};
+inline constexpr GapKind kLateRankUnproved{"late_rank_unproved",
+                                           "two barriers in a row within the recording would tighten them"};
 inline constexpr GapKind kLateRankUnrecorded{"late_rank_unrecorded", "record two updates, and choose the second"};
 inline constexpr GapKind kUnnamedCalls{"unnamed_calls", "digest the traces again"};
 inline constexpr GapKind kDigest{"digest", "for spans, findings and replay, read the full traces; --rank N reads one"};

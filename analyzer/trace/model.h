@@ -36,7 +36,7 @@ struct Origin {
   ProbePathId probe_path;
   ThreadId thread;
   Nanos time = 0;
-  bool probed = false;  // It is from the probed step, which stands for whichever is chosen.
+  bool probed = false;  // Probes recorded it in a later step. It is reported whichever step is chosen.
 };
 
 // A step outside the capture, in which the program recorded what would have disturbed the captured one.

@@ -62,7 +62,7 @@ struct Span {
   NameId domain;
   ThreadId thread;
   AttributeRange attributes;
-  SpanId parent;      // Linked. Here it fills a hole, and a row is one cache line.
+  SpanId parent;      // Linked. It stands here to fill padding, which keeps a row to one cache line.
   int64_t order = 0;  // Of two spans with equal times, the lower is the outer.
   schema::Cut cut = schema::Cut::kNone;
   bool library = false;   // The format says that a framework wrote it.

@@ -13,6 +13,7 @@ namespace {
 using enum schema::CollectiveKind;
 
 constexpr int64_t kWidestShift = 64;
+constexpr Nanos kTimeRounding = 2000;         // Profilers may round each of two times to a microsecond.
 constexpr double kClearLead = 4;              // The runner-up must fit this many times worse.
 constexpr double kTogether = 1000;            // Ends that agree within this fit equally well.
 constexpr Nanos kDeviceClockError = 100'000;  // Allowed for, in telling which collectives on one host are the same.
@@ -42,7 +43,7 @@ std::optional<double> Misfit(const Series& first, const Series& other, int64_t s
     const RankCollective& b = *other.parts[static_cast<size_t>(i)];
     if (!Alike(a, b)) return std::nullopt;
     if (!EndsTogether(a.kind) || !a.ended || !b.ended) continue;
-    const Nanos give = (known ? 0 : DriftOver(b.time.end - origin)) + 2000;
+    const Nanos give = (known ? 0 : DriftOver(b.time.end - origin)) + kTimeRounding;
     offsets = {std::max(offsets.start, a.time.start - b.time.end - give),
                std::min(offsets.end, a.time.end - b.time.start + give)};
     if (offsets.length() < 0) return std::nullopt;

@@ -11,6 +11,8 @@
 namespace tracegraph {
 namespace {
 
+constexpr size_t kMostNamedRecords = 4;
+
 using enum schema::CollectiveKind;
 
 Stamp EndOf(const Member& member) { return {member.rank, member.part->on_host, member.part->time.end}; }
@@ -36,7 +38,8 @@ Placement::Placement(std::span<const RankFacts> ranks, std::span<const MatchedCo
   std::vector<std::string> named;
   for (const size_t reason : cycle) {
     const auto [record, rank] = reasons_[reason];
-    if (named.size() < 4) named.push_back(fmt::format("{} on rank {}", records_[record], facts_[rank].rank));
+    if (named.size() < kMostNamedRecords)
+      named.push_back(fmt::format("{} on rank {}", records_[record], facts_[rank].rank));
   }
   if (!cycle.empty()) {
     conflict_ = absl::StrJoin(named, ", ");

@@ -6,6 +6,8 @@
 namespace tracegraph {
 namespace {
 
+constexpr Nanos kNotableExcessOneIn = 50;  // Less than this part of the lateness is the usual difference between ranks.
+
 using Excesses = std::map<std::tuple<bool, std::string, std::string>, Excess>;
 
 // Only the largest activities are kept, so one that the peer's full list lacks may be as large as its last.
@@ -65,7 +67,7 @@ std::optional<Straggler> FindStraggler(const Job& job) {
   }
   if (found.unexplained < found.late_start) found.stretches.push_back({previous, facts.window.end});
   for (auto& [key, excess] : excesses) {
-    if (excess.own - excess.peers > found.lateness / 50) found.excesses.push_back(std::move(excess));
+    if (excess.own - excess.peers > found.lateness / kNotableExcessOneIn) found.excesses.push_back(std::move(excess));
   }
   std::ranges::stable_sort(found.excesses, {}, [](const Excess& each) { return each.peers - each.own; });
   return found;

@@ -12,6 +12,7 @@
 namespace tracegraph {
 namespace {
 
+constexpr double kSameProgram = 0.5;  // The share of its names that a program keeps through an optimisation.
 constexpr size_t kLongestKey = 60;
 
 using Settings = std::map<std::string, std::set<std::string>>;
@@ -61,7 +62,8 @@ std::optional<double> Overlap(const std::map<Key, double>& a, const std::map<Key
 }
 
 // Parameters decide where both have them. Otherwise either spans or kernels may show that it is one program: an
-// optimisation may replace all of the one, but seldom both. What any program may have shows nothing.
+// optimisation may replace all of the one, but seldom both. ProfilerStep and NCCL kernels occur in most
+// programs, so they do not identify a workload.
 std::optional<std::string> WhyOtherWorkload(const ComparedRun& old, const ComparedRun& now, const Paths& paths) {
   if (old.identity.phase && now.identity.phase && old.identity.phase != now.identity.phase)
     return "one trains and the other does not";
@@ -71,7 +73,7 @@ std::optional<std::string> WhyOtherWorkload(const ComparedRun& old, const Compar
     for (const std::string& key : run.identity.parameters) keys[key] = 1;
     return keys;
   });
-  if (parameters) return *parameters < 0.5 ? std::optional("most of their parameters differ") : std::nullopt;
+  if (parameters) return *parameters < kSameProgram ? std::optional("most of their parameters differ") : std::nullopt;
   const std::optional<double> spans = overlap([&paths](const ComparedRun& run) {
     std::map<PathId, double> outer;
     for (const auto& [path, profile] : run.paths) {
@@ -85,7 +87,7 @@ std::optional<std::string> WhyOtherWorkload(const ComparedRun& old, const Compar
       times[name] = schema::IsCommunicationKernel(name) ? 0 : static_cast<double>(kernel.time.total);
     return times;
   });
-  if ((!spans && !kernels) || spans >= 0.5 || kernels >= 0.5) return std::nullopt;
+  if ((!spans && !kernels) || spans >= kSameProgram || kernels >= kSameProgram) return std::nullopt;
   return fmt::format("most of their {} differ", spans && kernels ? "spans and kernels" : (spans ? "spans" : "kernels"));
 }
 

@@ -6,6 +6,9 @@
 namespace tracegraph {
 namespace {
 
+constexpr double kSameCount = 0.02;  // A mean count moves by this share when a few steps differ.
+constexpr Nanos kOwnChangeOneIn =
+    4;  // A span whose own time explains less than this part of its change did not cause it.
 constexpr size_t kCauses = TimeByCause().size();
 
 // Means over a side's runs, rounded once, so that every sum below is exact.
@@ -51,13 +54,13 @@ Column<PathNode, Tally> TreeOf(const Side& side, const Paths& paths) {
 
 Change ChangeOf(const Tally& old, const Tally& now) {
   if (!old.present || !now.present) return now.present ? Change::kAdded : Change::kRemoved;
-  if (std::abs(now.count - old.count) > 0.02 * std::max(old.count, now.count)) return Change::kCountChanged;
+  if (std::abs(now.count - old.count) > kSameCount * std::max(old.count, now.count)) return Change::kCountChanged;
   if (old.kernels != now.kernels) return Change::kKernelChanged;
   // Its own times hardly changed, so the path has come to run through it, or left it.
   const Nanos own = std::abs(now.busy - old.busy) + std::abs(now.self - old.self);
   const Nanos critical = now.Of(Cause::kHost) + now.Of(Cause::kWork) - old.Of(Cause::kHost) - old.Of(Cause::kWork);
   const bool has_spans = old.count > 0;
-  return has_spans && own < std::abs(critical) / 4 ? Change::kPathMoved : Change::kTimeChanged;
+  return has_spans && own < std::abs(critical) / kOwnChangeOneIn ? Change::kPathMoved : Change::kTimeChanged;
 }
 
 Contribution RowOf(const std::string& path, Change change, const Tally& old, const Tally& now, size_t paths) {

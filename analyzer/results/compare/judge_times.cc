@@ -92,7 +92,10 @@ void WarnOfTimeOutside(const SideTimes& old, const SideTimes& now, TimeWarnings&
   const double was = *old.before + (ends ? *old.after : 0);
   const double growth = *now.before + (ends ? *now.after : 0) - was;
   const double steps = static_cast<double>(now.steps.size()) / static_cast<double>(now.means.size());
-  if (growth < 0.25 * was || growth < 2 * old.mean() || growth < 0.05 * steps * old.mean()) return;
+  constexpr double kBeyondNoise = 0.25;   // Of the time outside the steps, which varies much from run to run.
+  constexpr double kFewestSteps = 2;      // Where the recording begins and ends within a step accounts for this many.
+  constexpr double kNotableShare = 0.05;  // Of the time in all steps.
+  if (growth < std::max({kBeyondNoise * was, kFewestSteps * old.mean(), kNotableShare * steps * old.mean()})) return;
   std::string message = fmt::format("time outside the updates grew by {}: from {} to {} before them", Duration(growth),
                                     Duration(*old.before), Duration(*now.before));
   if (ends) message += fmt::format(", and from {} to {} after", Duration(*old.after), Duration(*now.after));
