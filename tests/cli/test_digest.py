@@ -11,9 +11,10 @@ from support import cluster, pytorch, recordings, tool
 
 def answers(path, *flags):
     summary = tool.summary(path, *flags)
-    kinds = {kind: tool.query(path, kind, *flags) for kind in ("ranks", "collectives", "clocks", "kernels", "updates")}
-    for row in kinds["kernels"]:
-        del row["mangled_name"]
+    kinds = {
+        kind: tool.query(path, kind, *flags)
+        for kind in ("ranks", "collectives", "clocks", "kernels", "api", "copies", "updates")
+    }
     return kinds | {field: summary[field] for field in ("devices", "totals", "cross_rank_uncertainty_ns")}
 
 
