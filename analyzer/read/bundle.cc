@@ -35,7 +35,7 @@ absl::StatusOr<std::string> Sha256(const fs::path& path) {
   return absl::BytesToHexString(std::string(hash.begin(), hash.end()));
 }
 
-// A link is never followed. It gets no hash, and so matches none.
+// A symbolic link is never followed. It gets an empty hash, which matches no manifest entry.
 absl::StatusOr<Hashes> HashFiles(const std::string& folder) {
   Hashes hashes;
   std::error_code error;
@@ -81,7 +81,8 @@ absl::StatusOr<Verification> VerifyBundle(const std::string& folder) {
   std::ifstream file(fs::path(folder) / manifest, std::ios::binary);
   std::string text;
   for (std::string line; std::getline(file, line); text += line + (file.eof() ? "" : "\n")) {
-    if (line.ends_with('\r')) line.pop_back();  // The other files will show whether line ends were converted.
+    // Accept CRLF here: if line ends were converted, the other files' hashes will show it.
+    if (line.ends_with('\r')) line.pop_back();
     if (line.size() > kHashDigits + kSeparator.size())
       listed[line.substr(kHashDigits + kSeparator.size())] = line.substr(0, kHashDigits);
   }

@@ -1,4 +1,4 @@
-// A bundle is a folder with a trace, what was made of it, and the SHA-256 of each file. docs/formats.md lists its
+// A bundle is a folder with a trace, the reports made from it, and the SHA-256 of each file. docs/formats.md lists its
 // parts.
 #pragma once
 
@@ -16,10 +16,11 @@ inline constexpr std::string_view kBundleInfoName = "bundle.json";
 inline constexpr std::string_view kBundleTraceFolder = "trace";
 inline constexpr std::string_view kBundleReportsFolder = "nsight";
 
-// Either of its own two files marks it, so that the loss of the other is found.
+// True if the folder has at least two of the manifest, bundle.json and the trace folder, so that a bundle that has lost
+// one of them is still recognised.
 bool IsBundle(const std::string& folder);
 
-// Of every file under the folder but the manifest itself, in the form that `sha256sum --check` reads.
+// The hash of every file under the folder except the manifest itself, in the form that `sha256sum --check` reads.
 absl::StatusOr<std::string> ManifestOf(const std::string& folder);
 
 struct Verification {
@@ -29,7 +30,7 @@ struct Verification {
 
 absl::StatusOr<Verification> VerifyBundle(const std::string& folder);
 
-// The flags that its packet was made with, by name.
+// The command-line flags that the bundle's reports were made with, by name.
 absl::StatusOr<std::map<std::string, std::string>> BundleFlags(const std::string& folder);
 
 }  // namespace tracegraph

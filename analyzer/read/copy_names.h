@@ -1,4 +1,4 @@
-// Copies as Nsight Systems, PyTorch and JAX name them.
+// Parses the names that Nsight Systems, PyTorch and JAX give to memcpys.
 #pragma once
 
 #include <string_view>

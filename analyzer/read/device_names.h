@@ -1,4 +1,4 @@
-// Devices as frameworks name them.
+// Parses the device names that frameworks use.
 #pragma once
 
 #include <absl/strings/ascii.h>
@@ -10,7 +10,7 @@
 
 namespace tracegraph {
 
-// "cuda:1" is device 1. The CPU is none.
+// "cuda:1" gives 1, and "cpu" gives kUnknown.
 inline int64_t DeviceNumber(const std::string& device) {
   if (device.empty() || absl::AsciiStrToLower(device).starts_with("cpu")) return kUnknown;
   const size_t last = device.find_last_of("0123456789");

@@ -85,7 +85,7 @@ class FieldReader {
   }
 
   simdjson::dom::object object_;
-  std::string& bad_;  // The first field of the wrong form.
+  std::string& bad_;  // The name of the first malformed field.
 };
 
 }  // namespace

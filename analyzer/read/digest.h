@@ -1,4 +1,4 @@
-// A digest file has one line of JSON a rank.
+// Reads a digest file, which has one line of JSON for each rank.
 #pragma once
 
 #include <string_view>

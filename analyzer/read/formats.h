@@ -25,18 +25,20 @@ struct OpenFile {
 struct FileContents {
   std::vector<Trace> traces;
   std::vector<Digest> digests;
-  nsight::Reports& reports;  // Those of a whole folder, since several files make one recording.
+  nsight::Reports& reports;  // Shared by all files of a folder, since several reports make one recording.
 };
 
 // Nsight Systems writes one recording in three forms, which often share a folder.
 enum class NsightForm : uint8_t { kNone, kSqlite, kNsysRep, kStats };
 
 struct Format {
-  std::string_view description;  // For the message about a file of no known format. Empty leaves it out.
+  // Shown in the error for a file of unknown format. Empty leaves this format out of that message.
+  std::string_view description;
   bool (*looks_like)(std::string_view head);
   absl::Status (*read)(const OpenFile& file, FileContents& contents);
-  bool loose = false;         // `looks_like` accepts files of other formats too, so it is asked last.
-  bool holds_a_rank = false;  // Each file has events and can be read alone, so a folder of them can be digested.
+  bool loose = false;  // `looks_like` also accepts other formats, so this format is tried last.
+  // Each file has one rank's events and can be read alone, so a folder can be digested file by file.
+  bool holds_a_rank = false;
   NsightForm nsight = NsightForm::kNone;
 };
 

@@ -1,4 +1,4 @@
-// Gives full names to kernels that a format knows only by their mangled ones.
+// Fills in the demangled name of each kernel that has only a mangled one.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>

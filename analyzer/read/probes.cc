@@ -30,7 +30,7 @@ class Decoder {
       simdjson::dom::object object;
       const bool parsed = kind && parser_.parse(json.data(), json.size()).get(object) == simdjson::SUCCESS;
       origin_ = {.thread = mark.thread, .time = mark.time, .probed = begin_ && mark.time >= *begin_};
-      // Half a step would show gradients as missing and tensors as leaked.
+      // Skip the probes of an unfinished probed step: they would show gradients as missing and tensors as leaked.
       if (parsed && origin_.probed && !trace_.probed && !schema::IsLasting(*kind) && kind != ProbeKind::kAllocator)
         continue;
       if (!parsed || !Add(*kind, Fields(object))) ++unreadable;
@@ -59,7 +59,7 @@ class Decoder {
     using enum ProbeKind;
     ReadProbePath(fields);
     switch (kind) {
-      case kTag:  // The first stands, so that of `--tag` does.
+      case kTag:  // The first value of a key wins, so `--tag` overrides the program.
         if (fields.Text("key").empty()) return false;
         trace_.provenance.tags.try_emplace(fields.Text("key"), fields.Text("value"));
         return true;

@@ -6,8 +6,8 @@
 
 namespace tracegraph {
 
-// Gives each trace and digest its rank, and sorts by it. Those that record none are numbered after the others, in the
-// order read. Traces of different jobs, or two of one rank, are an error; missing ranks are a gap.
+// Gives each trace and digest its rank, and sorts by it. Those with no recorded rank are numbered after the others, in
+// the order read. Traces from different jobs, or two for one rank, are an error. Missing ranks are a gap.
 absl::Status AssignRanks(Run& run);
 
 }  // namespace tracegraph

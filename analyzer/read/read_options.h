@@ -11,12 +11,12 @@ namespace tracegraph {
 
 struct ReadOptions {
   Limits limits;
-  std::string nsight_dir;  // Reports to put beside the trace, if not empty.
+  std::string nsight_dir;  // A folder of Nsight reports to attach to the trace, or empty.
   // Makes a SQLite export of a .nsys-rep, or explains how to.
   std::function<absl::Status(const std::string& report, const std::string& database)> export_report;
   bool can_export = false;
   size_t threads = 1;
-  std::atomic<int64_t>* bytes_read = nullptr;  // Counts them as they come from the files, if set.
+  std::atomic<int64_t>* bytes_read = nullptr;  // If set, counts the bytes read from the files, as they are read.
 };
 
 }  // namespace tracegraph

@@ -26,7 +26,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Null if it is none of ours.
+// Null if `head` is in no supported format.
 const Format* Detect(std::string_view head) {
   for (const bool loose : {false, true}) {
     for (const Format* format : kFormats) {
@@ -63,13 +63,14 @@ std::string Shown(const std::string& path) { return path == "-" ? "standard inpu
 const Format* FormatOf(const fs::path& file, const Limits& limits) {
   absl::StatusOr<std::unique_ptr<ByteSource>> source = OpenBytes(file);
   if (!source.ok() || file.string().ends_with(schema::kDumpSuffix))
-    return &kDumpFormat;  // Reading it will say what is wrong.
+    return &kDumpFormat;  // The dump reader will report what is wrong with the file.
   const Input input(*std::move(source), limits);
   if (input.window().empty() && file.extension() != ".csv") return nullptr;
   return input.error().ok() ? Detect(input.window()) : &kDumpFormat;
 }
 
-// A data loader that the program spawned may have counted its own ranges as steps. Its dump is no rank of the job.
+// Removes the dumps of spawned data loaders from `files`, and returns them. A loader may have counted its own ranges as
+// steps, but it is not a rank of the job. If there are only loaders, all files stay.
 std::vector<fs::path> TakeLoadersOut(std::vector<fs::path>& files) {
   std::vector<fs::path> loaders;
   bool has_trainer = false;
@@ -84,7 +85,7 @@ std::vector<fs::path> TakeLoadersOut(std::vector<fs::path>& files) {
   return loaders;
 }
 
-// Releases up to 0.1.0 wrote the command line as it was.
+// Dumps from releases up to 0.1.0 hold the command line unredacted.
 void RedactProvenance(Provenance& provenance) {
   const auto command = std::exchange(provenance.command, schema::Redacted(provenance.command));
   const auto tags = std::exchange(provenance.tags, schema::Redacted(provenance.tags));
@@ -99,7 +100,7 @@ void AttachReports(const std::vector<Trace>& recording, Run& run) {
   }
 }
 
-// Sorted, and without what is hidden.
+// A folder's files and subfolders, sorted, without the hidden ones.
 struct Listing {
   explicit Listing(const fs::path& folder) {
     for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
@@ -112,7 +113,8 @@ struct Listing {
     std::ranges::sort(folders);
   }
 
-  // A text file may look like a report until it is read, so those count only where there is nothing else.
+  // Any text file may look like an Nsight report until it is read, so reports that are not named *.csv count only with
+  // `reports_count`.
   bool HoldsTraces(bool reports_count) const {
     return std::ranges::any_of(files, [reports_count](const fs::path& file) {
       return reports_count ? FormatOf(file, {}) != nullptr : IsTraceFile(file);
@@ -124,7 +126,7 @@ struct Listing {
   std::error_code error;
 };
 
-// What one file or folder holds.
+// Collects the traces, digests and Nsight reports of one file or folder.
 class Collector {
  public:
   explicit Collector(const ReadOptions& options) : options_(options) {}
@@ -141,7 +143,7 @@ class Collector {
     return empty() ? InputError("no_traces", Shown(path) + ": the folder holds no trace") : absl::OkStatus();
   }
 
-  // Reports that share a folder with a trace go beside it; alone, they are the run.
+  // Nsight reports are attached to a trace from the same folder. Without such a trace, they become the run.
   Run Finish() && {
     std::ranges::copy(reports_.files, std::back_inserter(run_.files));
     if (run_.size() == 0) {
@@ -191,7 +193,8 @@ class Collector {
     return absl::OkStatus();
   }
 
-  // A report, its export and its CSV files are one recording, so only the fullest that can be read is.
+  // A .nsys-rep, its SQLite export and its CSV reports are the same recording, so only the most complete readable form
+  // is read.
   absl::Status ReadFiles(const std::vector<fs::path>& files) {
     using enum NsightForm;
     std::vector<std::pair<fs::path, const Format*>> known;

@@ -9,10 +9,10 @@
 
 namespace tracegraph {
 
-// The folders of a folder that holds no trace itself, if they do. Otherwise `path` alone.
+// The runs under `path`: its subfolders that hold traces, if it holds none itself. Otherwise just `path`.
 std::vector<std::string> ListRuns(const std::string& path);
 
-// Whether a folder's reader would take this file.
+// Whether this file counts as a trace when its folder is read.
 bool IsTraceFile(const std::string& file);
 
 // The files of a folder that hold events, and can each be read alone.
@@ -21,7 +21,7 @@ std::vector<std::string> ListRankFiles(const std::string& folder);
 // A file, or the files of a folder. The traces are not yet linked.
 absl::StatusOr<Run> ReadRun(const std::string& path, const ReadOptions& options);
 
-// Only a dump's first line, for telling whose it is.
+// Reads only a dump's header line, to find out which process wrote it.
 absl::StatusOr<Provenance> ReadDumpProvenance(const std::string& path);
 
 }  // namespace tracegraph

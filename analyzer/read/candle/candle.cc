@@ -26,7 +26,7 @@ std::vector<int64_t> ShapeOf(const Record& record) {
   return shape;
 }
 
-// A size that the record leaves out is its elements times the width in the type's name: "bf16", "u8".
+// The size in bytes. If the record has none, it is the element count times the width of the dtype ("bf16", "u8").
 std::optional<int64_t> SizeOf(const Record& record, const char* old_field, const char* new_field) {
   if (const std::optional<int64_t> given = record.Get<int64_t>(record.Has(old_field) ? old_field : new_field))
     return given;
@@ -176,7 +176,8 @@ class TraceBuilder {
     }
   }
 
-  // Each has a clock of its own, so it gives a busy time and no place on the host's timeline.
+  // candle-graph's GPU intervals are on clocks of their own, so they give busy time but cannot be placed on the CPU
+  // timeline.
   void AddDeviceTimes() {
     std::map<std::pair<std::string, std::string>, std::vector<Interval>> intervals;
     for (const Record& record : file_["device_interval"]) {

@@ -8,7 +8,7 @@ namespace tracegraph::candle {
 
 void CheckEvents(File& file, const SpanTree& tree);
 
-// What the producer promised in `capture_contract`: its labels, and its list of gradients.
+// Checks the file against the labels and the list of gradients that its producer promised in `capture_contract`.
 void CheckContract(File& file, const SpanTree& tree);
 
 }  // namespace tracegraph::candle

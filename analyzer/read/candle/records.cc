@@ -12,7 +12,8 @@ namespace {
 constexpr std::string_view kSchemaFamily = "candle-graph/trace/";
 constexpr size_t kDeepestField = 8;
 
-// What each kind requires. A field that ends in "#" is a whole number from 0 up; "=" lists the words that one may hold.
+// The required fields of each record kind. "name#" must be a non-negative integer, and "name=a,b" one of the listed
+// words.
 const std::map<std::string, std::string>& Requirements() {
   static const std::map<std::string, std::string> kRequirements = {
       {"span_start", "id name start_ns#"},
@@ -43,8 +44,8 @@ std::optional<std::string> MissingField(const Record& record, const std::string&
   return std::nullopt;
 }
 
-// Every integer in the format is unsigned. One that is negative or absurd is kept as a real, and so fails where a whole
-// number is required.
+// Every integer in the format is unsigned. A negative or absurdly large one is stored as a double, so it fails the
+// check wherever an integer is required.
 void Flatten(simdjson::dom::element root, Record& record) {
   struct Pending {
     std::string key;

@@ -32,7 +32,7 @@ struct Record {
     return Get<int64_t>(key) ? static_cast<double>(Number(key)) : Get<double>(key);
   }
 
-  // The keys "KEY.0", "KEY.1", ... that have a value, or a `member` if one is given.
+  // The keys "KEY.0", "KEY.1", ... of an array's items, up to the first that has no value (or no `member`, if given).
   std::vector<std::string> Items(const std::string& key, const std::string& member = "") const;
 
   int64_t line = 0;

@@ -94,7 +94,7 @@ SpanTree BuildSpanTree(File& file) {
     if (start.Get<bool>("measured").value_or(false) && measured++ == 0) tree.measured = &span;
     if (!span.ended && !tree.failed)
       file.Fail(fault::kOpenSpan, start, fmt::format("span {} never ends", Quote(start.Text("name"))));
-    // A child that lies outside its parent is a fault of its own.
+    // A child that lies outside its parent is reported as a separate fault, so it is not added to the parent's total.
     if (span.parent == nullptr || !span.parent->time.Encloses(span.time)) continue;
     children_total[span.parent] = std::min(children_total[span.parent] + span.time.length(), 2 * kLargestTime);
   }

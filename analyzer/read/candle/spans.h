@@ -16,20 +16,20 @@ struct SpanRecord {
   Interval time;
   bool ended = false;
   const SpanRecord* parent = nullptr;
-  int64_t order = 0;  // Its id in the trace. A parent's is lower than its children's.
+  int64_t order = 0;  // The span's id in the Trace. A parent's id is lower than its children's.
 };
 
 struct SpanTree {
-  // Null, and a fault of this code, if `record` names a span that is not in the file.
+  // The span that `record` names in `field`. If the file has no such span, adds a fault with `code` and returns null.
   const SpanRecord* Find(File& file, const Record& record, const std::string& field = "span_id",
                          std::string_view code = "unknown_span") const;
 
   std::map<std::string, SpanRecord> by_id;
   const SpanRecord* measured = nullptr;
-  bool failed = false;  // The producer says that the capture failed, which excuses what it left unfinished.
+  bool failed = false;  // The producer says that the capture failed, so unfinished spans are not faults.
 };
 
-// Checks what only this format requires of the tree. Linking checks the rest.
+// Checks only the rules that are specific to candle-graph. Linking checks the rest of the tree.
 SpanTree BuildSpanTree(File& file);
 
 }  // namespace tracegraph::candle

@@ -54,8 +54,8 @@ class ChromeReader {
   }
 
  private:
-  // The quick way: many events as one array. It guesses where the last of them ends. A block that does not parse, for a
-  // wrong guess or for invalid JSON, is put back with all after it, to be read an event at a time.
+  // The fast path: parses a block of events as one JSON array, after guessing where the last of them ends. If the guess
+  // was wrong or the JSON is invalid, the block and all later ones are put back, to be read one event at a time.
   class Events final : public Block {
    public:
     explicit Events(ChromeReader& reader) : reader_(reader) {}
@@ -87,7 +87,7 @@ class ChromeReader {
    private:
     ChromeReader& reader_;
     json::Parser parser_;
-    std::string array_;  // The text taken, after a bracket, and with another for its last comma.
+    std::string array_;  // The block's text as a JSON array: "[" in front, and "]" in place of the last comma.
     size_t size_ = 0;
     std::vector<chrome::Event> events_;
     bool sound_ = false;
@@ -107,8 +107,8 @@ class ChromeReader {
     return true;
   }
 
-  // Consumes the next value, and gives `use` its text. If `use` returns false, it gets a repaired text next.
-  // Returns whether `use` took one, or nothing if the input ends first.
+  // Consumes the next JSON value and passes its text to `use`. If the text looks invalid or `use` returns false, `use`
+  // gets a repaired copy. Returns whether `use` accepted either, or nullopt if the input ends first.
   template <typename Use>
   std::optional<bool> TakeValue(Use use) {
     chrome::Scan scan = chrome::ScanValue(input_.window());
@@ -175,7 +175,7 @@ class ChromeReader {
     if (!TablesFor(event).Add(event) || (event.phase.empty() && events_ == 0)) ++bad_events_;
   }
 
-  // Our export says which rank each pid belongs to, before its events.
+  // tracegraph's own export gives each pid's rank in a metadata event, ahead of that pid's other events.
   chrome::Tables& TablesFor(const chrome::Event& event) {
     if (event.phase == "M" && event.rank != kUnknown) rank_by_pid_[std::string(event.pid)] = event.rank;
     const auto rank = rank_by_pid_.find(event.pid);
@@ -229,7 +229,7 @@ class ChromeReader {
   int64_t bad_events_ = 0;
   int64_t repaired_ = 0;
 
-  // These may come after the events.
+  // Top-level members, which may come after the events in the file.
   int64_t base_ns_ = 0;
   std::optional<int64_t> rank_;
   std::optional<int64_t> world_size_;

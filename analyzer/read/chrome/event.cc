@@ -29,7 +29,8 @@ int64_t IdOf(json::Value& value) {
   return id < 0 || id == kNoId ? kUnknown : id;
 }
 
-// simdjson checks nothing in a value that is skipped, and PyTorch writes NaN and stray quotes anywhere.
+// Whether a value looks like valid JSON. simdjson does not validate values that are skipped, and PyTorch can write NaN
+// and stray quotes in any field.
 bool LooksSound(json::Value& value, const char* text_end) {
   const std::string_view token = value.raw_json_token();
   if (token.empty() || token[0] == '"') return !token.empty();
@@ -76,7 +77,8 @@ void List(json::Value& value, Event& event) {
   event.*kField = ArrayText(value);
 }
 
-// JAX packs them as "kind:HtoD size:655360 dest:2", or with "kind_src:pageable" and "num_bytes:".
+// JAX packs a memcpy's details into one string: "kind:HtoD size:655360 dest:2", or with "kind_src:pageable" and
+// "num_bytes:".
 template <OpKind kKind>
 void JaxDetails(json::Value& value, Event& event) {
   event.jax_kind = kKind;
@@ -92,7 +94,7 @@ void JaxDetails(json::Value& value, Event& event) {
 
 using Reader = void (*)(json::Value&, Event&);
 
-// Enough to tell the keys below apart.
+// Hashes only a key's length and its first and last characters, which is enough for the known argument names.
 struct KeyHash {
   size_t operator()(std::string_view key) const {
     const uint64_t ends =

@@ -12,7 +12,8 @@
 
 namespace tracegraph::chrome {
 
-// Texts are valid until the parser is used again. Ids are kept as text, since a file may write one id both ways.
+// The string views are valid until the parser is used again. Ids are kept as text, since a file may write the same id
+// both as a number and as a string.
 struct Event {
   std::string_view phase;
   std::string_view category;
@@ -32,14 +33,15 @@ struct Event {
   std::array<int32_t, 3> block{};
   std::string_view direction;
   std::optional<OpKind> jax_kind;
-  bool jax_step = false;  // The user marked it as a step.
-  bool jax_call = false;  // A copy's call carries the copy's details too.
+  bool jax_step = false;  // The user marked this span as a step.
+  // A CPU-side JAX call. A memcpy's call also carries the memcpy's details, and must not be taken for GPU work.
+  bool jax_call = false;
 
   std::string_view sizes;
   std::string_view dtypes;
   int64_t seq = kUnknown;
 
-  // Of a collective's kernel.
+  // Set on a collective's kernel.
   std::string_view collective;
   std::string_view group;
   std::string_view element_type;
@@ -61,7 +63,7 @@ struct Event {
 
   // Only in our export.
   int64_t rank = kUnknown;
-  std::string_view own_thread;  // Where it belongs, if it was drawn on a track beside that.
+  std::string_view own_thread;  // The span's real thread, if the export drew it on an extra track.
   std::string_view domain;
   std::string_view flags;
   std::string_view mangled;

@@ -16,11 +16,12 @@ struct Scan {
   size_t length = 0;
 };
 
-// Quick, and gives up at the first sign of a stray quote, a raw control character or a NaN.
+// Finds the end of the value that starts `text`. It is fast, and returns kSuspect at the first sign of a stray quote, a
+// raw control character or a NaN.
 Scan ScanValue(std::string_view text);
 
-// Where an array's objects seem to part for the last time: the place after the first of `}, {"`, or 0. Only parsing
-// what comes before shows that they do.
+// Guesses the last boundary between two objects of an array: the position just after the `}` of the last `}, {"`, or 0
+// if there is none. The pattern can also occur inside an event, so only parsing confirms the guess.
 size_t LastSeam(std::string_view text);
 
 // Writes the value that starts `text` as valid JSON: stray quotes, control characters and bad escapes are escaped,

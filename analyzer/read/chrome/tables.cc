@@ -31,7 +31,8 @@ bool IsCall(const Event& event) {
          (category.ends_with("_runtime") && event.correlation != kUnknown);
 }
 
-// The recording's own extent, annotations drawn again on a stream, and the profiler's overhead are none of them work.
+// Categories that are not real work: the recording's own extent, annotations repeated on a stream's track, and profiler
+// overhead.
 bool IsDecoration(std::string_view category) {
   return category == "Trace" || category == "gpu_user_annotation" || category == "overhead" ||
          category == "cuda_profiler_range";
@@ -99,7 +100,7 @@ std::optional<Interval> ExtentOf(Trace& trace) {
 }  // namespace
 
 bool Tables::Add(const Event& event) {
-  if (event.phase.empty()) return event.name.empty();  // JAX ends with an empty object.
+  if (event.phase.empty()) return event.name.empty();  // JAX ends its event list with an empty object.
   if (event.phase == "M") {
     AddMetadata(event);
     return true;
@@ -128,7 +129,8 @@ ThreadId Tables::ThreadOf(const Event& event) {
 void Tables::AddMetadata(const Event& event) {
   if (event.name == "thread_name") {
     std::string& name = thread_names_[Track(event.pid, event.tid)];
-    name = std::max(name, std::string(event.label));  // A thread can be named twice; the file's order must not decide.
+    // A thread can be named twice. Taking the larger name makes the result independent of the event order.
+    name = std::max(name, std::string(event.label));
   } else if (event.name == "process_name" && event.label.starts_with(kJaxDevicePrefix)) {
     jax_devices_[std::string(event.pid)] = ParseDecimal(event.label.substr(kJaxDevicePrefix.size()), 0).value_or(0);
   }
@@ -142,7 +144,7 @@ bool Tables::AddComplete(const Event& event) {
   std::optional<OpKind> kind = WorkKind(event);
   if (event.category.empty() && !jax_devices_.empty() && !jax_devices_.contains(event.pid)) kind.reset();
   if (!kind && jax_devices_.contains(event.pid)) {
-    // The device's other tracks draw the same work again, by module, step or operator.
+    // JAX's other tracks for a GPU repeat the same work, grouped by module, step or operator.
     if (event.correlation == kUnknown) return true;
     kind = OpKind::kKernel;
   }
@@ -216,7 +218,7 @@ SpanId Tables::AddSpan(const Event& event, Interval time) {
     if (text.size() > 2) trace_.attributes.push_back({trace_.names.Intern(key), trace_.names.Intern(text)});
   }
   if (event.seq != kUnknown) trace_.attributes.push_back({trace_.names.Intern("seq"), event.seq});
-  // Older PyTorch files ProfilerStep under operators, and JAX does not tell its own spans from the user's.
+  // Older PyTorch gives ProfilerStep the operator category, and JAX does not distinguish its own spans from the user's.
   const bool pytorch_operator = event.category == "cpu_op" || event.category == "Operator";
   const bool maybe_jaxs_own = !jax_devices_.empty() && !event.jax_step;
   const bool is_operator = (pytorch_operator || maybe_jaxs_own) && !schema::ConventionalName(event.name);
@@ -241,7 +243,7 @@ void Tables::AddWork(const Event& event, OpKind kind, Interval time) {
               .kind = kind};
   if (op.queue.device == kUnknown) {
     const auto jax = jax_devices_.find(event.pid);
-    // JAX numbers its devices' processes from 1.
+    // JAX gives GPU 0 the pid 1, GPU 1 the pid 2, and so on.
     op.queue.device =
         jax != jax_devices_.end() ? jax->second : std::max(NumberIn(event.pid) - (event.jax_kind ? 1 : 0), kUnknown);
   }
@@ -306,7 +308,7 @@ Trace Tables::Finish() && {
   return std::move(trace_);
 }
 
-// The middle event shows where the recording lies; one that is years from it has a broken clock.
+// Drops events that are years away from the median start time, since their timestamps must be broken.
 void Tables::DropWildTimes() {
   std::vector<Nanos> starts;
   ForEachTime(trace_, [&starts](Nanos start, Nanos /*end*/) { starts.push_back(start); });

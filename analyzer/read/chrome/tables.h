@@ -33,7 +33,7 @@ class Tables {
   void DropWildTimes();
   void Rebase();
 
-  using Track = std::pair<std::string, std::string>;  // The pid and the tid.
+  using Track = std::pair<std::string, std::string>;  // pid and tid.
 
   Trace trace_;
   std::map<Track, ThreadId> threads_;

@@ -90,7 +90,7 @@ class DumpReader {
   }
 
   void Seal(const DumpRecord& record, int64_t line) {
-    // More is no fault: another tool may have added records of its own.
+    // Only too few records are a fault, since another tool may have added records of its own.
     if (const int64_t sealed = record.Number(Field::kRecords, 0); records_ - 1 < sealed) {
       segment_faults_.Add(
           fault::kMissingRecords, line,
@@ -134,7 +134,9 @@ class DumpReader {
 
   Input& input_;
   Trace trace_;
-  Faults segment_faults_;  // They count only once their segment is sealed: a torn tail is no fault.
+  // Faults in the current segment. They are kept only once it is sealed, since a half-written last segment is not a
+  // fault.
+  Faults segment_faults_;
   DumpTables tables_;
   int64_t lines_ = 0;
   int64_t records_ = 0;  // Since the last seal.
@@ -156,7 +158,8 @@ bool LooksLikeDump(std::string_view head) {
   const auto has = [](std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
   };
-  // Some writers escape the slashes. A dump that lost its header is claimed too, so that the error can say so.
+  // Some JSON writers escape the slashes in the schema name. A dump that lost its header is accepted too, so that the
+  // error can say that the header is missing.
   return has(line, schema::kDumpSchemaFamily) || has(line, R"(tracegraph\/dump\/)") ||
          has(head, R"({"kind":"name","id":)");
 }

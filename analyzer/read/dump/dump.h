@@ -1,4 +1,5 @@
-// Reads tracegraph's own dump. Its first segment, the capture, must be sealed; a later one that is not is left out.
+// Reads tracegraph's own dump. Its first segment, the capture, must end in a seal record. A later segment without a
+// seal is left out.
 #pragma once
 
 #include <string_view>

@@ -41,7 +41,7 @@ struct KeyWords {
   constexpr uint8_t Hash() const { return static_cast<uint8_t>(((low + (high * 31)) * 0x9E3779B97F4A7C15U) >> 56U); }
 };
 
-// Ones in the bytes before the first quote.
+// A mask that covers the bytes of `word` before its first quote character.
 uint64_t BeforeQuote(uint64_t word) {
   constexpr uint64_t kOnes = 0x0101010101010101U;
   const uint64_t zeroed = word ^ (kOnes * '"');
@@ -59,7 +59,8 @@ KeyWords WordsAt(const char* key) {
 }
 
 struct alignas(64) Slot {
-  // Cheaper than a lookup. Never true of an empty slot, or of a key that does not fit with its quote.
+  // Whether `key` is this slot's key, which is cheaper than a hash lookup. Always false for an empty slot, and for a
+  // key that does not fit in 16 bytes with its closing quote.
   bool IsAt(const char* key) const {
     KeyWords found;
     std::memcpy(&found, key, sizeof(found));
@@ -74,7 +75,7 @@ struct alignas(64) Slot {
   int64_t least = 0;
 };
 
-// Open-addressed, and empty where `low` is 0.
+// An open-addressed hash table of the field names. A slot is empty if `words.low` is 0.
 constexpr auto kSlots = [] {
   std::array<Slot, 256> slots{};
   for (size_t field = 0; field < kNames.size(); ++field) {
@@ -96,7 +97,7 @@ constexpr auto kSlots = [] {
   return slots;
 }();
 
-// Nearly every field is a count or a time.
+// The fast path, since nearly every field is a count or a time.
 bool ReadNumber(const Slot& slot, json::Value& value, int64_t& number) {
   return value.get(number) == simdjson::SUCCESS && number >= slot.least && number <= kLargestTime;
 }
@@ -112,7 +113,7 @@ bool ReadNumber(const Slot& slot, json::Value& value, int64_t& number) {
   return nullptr;
 }
 
-// Comparing with a constant takes no call.
+// The common kinds come first, since a comparison with a constant string compiles inline.
 std::optional<schema::Kind> KindOf(std::string_view text) {
   using enum schema::Kind;
   if (text == schema::NameOf(kSpan)) return kSpan;
@@ -137,12 +138,12 @@ void DumpBlock::Parse() {
   records_.clear();
   members_.clear();
   unescaped_.clear();
-  // A line may be parsed twice.
+  // Twice the size, because a line that fails on the fast path is parsed again.
   unescaped_.reserve(2 * text_.size());
   cells_.resize(std::max(cells_.size(), (std::min(rest.size(), kBytes) / kShortestField) + (2 * kNames.size())));
   cells_used_ = 0;
   lines_ = 0;
-  // Singly, one bad line cannot spoil another.
+  // After the fast path fails, lines are parsed one at a time, so that a bad line cannot spoil the next.
   for (rest = ParseWhileSound(rest); !rest.empty();) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
@@ -155,10 +156,11 @@ void DumpBlock::Parse() {
   }
 }
 
-// The quick way: all lines in one pass. Returns the text from the first that is not exactly one object.
+// The fast path: parses all lines in one pass. Returns the rest of `text`, from the first line that is not exactly one
+// JSON object.
 std::string_view DumpBlock::ParseWhileSound(std::string_view text) {
   simdjson::ondemand::document_stream stream;
-  // With a batch of the same size each time, the parser keeps its memory.
+  // With the same batch size on every call, simdjson reuses its buffers.
   if (parser_.iterate_many(text.data(), text.size(), std::max(text.size(), kBytes) + 1).get(stream) !=
       simdjson::SUCCESS)
     return text;
@@ -219,13 +221,13 @@ std::string_view DumpBlock::ParseWhileSound(std::string_view text) {
   return valid;
 }
 
-// The parser's own copy lasts only until its next record.
+// Copies `text`, because simdjson's unescaped strings last only until it parses the next record.
 std::string_view DumpBlock::Keep(std::string_view text) {
   unescaped_ += text;
   return std::string_view(unescaped_).substr(unescaped_.size() - text.size());
 }
 
-// A short word with no escape, such as a record's kind, is used where it lies.
+// A short string with no escape, such as a record's kind, is not copied: `text` points into the block.
 bool DumpBlock::ReadText(json::Value& value, std::string_view& text) {
   const char* token = value.raw_json_token().data();
   for (size_t end = 1; token[0] == '"' && end < sizeof(KeyWords) && token[end] != '\\'; ++end) {

@@ -15,7 +15,8 @@ namespace {
 using schema::Field;
 using schema::Kind;
 
-// A time daemon slews the clock by far less than this.
+// A time daemon slews the system clock by far less than 1 ms plus 1/500 of the elapsed time, so more than that is a
+// jump.
 constexpr Nanos kClockSlackNs = 1'000'000;
 constexpr Nanos kClockSlewDivisor = 500;
 
@@ -23,7 +24,7 @@ Queue QueueOf(const DumpRecord& record) {
   return {record.Number(Field::kDevice), record.Number(Field::kContext), record.Number(Field::kStream)};
 }
 
-// A figure that no GPU can have is unknown.
+// A value that is negative or too large for `Narrow` is impossible on a GPU, and reads as kUnknown.
 template <typename Narrow>
 Narrow NarrowOrUnknown(int64_t number) {
   return static_cast<Narrow>(number >= 0 && number <= std::numeric_limits<Narrow>::max() ? number : kUnknown);

@@ -24,7 +24,7 @@ class DumpTables {
 
   void Add(schema::Kind kind, const DumpRecord& record, int64_t line);
 
-  // Resolves what may refer forwards: names, and the clock pairs.
+  // Resolves names, which may be used before they are defined, and checks the clock records for a jump.
   void Finish();
 
  private:
@@ -52,7 +52,7 @@ class DumpTables {
 
   Trace& trace_;
   Faults& faults_;
-  schema::Kind kind_{};  // Of the record at hand.
+  schema::Kind kind_{};  // The kind of the record being added.
   int64_t line_ = 0;
   absl::flat_hash_map<int64_t, NameSlot> names_;
   std::array<std::pair<int64_t, NameId>, 1024> recent_names_{};

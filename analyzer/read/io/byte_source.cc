@@ -22,7 +22,8 @@ namespace {
 constexpr size_t kCompressedBlock = size_t{128} << 10;
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
 constexpr std::string_view kZstdMagic = "\x28\xB5\x2F\xFD";
-constexpr std::string_view kZstdSkippableMagic = "\x2A\x4D\x18";  // After one byte; pzstd starts with such a frame.
+// Bytes 2 to 4 of a skippable frame, which pzstd writes first.
+constexpr std::string_view kZstdSkippableMagic = "\x2A\x4D\x18";
 
 absl::Status SystemError(int error) {
   return InputError(error == ENOENT ? "input_not_found" : "unreadable_input", std::generic_category().message(error));
@@ -81,7 +82,7 @@ class PrefixedSource final : public ByteSource {
   std::unique_ptr<ByteSource> rest_;
 };
 
-// The loop that both formats share. A file may hold several members or frames in a row.
+// The read loop for both gzip and zstd. A file may hold several gzip members or zstd frames in a row.
 class Decompressor : public ByteSource {
  public:
   explicit Decompressor(std::unique_ptr<ByteSource> source)
@@ -105,7 +106,7 @@ class Decompressor : public ByteSource {
   }
 
  protected:
-  // Decompresses some of `input_`, steps the three fields below, and returns how many bytes it made.
+  // Decompresses some of `input_`, updates `input_`, `inside_frame_` and `damage_`, and returns the bytes written.
   virtual size_t Step(std::span<char> into) = 0;
 
   std::string_view input_;
@@ -128,7 +129,7 @@ class GzipSource final : public Decompressor {
 
  private:
   size_t Step(std::span<char> into) override {
-    if (!inside_frame_ && input_.starts_with('\0')) {  // Padding after the last member, as tape blocks have.
+    if (!inside_frame_ && input_.starts_with('\0')) {  // Zero padding after the last member, as in a tape block.
       input_.remove_prefix(std::min(input_.find_first_not_of('\0'), input_.size()));
       return 0;
     }

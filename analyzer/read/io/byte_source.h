@@ -23,14 +23,14 @@ class ByteSource {
   virtual bool compressed() const { return false; }
 };
 
-// "-" is standard input. `count`, if given, rises by what is read from the file.
+// "-" is standard input. The bytes read from the file, before decompression, are added to `count` if it is given.
 absl::StatusOr<std::unique_ptr<ByteSource>> OpenBytes(const std::string& path, std::atomic<int64_t>* count = nullptr);
 
-// `bytes` must outlive it.
+// `bytes` must outlive the result.
 std::unique_ptr<ByteSource> BytesOf(std::string_view bytes);
 
-// UTF-8 from UTF-16, as PowerShell and spreadsheets write. `head` starts with the byte order mark, and `rest` follows
-// it.
+// Converts UTF-16, which PowerShell and spreadsheets write, to UTF-8. `head` is the start of the input, with the byte
+// order mark, and `rest` is the remainder.
 std::unique_ptr<ByteSource> FromUtf16(std::string head, std::unique_ptr<ByteSource> rest);
 
 }  // namespace tracegraph

@@ -8,7 +8,8 @@ namespace tracegraph {
 
 namespace {
 
-// The usual form: digits, with at most `shift` of them after a point, that cannot overflow.
+// The fast path for the usual form: only digits, at most `shift` of them after the point. Nullopt for any other form,
+// or if the result might overflow.
 std::optional<int64_t> PlainDecimal(std::string_view text, int shift) {
   constexpr int kMostDigits = 19;
   if (shift < 0 || text.empty() || text.size() > kMostDigits + 1) return std::nullopt;
@@ -54,7 +55,7 @@ std::optional<int64_t> ParseDecimal(std::string_view text, int shift) {
   }
   if (digits == 0 || !exponent) return std::nullopt;
 
-  // How many digits stand before the point once it has moved.
+  // The number of digits before the decimal point, after `shift` and the exponent are applied.
   int64_t whole = static_cast<int64_t>(point.value_or(digits)) + shift + std::clamp<int64_t>(*exponent, -400, 400);
   int64_t value = 0;
   bool overflow = false;

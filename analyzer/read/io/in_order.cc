@@ -13,7 +13,8 @@
 namespace tracegraph {
 namespace {
 
-// A commit that grows a table takes as long as parsing several blocks, and the other threads should not wait for it.
+// Extra blocks keep the other threads busy during a slow commit: growing a table takes as long as parsing several
+// blocks.
 constexpr size_t kSpareBlocks = 10;
 
 class BlockQueue {
@@ -32,7 +33,7 @@ class BlockQueue {
     std::unique_lock lock(mutex_);
     freed_.wait(lock, [this] { return stopped_ || !free_.empty(); });
     if (stopped_) return std::nullopt;
-    Block* block = free_.back();  // The one most likely to be in a cache.
+    Block* block = free_.back();  // The block freed last is the most likely to be in the CPU cache.
     free_.pop_back();
     lock.unlock();
     if (!Attempt([block] { return block->Take(); })) return std::nullopt;
@@ -43,7 +44,7 @@ class BlockQueue {
     Attempt([&taken] { return taken.block->Parse(), true; });
     std::unique_lock lock(mutex_);
     parsed_[taken.number % parsed_.size()] = taken.block;
-    // While a block is being committed its place is empty, so no other thread enters this loop.
+    // A block's slot is null while it is being committed, so only one thread at a time enters this loop.
     while (Block* block = std::exchange(parsed_[committed_ % parsed_.size()], nullptr)) {
       lock.unlock();
       Attempt([this, block] { return !failed_ && block->Commit(); });
@@ -63,7 +64,8 @@ class BlockQueue {
   }
 
  private:
-  // A stage that throws still gives up its turn.
+  // Runs a stage, and stops the queue if it returns false or throws. The exception is saved for later, so that the
+  // caller still releases its block.
   template <typename Stage>
   bool Attempt(Stage stage) {
     try {
@@ -81,7 +83,7 @@ class BlockQueue {
   std::mutex mutex_;
   std::condition_variable freed_;
   std::vector<Block*> free_;
-  std::vector<Block*> parsed_;  // A ring, by number.
+  std::vector<Block*> parsed_;  // A ring buffer, indexed by block number.
   size_t committed_ = 0;
 
   std::atomic<bool> stopped_ = false;
@@ -103,7 +105,7 @@ void Blocks::ParseInOrder() {
       if (thread == 0) queue.Finish(*second);
       queue.Drain();
       return absl::OkStatus();
-    }).IgnoreError();  // The queue keeps its own failures.
+    }).IgnoreError();  // Failures are stored in the queue, and rethrown below.
   }
   queue.ThrowIfFailed();
 }

@@ -9,7 +9,7 @@
 
 namespace tracegraph {
 
-// A block's text and what was parsed from it. It is used again and again.
+// A block's text and what was parsed from it. Each Block object is reused for many blocks of the input.
 class Block {
  public:
   virtual ~Block() = default;
@@ -19,12 +19,12 @@ class Block {
 
   virtual void Parse() = 0;
 
-  // Runs on one thread at a time, in the order of taking, perhaps during another's Take. After it has returned false no
-  // more is taken, and what has been is still committed.
+  // Runs on one thread at a time, in input order, possibly during another block's Take. Returning false stops further
+  // Takes, but blocks that were already taken are still committed.
   virtual bool Commit() = 0;
 };
 
-// Past this, taking and committing leave more threads nothing to do.
+// Take and Commit are serial, so more threads than this would be idle.
 inline constexpr size_t kMostParsingThreads = 8;
 
 class Blocks {

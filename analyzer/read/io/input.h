@@ -16,7 +16,7 @@
 
 namespace tracegraph {
 
-// The code for a file that is none of ours. In a folder, such a file is passed over.
+// The error code for a file in no supported format. When a folder is read, such a file is skipped.
 inline constexpr std::string_view kUnknownFormat = "unknown_format";
 
 class Input {
@@ -33,20 +33,23 @@ class Input {
   // Adds to the window. Returns false at the end of the input, or on an error.
   bool Fill();
 
-  // The next line without its line break, consumed. Old spreadsheets end lines with a lone return.
+  // Consumes the next line, and returns it without its line break. `also_at_return` also ends a line at a lone CR, as
+  // old spreadsheets write.
   std::optional<std::string_view> NextLine(bool also_at_return = false);
   int64_t line() const { return line_; }
 
-  // As many whole lines as fit in `bytes`, or else one, consumed and not counted in `line`. Empty at the end.
+  // Consumes as many whole lines as fit in `bytes`, or one longer line, without advancing `line()`. Empty at the end of
+  // the input.
   std::string_view NextLines(size_t bytes);
 
   // Puts back what was consumed last.
   void Unread(std::string_view text);
 
-  int64_t offset() const { return read_ - static_cast<int64_t>(end_ - start_); }  // Of the window's start.
+  // The input offset of the window's start.
+  int64_t offset() const { return read_ - static_cast<int64_t>(end_ - start_); }
   bool compressed() const { return source_->compressed(); }
   const Limits& limits() const { return limits_; }
-  size_t threads() const { return threads_; }  // How many may parse it.
+  size_t threads() const { return threads_; }  // How many threads may parse the input.
 
   // Why the input could not be read to its end. Nothing can be salvaged after this.
   const absl::Status& error() const { return error_; }
@@ -54,7 +57,7 @@ class Input {
   // Set if a compressed stream broke off. What came before it has been delivered.
   const std::optional<std::string>& cut() const { return cut_; }
 
-  // Where the input ends, for a reader that wanted more.
+  // A message that says where the input ends, for a reader that expected more.
   std::string CutMessage() const;
   absl::Status TooLarge() const;
 

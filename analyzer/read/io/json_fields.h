@@ -1,4 +1,5 @@
-// The fields of a parsed JSON object, for small inputs that anyone may write. One of the wrong type reads as absent.
+// The fields of a parsed JSON object, for small inputs that anyone may write. A field of the wrong type reads as
+// absent.
 #pragma once
 
 #include <simdjson.h>
@@ -34,7 +35,7 @@ class Fields {
     return count && *count >= 0 && *count < kLargestTime ? count : std::nullopt;
   }
 
-  // Any text stands for a value that is not finite.
+  // JSON has no NaN or infinity, so any string stands for a non-finite value and reads as NaN.
   std::optional<double> Real(std::string_view key) const {
     return Get<std::string_view>(key) ? std::optional<double>(NAN) : Get<double>(key);
   }

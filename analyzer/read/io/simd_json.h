@@ -20,7 +20,7 @@ using Type = simdjson::ondemand::json_type;
 
 static_assert(Input::kPadding >= simdjson::SIMDJSON_PADDING);
 
-// A value of another type is left unread, and gives nothing.
+// A value of another type is left unread, and gives nullopt.
 template <typename T>
 std::optional<T> As(Value& value) {
   T result{};
@@ -48,7 +48,7 @@ inline std::string_view Token(Value& value) {
   return token;
 }
 
-// A key as it is written, escapes and all, which is quicker and right for fixed field names. It ends at its quote.
+// An object key without unescaping, which is faster and is enough for fixed field names. It ends at its closing quote.
 class RawKey {
  public:
   explicit RawKey(const char* start) : start_(start) {}
@@ -65,7 +65,7 @@ class RawKey {
   const char* start_;
 };
 
-// Calls `visit(key, value)` for each member; it returns false to report a bad one.
+// Calls `visit(key, value)` for each member. `visit` returns false to report a bad member.
 template <typename Visit>
 bool ForEachRawMember(Object& object, Visit visit) {
   for (auto member : object) {
@@ -76,7 +76,7 @@ bool ForEachRawMember(Object& object, Visit visit) {
   return true;
 }
 
-// The same for an object whose keys are the user's text.
+// Like ForEachRawMember, but unescapes the keys, for objects whose keys are the user's text.
 template <typename Visit>
 bool ForEachMember(Value& value, Visit visit) {
   Object object;

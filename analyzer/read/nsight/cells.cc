@@ -28,7 +28,7 @@ std::optional<Cells> SplitQuoted(std::string_view row, char delimiter) {
     std::string& cell = cells.emplace_back();
     if (const size_t first = AfterBlanks(row, at); first == row.size() || row[first] != '"') {
       const size_t end = std::min(row.find(delimiter, at), row.size());
-      // Only a table pads its cells on the right. Elsewhere a space there is part of a name.
+      // Only the table format pads cells on the right. In other formats a trailing space is part of the name.
       cell = delimiter == '|' ? Trim(row.substr(at, end - at))
                               : row.substr(std::min(first, end), end - std::min(first, end));
       at = end;
@@ -52,7 +52,7 @@ std::optional<Cells> SplitQuoted(std::string_view row, char delimiter) {
 std::optional<Cells> SplitUndoubled(std::string_view row, char delimiter, size_t count) {
   struct Extent {
     size_t start;
-    size_t end;  // Where its delimiter is.
+    size_t end;  // The position of the delimiter after the cell.
   };
   const auto next_close = [&](size_t from) {
     size_t quote = row.find('"', from);
@@ -112,7 +112,7 @@ Cells SplitColumns(std::string_view row, const std::vector<size_t>& starts) {
 std::optional<int64_t> ParseNumber(std::string_view cell, int shift) {
   if (cell.find_first_not_of("0123456789") == kNone) return ParseDecimal(cell, shift);
   std::string text(cell);
-  // What some locales group thousands with: a space, a no-break space, a narrow one, an apostrophe.
+  // Thousands separators of some locales: a space, a no-break space, a narrow no-break space, an apostrophe.
   for (const std::string_view mark : schema::Names(" ", "\xC2\xA0", "\xE2\x80\xAF", "'", "\xE2\x80\x99", "\xA0")) {
     for (size_t at = text.find(mark); at != kNone; at = text.find(mark, at)) text.erase(at, mark.size());
   }

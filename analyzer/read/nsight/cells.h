@@ -13,10 +13,10 @@ namespace tracegraph::nsight {
 
 using Cells = std::vector<std::string>;
 
-// As RFC 4180 has it. Nothing if a quote is out of place.
+// Splits a row by the quoting rules of RFC 4180. Nullopt if a quote is out of place.
 std::optional<Cells> SplitQuoted(std::string_view row, char delimiter);
 
-// nsys does not double the quotes inside a quoted cell. This finds the reading that gives exactly `count` cells.
+// nsys does not double the quotes inside a quoted cell. Finds the split of such a row that gives exactly `count` cells.
 std::optional<Cells> SplitUndoubled(std::string_view row, char delimiter, size_t count);
 
 // In the column format, a rule of dashes under the header shows where each column starts, in characters.
@@ -25,8 +25,8 @@ Cells SplitColumns(std::string_view row, const std::vector<size_t>& starts);
 
 std::string_view Trim(std::string_view text);
 
-// The cell times 10^`shift`. With a `shift` of 0 the column holds whole numbers, so "1.234" and "1,234" are grouped
-// thousands; otherwise nsys always writes a fraction, and a lone mark is the decimal one.
+// The cell's number times 10^`shift`. With a `shift` of 0 the column holds integers, so "1.234" and "1,234" have
+// thousands separators. Otherwise nsys always writes a fraction, so a single "." or "," is the decimal point.
 std::optional<int64_t> ParseNumber(std::string_view cell, int shift);
 
 }  // namespace tracegraph::nsight

@@ -26,7 +26,7 @@ absl::Status ReadThroughSqlite(const OpenFile& file, FileContents& contents) {
 
   TG_ASSIGN_OR_RETURN(const TemporaryPath scratch, TemporaryPath::MakeFolder());
   const std::string database = scratch.path() + "/export.sqlite";
-  if (!plain || !path.ends_with("rep")) {  // nsys goes by the file's name.
+  if (!plain || !path.ends_with("rep")) {  // nsys recognises a report by its file extension.
     path = kIsSqlite ? database : scratch.path() + "/report.nsys-rep";
     std::ofstream copy(path, std::ios::binary);
     for (bool more = true; more && copy; more = input.Fill()) {

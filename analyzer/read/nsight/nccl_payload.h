@@ -6,7 +6,7 @@
 
 namespace tracegraph::nsight {
 
-// Adds what NCCL says in a range's `jsonText` to the trace's attributes, under the keys that a dump has.
+// Adds the NCCL payload in an NVTX range's `jsonText` to the trace's attributes, under the keys that a dump uses.
 AttributeRange NcclAttributes(std::string_view json, Trace& trace);
 
 }  // namespace tracegraph::nsight

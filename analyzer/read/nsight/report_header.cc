@@ -10,7 +10,7 @@
 namespace tracegraph::nsight {
 namespace {
 
-// Keys are in lower case, without spaces or unit. Several spell one column, across versions and reports.
+// Column titles in lower case, without spaces or unit. A column's title varies between nsys versions and reports.
 const std::map<std::string, Cell>& Spellings() {
   using enum Cell;
   static const std::map<std::string, Cell> kSpellings = {{"name", kName},
@@ -75,7 +75,7 @@ Report Classify(const std::set<std::string>& keys, const Header& header) {
     if (has("corrid") && has("tid")) return kApiTrace;
     return has("lvl") && has("tid") ? kRangeTrace : kOther;
   }
-  // These columns mark summaries of the same work cut another way.
+  // A category, pid or NVTX range column marks a summary that groups the same work differently. Those are not read.
   if (!header[Cell::kTotal] || !header[Cell::kCount] || has("category") || has("pid") || has("nvtxrange"))
     return kOther;
   if (has("range")) return kRangeSum;

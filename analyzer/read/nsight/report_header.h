@@ -1,4 +1,4 @@
-// Tells a report from its header, whatever its file is called, and finds its columns by name.
+// Identifies an `nsys stats` report by its header row, whatever the file is called, and finds its columns by name.
 #pragma once
 
 #include <array>
@@ -64,7 +64,7 @@ enum class Cell : uint8_t {
 struct Header {
   struct Column {
     size_t index = 0;
-    int shift = 0;  // The power of ten from its unit to nanoseconds or bytes.
+    int shift = 0;  // The power of ten that converts the column's unit to nanoseconds or bytes.
   };
 
   const std::optional<Column>& operator[](Cell cell) const { return columns[static_cast<size_t>(cell)]; }
@@ -75,7 +75,7 @@ struct Header {
   std::string unknown_unit;
 };
 
-// Nothing if the cells are not the header of any report. One that we do not read is `kOther`.
+// Nullopt if the cells are not a report's header. A report that tracegraph does not read is `kOther`.
 std::optional<Header> ParseHeader(const Cells& cells);
 
 }  // namespace tracegraph::nsight

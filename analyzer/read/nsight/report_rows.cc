@@ -9,7 +9,7 @@ namespace tracegraph::nsight {
 namespace {
 
 constexpr std::string_view kEllipsis = "\xE2\x80\xA6";
-constexpr int kMicrosecondShift = 3;  // Its three decimals still hold every nanosecond.
+constexpr int kMicrosecondShift = 3;  // nsys prints three decimals, so times in microseconds are still exact.
 
 class RowParser {
  public:
@@ -65,7 +65,7 @@ class RowParser {
   }
 
   void ParseWork(Row& row) {
-    // "Tesla V100-SXM2-16GB (0)"
+    // The device cell looks like "Tesla V100-SXM2-16GB (0)".
     std::string_view device = Text(Cell::kDevice);
     row.queue = {Number(Cell::kDevice).value_or(0), Number(Cell::kContext).value_or(kUnknown),
                  Number(Cell::kStream).value_or(kUnknown)};

@@ -7,7 +7,7 @@
 
 namespace tracegraph::nsight {
 
-// Nothing if a cell that the report needs is missing or impossible. Notes lost precision in `reports`.
+// Nullopt if a cell that the report needs is missing or impossible. Records any loss of precision in `reports`.
 std::optional<Row> ParseRow(const Header& header, const Cells& cells, Reports& reports);
 
 }  // namespace tracegraph::nsight

@@ -82,8 +82,8 @@ class TraceBuilder {
     }
   }
 
-  // Newer versions write "domain:text", with an empty domain by default. Older ones write the default domain's text
-  // alone, and that may hold colons too.
+  // Newer nsys versions write "domain:text", with an empty domain by default. Older ones write only the text for the
+  // default domain, and that text may contain colons too.
   bool NamesHaveDomains(const std::vector<Row>& rows) const {
     const auto starts_with_colon = [this](const Row& row) { return Text(row.name).starts_with(':'); };
     const auto could_have_domain = [this](const Row& row) {
@@ -100,7 +100,8 @@ class TraceBuilder {
     return {text.substr(0, text.find(':')), text.substr(text.find(':') + 1)};
   }
 
-  // The projection repeats the push/pop ranges that launched work, and adds the start/end ones that did.
+  // The GPU projection report repeats the push/pop ranges that launched GPU work, and adds the start/end ranges that
+  // did.
   void AddRanges() {
     absl::flat_hash_map<std::tuple<int64_t, int64_t, int64_t>, SpanId> known;
     for (const Report report : {Report::kRangeTrace, Report::kProjection}) {
@@ -124,8 +125,9 @@ class TraceBuilder {
     }
   }
 
-  // The device report has no pid, and processes use the same correlation ids. Work that only one process can have
-  // launched shows whose context it ran in, and that settles the rest.
+  // The pid that owns each (device, context). cuda_gpu_trace has no pid column, and correlation ids repeat across
+  // processes. Work that only one process can have launched identifies its context's owner, who then gets all work in
+  // that context.
   std::map<std::pair<int64_t, int64_t>, int64_t> OwnersOfContexts() const {
     std::multimap<int64_t, const Row*> calls;
     for (const Row& call : reports_[Report::kApiTrace]) calls.emplace(call.correlation, &call);
@@ -165,7 +167,8 @@ class TraceBuilder {
                   .destination = row.destination};
       if (op.kind == OpKind::kKernel) op.name = trace.names.Intern(Text(row.name));
       if (op.kind == OpKind::kCopy) op.direction = DirectionInName(Text(row.name));
-      if (op.kind == OpKind::kFill) std::swap(op.source, op.destination);  // Its memory is in the source column.
+      // nsys puts a memset's memory kind in the source column.
+      if (op.kind == OpKind::kFill) std::swap(op.source, op.destination);
       trace.ops.Add(op);
       if (!trace.devices.contains(row.queue.device)) trace.devices[row.queue.device].name = Text(row.label);
     }
@@ -194,8 +197,9 @@ class TraceBuilder {
     }
   }
 
-  // No report holds whole-graph records. With a trace of the calls, linking finds those launches; with a summary, more
-  // kernels than kernel launches is the only sign that the graphs were traced by node.
+  // Adds a gap if the work of CUDA graphs is missing, since no report has whole-graph records. With cuda_api_trace,
+  // linking finds the graph launches without work. With only a summary, the one sign that graphs were traced node by
+  // node is more kernels than kernel launches.
   void CheckGraphs(Trace& trace) const {
     std::map<ApiRole, int64_t> calls;
     for (const auto& [name, total] : trace.reported.calls) calls[schema::RoleOfApi(name)] += total.time.count;
@@ -270,7 +274,7 @@ void AddTimeline(const Trace& from, NamedTotals& totals) {
 std::vector<Trace> TracesOf(const Reports& reports) { return TraceBuilder(reports).Build(); }
 
 void AttachTotals(const std::vector<Trace>& recording, Trace& trace) {
-  NamedTotals totals = recording.front().reported;  // Summaries go with a recording's first process.
+  NamedTotals totals = recording.front().reported;  // Summary reports are stored with the first process.
   trace.reported_beside = true;
   for (const Trace& process : recording) {
     AddTimeline(process, totals);

@@ -1,5 +1,5 @@
-// Makes traces of a recording's reports. The trace reports give a timeline. A summary stands in only for a trace
-// report that is absent, and gives totals, never events.
+// Builds traces from a recording's reports. The trace reports give a timeline. A summary report is used only if the
+// matching trace report is absent, and gives totals, never events.
 #pragma once
 
 #include <vector>
@@ -9,11 +9,11 @@
 
 namespace tracegraph::nsight {
 
-// One for each process that makes calls, by pid; a single one if the reports show no calls.
+// One trace for each process that makes CUDA calls, in pid order, or a single trace if the reports show no calls.
 std::vector<Trace> TracesOf(const Reports& reports);
 
-// Puts the totals of a recording beside a trace on another clock. Ranges are there to be matched by name; device work
-// is used only if `trace` has none of its own.
+// Attaches the totals of an Nsight recording to a trace that is on another clock. Range totals are kept, to be matched
+// by name. Kernel, memcpy and call totals are kept only if `trace` was recorded without GPU tracing.
 void AttachTotals(const std::vector<Trace>& recording, Trace& trace);
 
 }  // namespace tracegraph::nsight

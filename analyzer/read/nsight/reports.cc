@@ -135,8 +135,8 @@ class FileReader {
     return cells && cells->size() == count ? cells : SplitUndoubled(text, layout.delimiter, count);
   }
 
-  // A name may hold line breaks, so a row that does not split takes in the lines after it, up to one that is a row
-  // itself.
+  // A name may contain line breaks, so a line that does not split into cells is joined with the following lines, up to
+  // one that is a valid row by itself.
   bool ReadRow() {
     if (!layout_ || layout_->header.report == Report::kOther) return false;
     const Layout& layout = *layout_;
@@ -169,7 +169,8 @@ class FileReader {
       reports_.faults.Add(fault::kTruncatedInput, input_.line(), schema::Printable(file_) + ": " + input_.CutMessage());
   }
 
-  // The summaries of OS calls, OpenMP, Vulkan and others have the API summary's header.
+  // The summaries of OS calls, OpenMP, Vulkan and others have the same header as the CUDA API summary, so only the
+  // function names tell them apart.
   bool IsAnotherApi() const {
     return std::ranges::none_of(rows_, [this](const Row& row) { return reports_.names[row.name].starts_with("cu"); });
   }
@@ -187,7 +188,8 @@ class FileReader {
     if (table.rows.empty()) {
       table = {file_, std::move(rows)};
     } else if (!rows.empty() &&
-               Fingerprint(rows) != Fingerprint(table.rows)) {  // The same work again, cut another way, is harmless.
+               // A second report with the same totals is the same work grouped differently, and is ignored.
+               Fingerprint(rows) != Fingerprint(table.rows)) {
       error_ = InputError(
           "ambiguous_input",
           fmt::format("its {} report differs from the one in {}; give each recording a folder, or name one file",
@@ -198,11 +200,11 @@ class FileReader {
   Input& input_;
   const std::string& file_;
   Reports& reports_;
-  std::deque<Line> lines_;  // The one at hand, and those that have been looked at after it.
+  std::deque<Line> lines_;  // The current line, followed by the lookahead.
   std::optional<Layout> layout_;
   std::vector<Row> rows_;
   std::string banner_;
-  std::string other_header_;  // Of the first table that is none of ours.
+  std::string other_header_;  // The header of the first table that is not a supported report.
   bool found_ = false;
   bool skipped_ = false;
   bool cut_ = false;

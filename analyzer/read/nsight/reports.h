@@ -17,7 +17,7 @@
 
 namespace tracegraph::nsight {
 
-// A row of any report. It has what its report has.
+// A row of any report. Columns that its report lacks keep their defaults.
 struct Row {
   NameId name;
   Interval time;
@@ -30,7 +30,7 @@ struct Row {
   int64_t projected_ns = 0;
   int64_t ops = 0;
   Queue queue;
-  NameId label;  // Of its device or its thread.
+  NameId label;  // The name of the row's GPU or thread.
   std::array<int32_t, 3> grid{};
   std::array<int32_t, 3> block{};
   schema::MemoryKind source{};
@@ -61,8 +61,8 @@ struct Reports {
 // An empty file is a report with no data.
 bool LooksLikeReport(std::string_view head);
 
-// Fails with `unknown_format` if the file has only reports that we do not read, and with `ambiguous_input` if
-// `reports` already holds another recording's.
+// Fails with `unknown_format` if the file has only reports that tracegraph does not read, and with `ambiguous_input` if
+// `reports` already holds the same report from another recording.
 absl::Status ReadReports(Input& input, const std::string& file, Reports& reports);
 
 }  // namespace tracegraph::nsight

@@ -16,31 +16,32 @@ namespace {
 
 using nsight::SqliteTable;
 
-constexpr int64_t kIdMask = 0xFFFFFF;  // A global id has the thread in its low 24 bits, and the process in the next.
+// An Nsight global id has the tid in its low 24 bits, and the pid in the next 24.
+constexpr int64_t kIdMask = 0xFFFFFF;
 constexpr int64_t kNotApplicable = 0xFFFFFFFF;
 enum NvtxEvent : uint8_t { kMark = 34, kThreadName = 39, kPushPop = 59, kStartEnd = 60, kDomainCreate = 75 };
 
 int64_t PidOf(int64_t global_id) { return (global_id >> 24) & kIdMask; }
 bool IsTime(std::optional<int64_t> time) { return time && *time >= -kLargestTime && *time <= kLargestTime; }
 
-// Nsight counts memory kinds from pageable, and CUPTI from unknown.
+// Nsight numbers memory kinds from pageable = 0, and CUPTI from unknown = 0, so they differ by 1.
 schema::MemoryKind MemoryKindOf(std::optional<int64_t> kind) {
   return schema::FromNumber<schema::MemoryKind>(std::min<int64_t>(kind.value_or(-1), 99) + 1);
 }
 
-// Its copy kinds are CUPTI's, and then unified memory's migrations.
+// Nsight's copy kinds are CUPTI's, followed by 11 to 13 for unified memory migrations.
 schema::CopyDirection DirectionOf(int64_t kind) {
   using enum schema::CopyDirection;
   constexpr std::array kMigrations = {kHostToDevice, kDeviceToHost, kDeviceToDevice};
   return kind >= 11 && kind <= 13 ? kMigrations[static_cast<size_t>(kind - 11)] : schema::DirectionOfCopyKind(kind);
 }
 
-// As Nsight's own reports spell it: only a suffix of four digits goes.
+// Drops a four-digit version suffix such as "_v7000" but keeps "_v2", as Nsight's own reports do.
 std::string_view ReportedApiName(std::string_view name) {
   return name.size() > 6 && name.substr(name.size() - 6, 2) == "_v" ? name.substr(0, name.size() - 6) : name;
 }
 
-// The columns that all device-side tables share.
+// The columns that all CUPTI activity tables share.
 class CommonColumns {
  public:
   explicit CommonColumns(SqliteTable& table)
@@ -194,7 +195,8 @@ class ExportReader {
   }
 
   void ReadRanges() {
-    std::map<std::pair<int64_t, int64_t>, NameId> domains;  // By pid and id. A name may come after its first use.
+    // By pid and domain id. A domain may be named after its first use.
+    std::map<std::pair<int64_t, int64_t>, NameId> domains;
     ForEachRow("NVTX_EVENTS", {"start", "end", "eventType", "globalTid"}, [&](SqliteTable& table) {
       return [&, type = table.Column("eventType"), text = table.Column("text"), text_id = table.Column("textId"),
               domain_id = table.Column("domainId"), end_tid = table.Column("endGlobalTid"),
@@ -302,13 +304,14 @@ class ExportReader {
 
 absl::StatusOr<std::vector<Trace>> ReadNsightSqlite(const std::string& path) {
   sqlite3* opened = nullptr;
-  // An absolute path cannot be taken for a URI.
+  // The path is made absolute so that SQLite cannot take it for a URI.
   const int result = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened,
                                      SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
   const std::unique_ptr<sqlite3, int (*)(sqlite3*)> database(opened, sqlite3_close);
   if (result != SQLITE_OK) return InputError("unreadable_input", sqlite3_errstr(result));
   sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, static_cast<int>(Limits().record_bytes));
-  // A view could run for ever. The second lets SQLite read the pages of a file that is shorter than its header says.
+  // Views are disabled because one could run for ever. WRITABLE_SCHEMA lets SQLite read a truncated file, which is
+  // shorter than its header says.
   sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
   sqlite3_db_config(opened, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
   return ExportReader(opened, path).Read();

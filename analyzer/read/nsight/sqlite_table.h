@@ -27,7 +27,8 @@ class SqliteTable {
     return false;
   }
 
-  // -1 if there is none; its cells then read as null. Only columns asked for before the first row are read.
+  // The index to pass to Integer or Text, or -1 if there is no such column, whose cells then read as null. Call this
+  // before the first Next: only those columns are selected.
   int Column(const char* name) {
     if (!Has(name)) return -1;
     wanted_ += std::string(cells_.empty() ? "\"" : ", \"") + name + '"';
@@ -67,7 +68,7 @@ class SqliteTable {
     int type = SQLITE_NULL;
   };
 
-  // An index would change the order of the rows.
+  // NOT INDEXED, because an index would change the order of the rows.
   Statement Select(const std::string& columns) const {
     sqlite3_stmt* statement = nullptr;
     sqlite3_prepare_v2(database_, ("SELECT " + columns + " FROM " + name_ + " NOT INDEXED").c_str(), -1, &statement,
@@ -83,7 +84,7 @@ class SqliteTable {
 
   sqlite3* database_;
   std::string name_;
-  Statement all_;  // It only tells which columns there are.
+  Statement all_;  // Never executed, only used to list the columns.
   std::string wanted_;
   Statement rows_{nullptr, sqlite3_finalize};
   std::vector<Cell> cells_;
