@@ -15,14 +15,14 @@ using schema::ApiRole;
 
 constexpr Nanos kMicrosecond = 1000;
 constexpr Nanos kWildShift = 1'000'000;
-constexpr int kLower = 1;  // Signs that make "tighter" mean "larger".
+constexpr int kLower = 1;  // Multiplied by its side's sign, a tighter limit is always the larger one.
 constexpr int kUpper = -1;
 
 Nanos Loosened(const ClockLimit& limit, Nanos time, int side) {
   return limit.offset - (side * DriftOver(time - limit.time));
 }
 
-// `limit` must not be earlier than the last.
+// Appends `limit`, and drops any limit that another implies under clock drift. Limits must be added in time order.
 void AddLimit(ClockLimits& limits, const ClockLimit& limit, int side) {
   if (!limits.empty() && side * Loosened(limits.back(), limit.time, side) >= side * limit.offset) return;
   while (!limits.empty() && side * Loosened(limit, limits.back().time, side) >= side * limits.back().offset)
@@ -30,14 +30,16 @@ void AddLimit(ClockLimits& limits, const ClockLimit& limit, int side) {
   limits.push_back(limit);
 }
 
-// It is one of the two around `time`, since none implies another. `limits` must not be empty.
+// The tightest limit at `time`. No limit implies another, so it is one of the two next to `time`. `limits` must not be
+// empty.
 const ClockLimit& TightestAt(const ClockLimits& limits, Nanos time, int side) {
   const auto after = std::ranges::lower_bound(limits, time, {}, &ClockLimit::time);
   if (after == limits.begin() || after == limits.end()) return after == limits.end() ? after[-1] : *after;
   return side * Loosened(*after, time, side) > side * Loosened(after[-1], time, side) ? *after : after[-1];
 }
 
-// Goes through the calls in order, keeping the last work to end on each stream, of what has certainly been launched.
+// Finds upper limits on the clock offset from syncs and blocking memcpys. It walks the calls in order, and tracks for
+// each stream the last work to end among the work whose launch call has returned.
 class WaitFinder {
  public:
   explicit WaitFinder(const Trace& trace) : trace_(trace) {
@@ -47,7 +49,7 @@ class WaitFinder {
         trace.ops, [&trace](const DeviceOp& op) { return op.queue.device == trace.ops.front().queue.device; });
   }
 
-  // In no order.
+  // The limits are not sorted.
   ClockLimits Find() && {
     for (const CallId id : trace_.calls.ids()) {
       const Call& call = trace_.calls[id];
@@ -140,7 +142,7 @@ void Contradict(const Trace& trace, DeviceClock& clock, const ClockLimit& a, con
   clock.conflict = fmt::format("{} and {} clash by {}", Describe(trace, a), Describe(trace, b), FormatDuration(clash));
 }
 
-// The two largest of all the launches' limits.
+// The two largest lower limits among all launches.
 using Largest = std::array<ClockLimit, 2>;
 
 void Classify(const Trace& trace, DeviceClock& clock, const Largest& largest) {
@@ -149,7 +151,7 @@ void Classify(const Trace& trace, DeviceClock& clock, const Largest& largest) {
     const ClockLimit& lower = TightestAt(clock.lower, upper.time, kLower);
     Contradict(trace, clock, lower, upper, Loosened(lower, upper.time, kLower) - upper.offset);
   }
-  // With no wait to refute it, one wild stamp would move all the others.
+  // With no sync to contradict it, a single bad timestamp would shift all of the GPU's times.
   const Nanos least = largest[0].offset;
   if (clock.upper.empty() && largest[1].op && least > kWildShift && largest[1].offset <= 0)
     Contradict(trace, clock, largest[0], largest[1], least);
@@ -157,7 +159,7 @@ void Classify(const Trace& trace, DeviceClock& clock, const Largest& largest) {
 
   const Nanos most =
       clock.upper.empty() ? 4 * kLargestTime : std::ranges::min(clock.upper, {}, &ClockLimit::offset).offset;
-  if (least > most) {  // It drifts, and no one shift suits the whole trace.
+  if (least > most) {  // The clock drifts, so no single shift suits the whole trace.
     clock.shift = std::clamp<Nanos>(0, most, least);
   } else if (least > 0) {
     clock.shift = std::min(least + trace.resolution, most);

@@ -1,5 +1,5 @@
-// Places each device's clock against the host's by containment: work cannot start before its launch began, nor end
-// after a wait for it returned.
+// Bounds the offset between each GPU's clock and the CPU's: GPU work cannot start before its launch call began, nor end
+// after a sync that waited for it returned.
 #pragma once
 
 #include "analyzer/trace/trace.h"

@@ -50,7 +50,7 @@ class DeclarationCheck {
   }
 
   void FindParents() {
-    // Our own ids count up from 1, and so need no hashing.
+    // A tracegraph dump's span ids count up from 1, so they index a vector. Other ids go in a hash map.
     std::vector<SpanId> by_low_id(trace_.spans.size() + 2);
     absl::flat_hash_map<int64_t, SpanId> by_other_id;
     const auto holder = [&](int64_t id) -> SpanId& {
@@ -75,7 +75,7 @@ class DeclarationCheck {
     }
   }
 
-  // Each span is visited once: a walk that meets its own mark has gone round.
+  // Each span is visited once. A walk up the parents that reaches a span it has marked itself has found a cycle.
   void FindCycles() {
     Column<Span, SpanId> visited_from(trace_.spans.size());
     for (const SpanId start : trace_.spans.ids()) {

@@ -6,10 +6,10 @@
 
 namespace tracegraph {
 
-// Adds a fault for each span whose declaration is unsound, and removes that span. Its children stay.
+// Adds a fault for each span with an invalid id or parent, and removes that span. Its children stay.
 void CheckDeclarations(Trace& trace);
 
-// The trace's first fault as an error or, with `salvage`, all of them as gaps.
+// Returns the trace's first fault as an error. With `salvage`, turns all faults into gaps instead.
 absl::Status ReportFaults(Trace& trace, bool salvage);
 
 }  // namespace tracegraph

@@ -14,7 +14,7 @@
 namespace tracegraph {
 namespace {
 
-// Works out `compute(text)` once for each name.
+// Returns a function that caches `compute(text)` for each NameId.
 template <typename Compute>
 auto ByName(const Trace& trace, Compute compute) {
   using Value = decltype(compute(std::string_view()));
@@ -41,7 +41,8 @@ void LinkCalls(Trace& trace) {
     call.span = spans.Innermost(call.thread, call.time);
     if (call.correlation != kUnknown) index.push_back(id);
   }
-  // A runtime call and the driver call beneath it may share an id. The runtime's is the one that the program made.
+  // A runtime call and the driver call beneath it may share a correlation id. The runtime call is kept, since the
+  // program made it.
   const auto key = [&trace](CallId id) {
     return std::tuple(trace.calls[id].correlation, trace.calls[id].api != schema::Api::kRuntime, id);
   };
@@ -50,7 +51,8 @@ void LinkCalls(Trace& trace) {
   index.erase(repeats.begin(), repeats.end());
 }
 
-// Ids rise with time, so work with no launch record was launched just after the call with the next lower id.
+// Correlation ids rise with time, so work with no launch record was launched just after the call with the next lower
+// id.
 Nanos GuessLaunch(const Trace& trace, const DeviceOp& op) {
   const std::vector<CallId>& index = trace.calls_by_correlation;
   if (op.correlation == kUnknown || index.empty()) return op.time.start;
@@ -83,7 +85,8 @@ void FindLaunchesWithoutWork(Trace& trace) {
     if (call.role != schema::ApiRole::kOther && trace.CallWith(call.correlation) == id)
       expected.Add(call.role, !call.failed, id);
   }
-  // The library has seen that no work was still to come for them.
+  // This gap means that the capture library saw no work pending for the graph launches that have none, so nothing was
+  // lost.
   const bool empty_graphs = trace.gaps.Has({schema::NameOf(schema::CaptureGap::kEmptyGraphs)});
   for (const CallId id : expected.launches()) {
     Call& call = trace.calls[id];
@@ -99,7 +102,8 @@ void LinkMemory(Trace& trace) {
     event.origin.time = event.time.value_or(0);
   }
   std::erase_if(trace.memory, [](const MemoryEvent& event) { return !event.time; });
-  // Stable: an allocator can free and reuse an address within one tick, and then only the file's order tells.
+  // The sort is stable because an allocator can free and reuse an address within one clock tick, and then only the
+  // file's order shows which came first.
   std::ranges::stable_sort(trace.memory, {},
                            [](const MemoryEvent& event) { return std::pair(event.time, event.correlation); });
   std::ranges::sort(trace.pools, {},

@@ -1,5 +1,5 @@
-// Ties device work to the call that launched it, by correlation id, and calls to the spans around them. Overlap on
-// the device's clock decides nothing.
+// Links GPU work to the call that launched it, by correlation id, and calls to the spans around them. When the work ran
+// on the GPU plays no part in this.
 #pragma once
 
 #include "analyzer/trace/trace.h"

@@ -45,7 +45,8 @@ std::vector<StepMarker> KernelMarkers(const Trace& trace, std::string_view text)
   std::vector<StepMarker> markers;
   for (const DeviceOp& op : trace.ops) {
     if (op.kind != OpKind::kKernel || trace.names[op.name].find(text) == std::string_view::npos) continue;
-    // Without calls, the device's own order is all there is. One graph launch may hold the kernel many times.
+    // Skip kernels with no launch record, unless the trace has no calls at all and GPU order is all there is. A graph
+    // launch that runs the kernel many times gives one marker.
     if (!op.call && !trace.calls.empty()) continue;
     if (!markers.empty() && markers.back().time.start == op.launched_at) continue;
     markers.push_back({{op.launched_at, op.launched_at}, op.call ? trace.calls[op.call].thread : ThreadId()});
@@ -71,7 +72,8 @@ std::optional<NamedMarkers> ConventionalMarkers(const Trace& trace) {
   constexpr int8_t kNone = -1;
   Column<Name, std::optional<int8_t>> convention_of(trace.names.size());
   Column<Span, int8_t> outermost(trace.spans.size(),
-                                 kNone);  // The convention of its outermost such ancestor, or its own.
+                                 // For each span, the outermost conventional name among itself and its ancestors.
+                                 kNone);
   std::map<int8_t, std::vector<SpanId>> spans;
   absl::flat_hash_set<int8_t> found_inside_another;
   for (const SpanId id : trace.spans.ids()) {

@@ -13,11 +13,12 @@ namespace tracegraph {
 struct StepMarker {
   Interval time;
   ThreadId thread;
-  SpanId span;          // None for a launch or a profiler call.
-  bool has_end = true;  // False if the recording ends first.
+  SpanId span;          // None if the marker is a kernel launch or a profiler call.
+  bool has_end = true;  // False if the recording ends before the marker does.
 };
 
-// Each returns markers in order of start. One that begins while an earlier one is open, on any thread, is none.
+// Each function returns markers in order of start. A range that begins while an earlier marker is open, on any thread,
+// is skipped.
 std::vector<StepMarker> RangeMarkers(const Trace& trace, std::string_view name);
 std::vector<StepMarker> KernelMarkers(const Trace& trace, std::string_view text);
 std::vector<StepMarker> ProfilerMarkers(const Trace& trace);

@@ -33,7 +33,7 @@ std::string Paths::Text(PathId path) const {
 }
 
 PathId Paths::Find(std::string_view text) const {
-  // How much of `text` each path accounts for, if it is a prefix of it.
+  // `matched` holds the length of each path's text if that is a prefix of `text`, and kNoMatch otherwise.
   constexpr size_t kNoMatch = std::string_view::npos;
   Column<PathNode, size_t> matched(nodes_.size(), kNoMatch);
   matched[kRoot] = 0;
@@ -56,7 +56,7 @@ Column<PathNode, uint32_t> Paths::AlphabeticalOrder() const {
 Column<PathNode, uint32_t> Paths::Number(const std::vector<PathId>& sorted) const {
   Column<PathNode, uint32_t> size(nodes_.size(), 1);
   for (size_t row = nodes_.size(); row-- > 1;) size[nodes_[PathId(row)].parent] += size[PathId(row)];
-  // First each path's offset within its parent's subtree, then, parents first, its place.
+  // First compute each path's offset within its parent's subtree, then add the parent's position, parents first.
   Column<PathNode, uint32_t> place(nodes_.size(), 0);
   Column<PathNode, uint32_t> used(nodes_.size(), 1);
   for (const PathId id : sorted | std::views::drop(1)) {

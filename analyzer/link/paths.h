@@ -43,11 +43,11 @@ class Paths {
   // The path with exactly this text.
   PathId Find(std::string_view text) const;
 
-  // Each path's place when parents come first and siblings go by name. It breaks ties, whatever order paths were added
-  // in.
+  // Each path's position in a depth-first walk with siblings sorted by name. Use it to break ties independently of the
+  // order in which paths were added.
   Column<PathNode, uint32_t> AlphabeticalOrder() const;
 
-  // The same for any order of siblings, given as a comparison of two paths.
+  // Like AlphabeticalOrder, with siblings sorted by `less`, which compares two paths.
   template <typename Less>
   Column<PathNode, uint32_t> TreeOrder(Less less) const;
 

@@ -30,7 +30,7 @@ class ScopeBuilder {
     for (const Step& step : scope_.steps()) {
       step_ = &step;
       names_.EnterStep(step.marker);
-      // The step's thread first: the others are grafted onto it.
+      // Place the step's thread first, since the spans of helper threads go under its spans.
       if (step.thread) PlaceSpans(step.thread);
       for (const ThreadId thread : scope_.index().threads_by_tid()) {
         if (thread != step.thread) PlaceSpans(thread);
@@ -66,7 +66,7 @@ class ScopeBuilder {
     }
   }
 
-  // A thread that runs steps of its own is no helper.
+  // A helper is any thread that does not run steps of its own, such as the autograd thread.
   void FindHelpers() {
     for (const ThreadId thread : trace_.threads.ids()) scope_.helpers_.push_back(!scope_.index().MarksSteps(thread));
     for (const Step& step : scope_.steps()) {
@@ -74,7 +74,7 @@ class ScopeBuilder {
     }
   }
 
-  // Paths start inside the step, so they skip the spans around it.
+  // Whether the span is around the step rather than in it. Paths start inside the step, so they skip such spans.
   bool Surrounds(SpanId id) const {
     const Span& span = trace_.spans[id];
     if (list_.mode == schema::Mode::kWhole || id == step_->marker) return false;
@@ -86,7 +86,7 @@ class ScopeBuilder {
 
   PathId TopLevel(std::string_view name) { return paths_.Child(Paths::kRoot, paths_.Intern(name)); }
 
-  // Where something on `thread` belongs that is in no span of that thread.
+  // The place of an event that is outside all spans of its own thread.
   Place Outside(ThreadId thread, Nanos time) {
     if (thread == step_->thread) return {Paths::kRoot};
     if (scope_.helpers_[thread] && step_->thread) {

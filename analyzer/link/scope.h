@@ -1,4 +1,4 @@
-// What the chosen steps of one trace own, and the path of each such thing.
+// The spans, calls and GPU operations that belong to the chosen steps of one trace, and the span path of each.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -16,13 +16,15 @@ namespace tracegraph {
 
 // Where something happened in the span tree.
 struct Place {
-  PathId path;            // None if it is outside the chosen steps.
-  bool inferred = false;  // It is on a helper thread, grafted under the span then open on the step's thread.
+  PathId path;  // None if it is outside the chosen steps.
+  // The event is on a helper thread, such as the autograd thread, and is placed under the span then open on the step's
+  // thread.
+  bool inferred = false;
 };
 
 class Scope {
  public:
-  // `steps` are some of the index's own. Building it takes time and memory for their events only.
+  // `steps` must point into the index's step list. Time and memory depend only on the events of those steps.
   Scope(std::shared_ptr<const StepIndex> index, std::span<const Step> steps, Paths& paths);
 
   const Trace& trace() const { return *trace_; }
@@ -32,7 +34,7 @@ class Scope {
   std::span<const Step> steps() const { return steps_; }
   const IntervalSet& windows() const { return windows_; }
 
-  // What the steps own, in the trace's order within each step.
+  // The events that the steps own, in the trace's order within each step.
   const std::vector<SpanId>& spans() const { return spans_; }
   const std::vector<CallId>& calls() const { return calls_; }
   const std::vector<OpId>& ops() const { return ops_; }
@@ -46,20 +48,22 @@ class Scope {
   Place PlaceOf(OpId op) const { return op_places_[op.index()]; }
   Place PlaceOf(const MemoryEvent& event) const;
 
-  // Of an instant on a thread, leaving aside the grafting of a helper that is in no span then.
+  // The path of the innermost span on `thread` at `time`. A helper thread that is in no span gives the root, not the
+  // path on the step's thread.
   PathId PathAt(ThreadId thread, Nanos time) const;
   PathId PathIn(SpanId span) const {
     const PathId path = span ? PlaceOf(span).path : PathId();
     return path ? path : Paths::kRoot;
   }
 
-  // None if it is neither in the chosen steps nor in the probed one.
+  // None if `origin` is in neither the chosen steps nor the probed step.
   PathId PathOf(const Origin& origin) const;
 
-  // Totals without events, where they stand for these steps: in a whole recording, or beside a trace. Else empty.
+  // Another tool's totals, if they apply to these steps: when the step is the whole recording, or when the totals were
+  // attached to the trace. Otherwise empty.
   const NamedTotals& reported() const { return *reported_; }
 
-  // Their ranges, where the trace has no spans of its own.
+  // The range totals of `reported()`, where the trace has no spans of its own.
   const std::vector<std::pair<PathId, Stats>>& reported_spans() const { return reported_spans_; }
 
   bool Owns(Nanos time) const;
@@ -95,7 +99,8 @@ class Scope {
   std::vector<CallId> calls_;
   std::vector<OpId> ops_;
   Column<Thread, RowPlaces> span_places_;
-  absl::flat_hash_map<SpanId, Place> earlier_span_places_;  // Of spans that are still open when the first step begins.
+  // For spans that are already open when the first step begins.
+  absl::flat_hash_map<SpanId, Place> earlier_span_places_;
   RowPlaces call_places_;
   RowPlaces op_places_;
   Column<Thread, bool> helpers_;

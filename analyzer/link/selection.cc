@@ -12,7 +12,7 @@
 namespace tracegraph {
 namespace {
 
-// The scopes must not move once ranks point to them.
+// Reserves `scopes`, which must not reallocate once `ranks` points into it.
 Selection EmptySelection(const Run& run, const schema::StepChoice& choice, std::optional<int64_t> only_rank) {
   Selection selection;
   selection.run = &run;
@@ -29,7 +29,8 @@ absl::Status AddScope(std::shared_ptr<const StepIndex> index, Selection& selecti
   return absl::OkStatus();
 }
 
-// A conventional name is looked for again on each rank, since a prefix before its "/" may differ.
+// Makes `choice` select the same steps on the other ranks. A conventional name is looked for again on each rank, since
+// a prefix before its "/" may differ.
 void Follow(const StepList& list, int64_t first, schema::StepChoice& choice) {
   if (list.basis != StepBasis::kConventionalName) {
     choice.mode = list.mode;
@@ -45,7 +46,7 @@ absl::Status AddRank(const Trace& trace, Selection& selection) {
   return absl::OkStatus();
 }
 
-// A digest holds the steps that it was made of, and no others.
+// A digest holds only the steps that it was made from, so choosing any others is an error.
 absl::Status AddRank(const Digest& digest, Selection& selection) {
   const schema::StepChoice& choice = selection.followed;
   const StepList& list = digest.list;

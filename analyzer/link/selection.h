@@ -14,7 +14,7 @@
 
 namespace tracegraph {
 
-// One of the two is null.
+// Exactly one of `scope` and `digest` is set.
 struct SelectedRank {
   const Scope* scope = nullptr;
   const Digest* digest = nullptr;
@@ -22,25 +22,26 @@ struct SelectedRank {
 
 struct Selection {
   Selection() = default;
-  Selection(Selection&&) = default;  // A copy's ranks would point into the original.
+  Selection(Selection&&) = default;  // Move only: a copy's `ranks` would point into the original's `scopes`.
   Selection& operator=(Selection&&) = default;
 
   const Run* run = nullptr;
   Paths paths;
-  std::vector<SelectedRank> ranks;  // Those that have the chosen steps, in order; never empty.
-  std::vector<Scope> scopes;        // Those of them whose events are at hand. Empty if all are digests.
-  schema::StepChoice choice;        // These two as they were asked for.
+  std::vector<SelectedRank> ranks;  // The ranks that have the chosen steps, in order. Never empty.
+  std::vector<Scope> scopes;        // One for each of those ranks that has a full trace. Empty if all are digests.
+  schema::StepChoice choice;        // `choice` and `only_rank` are as the user gave them.
   std::optional<int64_t> only_rank;
-  schema::StepChoice followed;  // What chooses the same steps on another rank.
+  schema::StepChoice followed;  // The resolved choice, which selects the same steps on any other rank.
   Gaps gaps;
 };
 
-// The first rank that can choose does, and the others follow it. `run` must be linked, and outlive the result.
+// The first rank on which `choice` succeeds picks the steps, and the other ranks use the same ones. `run` must be
+// linked, and outlive the result.
 absl::StatusOr<Selection> SelectSteps(const Run& run, const schema::StepChoice& choice,
                                       std::optional<int64_t> only_rank);
 
-// The ranks that have events, of which there must be one, with other steps chosen. Their steps are not looked for
-// again.
+// Chooses other steps on the ranks that have a full trace, of which there must be at least one. Reuses each rank's step
+// index.
 absl::StatusOr<Selection> Reselect(const Selection& selection, int64_t first, int64_t count);
 
 }  // namespace tracegraph

@@ -9,7 +9,7 @@
 namespace tracegraph {
 namespace {
 
-constexpr size_t kShortestAddress = 4;  // Hex digits. A shorter number is a flag or a mask, and means something.
+constexpr size_t kShortestAddress = 4;  // In hex digits. A shorter number is a flag or a mask, and is kept.
 
 void DropAddresses(std::string& name) {
   for (size_t at = name.find("0x"); at != std::string::npos; at = name.find("0x", at)) {

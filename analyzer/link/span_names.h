@@ -1,4 +1,4 @@
-// Takes from span names what differs between runs, so that equal work gets equal paths.
+// Strips from span names the parts that differ between runs, so that the same work gets the same path.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -17,10 +17,12 @@ class SpanNames {
  public:
   SpanNames(const Trace& trace, Paths& paths) : trace_(trace), paths_(paths) {}
 
-  // From now on the counters of `marker` and its ancestors are dropped, also from names that start with theirs.
+  // After this call, Of drops the counters in the names of `marker` and its ancestors, also from names that start with
+  // those names.
   void EnterStep(SpanId marker);
 
-  // Without `emit_nvtx` suffixes, addresses and those counters, and after "DOMAIN:" if it has one.
+  // The span's name without `emit_nvtx` suffixes, addresses and step counters, prefixed with "DOMAIN:" if it has a
+  // domain.
   NameId Of(const Span& span);
 
  private:
@@ -28,7 +30,8 @@ class SpanNames {
 
   const Trace& trace_;
   Paths& paths_;
-  std::vector<std::pair<std::string_view, std::string>> prefixes_;  // As written, and as shown; outermost first.
+  // Each name with and without its counter, outermost first.
+  std::vector<std::pair<std::string_view, std::string>> prefixes_;
   absl::flat_hash_map<std::pair<NameId, NameId>, NameId> cache_;
 };
 

@@ -10,7 +10,8 @@
 namespace tracegraph {
 namespace {
 
-// What encloses `time` and starts no later than `from` does is `from` or one of its ancestors.
+// Walks up from `from` to the first span that encloses `time`. An enclosing span that starts no later than `from` is
+// always `from` or one of its ancestors.
 SpanId Enclosing(const Trace& trace, SpanId from, Interval time) {
   while (from && (trace.spans[from].detached || !trace.spans[from].time.Encloses(time)))
     from = trace.spans[from].parent;
@@ -24,7 +25,7 @@ SpanId InnermostBefore(const Trace& trace, ThreadId thread, size_t after, Interv
   return after > first ? Enclosing(trace, SpanId(after - 1), time) : SpanId();
 }
 
-// None if the parent was unsound, and has been removed.
+// None if the parent was invalid and has been removed.
 SpanId DeclaredParent(Trace& trace, SpanId id) {
   const auto parent = trace.declared_parents.find(trace.spans[id].order);
   const SpanId found = parent != trace.declared_parents.end() ? trace.DeclaredSpan(parent->second) : SpanId();
@@ -33,7 +34,7 @@ SpanId DeclaredParent(Trace& trace, SpanId id) {
 }
 
 void SortSpans(Trace& trace) {
-  // Every key comes from content, so the order of the input's records changes nothing.
+  // Every sort key comes from the span's content, so the order of records in the input does not matter.
   SortNearlySorted(trace.spans, [&trace](const Span& a, const Span& b) {
     if (a.thread != b.thread) return trace.threads[a.thread].tid < trace.threads[b.thread].tid;
     if (a.time.start != b.time.start) return a.time.start < b.time.start;

@@ -18,7 +18,7 @@ SpanId InnermostSpan(const Trace& trace, ThreadId thread, Interval time);
 // The row of the first span on `thread` that starts at `time` or later.
 size_t FirstSpanFrom(const Trace& trace, ThreadId thread, Nanos time);
 
-// As InnermostSpan, in constant time where each question is close to the last one about its thread.
+// Like InnermostSpan, but takes constant time when each query is close in time to the previous one for that thread.
 class SpanCursor {
  public:
   explicit SpanCursor(const Trace& trace) : trace_(trace), after_(trace.threads.size(), 0) {}
@@ -27,7 +27,7 @@ class SpanCursor {
 
  private:
   const Trace& trace_;
-  Column<Thread, size_t> after_;  // The first row that started later, last time.
+  Column<Thread, size_t> after_;  // For each thread, the first span row that starts after the previous query.
 };
 
 }  // namespace tracegraph

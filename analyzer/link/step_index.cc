@@ -56,7 +56,8 @@ void StepIndex::FindExtremes(IndexedOps& ops) const {
   }
 }
 
-// Where steps are not marked by a range, conventional names such as "step" stand in for one.
+// Finds the threads that run steps. If steps are not marked by a range, a range with a conventional name such as "step"
+// counts as a marker.
 void StepIndex::IndexThreads() {
   const Trace& trace = *trace_;
   const auto marks_a_step = [this, &trace, by_marker = schema::UsesRanges(list_.mode)](const Span& span) {
@@ -67,7 +68,8 @@ void StepIndex::IndexThreads() {
   for (const ThreadId id : trace.threads.ids()) {
     const Thread& thread = trace.threads[id];
     threads_by_tid_.push_back(id);
-    const bool runs_the_only_step = list_.steps.size() == 1 && list_.steps.front().thread == id;  // Spares the search.
+    // Avoids scanning the thread's spans.
+    const bool runs_the_only_step = list_.steps.size() == 1 && list_.steps.front().thread == id;
     marks_steps_.push_back(
         runs_the_only_step ||
         std::ranges::any_of(std::span(trace.spans).subspan(thread.first_span, thread.end_span - thread.first_span),
@@ -142,7 +144,7 @@ std::optional<Nanos> StepIndex::BacklogEndAt(const Step& step, const EventRecord
   if (by_correlation_.empty()) {
     for (const auto& [key, ops] : streams_) std::ranges::copy(ops, std::back_inserter(by_correlation_[key.second]));
     for (auto& [stream, ops] : by_correlation_) {
-      // The search below goes backwards, and takes the first that fits of the work of one call.
+      // Operations of one call are sorted in reverse, so that the backward search below finds the first that qualifies.
       std::ranges::sort(
           ops, {}, [&](const IndexedOp& each) { return std::pair(correlation_of(each), SIZE_MAX - each.op.index()); });
       FindExtremes(ops);

@@ -1,4 +1,4 @@
-// A trace's steps, with all that it takes to work on one of them without visiting the events of the others. It is built
+// An index of a trace's steps, so that one step can be analysed without visiting the events of the others. It is built
 // once for a trace, whichever steps are then chosen.
 #pragma once
 
@@ -17,15 +17,15 @@ namespace tracegraph {
 
 using RowRange = std::ranges::iota_view<size_t, size_t>;
 using StreamKey = std::pair<int64_t, int64_t>;  // Device and stream.
-using EventKey = std::pair<int64_t, int64_t>;   // An event, and which of its records.
+using EventKey = std::pair<int64_t, int64_t>;   // A CUDA event, and the id that tells its successive records apart.
 
-// What a step launched and called. Both tables are sorted so that these are adjacent rows.
+// A step's calls and GPU operations. Both tables are sorted so that a step's rows are adjacent.
 struct StepRows {
   RowRange calls;
   RowRange ops;
 };
 
-// Each question takes logarithmic time, for each stream where it says so, besides the size of its answer.
+// Each query takes logarithmic time plus the size of its result, once for each stream if it visits every stream.
 class StepIndex {
  public:
   // `trace` must be linked, and outlive the index.
@@ -34,7 +34,7 @@ class StepIndex {
   const Trace& trace() const { return *trace_; }
   const StepList& list() const { return list_; }
 
-  // Here and below, `step` is one of the list's own.
+  // In every method, `step` must be a reference into `list().steps`.
   const StepRows& RowsOf(const Step& step) const { return rows_[static_cast<size_t>(&step - list_.steps.data())]; }
 
   const std::vector<ThreadId>& threads_by_tid() const { return threads_by_tid_; }
@@ -42,45 +42,45 @@ class StepIndex {
   // Whether the thread has ranges like those that mark a step, and so runs steps of its own.
   bool MarksSteps(ThreadId thread) const { return marks_steps_[thread]; }
 
-  // The timed work that overlaps `time`, whichever step launched it, by device. Every device that the trace has work
-  // for is there. It visits each stream.
+  // The timed GPU work that overlaps `time`, whichever step launched it, by device. Every device with work in the trace
+  // has an entry. Visits every stream.
   std::map<int64_t, std::vector<OpId>> WorkDuring(Interval time) const;
 
-  // A step's backlog is the work that was launched before it, and ends after it has begun.
-  // When the backlog ends on each stream that has one. It visits each stream.
+  // A step's backlog is the GPU work that was launched before the step and ends after the step begins. Returns when the
+  // backlog ends on each stream that has one. Visits every stream.
   std::map<StreamKey, Nanos> BacklogEnds(const Step& step) const;
 
   // The last time in (`after`, `by`] at which work of the backlog ends.
   std::optional<Nanos> LastBacklogEnd(const Step& step, Nanos after, Nanos by) const;
 
-  // The end of the last work of the backlog that the event's stream had been given when the event was recorded.
+  // When the last backlog work that was queued on the event's stream before the event was recorded ends.
   std::optional<Nanos> BacklogEndAt(const Step& step, const EventRecord& event) const;
 
-  // By the correlation id of their call. Null if there is none.
+  // These look up a record by its call's correlation id, and return null if there is none.
   const Sync* SyncOf(int64_t correlation) const;
   const EventRecord* EventRecordOf(int64_t correlation) const;
 
   // The last record of the event before the step, or null.
   const EventRecord* RecordBefore(const Step& step, EventKey event) const;
 
-  // When CUDA was loading or compiling kernels on the thread, by CUPTI's overhead records.
+  // When CUDA was loading or compiling kernels on the thread, according to CUPTI's overhead records.
   const IntervalSet& LoadingTime(ThreadId thread) const;
 
-  // Whether any collective is known only from the host's side.
+  // Whether any collective has only a CPU-side record, with no link to a kernel.
   bool has_host_collectives() const { return has_host_collectives_; }
 
  private:
-  // Timed work in some order, with what lets a search in it stop early.
+  // An entry in a sorted list of timed GPU work, with running extremes that let a search stop early.
   struct IndexedOp {
     OpId op;
-    OpId last_to_end;     // Of it and those before it.
-    OpId first_to_start;  // Of it and those after it.
+    OpId last_to_end;     // Among this entry and those before it.
+    OpId first_to_start;  // Among this entry and those after it.
   };
   using IndexedOps = std::vector<IndexedOp>;
 
   struct TimedRecord {
     Nanos time = 0;
-    const EventRecord* latest = nullptr;  // Of those up to that time.
+    const EventRecord* latest = nullptr;  // The record with the highest correlation id up to `time`.
   };
 
   void FindExtremes(IndexedOps& ops) const;
@@ -100,7 +100,7 @@ class StepIndex {
   absl::flat_hash_map<ThreadId, IntervalSet> loading_;
   bool has_host_collectives_ = false;
 
-  // Few traces need these two, so they are built on first use.
+  // Few traces need `by_end_` and `by_correlation_`, so they are built on first use.
   mutable std::vector<std::pair<Nanos, OpId>> by_end_;
   mutable std::map<int64_t, IndexedOps> by_correlation_;  // For each stream id, whatever the device.
 };

@@ -18,10 +18,10 @@ using schema::Mode;
 using schema::StepState;
 
 constexpr Interval kAlways{kBeforeRecording, -kBeforeRecording};
-constexpr double kMostOfTheWork = 0.9;  // The rest allows for start-up and for saving at the end.
+constexpr double kMostOfTheWork = 0.9;  // The other 10% allows for start-up and for saving at the end.
 constexpr size_t kMostSuggested = 8;
 
-// Outside this, a dump holds only context.
+// The interval that was captured. A dump's events outside it are only context.
 Interval Recorded(const Trace& trace) {
   return trace.capture && !trace.nesting_is_declared ? trace.capture->recorded : kAlways;
 }
@@ -33,7 +33,8 @@ Interval Clamp(Interval time, Interval bounds) {
 
 Interval HostExtent(const Trace& trace) { return trace.host_extent.value_or(trace.extent); }
 
-// The thread that holds the outermost range of the user's or, failing that, any range, or else makes the most calls.
+// The thread with the longest top-level user range. Failing that, the one with the longest range of any kind, and then
+// the one with the most calls.
 ThreadId MainThread(const Trace& trace) {
   Column<Thread, std::tuple<Nanos, Nanos, int64_t>> weight(trace.threads.size());
   for (const Span& span : trace.spans) {
@@ -116,7 +117,7 @@ StepList LoggedSteps(const Trace& trace, const CaptureLog& log) {
               .thread = logged.thread};
     const bool partial = logged.state == StepState::kPartial;
     if (logged.state == StepState::kCaptured || (partial && log.recorded.Contains(logged.host.start))) {
-      // It was closed by the program's exit, and what came after its last event is not part of it.
+      // The program's exit closed this step, so trim it to the last CPU event.
       if (partial) step.host = Clamp({logged.host.start, HostExtent(trace).end}, logged.host);
       if (schema::UsesRanges(log.mode)) step.marker = MarkerOf(trace, logged);
       step.window = step.host;
@@ -132,7 +133,8 @@ bool UsesTheLog(const CaptureLog& log, const schema::StepChoice& choice) {
   return choice.mode == Mode::kAuto || (choice.mode == log.mode && choice.marker == log.marker);
 }
 
-// The capture's own range, taken the other way (`--range` for `--between`), still has the numbers that it was given.
+// Keeps the capture's step numbers when the same range is selected in the other mode (`--range` instead of
+// `--between`).
 void KeepCapturedNumbers(const Trace& trace, const schema::StepChoice& choice, std::vector<Step>& steps) {
   if (!trace.capture || choice.marker != trace.capture->marker || choice.after_ns > 0 || steps.empty()) return;
   const std::vector<LoggedStep>& logged = trace.capture->steps;
@@ -142,9 +144,9 @@ void KeepCapturedNumbers(const Trace& trace, const schema::StepChoice& choice, s
   for (Step& step : steps) step.number += same->number - 1;
 }
 
-// Whether these steps would hold nine tenths of the device time or, with none, of the host's. The last has no end,
-// so it is credited with no more than the largest of the others: a layer that repeats in the forward pass must not
-// qualify by the backward pass that follows it.
+// Whether steps between these markers would cover 90% of the GPU time, or of the recording if it has no GPU work. The
+// last step has no end, so it counts for at most the largest of the others. Otherwise a layer that repeats in the
+// forward pass would qualify through the backward pass after it.
 bool HoldsTheWork(const Trace& trace, const std::vector<StepMarker>& markers) {
   const auto device_time = [&trace](Interval launched) {
     double time = 0;
@@ -172,7 +174,7 @@ StepList GuessSteps(const Trace& trace, const schema::StepChoice& choice) {
     return StepList{Mode::kBetween, range.name, basis,
                     StepsFrom(trace, std::move(range.markers), Mode::kBetween, choice.after_ns)};
   };
-  // Someone who captured the whole run wants to see it, unless they now ask for one step of it.
+  // A capture of the whole run is analysed whole, unless the user asks for particular steps.
   const bool whole_capture = trace.capture && !choice.step && choice.steps == 1 && choice.after_ns == 0;
   if (!whole_capture) {
     if (std::optional<NamedMarkers> range = ConventionalMarkers(trace))

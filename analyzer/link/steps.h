@@ -17,7 +17,8 @@ namespace tracegraph {
 // Fails, with the names that would work, if nothing matches the selection.
 absl::StatusOr<StepList> FindSteps(const Trace& trace, schema::StepChoice choice);
 
-// `count` steps in a row from number `first` or, without one, around the step of lower-median length.
+// Chooses `count` consecutive steps, from number `first` or, without one, around the step with the (lower) median
+// duration.
 absl::StatusOr<std::span<const Step>> ChooseSteps(const StepList& list, std::optional<int64_t> first, int64_t count);
 
 // The rows of the operations launched during `interval`.
