@@ -1,5 +1,6 @@
-// The digest's format, once for its writer, its reader and its JSON Schema. Each is a `field` that is called with every
-// member's name, value, meaning and unit. Unlike an output, a digest leaves out what is unknown.
+// The digest's format, declared once for its writer, its reader and its JSON Schema. Each of those passes Describe a
+// `field` callback, which gets every member's name, value, meaning and unit. Unlike other outputs, a digest omits
+// unknown values.
 #pragma once
 
 #include "analyzer/base/unit.h"
@@ -7,7 +8,7 @@
 
 namespace tracegraph {
 
-// Written as a string, since it passes 2^53.
+// An integer that is written as a JSON string, since it can exceed 2^53.
 struct WideNumber {
   std::optional<int64_t>& value;
 };
@@ -19,7 +20,8 @@ struct StoredStep {
   std::optional<Interval> window;
 };
 
-// Here and below, an optional that is not so in the profile came after the first release, and may be absent.
+// In the Stored structs, a field that is optional here but not in RankProfile was added after the first release, so
+// older digests lack it.
 struct StoredKernel {
   std::string name;
   Stats time;
@@ -52,7 +54,7 @@ struct StoredDigest {
   schema::Mode mode{};
   std::string marker;
   StepBasis basis{};
-  int64_t first = 0;  // Of the chosen steps.
+  int64_t first = 0;  // The number of the first chosen step.
   int64_t count = 0;
   std::vector<StoredStep> steps;
   int64_t spans = 0;

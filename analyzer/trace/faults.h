@@ -1,4 +1,4 @@
-// What makes an input unsound. A fault stops the analysis unless `--salvage` is given, and then becomes a gap.
+// Faults are defects in an input. A fault stops the analysis unless `--salvage` is given, which turns it into a gap.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 
 namespace tracegraph {
 
-// The first fault of its code, and how many there are.
+// The first fault with a given code, and how many faults have that code.
 struct Fault {
   std::string code;
   std::optional<int64_t> line;
@@ -35,7 +35,7 @@ class Faults {
     if (fault.line < same->line) *same = std::move(fault);
   }
 
-  // In the order found, so that a cause comes before what follows from it.
+  // In the order found, so that a cause comes before its consequences.
   const std::vector<Fault>& all() const { return faults_; }
   bool empty() const { return faults_.empty(); }
 

@@ -20,7 +20,7 @@ struct Gap {
   std::string code;
   std::string message;
   std::string advice;
-  std::optional<int64_t> count;  // Of the things that are missing or unusable.
+  std::optional<int64_t> count;  // How many items are missing or unusable.
 };
 
 class Gaps {
@@ -38,10 +38,10 @@ class Gaps {
   std::vector<Gap> gaps_;
 };
 
-// For a `gap` record that the library wrote. A code from a later release has no advice.
+// The advice for a `gap` record that the capture library wrote. A code from a later release has none.
 std::string_view AdviceForCaptureGap(std::string_view code);
 
-// For a count in a seal.
+// Adds the gap for one of the loss counters in a dump's seal record.
 void AddLoss(Gaps& gaps, std::string_view loss, int64_t count);
 
 namespace gap {

@@ -22,7 +22,7 @@ constexpr auto EnumNames(Phase /*tag*/) {
   return schema::Names("unknown", "forward", "backward", "optimizer", "data_loader");
 }
 
-// A span path that a probe spells out, since its step's spans were not recorded.
+// A span path that a probe gives by name, because the spans of the probed step are not recorded.
 using ProbePathId = Id<struct ProbePath>;
 struct ProbePath {
   ProbePathId parent;  // An earlier row, or none at the top.
@@ -36,17 +36,17 @@ struct Origin {
   ProbePathId probe_path;
   ThreadId thread;
   Nanos time = 0;
-  bool probed = false;  // Probes recorded it in a later step. It is reported whichever step is chosen.
+  bool probed = false;  // Recorded in the probed step, after the capture. Reported whichever step is chosen.
 };
 
-// A step outside the capture, in which the program recorded what would have disturbed the captured one.
+// A step outside the capture, in which probes record what would have distorted the captured step's timing.
 struct ProbedStep {
   Interval time;
-  std::optional<Nanos> watched_until;  // Frees were recorded to here, the end of the next step.
+  std::optional<Nanos> watched_until;  // The end of the next step, up to which frees were recorded.
 };
 
 struct Statistics {
-  std::optional<double> min;  // These three are over the finite elements.
+  std::optional<double> min;  // `min`, `max` and `mean` are over the finite elements.
   std::optional<double> max;
   std::optional<double> mean;
   int64_t nans = 0;
@@ -64,27 +64,27 @@ struct Tensor {
   bool requires_grad = false;
   std::optional<uint64_t> storage;
   std::optional<int64_t> storage_bytes;
-  bool held = false;  // The program kept it past the step.
+  bool held = false;  // The program kept the tensor after the step ended.
   std::optional<Statistics> statistics;
 };
 
-// An id may be used again, and then means what was last written under it.
+// An operation's input or output. Ids can be reused, so an id means the tensor last described under it.
 struct TensorUse {
   uint64_t id = 0;
-  TensorId tensor;  // None if it was not described.
+  TensorId tensor;  // None if no record describes the tensor.
 };
 
 struct Operation {
   Origin origin;
   std::string name;
-  std::string dtype;  // These two of its first output.
+  std::string dtype;  // `dtype` and `shape` are those of the first output.
   std::optional<Shape> shape;
   std::optional<Nanos> duration_ns;
   std::vector<TensorUse> inputs;
   std::vector<TensorUse> outputs;
   Phase phase{};
-  std::optional<int64_t> seq;          // Of the autograd node that it made.
-  std::optional<int64_t> forward_seq;  // Of the one that it runs in.
+  std::optional<int64_t> seq;          // The sequence number of the autograd node that the operation created.
+  std::optional<int64_t> forward_seq;  // The sequence number of the autograd node that the operation runs in.
 };
 
 enum class GradientState : uint8_t { kPresent, kMissing, kZero, kNonFinite };
@@ -95,19 +95,19 @@ struct Gradient {
   std::string key;
   GradientState state{};
   std::optional<double> norm;
-  std::optional<double> loss_scale;  // The norm has been divided by it.
-  bool input = false;                // Of data, not of a parameter.
+  std::optional<double> loss_scale;  // `norm` has already been divided by this.
+  bool input = false;                // The gradient of an input tensor, not of a parameter.
   std::optional<Origin> origin;
 };
 
 struct Module {
   std::string root;
-  std::string name;  // Qualified; empty for the root.
+  std::string name;  // The qualified name. Empty for the root module.
   std::string type;
   std::string span_name;
 };
 
-// Or a buffer, or an entry of a checkpoint.
+// A parameter, a buffer, or an entry of a checkpoint.
 struct Parameter {
   std::string root;
   std::string key;
@@ -116,10 +116,10 @@ struct Parameter {
   std::optional<int64_t> bytes;
   bool trainable = false;
   bool buffer = false;
-  std::string tied_to;  // The first key of the same tensor.
+  std::string tied_to;  // For tied weights, the first key that names the same tensor.
 };
 
-// What a caching allocator holds from the driver.
+// How much memory a caching allocator has reserved from the driver.
 struct AllocatorSample {
   int64_t device = 0;
   int64_t reserved_bytes = 0;
@@ -135,17 +135,18 @@ struct Collective {
   std::optional<int64_t> bytes;
   std::optional<int64_t> ranks;
   std::optional<Nanos> end;
-  std::optional<int64_t> correlation;  // Of its kernel, where the format says that in place of an origin.
+  std::optional<int64_t> correlation;  // The kernel's correlation id, for formats that give it instead of an origin.
 };
 
-// The span at `origin` is around a request and its answer, or around another rank's work on it.
+// Marks the span at `origin` as one side of a request between ranks: the caller's wait for the answer, or the other
+// rank's work on it.
 struct RequestLink {
   Origin origin;
   std::string key;
   bool caller = false;
 };
 
-// Saturates far below overflow.
+// The element count of a shape, capped at kLargestTime so that it cannot overflow.
 inline int64_t ElementsOf(const Shape& shape) {
   int64_t elements = 1;
   for (const int64_t size : shape) elements = size <= 0 ? 0 : std::min(elements, kLargestTime / size) * size;

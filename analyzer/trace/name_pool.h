@@ -32,7 +32,7 @@ class NamePool {
   NameId Declare() { return texts_.Add({}); }
   void Define(NameId id, std::string_view text) { texts_[id] = storage_.emplace_back(text); }
 
-  // No name reads as empty.
+  // A null id reads as an empty string.
   std::string_view operator[](NameId id) const { return id ? texts_[id] : std::string_view(); }
   size_t size() const { return texts_.size(); }
 

@@ -19,7 +19,7 @@ struct KernelTotal {
   bool operator==(const KernelTotal&) const = default;
 
   Stats time;
-  int64_t untimed = 0;  // Further runs, which are not in `time`.
+  int64_t untimed = 0;  // Launches without recorded times, which are not in `time`.
   std::string mangled;
 };
 
@@ -32,9 +32,9 @@ struct CallTotal {
   int64_t failed = 0;
 };
 
-// What tells copies apart. All memsets are of one sort.
+// The key that memcpys are grouped by. All memsets are one group.
 struct CopySort {
-  // "copy host_to_device (pageable to device)"
+  // For example "copy host_to_device (pageable to device)".
   std::string Name() const;
   bool operator==(const CopySort&) const = default;
 
@@ -50,7 +50,7 @@ struct CopyTotal {
 
   CopySort sort;
   Stats time;
-  std::optional<int64_t> bytes;  // Unknown if that of any copy is.
+  std::optional<int64_t> bytes;  // Unknown if the size of any memcpy is unknown.
   int64_t untimed = 0;
 };
 
@@ -59,13 +59,14 @@ struct RangeTotal {
   bool operator==(const RangeTotal&) const = default;
 
   Stats time;
-  std::optional<Nanos> projected_ns;  // Its time on the GPU, by Nsight Systems.
+  std::optional<Nanos> projected_ns;  // The range's time on the GPU, as Nsight Systems projects it.
 };
 
 template <typename Total>
 using TotalsByName = std::map<std::string, Total, std::less<>>;
 
-// The first total of a name gives what does not add, such as the sort of a copy.
+// Adds `total` under `name`. Fields that cannot be summed, such as a memcpy's sort, come from the first total with that
+// name.
 template <typename Total>
 void AddTotal(TotalsByName<Total>& totals, const std::string& name, const Total& total) {
   if (const auto [entry, added] = totals.try_emplace(name, total); !added) entry->second.Add(total);
@@ -78,7 +79,7 @@ struct NamedTotals {
   TotalsByName<KernelTotal> kernels;
   TotalsByName<CallTotal> calls;
   TotalsByName<CopyTotal> copies;
-  TotalsByName<RangeTotal> ranges;  // Only from reports. Spans that were recorded go by path.
+  TotalsByName<RangeTotal> ranges;  // Only from Nsight reports. Recorded spans are summed by path instead.
 };
 
 }  // namespace tracegraph

@@ -32,7 +32,7 @@ std::string DtypeOfArgument(std::string_view type) {
 }
 
 std::vector<Operand> ParseSizes(std::string_view text) {
-  constexpr int kInOperand = 2;  // Levels of brackets.
+  constexpr int kInOperand = 2;  // Bracket nesting depths.
   constexpr int kInListedTensor = 3;
   std::vector<Operand> operands;
   int depth = 0;

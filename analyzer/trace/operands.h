@@ -13,13 +13,13 @@ namespace tracegraph {
 struct Operand {
   bool operator==(const Operand&) const = default;
 
-  Shape shape;                // Empty for a tensor of no dimensions, and for what is no tensor.
-  std::string dtype;          // As CommonDtypeName gives it. Empty if it is not known, or the argument is no tensor.
-  std::vector<Shape> shapes;  // Of a list of tensors.
+  Shape shape;                // Empty for a zero-dimensional tensor, and for an argument that is not a tensor.
+  std::string dtype;          // As CommonDtypeName gives it. Empty if unknown, or if the argument is not a tensor.
+  std::vector<Shape> shapes;  // Set for a list of tensors.
 };
 
-// From a profiler's texts, such as `[[4, 8], []]` and `["c10::Half", "Scalar"]`. `dtypes` may be empty. A size that is
-// no number reads as -1, and a text that is not whole gives no operands.
+// Parses a profiler's strings, such as `[[4, 8], []]` and `["c10::Half", "Scalar"]`. `dtypes` may be empty. A size that
+// is not a number reads as -1, and truncated `sizes` give no operands.
 std::vector<Operand> ParseOperands(std::string_view sizes, std::string_view dtypes);
 
 // "F32", "f32", "torch.float32" and "float" all give "float32".

@@ -14,9 +14,9 @@ struct Provenance {
   std::string file;
   bool simulated = false;
   bool loader = false;             // The process may be a data loader that the program spawned.
-  bool had_credentials = false;    // The file holds some, which `command` and `tags` no longer do.
+  bool had_credentials = false;    // The file holds credentials, which were redacted from `command` and `tags`.
   std::optional<int64_t> base_ns;  // What to add to a time to get back to the source's clock.
-  std::string clock;               // Names that clock, if the input can tell that another trace has the same.
+  std::string clock;               // Identifies the source's clock, if the input shows which traces share it.
   std::optional<std::string> phase;
   std::vector<std::string> command;
   std::map<std::string, std::string> tags;
@@ -32,7 +32,7 @@ struct Provenance {
   std::optional<int64_t> warmup_steps;
   std::optional<double> cores;
   std::optional<int64_t> threads;
-  std::optional<double> busy_threads;  // Running or ready to, on average, around the capture.
+  std::optional<double> busy_threads;  // The mean number of running or runnable threads around the capture.
 };
 
 }  // namespace tracegraph

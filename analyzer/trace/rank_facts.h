@@ -1,4 +1,4 @@
-// All that the analysis across ranks needs of one rank. It is small, so a digest can hold it.
+// Everything that cross-rank analysis needs from one rank. It is small enough for a digest.
 #pragma once
 
 #include <cmath>
@@ -13,7 +13,7 @@
 
 namespace tracegraph {
 
-// Any two clocks are taken to differ in rate by no more than this. No trace can prove it.
+// The assumed limit on how much any two clocks differ in rate. A trace cannot verify it.
 inline constexpr Nanos kDriftPpm = 100;
 constexpr Nanos DriftOver(Nanos time) {
   return ((time < 0 ? -time : time) + (1'000'000 / kDriftPpm) - 1) / (1'000'000 / kDriftPpm);
@@ -24,46 +24,47 @@ constexpr auto EnumNames(ClockState /*tag*/) {
   return schema::Names("consistent", "shifted", "one_sided", "contradictory", "unbounded");
 }
 
-// What must be added to a device's times, as they now stand, to get the host's, in the middle of the window.
+// Bounds on the offset to add to a GPU's (already shifted) times to get CPU times, at the middle of the window.
 struct DeviceClockFacts {
   int64_t device = 0;
   ClockState state{};
-  Nanos shift = 0;  // Has been added already.
+  Nanos shift = 0;  // Already added to the GPU's times.
   std::optional<Nanos> low;
   std::optional<Nanos> high;
   std::string conflict;
 };
 
-// Time that something waited for a span's own code or for a kernel.
+// Time spent waiting for a span's own code or for a kernel.
 struct Activity {
   std::string path;
-  std::string name;  // The span's, or the kernel's short name.
+  std::string name;  // The span's name, or the kernel's short name.
   Nanos time = 0;
 };
 
 // One rank's part in one collective.
 struct RankCollective {
   schema::CollectiveKind kind{};
-  std::string group;  // A communicator, or else the place of its stream among those that communicate.
+  // The communicator or, if that is unknown, the stream's index among the streams that run collectives.
+  std::string group;
   std::optional<int64_t> sequence;
-  std::optional<int64_t> bytes;  // Of the whole buffer, unless `bytes_per_rank`.
+  std::optional<int64_t> bytes;  // The size of the whole buffer, or one rank's share if `bytes_per_rank`.
   bool bytes_per_rank = false;
   std::optional<int64_t> group_size;
   std::optional<int64_t> root;
   Interval time;
   bool ended = true;
-  bool on_host = false;  // Its times are the host's, not the device's.
-  bool pairs = true;     // False for what only some ranks of the group take part in.
-  bool proves = false;   // Its kind is certain and it moves data, so it orders events.
-  std::string step_key;  // Tells its step on any rank, if the input numbers them.
-  // Only if the chosen steps own it.
+  bool on_host = false;  // `time` was measured on the CPU, not on the GPU.
+  bool pairs = true;     // False if only some ranks of the group take part, as in send and recv.
+  bool proves = false;   // The kind is certain and data moves, so the collective orders events across ranks.
+  std::string step_key;  // Identifies the step on every rank, if the input numbers its steps.
+  // `path` and `lead_up` are set only for collectives in the chosen steps.
   std::optional<std::string> path;
-  std::vector<Activity> lead_up;  // The largest of what it waited for, back to the collective before.
-  // Only with the full trace.
+  std::vector<Activity> lead_up;  // The largest activities that the collective waited for since the previous one.
+  // Set only with a full trace, not in a digest.
   Id<struct DeviceOp> op;
 };
 
-// A span around a request and its answer, or around the work on it.
+// A span around a request to another rank and its answer, or around that rank's work on the request.
 struct RequestSpan {
   std::string key;
   bool caller = false;
@@ -74,15 +75,15 @@ struct RankFacts {
   Nanos centre() const { return window.start + (window.length() / 2); }
 
   int64_t rank = 0;
-  std::string clock;  // Ranks with the same one, if not empty, share a host's clock.
+  std::string clock;  // Ranks with the same non-empty name share a CPU clock.
   std::optional<int64_t> base_ns;
-  Nanos resolution = 0;  // How far its times may have been rounded.
+  Nanos resolution = 0;  // How far the trace's times may have been rounded.
   Interval window;
   Nanos host_start = 0;
-  std::optional<int64_t> device;  // The one that its collectives run on.
+  std::optional<int64_t> device;  // The GPU that the rank's collectives run on.
   std::vector<DeviceClockFacts> device_clocks;
-  std::vector<RankCollective> parts;  // Of the whole trace, in the order of their launch.
-  std::vector<Activity> tail;         // From the last collective of the chosen steps to their end.
+  std::vector<RankCollective> parts;  // All collectives of the trace, in launch order.
+  std::vector<Activity> tail;         // What the end of the chosen steps waited for since their last collective.
   std::vector<RequestSpan> enclosures;
 };
 

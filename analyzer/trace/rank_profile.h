@@ -1,5 +1,5 @@
-// The one reduced form of a rank over some of its steps: all that is known of it without going back to its events.
-// Totals, breakdowns, gaps and comparisons are worked out from these, whether the input was a trace or a digest.
+// The summary of one rank over its chosen steps: everything that is known without going back to the events. Totals,
+// breakdowns, gaps and comparisons are computed from it, whether the input was a trace or a digest.
 #pragma once
 
 #include <algorithm>
@@ -18,18 +18,18 @@
 
 namespace tracegraph {
 
-// Each figure is the length of a union, clipped to the window. `compute`, `exposed_comm`, `exposed_copy` and `idle`
-// sum to the window exactly. Any work on the device then counts, whichever step launched it.
+// How a GPU spent the window. Each figure is the length of a union of intervals, clipped to the window, and includes
+// work that other steps launched. `compute`, `exposed_comm`, `exposed_copy` and `idle` sum to the window exactly.
 struct DeviceBreakdown {
   bool operator==(const DeviceBreakdown&) const = default;
 
   int64_t device = 0;
   Nanos busy = 0;
-  Nanos compute = 0;  // Kernels, fills and whole graphs.
+  Nanos compute = 0;  // Kernels other than collectives, memsets, and whole CUDA graphs.
   Nanos comm = 0;
-  Nanos exposed_comm = 0;  // Not hidden by compute.
+  Nanos exposed_comm = 0;  // Communication that compute does not overlap.
   Nanos copy = 0;
-  Nanos exposed_copy = 0;  // Hidden by neither.
+  Nanos exposed_copy = 0;  // Memcpy time that neither compute nor communication overlaps.
   Nanos idle = 0;
 };
 
@@ -45,37 +45,38 @@ constexpr auto EnumNames(MemoryMeasure /*tag*/) { return schema::Names("driver",
 
 // Memory that was allocated before the recording is not in a peak, unless the allocator reported its own totals.
 struct MemoryPeaks {
-  bool followed = false;                    // Some allocation was live during the steps.
-  std::optional<MemoryMeasure> measure;     // Of the figures below: tensors where there are any.
+  bool followed = false;  // Some allocation was live during the steps.
+  // What the figures below count: tensors if any were recorded, else driver allocations.
+  std::optional<MemoryMeasure> measure;
   std::map<int64_t, int64_t> device_peaks;  // By device.
   std::optional<int64_t> host_peak;         // Pinned memory, or tensors on the CPU.
   std::optional<int64_t> pool_peak;         // What the stream-ordered allocator's pools held.
-  std::optional<int64_t> driver_peak;       // Of the fullest device, whatever the measure.
-  std::optional<AllocatorSample> reserve;   // The largest that a caching allocator reported.
-  int64_t outliving_bytes = 0;              // Made in the chosen steps and not freed in them.
+  std::optional<int64_t> driver_peak;       // The driver allocation peak of the fullest GPU, whatever `measure` is.
+  std::optional<AllocatorSample> reserve;   // The largest reservation that a caching allocator reported.
+  int64_t outliving_bytes = 0;              // Allocated in the chosen steps and not freed in them.
   int64_t freed_older_bytes = 0;
 };
 
-// Counts and times add across steps and ranks. Peaks and lengths of windows do not.
+// Counts and times can be summed across steps and ranks. Peaks and window lengths cannot.
 struct RankProfile {
   std::span<const Step> chosen() const {
     const auto start = std::ranges::lower_bound(list.steps, first, {}, &Step::number);
     return {start, static_cast<size_t>(std::min(count, list.steps.end() - start))};
   }
 
-  // The chosen steps' length with their device work. Time that two windows share counts once.
+  // The duration of the chosen steps, including their GPU work. Time that two windows share counts once.
   Nanos WallTime() const;
 
   int64_t rank = 0;
   Provenance provenance;
-  std::vector<std::string> gpus;  // Each model once, in the order of the devices.
+  std::vector<std::string> gpus;  // The distinct GPU models, in device order.
 
-  // What the input had.
+  // What the input contains.
   bool has_timeline = true;        // False for another tool's totals, which have no steps.
   bool has_host_times = true;      // False if only device work was recorded.
-  bool device_tracing = false;     // Device work was being recorded, so none means none.
-  bool used_gpu = false;           // Anywhere in the recording.
-  bool attributed = false;         // Its events are at hand, and tell which span launched what.
+  bool device_tracing = false;     // GPU tracing was on, so no GPU records means that no GPU work ran.
+  bool used_gpu = false;           // There is GPU work or a CUDA call anywhere in the recording.
+  bool attributed = false;         // The full events are available, and show which span launched which work.
   std::optional<Interval> extent;  // From the first event to the last. Older digests lack it.
 
   StepList list;      // Every step of the recording.
@@ -83,7 +84,7 @@ struct RankProfile {
   int64_t count = 0;
   std::optional<int64_t> probed_step;
 
-  // Of the chosen steps.
+  // Totals over the chosen steps.
   int64_t spans = 0;
   int64_t calls = 0;
   Stats copies;

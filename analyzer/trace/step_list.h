@@ -12,7 +12,7 @@
 
 namespace tracegraph {
 
-// Why these steps and no others.
+// How the way of dividing the recording into steps was chosen.
 enum class StepBasis : uint8_t { kFlag, kCapture, kConventionalName, kRepeatingRange, kNothingRepeats };
 constexpr auto EnumNames(StepBasis /*tag*/) {
   return schema::Names("flag", "capture", "conventional_name", "repeating_range", "nothing_repeats");
@@ -22,11 +22,12 @@ struct Step {
   int64_t number = 0;
   schema::StepState state{};
   Interval host;
-  Interval owns;  // What starts or is launched in here is its own. Wider than `host` at the recording's edges.
+  // Events that start or are launched in this interval belong to the step. Wider than `host` at the recording's edges.
+  Interval owns;
   Id<struct Thread> thread;
   Id<struct Span> marker;
-  // Where all its events were recorded: from the later of its host start and the end of earlier device work, to the
-  // later of its host end and the end of its own.
+  // Set only if all the step's events were recorded. Starts at the later of the step's CPU start and the end of earlier
+  // GPU work. Ends at the later of its CPU end and the end of its own GPU work.
   std::optional<Interval> window;
 };
 

@@ -41,7 +41,7 @@ inline constexpr int64_t kUnknown = -1;
 struct Thread {
   int64_t tid = 0;
   NameId name;
-  // Linked: its spans are the rows from `first_span` up to `end_span`.
+  // Linked: the thread's spans are the rows from `first_span` up to `end_span`.
   size_t first_span = 0;
   size_t end_span = 0;
 };
@@ -62,17 +62,18 @@ struct Span {
   NameId domain;
   ThreadId thread;
   AttributeRange attributes;
-  SpanId parent;      // Linked. It stands here to fill padding, which keeps a row to one cache line.
-  int64_t order = 0;  // Of two spans with equal times, the lower is the outer.
+  SpanId parent;      // Linked. Declared here to fill padding, which keeps a Span to one cache line.
+  int64_t order = 0;  // Of two spans with equal times, the one with the lower `order` is the parent.
   schema::Cut cut = schema::Cut::kNone;
-  bool library = false;   // The format says that a framework wrote it.
-  bool detached = false;  // It ends on another thread, so nothing is attributed to it.
+  bool library = false;   // The format says that a framework, not the user, wrote this span.
+  bool detached = false;  // The span ends on another thread, so nothing is attributed to it.
   // Linked.
   uint32_t depth = 0;
   Nanos self_ns = 0;  // Not covered by children on its own thread.
 };
 
-// What a format with explicit nesting says of the span in the same row. Its id is the span's `order`.
+// The parent that a format with explicit nesting declares for the span in the same row. A span's declared id is its
+// `order`.
 struct Declaration {
   std::optional<int64_t> parent;
   int64_t line = 0;
@@ -103,9 +104,9 @@ struct Call {
   bool failed : 1 = false;
   // Linked.
   bool has_work : 1 = false;
-  bool lacks_work : 1 = false;  // It should have left a device record, and did not.
+  bool lacks_work : 1 = false;  // The call should have produced a GPU record, and did not.
   schema::ApiRole role = schema::ApiRole::kOther;
-  SpanId span;  // The innermost one around it on its own thread.
+  SpanId span;  // The innermost span around the call on its own thread.
 };
 
 struct Queue {
@@ -123,13 +124,13 @@ struct DeviceOp {
   Queue queue;
   int64_t correlation = kUnknown;
   int64_t bytes = kUnknown;
-  uint64_t graph_node = 0;  // Its node in a CUDA graph, the same in every launch of that; 0 for none.
+  uint64_t graph_node = 0;  // The CUDA graph node, which is the same in every launch of the graph. 0 for none.
   NameId name;              // A kernel's full demangled name.
   NameId mangled;           // If the format has it.
   std::array<int32_t, 3> grid{};
   std::array<int32_t, 3> block{};
-  int32_t shared_bytes = kUnknown;  // Of each block, static and dynamic.
-  int16_t registers = kUnknown;     // Of each thread.
+  int32_t shared_bytes = kUnknown;  // Static plus dynamic shared memory per block.
+  int16_t registers = kUnknown;     // Per thread.
   OpKind kind = OpKind::kKernel;
   bool timed = true;
   schema::CopyDirection direction{};
@@ -138,7 +139,7 @@ struct DeviceOp {
   // Linked.
   bool communication = false;
   CallId call;
-  Nanos launched_at = 0;  // Decides which step owns it. Its call's start, or the best guess without a call.
+  Nanos launched_at = 0;  // The start of the launch call, or a guess without one. Decides which step owns the work.
 };
 
 struct Sync {
@@ -146,7 +147,7 @@ struct Sync {
   Queue queue;
   int64_t correlation = kUnknown;
   int64_t event = kUnknown;
-  int64_t event_sync = kUnknown;  // Tells apart the records of an event that is used again.
+  int64_t event_sync = kUnknown;  // Tells apart successive records of a CUDA event that is reused.
 };
 
 struct EventRecord {
@@ -157,19 +158,20 @@ struct EventRecord {
 };
 
 struct MemoryEvent {
-  std::optional<Nanos> time;  // Linked from its call where it has none.
+  std::optional<Nanos> time;  // If the record has no time, linking takes it from the call.
   uint64_t address = 0;
   int64_t bytes = 0;
   int64_t device = kUnknown;
   int64_t correlation = kUnknown;
-  std::optional<int64_t> total_bytes;  // In use after it, where the allocator says, older memory included.
-  Origin origin;                       // For formats that give no call. Its time is not used.
+  // Memory in use after the event, including older allocations, if the allocator reports it.
+  std::optional<int64_t> total_bytes;
+  Origin origin;  // For formats that give no call. Its time is not used.
   NameId category;
   schema::MemoryKind memory{};
   MemoryMeasure measure = MemoryMeasure::kDriver;
   bool frees = false;
   bool async = false;
-  bool existing = false;  // It tells of memory that was allocated at some earlier time.
+  bool existing = false;  // Describes memory that was allocated earlier, not a new allocation.
   // Linked.
   CallId call;
 };
@@ -191,7 +193,7 @@ struct Device {
   std::string name;
   std::optional<int64_t> memory_bytes;
   std::optional<int64_t> multiprocessors;
-  std::string compute_capability;  // "9.0"
+  std::string compute_capability;  // For example "9.0".
 };
 
 struct Stream {
@@ -199,7 +201,7 @@ struct Stream {
   schema::StreamType type{};
 };
 
-// At the host's `time`, what must be added to the device's times is at least, or at most, `offset`.
+// A lower or upper bound, at CPU time `time`, on the offset to add to a GPU's times to get CPU times.
 struct ClockLimit {
   Nanos time = 0;
   Nanos offset = 0;
@@ -210,10 +212,11 @@ struct ClockLimit {
 struct DeviceClock {
   int64_t device = 0;
   ClockState state{};
-  Nanos shift = 0;                // It has been added to the device's times, and taken from the limits.
-  std::vector<ClockLimit> lower;  // These two by time, without those that another implies under drift.
+  Nanos shift = 0;  // Already added to the GPU's times, and subtracted from the limits.
+  // `lower` and `upper` are sorted by time, and omit limits that another implies under clock drift.
+  std::vector<ClockLimit> lower;
   std::vector<ClockLimit> upper;
-  std::string conflict;  // If it is contradictory: the two records, and by how much they clash.
+  std::string conflict;  // For a contradictory clock: the two records, and by how much they clash.
   Nanos clash = 0;
 };
 
@@ -222,22 +225,22 @@ struct LoggedStep {
   schema::StepState state{};
   Interval host;
   ThreadId thread;
-  std::optional<int64_t> declared_span;  // Its marker, for formats that name it.
+  std::optional<int64_t> declared_span;  // The step's marker span, for formats that name it.
 };
 
-// For a format whose writer chose the steps: how it did, and the times of all that it saw.
+// For a format whose writer chose the steps: how it chose them, and the times of every step that it saw.
 struct CaptureLog {
   schema::Mode mode = schema::Mode::kWhole;
   std::string marker;
   Interval recorded;
   std::vector<LoggedStep> steps;
-  Nanos after_ns = 0;  // The `--after` that the capture has already waited out.
+  Nanos after_ns = 0;  // The `--after` delay that the capture has already applied.
 };
 
 struct Trace {
   Provenance provenance;
-  int64_t rank = 0;             // The recorded rank, or the trace's place among its run's.
-  bool device_tracing = false;  // Device work was being recorded, so none means none.
+  int64_t rank = 0;             // The recorded rank or, without one, the trace's position in its run.
+  bool device_tracing = false;  // GPU tracing was on, so no GPU records means that no GPU work ran.
   bool memory_tracing = false;
   bool has_timeline = true;          // False if it holds only `reported` totals.
   bool nesting_is_declared = false;  // Parents come from `declarations`, not from times. A parent has the lower id.
@@ -245,7 +248,7 @@ struct Trace {
   NamePool names;
   Table<Thread> threads;
   Table<Span> spans;                       // Linked: by thread, then by start, outer first.
-  Column<Span, Declaration> declarations;  // Empty, or one a span. Used up by linking.
+  Column<Span, Declaration> declarations;  // Empty, or one for each span. Linking clears it.
   std::vector<Mark> marks;
   std::vector<Frame> frames;
   std::vector<Attribute> attributes;
@@ -267,22 +270,24 @@ struct Trace {
   std::vector<AllocatorSample> allocator_samples;
   std::vector<Collective> collectives;
   std::vector<RequestLink> links;
-  std::vector<std::pair<Origin, Phase>> phases;  // Of the spans at those places.
+  std::vector<std::pair<Origin, Phase>> phases;  // The phase of the span at each origin.
   Table<ProbePath> probe_paths;
   std::optional<ProbedStep> probed;
-  std::vector<Mark> probes;  // Their texts, until read/probes.h has filled the tables above from them.
+  std::vector<Mark> probes;  // Raw probe messages, until read/probes.h decodes them into the tables above.
   // Totals that another tool computed. They have no times, so they belong to the whole recording and to no step. A
   // trace never has both the events of a kind and its totals, so nothing is counted twice.
   NamedTotals reported;
-  bool reported_beside = false;  // They are from `--nsight-dir`, and their ranges are to be matched with the trace's.
+  // `reported` comes from attached Nsight reports, whose ranges are to be matched with the trace's spans.
+  bool reported_beside = false;
   std::vector<UnplacedBusyTime> unplaced_busy;
   std::optional<CaptureLog> capture;
   Gaps gaps;
   Faults faults;
 
   // Linked.
-  std::vector<CallId> calls_by_correlation;                // One for each id, rising.
-  absl::flat_hash_map<int64_t, int64_t> declared_parents;  // These two only where nesting is declared.
+  std::vector<CallId> calls_by_correlation;  // One call for each correlation id, sorted by id.
+  // This map and the next are filled only if `nesting_is_declared`.
+  absl::flat_hash_map<int64_t, int64_t> declared_parents;
   absl::flat_hash_map<int64_t, SpanId> span_by_declared_id;
   std::vector<DeviceClock> device_clocks;
   Nanos resolution = 0;  // How far the format may have rounded its times.
@@ -296,7 +301,7 @@ struct Trace {
     return entry->second;
   }
 
-  // The first entry whose id is no lower.
+  // The first entry of `calls_by_correlation` whose id is at least `correlation`.
   auto FindCorrelation(int64_t correlation) const {
     return std::ranges::lower_bound(calls_by_correlation, correlation, {},
                                     [this](CallId id) { return calls[id].correlation; });
@@ -329,21 +334,22 @@ std::optional<Value> AttributeOf(const Trace& trace, const Span& span, std::stri
   return std::nullopt;
 }
 
-// The user's word on how one rank's collectives pair with the first rank's: its first is that one's `shift` + 1st.
+// A `--pin`: the user's statement that this rank's first collective matches the first rank's collective number `shift`
+// + 1.
 struct Pin {
   int64_t rank = 0;
-  std::string group;  // Empty for all.
+  std::string group;  // Empty for all groups.
   int64_t shift = 0;
 };
 
 // The processes of one run of a job.
 struct Run {
   size_t size() const { return traces.size() + digests.size(); }
-  std::vector<int64_t> RankNumbers() const;  // Rising.
+  std::vector<int64_t> RankNumbers() const;  // Sorted.
 
-  std::vector<Trace> traces;  // These two by rank. A rank is in one or the other.
+  std::vector<Trace> traces;  // `traces` and `digests` are sorted by rank. Each rank is in only one of them.
   std::vector<Digest> digests;
-  std::vector<std::string> files;                    // All that were read.
+  std::vector<std::string> files;                    // Every file that was read.
   std::optional<std::vector<Parameter>> checkpoint;  // To match the parameters against.
   std::vector<Pin> pins;
   Gaps gaps;
