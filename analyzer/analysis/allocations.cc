@@ -8,21 +8,21 @@
 namespace tracegraph {
 namespace {
 
-constexpr int64_t kHost = -2;  // Stands for the device of host memory.
+constexpr int64_t kHost = -2;  // The device number used for host memory.
 
 int64_t SpaceOf(const MemoryEvent& event) {
   const bool on_host = event.memory == schema::MemoryKind::kPinned || event.memory == schema::MemoryKind::kPageable;
   return on_host ? kHost : event.device;
 }
 
-// When the events of a measure that stand for the chosen steps happened.
+// The interval whose memory events represent the chosen steps: the probed step for tensors, if there is one.
 Interval TimeOf(const Scope& scope, MemoryMeasure measure) {
   const std::optional<ProbedStep>& probed = scope.trace().probed;
   if (probed && measure == MemoryMeasure::kTensor) return probed->time;
   return scope.steps().front().owns.Hull(scope.steps().back().owns);
 }
 
-// The bytes in use in one space, and the event at which they were highest during the chosen steps.
+// The bytes in use on one GPU or on the host, and the event at which they peaked during the chosen steps.
 struct Level {
   int64_t bytes = 0;
   std::optional<int64_t> peak;
@@ -39,7 +39,8 @@ std::vector<Allocation> PairEvents(const Scope& scope) {
   std::vector<Allocation> allocations;
   absl::flat_hash_map<std::tuple<MemoryMeasure, int64_t, uint64_t>, size_t> live;
   for (const MemoryEvent& event : scope.trace().memory) {
-    // The driver's addresses are unique in the process, and a free may be recorded against another device.
+    // Driver allocations are keyed without the device: their addresses are unique in the process, and a free may be
+    // recorded against another device.
     const std::tuple key(event.measure, event.measure == MemoryMeasure::kDriver ? 0 : SpaceOf(event), event.address);
     const PathId path = scope.PlaceOf(event).path;
     if (event.existing && live.contains(key)) continue;
@@ -71,7 +72,7 @@ std::map<int64_t, Level> FindPeaks(const Scope& scope, const std::vector<Allocat
     const MemoryEvent& event = events[i];
     const bool owned = event.existing ? static_cast<bool>(scope.PathOf(event.origin))
                                       : event.measure == measure && scope.PlaceOf(event).path;
-    // What is in use on entry counts, even in a space that the steps never touch.
+    // Memory in use when the steps begin counts towards the peak, even on a device that the steps never touch.
     if (!entered && (owned || event.time >= TimeOf(scope, measure).start)) {
       entered = true;
       for (auto& [space, level] : levels) level.Observe(level.bytes, &event - 1);
@@ -81,7 +82,7 @@ std::map<int64_t, Level> FindPeaks(const Scope& scope, const std::vector<Allocat
       continue;
     Level& level = levels[SpaceOf(allocation->event())];
     const int64_t change = event.frees ? -allocation->event().bytes : event.bytes;
-    // Bounded as each size is, so that no total, told or summed, can overflow.
+    // Clamped like each size, so that neither a reported nor a summed total can overflow.
     level.bytes = std::clamp(event.total_bytes.value_or(level.bytes + change), -kLargestTime, kLargestTime);
     if (owned) level.Observe(level.bytes, &event);
   }
@@ -134,7 +135,8 @@ std::optional<Retained> FindRetained(const Scope& scope, MemoryMeasure measure) 
     looks_back = true;
   }
   if (!until) return std::nullopt;
-  absl::flat_hash_map<int64_t, PathId> made_again;  // By size: where the chosen step makes one that it leaves.
+  // By size: the path at which the chosen step allocates a buffer that it does not free.
+  absl::flat_hash_map<int64_t, PathId> made_again;
   Retained retained;
   for (const Allocation& allocation : PairEvents(scope)) {
     if (allocation.event().measure != measure) continue;
@@ -188,7 +190,7 @@ MemoryUse FollowAllocations(const Scope& scope) {
     if (allocation.path && !allocation.freed_path) use.outliving_bytes += event.bytes;
     const auto level = levels.find(SpaceOf(event));
     if (level == levels.end() || level->second.peak_at == nullptr) continue;
-    // Events lie in one array, in order of time.
+    // Events are in one array sorted by time, so comparing pointers compares times.
     const MemoryEvent* peak = level->second.peak_at;
     const bool made_by_then = allocation.made != nullptr ? allocation.made <= peak : event.total_bytes.has_value();
     allocation.live_at_peak = made_by_then && (allocation.freed == nullptr || allocation.freed > peak);

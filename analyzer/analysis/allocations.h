@@ -10,12 +10,12 @@
 
 namespace tracegraph {
 
-// One that was live at some time during the chosen steps.
+// An allocation that was live at some time during the chosen steps.
 struct Allocation {
   int64_t rank = 0;
-  const MemoryEvent* made = nullptr;   // Null if it is older than the recording.
-  const MemoryEvent* freed = nullptr;  // Null if it outlives the recording.
-  PathId path;                         // Where it was made; none if not in the chosen steps.
+  const MemoryEvent* made = nullptr;   // Null if allocated before the recording.
+  const MemoryEvent* freed = nullptr;  // Null if not freed within the recording.
+  PathId path;                         // Where it was allocated. None if outside the chosen steps.
   PathId freed_path;
   bool live_at_peak = false;
 
@@ -29,13 +29,13 @@ struct MemoryUse : MemoryPeaks {
 
 MemoryUse FollowAllocations(const Scope& scope);
 
-// What one step allocates and the next does not free. Memory that each step replaces is not among it.
+// Memory that one step allocates and the next does not free. Buffers that each step replaces are not included.
 struct Retained {
   std::vector<Allocation> survivors;
-  int64_t growth_bytes = 0;  // Theirs, less what the next step freed of still older memory.
+  int64_t growth_bytes = 0;  // The survivors' bytes, minus older memory that the next step freed.
 };
 
-// It takes a whole step after the chosen one, or else before it.
+// Needs a fully captured step after the chosen one, or else before it. Nullopt if there is neither.
 std::optional<Retained> FindRetained(const Scope& scope, MemoryMeasure measure);
 
 }  // namespace tracegraph

@@ -27,26 +27,26 @@ class Analysis {
   // One for each of the selection's ranks, in its order.
   const std::vector<const RankProfile*>& profiles() const;
 
-  // The rank that chose the steps, which the others followed. Results give its step numbers and its provenance.
+  // The rank that picked the steps for all ranks. Results show its step numbers and its provenance.
   const RankProfile& lead() const { return *profiles().front(); }
 
   // Whether any rank is from a simulation.
   bool simulated() const;
 
-  // Whether it is known, on any rank, which span launched what.
+  // Whether any rank shows which span launched which work.
   bool attributed() const;
 
-  // Over all ranks.
+  // Kernel, call and memcpy totals, summed over all ranks.
   const NamedTotals& by_name() const;
 
   // The length of the chosen steps on the slowest rank.
   Nanos WallTime() const;
 
-  // Null where the steps cannot be replayed. Its gaps say why, or what it had to infer.
+  // Null if the steps cannot be replayed. `model_gaps` says why, or what the model had to infer.
   const TimeModel* model() const;
   const Gaps& model_gaps() const;
 
-  // Its ranks are in the selection's order.
+  // The job's ranks are in the selection's order.
   const Job& job() const;
 
   const Column<PathNode, PathCost>& costs() const;
@@ -58,15 +58,15 @@ class Analysis {
   const std::vector<Parameter>& parameters() const;  // Of all ranks.
   const Dataflow& DataflowOf(const Scope& scope) const;
 
-  // A dataflow is drawn and listed for one rank: the first that has operations, or else the first with events. Null
-  // if all ranks are digests, and then the dataflow is empty.
+  // The rank whose dataflow is drawn and listed: the first that has operations, or else the first with a full trace.
+  // Null if all ranks are digests, and then the dataflow is empty.
   const Scope* dataflow_scope() const;
   const Dataflow& dataflow() const;
 
   // The number of the step that gradients, tensors and operations come from, if that is not the chosen one.
   std::optional<int64_t> probed_step() const;
 
-  // What an allocation is for: as a probe says, or else by the phase that made it.
+  // What an allocation is for: the category that a probe gave it, or else one based on the phase that allocated it.
   std::string_view CategoryOf(const Trace& trace, const Allocation& allocation) const;
 
  private:

@@ -8,7 +8,7 @@
 
 namespace tracegraph {
 
-// One row for each device that the trace has work for, in order.
+// One row for each device that has work in the trace, in device order.
 std::vector<DeviceBreakdown> BreakDown(const Scope& scope);
 
 }  // namespace tracegraph

@@ -15,7 +15,7 @@ size_t SharedEnds(std::string_view a, std::string_view b) {
   return std::min({static_cast<size_t>(head + tail), a.size(), b.size()});
 }
 
-// Pairs each missing one with the extra one of its shape and type whose name is most alike.
+// Pairs each missing parameter with the extra checkpoint entry of the same shape and dtype whose name is most similar.
 void GuessRenames(std::vector<ParameterMatch>& rows) {
   const auto kind = [](const Parameter& each) { return std::pair(each.shape, CommonDtypeName(each.dtype)); };
   std::map<std::pair<Shape, std::string>, std::vector<ParameterMatch*>> extras;
@@ -44,7 +44,7 @@ std::vector<ParameterMatch> MatchCheckpoint(const std::vector<Parameter>& model,
   };
   std::set<std::string_view> roots;
   std::map<std::pair<std::string_view, std::string_view>, const Parameter*>
-      by_tensor;  // One name of a tied tensor is enough.
+      by_tensor;  // A tied tensor needs only one of its names in the checkpoint.
   for (const Parameter& each : model) {
     if (!entries.contains(each.key)) continue;
     roots.insert(each.root);

@@ -10,7 +10,7 @@
 
 namespace tracegraph {
 
-// `missing` from the checkpoint, or `extra` in it.
+// kMissing is in the model but not the checkpoint, and kExtra is the reverse.
 enum class Match : uint8_t { kMismatched, kMissing, kExtra, kMatched };
 constexpr auto EnumNames(Match /*tag*/) { return schema::Names("mismatched", "missing", "extra", "matched"); }
 
@@ -20,10 +20,10 @@ struct ParameterMatch {
   const Parameter* model = nullptr;
   const Parameter* stored = nullptr;
   Match match{};
-  std::string likely_key;  // For a missing or an extra one, its probable name on the other side.
+  std::string likely_key;  // For a missing or extra parameter, its probable name on the other side.
 };
 
-// Of several models, only those that share a key with the checkpoint are matched, unless none does.
+// With several models, only those that share a key with the checkpoint are matched. If none does, all are.
 std::vector<ParameterMatch> MatchCheckpoint(const std::vector<Parameter>& model, const std::vector<Parameter>& stored);
 
 }  // namespace tracegraph

@@ -15,16 +15,16 @@ namespace tracegraph {
 struct PathShare {
   Cause cause{};
   PathId path;
-  std::string name;  // Of the kernel or the call, if it is one.
+  std::string name;  // The kernel's or the call's name, if the cause is one of those.
   int64_t pieces = 0;
   Nanos time = 0;
   Nanos longest = 0;
-  std::optional<Nanos> slack;  // The least of any of its pieces.
+  std::optional<Nanos> slack;  // The smallest slack among the share's pieces.
   int64_t rank = 0;
 };
 
-// Adds up pieces of one trace's edges by cause, path and name. A latency goes by its span alone: which kernel it came
-// before says little.
+// Sums pieces of one trace's edges by cause, path and name. Latencies are grouped by span only, since the kernel that
+// follows a latency says little about it.
 class ShareTally {
  public:
   explicit ShareTally(const Trace& trace) : trace_(&trace) {}
@@ -41,10 +41,10 @@ class ShareTally {
   absl::flat_hash_map<std::tuple<Cause, PathId, NameId>, PathShare*> known_;
 };
 
-// The times sum to the outcome's.
+// The shares' times sum to the outcome's `wall_ns`.
 std::vector<PathShare> PathOf(const Outcome& outcome, const Paths& paths);
 
-// As measured. The slowest rank's work that is off the path is listed too, with its slack.
+// The measured critical path, plus the slowest rank's work that is off the path, with its slack.
 std::vector<PathShare> PathWithSlack(const TimeModel& model, const Paths& paths);
 
 }  // namespace tracegraph

@@ -88,7 +88,7 @@ class SpanFlow {
     Operator& op = flow_.operators[operators_[id]];
     if (op.input_shapes.empty()) TakeOperands(span, op);
     if (const std::optional<int64_t> op_id = schema::ParseInteger(text.op_id)) by_op_id_[*op_id] = operators_[id];
-    // "[(16,0), (0,-1)]": each input's producer, and which of its outputs.
+    // `input_op_ids` looks like "[(16,0), (0,-1)]": each input's producer, and which of that producer's outputs it is.
     for (std::string_view rest = text.input_op_ids; rest.find('(') != std::string_view::npos;) {
       rest.remove_prefix(rest.find('(') + 1);
       flow_.has_inputs = true;
@@ -96,7 +96,8 @@ class SpanFlow {
       if (producer != by_op_id_.end() && producer->second < operators_[id]) op.inputs.push_back(producer->second);
     }
 
-    // An operator that makes no autograd node shows the number that the next will get, so the last with it made it.
+    // An operator that creates no autograd node shows the sequence number that the next node will get, so the last
+    // operator with a number is the one that created the node.
     const std::optional<int64_t> seq =
         text.seq.empty() ? AttributeOf<int64_t>(trace_, span, "seq") : schema::ParseInteger(text.seq);
     if (!seq) return;

@@ -1,4 +1,5 @@
-// One rank's operations in the chosen steps, and which fed which: from probes, or else from PyTorch's operator spans.
+// One rank's operators in the chosen steps, and which one's output feeds which. They come from probes, or else from
+// PyTorch's operator spans.
 #pragma once
 
 #include <memory>
@@ -21,22 +22,23 @@ struct Operator {
   Phase phase{};
   std::optional<Nanos> duration_ns;
   std::string input_shapes;              // "[[4, 8], [8]]"; empty if not known.
-  const Operation* operation = nullptr;  // Null if it is from a span.
+  const Operation* operation = nullptr;  // Null if the operator comes from a span.
   SpanId span;
-  std::shared_ptr<const std::vector<Operand>> operands;  // Null if not known. Operators with equal ones may share them.
-  std::vector<OperatorId> inputs;                        // Earlier operators, each once.
-  std::vector<TensorId> reads;  // Named tensors that no operator made: parameters, and other state.
-  OperatorId forward;           // For an operator of the backward pass, the one whose gradient it computes.
+  // Null if unknown. Operators with equal operands may share the vector.
+  std::shared_ptr<const std::vector<Operand>> operands;
+  std::vector<OperatorId> inputs;  // Earlier operators, each once.
+  std::vector<TensorId> reads;     // Named tensors that no operator produced: parameters and other state.
+  OperatorId forward;              // For a backward operator, the forward operator whose gradient it computes.
 };
 
 struct Dataflow {
-  Table<Operator> operators;  // In order of time. Operators that others call are part of those.
+  Table<Operator> operators;  // In time order. A nested operator is folded into its caller.
   bool has_inputs = false;
 };
 
 Dataflow FindDataflow(const Scope& scope, const Column<PathNode, Phase>& phases);
 
-// By its phase, or else by its name or its span.
+// Whether the selector picks the operator: by phase if the text is a phase's name, otherwise by name or span.
 bool Picks(const Selector& selector, const Operator& op);
 
 // Whether a framework wrote the span for one of its operators.

@@ -9,7 +9,8 @@ namespace {
 
 constexpr size_t kCauses = schema::kNamesOf<Cause>.size();
 
-// Where a kind of edge was never the one waited for, its shortest lag is only a bound. No real latency is above this.
+// The cap on a guessed latency. If no edge of a cause was ever binding, its shortest lag is only an upper bound, and no
+// real latency is longer than this.
 constexpr Nanos kLongestGuess = 10'000;
 constexpr Nanos kStreamGapGuess = 1500;  // Queued kernels follow each other by 1 to 3 us, from V100 to H100.
 
@@ -29,7 +30,8 @@ Edge& Binding(std::span<Edge> edges, const Latencies& typical) {
       edges, {}, [&spare](const Edge& edge) { return std::pair(edge.cause == Cause::kOrder, spare(edge)); });
 }
 
-// The lower median over the edges that were waited for. Host code and work have no typical length.
+// The typical latency of each cause: the lower median lag of its binding edges. CPU code and GPU work have none, and
+// get 0.
 Latencies TypicalLatencies(Graph& graph) {
   std::array<std::vector<Nanos>, kCauses> binding;
   Latencies typical{};
@@ -62,7 +64,7 @@ void SetLags(Graph& graph) {
   for (const Node& node : graph.nodes) {
     const std::span<Edge> edges = EdgesOf(graph, node);
     if (edges.empty()) continue;
-    // A join of orders alone happens when the last of them does, so its binding lag is 0 as well.
+    // A node with only kOrder edges is at the time of its latest input, so its binding lag is 0 too.
     Binding(edges, graph.typical).binding = true;
     for (Edge& edge : edges) {
       if (!edge.binding) edge.lag = std::min(edge.lag, graph.Typical(edge.cause));

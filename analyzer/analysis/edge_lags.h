@@ -5,7 +5,7 @@
 
 namespace tracegraph {
 
-// Each edge comes in with the whole time between its two instants. Afterwards the graph, replayed with no change, gives
+// On entry, each edge's lag is the whole time between its two nodes. On return, replaying the graph unchanged gives
 // exactly the measured times.
 void SetLags(Graph& graph);
 

@@ -16,7 +16,7 @@ struct FrameGroup {
   Nanos self_ns = 0;
 };
 
-// Of the frames that start in the chosen steps, by name.
+// Groups the frames that start in the chosen steps by name.
 std::vector<FrameGroup> GroupFrames(const Selection& selection);
 
 }  // namespace tracegraph

@@ -16,10 +16,11 @@ namespace {
 
 using schema::ApiRole;
 
-// Longer than any latency of an idle device. Work that starts this much after it was ready has waited for something.
+// Longer than any launch latency on an idle GPU. Work that starts this long after it was ready has waited for
+// something.
 constexpr Nanos kUnexplainedDelay = 20'000;
 
-// After a long wait, work still counts as starting just as other work ends within this part of the wait.
+// After a long wait, work counts as starting just as other work ends if the gap is within 1/N of the wait.
 constexpr Nanos kJustAfterOneIn = 10;
 // The driver's queue holds up to about a thousand launches, and fewer with large parameters.
 constexpr size_t kDeepQueue = 128;
@@ -36,18 +37,18 @@ struct Instant {
 
 struct HostThread {
   NodeId last;
-  CallId in_call;  // The outermost call that it is in.
+  CallId in_call;  // The outermost call that the thread is in.
 };
 
 struct StreamState {
   NodeId last_start;
   NodeId last_end;
-  NodeId frontier;           // All that is queued on it, and all that it has been told to wait for.
-  std::vector<NodeId> ends;  // Of its operations, rising in time.
+  NodeId frontier;           // Reached when all work queued on the stream, and every event that it waits for, is done.
+  std::vector<NodeId> ends;  // The end nodes of the stream's operations, in time order.
 };
 
-// Goes through the host's instants in order of time. A launch adds its work at once, and a wait can only name what was
-// launched before it, so nodes come out in topological order.
+// Walks the CPU instants in time order. A launch adds its GPU work at once, and a wait can only refer to work launched
+// before it, so nodes are added in topological order.
 class GraphBuilder {
  public:
   GraphBuilder(const Scope& scope, const Step& step)
@@ -92,7 +93,7 @@ class GraphBuilder {
       if (edge.from && TimeOf(edge.from) <= time) graph_.edges.push_back(edge);
       if (edge.from && TimeOf(edge.from) > time) ++graph_.backward_edges;
     }
-    // Whatever follows the start must hang on something, or no path could reach it.
+    // A node after the window's start needs an incoming edge, or no path could reach it.
     if (graph_.edges.size() == first && start_ && time > graph_.window.start)
       graph_.edges.push_back({.from = start_, .cause = Cause::kUnrecorded});
     const std::span<Edge> added = std::span(graph_.edges).subspan(first);
@@ -147,7 +148,7 @@ class GraphBuilder {
       const Call& call = trace_.calls[CallId(row)];
       add(call.time, call.thread, CallId(row));
     }
-    // Calls are numbered by start, so at one time those that end come before those that begin.
+    // Calls are numbered by start, so at equal times a call that ends sorts before a call that begins.
     SortNearlySorted(instants, [this](const Instant& a, const Instant& b) {
       if (a.time != b.time) return a.time < b.time;
       return std::tuple(a.call, a.ends, trace_.threads[a.thread].tid) <
@@ -156,8 +157,9 @@ class GraphBuilder {
     return instants;
   }
 
-  // A helper with nothing open waits for the step's thread to hand it work, and that thread, if it does nothing
-  // meanwhile, waits for the helper. Neither is recorded, so both are inferred from the silence.
+  // An idle helper thread, such as the autograd thread, waits for the step's thread to hand it work, and the step's
+  // thread, if it does nothing meanwhile, waits for the helper. Neither wait is recorded, so both are inferred from a
+  // thread having no events.
   NodeId AddHostNode(const Instant& instant, std::vector<Edge> edges) {
     HostThread& thread = threads_[instant.thread];
     const Nanos before = instant.time - 1;
@@ -201,10 +203,11 @@ class GraphBuilder {
     AddOrdering(instant.call);
   }
 
-  // Operations are sorted by launch. This adds those of `call`, and any before them that have no launch record.
+  // Adds the GPU work of `call`, and any earlier work that has no launch record. Operations are sorted by launch time.
   void AddWorkUpTo(Nanos time, NodeId launch, CallId call) {
-    NodeId graph_node_end;  // A graph's own dependencies are not recorded; a node is taken to wait for the latest to
-                            // end before it.
+    // A CUDA graph's internal dependencies are not recorded, so each node is assumed to wait for the previous one if
+    // that ended before it started.
+    NodeId graph_node_end;
     for (; next_op_ < *ops_.end(); ++next_op_) {
       const OpId id(next_op_);
       const DeviceOp& op = trace_.ops[id];
@@ -236,8 +239,8 @@ class GraphBuilder {
     }
   }
 
-  // Many traces do not say which stream an event wait holds up, and none shows the default stream's implicit waits.
-  // Work that starts late, and just as earlier work on another stream ends, is taken to have waited for that.
+  // Many traces do not say which stream an event wait blocks, and none shows the default stream's implicit waits. So
+  // work that starts late, just as earlier work on another stream ends, is assumed to have waited for that work.
   NodeId UnnamedWait(const DeviceOp& op, const std::vector<Edge>& known) const {
     Nanos ready = TimeOf(start_);
     for (const Edge& edge : known) ready = edge.from ? std::max(ready, TimeOf(edge.from)) : ready;
@@ -257,7 +260,8 @@ class GraphBuilder {
     return latest;
   }
 
-  // A slow launch behind a deep queue was not working. It waited for the work that left the queue before it returned.
+  // A slow launch behind a deep queue was blocked on a full queue. It waited for the last GPU work to finish before the
+  // call returned.
   void WaitForRoom(CallId id) {
     const Call& call = trace_.calls[id];
     if (!call.has_work || call.time.length() <= kUnexplainedDelay || next_op_ < kDeepQueue) return;
@@ -270,7 +274,8 @@ class GraphBuilder {
     if (left && TimeOf(left) > call.time.start) Wait(id, left, Cause::kQueueFull);
   }
 
-  // An asynchronous copy to or from pageable memory blocks too, which shows in its ending before its call does.
+  // Whether the call waited for its memcpy. An async memcpy to or from pageable memory blocks too, which shows as the
+  // memcpy ending before the call returns.
   static bool Blocks(const Call& call, const DeviceOp& op) {
     const bool pageable = op.source == schema::MemoryKind::kPageable || op.destination == schema::MemoryKind::kPageable;
     return op.kind == OpKind::kCopy && op.time.end <= call.time.end &&
@@ -281,7 +286,8 @@ class GraphBuilder {
     waits_[call].push_back({.from = on, .cause = cause, .path = scope_.PlaceOf(call).path, .call = call});
   }
 
-  // Records of waits name a stream and often no device. Stream ids do not repeat across a process's devices.
+  // Sync records name a stream but often no device. That is enough, since stream ids are unique across a process's
+  // GPUs.
   StreamState* StreamWithId(const Queue& queue) {
     if (queue.stream == kUnknown) return nullptr;
     for (auto& [key, stream] : streams_) {
@@ -293,7 +299,7 @@ class GraphBuilder {
                       queue.stream}];
   }
 
-  // An event that was recorded before the step stands for the work that its stream had been given by then.
+  // Adds a node for a CUDA event recorded before the step: the end of the work that was queued on its stream by then.
   void AddEarlierEvent(EventKey key) {
     const EventRecord* record = events_.contains(key) ? nullptr : index_.RecordBefore(step_, key);
     if (record == nullptr) return;
@@ -303,7 +309,8 @@ class GraphBuilder {
 
   void AddOrdering(CallId id) {
     const Call& call = trace_.calls[id];
-    if (call.role == ApiRole::kGraphLaunch) return;  // All its event nodes share its id, on streams of the graph's own.
+    // All event nodes of a CUDA graph share the launch's correlation id, and are on the graph's internal streams.
+    if (call.role == ApiRole::kGraphLaunch) return;
     const auto event_key = [](const auto& record) { return std::pair(record.event, record.event_sync); };
     if (const EventRecord* record = index_.EventRecordOf(call.correlation)) {
       const StreamState* stream = StreamWithId(record->queue);
@@ -325,7 +332,7 @@ class GraphBuilder {
       for (const auto& [key, each] : streams_) {
         if (each.frontier && TimeOf(each.frontier) <= call.time.end) Wait(id, each.frontier);
       }
-    } else if (call.role == ApiRole::kFree) {  // It waits for the device, unless it frees nothing.
+    } else if (call.role == ApiRole::kFree) {  // A free waits for the GPU, unless it frees nothing.
       for (const auto& [key, each] : streams_) {
         if (each.frontier && call.time.Contains(TimeOf(each.frontier))) Wait(id, each.frontier);
       }
@@ -340,13 +347,13 @@ class GraphBuilder {
   Graph graph_;
   NodeId start_;
   Column<Thread, HostThread> threads_;
-  std::vector<ThreadId> active_helpers_;  // Those with a node since the step's thread last had one.
+  std::vector<ThreadId> active_helpers_;  // Helper threads that have added a node since the step's thread last did.
   RowRange ops_;
   size_t next_op_ = 0;
   std::map<StreamKey, StreamState> streams_;
   std::vector<Edge> ends_;
-  absl::flat_hash_map<EventKey, NodeId> events_;          // What each event stood for when last recorded.
-  absl::flat_hash_map<CallId, std::vector<Edge>> waits_;  // Of the calls in progress.
+  absl::flat_hash_map<EventKey, NodeId> events_;  // Each CUDA event's stream frontier when it was last recorded.
+  absl::flat_hash_map<CallId, std::vector<Edge>> waits_;  // The wait edges of the calls in progress.
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The dependency graph of one step. Nodes are instants; an edge says that one cannot come before another plus a lag.
-// Nodes are numbered in topological order, so every pass over the graph is one loop.
+// The dependency graph of one step. Nodes are instants, and an edge says that its target cannot come before its source
+// plus a lag. Nodes are numbered in topological order, so every pass over the graph is one loop.
 #pragma once
 
 #include <array>
@@ -12,16 +12,17 @@
 namespace tracegraph {
 
 enum class Cause : uint8_t {
-  kHost,        // Host code, in the span of `path`.
-  kCall,        // A runtime or driver call, less any waiting in it.
-  kWork,        // A device operation runs.
+  kHost,        // CPU code, in the span of `path`.
+  kCall,        // A runtime or driver call, excluding any waiting in it.
+  kWork,        // A GPU operation runs.
   kLaunch,      // From the start of a launch to the start of its work.
   kStream,      // From the end of one operation to the start of one that waited for it.
   kSync,        // From the end of device work to the return of the call that waited for it.
   kQueueFull,   // From the end of device work to the return of a launch that waited for room in the queue.
-  kUnrecorded,  // Time before work whose launch was not recorded.
-  kOrder,       // Takes no time.
-  kOtherRank,   // Not of an edge: a path waits for a rank at a time that is not recorded there.
+  kUnrecorded,  // Time before GPU work whose launch was not recorded.
+  kOrder,       // Only orders two nodes, and takes no time.
+  // Only on critical paths, never in a graph: a wait for another rank, at a time that its trace does not cover.
+  kOtherRank,
 };
 constexpr auto EnumNames(Cause /*tag*/) {
   return schema::Names("host", "call", "device", "launch_latency", "stream_gap", "sync_latency", "queue_full",
@@ -36,24 +37,24 @@ struct Edge {
   NodeId from;
   NodeId to;
   Cause cause = Cause::kOrder;
-  bool binding = false;  // Its node waited for it last.
+  bool binding = false;  // This is the last of the target node's edges to become ready.
   PathId path;
   CallId call;
   OpId op;
-  // A binding edge keeps the measured lag. Any other was not the reason for the wait, and gets no more than the typical
-  // latency of its kind.
+  // A binding edge keeps its measured lag. Any other edge was not the reason for the wait, so its lag is capped at the
+  // typical latency of its cause.
   Nanos lag = 0;
 };
 
 using Latencies = std::array<Nanos, schema::kNamesOf<Cause>.size()>;
 
 struct Node {
-  Nanos time = 0;  // As measured. A node without edges stays there in any replay.
+  Nanos time = 0;  // As measured. A node with no incoming edges keeps this time in a replay.
   uint32_t first_edge = 0;
   uint32_t edges = 0;
 };
 
-// Nodes in a row that each follow the one before by host code alone. Most of a large graph lies in these.
+// Consecutive nodes that each depend only on the previous one, through CPU code. Most of a large graph is such chains.
 struct HostChain {
   uint32_t first = 0;
   uint32_t count = 0;
@@ -75,20 +76,20 @@ struct Graph {
   }
 
   Table<Node> nodes;
-  std::vector<Edge, TableAllocator<Edge>> edges;   // Grouped by the node that they lead to.
-  std::vector<Nanos, TableAllocator<Nanos>> lags;  // The edges' own, side by side, for replays to copy.
+  std::vector<Edge, TableAllocator<Edge>> edges;   // Grouped by target node.
+  std::vector<Nanos, TableAllocator<Nanos>> lags;  // Each edge's lag, in one array for replays to copy.
   std::vector<HostChain> chains;                   // In order.
-  bool has_backlog = false;                        // Earlier work ends after the host's start.
+  bool has_backlog = false;                        // Earlier GPU work is still running when the step starts on the CPU.
   Latencies typical{};
   Interval window;
   Nanos host_start = 0;
   NodeId host_end;
-  int64_t backward_edges = 0;  // Dropped, since they ran against time.
-  int64_t inferred_waits = 0;  // Calls that wait for something that the trace does not name.
+  int64_t backward_edges = 0;  // Edges that were dropped because they pointed back in time.
+  int64_t inferred_waits = 0;  // Wait calls whose stream or event the trace does not name.
 };
 
-// Linear in the step's events, but for one sort, one visit of the trace's threads and streams, and a visit of the
-// step's streams for each wait that names none.
+// Takes time linear in the step's events, plus one sort, one pass over the trace's threads and streams, and a pass over
+// the step's streams for each wait that names no stream.
 Graph BuildGraph(const Scope& scope, const Step& step);
 
 }  // namespace tracegraph

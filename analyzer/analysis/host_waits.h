@@ -1,4 +1,4 @@
-// The calls in which the host waits for the device: synchronisations and blocking copies.
+// The calls in which the CPU waits for the GPU: syncs and blocking memcpys.
 #pragma once
 
 #include <vector>
@@ -10,18 +10,20 @@ namespace tracegraph {
 struct HostWait {
   CallId call;
   PathId path;
-  Nanos waited = 0;  // From the call's start to the end of the work that it waited for; 0 if that was done already.
-  Nanos idle = 0;    // From then on, with no device busy, until the next work starts or the window ends.
-  bool for_pageable_copy = false;  // It is a copy that pinned memory would make asynchronous, or the wait right after.
+  // From the call's start to the end of the GPU work that it waited for, or 0 if that was already done.
+  Nanos waited = 0;
+  Nanos idle = 0;                  // How long all GPUs are then idle, until the next work starts or the window ends.
+  bool for_pageable_copy = false;  // A memcpy that pinned memory would make async, or the sync right after one.
 };
 
-// In the order of the calls. Those that only free memory are not among them.
+// In call order. Calls that only free memory are not included.
 std::vector<HostWait> FindHostWaits(const StepGraph& step);
 
-// Pinned memory would let the host go on. A small copy to the host is a value that it needs at once, so it would not.
+// Whether pinned memory would let the CPU continue during this memcpy. False for a small device-to-host memcpy, whose
+// value the CPU needs at once.
 bool IsPageableTransfer(const DeviceOp& op);
 
-// Makes the calls, given in rising order, return at once.
+// Edits `lags` so that `calls`, which must be sorted, return without waiting.
 void Unblock(const StepGraph& step, std::span<const CallId> calls, Lags& lags);
 
 }  // namespace tracegraph

@@ -7,7 +7,8 @@
 namespace tracegraph {
 namespace {
 
-// Follows what `node` waited for back through `hole`, and returns where it stopped.
+// Walks the binding edges back from `node` across the idle interval `hole`, adding a piece for each. Returns the node
+// where it stopped.
 NodeId OwnHole(const Graph& graph, NodeId node, int64_t device, Interval hole, std::vector<IdlePiece>& pieces) {
   static constexpr Edge kNoOwner{.cause = Cause::kUnrecorded};
   while (hole.length() > 0) {
@@ -45,7 +46,8 @@ std::vector<IdlePiece> OwnIdleTime(const StepGraph& step) {
     std::vector<NodeId>& own = starts[device];
     std::ranges::stable_sort(own, {}, time_of);
     const IntervalSet holes = busy.HolesWithin(graph.window);
-    // Holes that other steps' work ends share the next work of this one, and one walk serves them all.
+    // Idle intervals that are separated only by other steps' work wait for the same node of this step, so each walk
+    // resumes where the previous one stopped.
     NodeId awaited;
     NodeId reached;
     for (const Interval hole : std::views::reverse(holes.pieces())) {

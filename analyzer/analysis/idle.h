@@ -1,4 +1,4 @@
-// Gives every stretch in which a device is idle an owner: what its next work was waiting for at that moment.
+// Attributes every stretch of GPU idle time to what the GPU's next work was waiting for at that moment.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ struct IdlePiece {
   const Edge* owner = nullptr;
 };
 
-// A device's pieces tile its idle time in the window exactly. They come by device, and then from the end backwards.
+// A device's pieces cover its idle time in the window exactly. They are sorted by device, then latest first.
 std::vector<IdlePiece> OwnIdleTime(const StepGraph& step);
 
 }  // namespace tracegraph

@@ -12,7 +12,7 @@ std::vector<Launch> FindLaunches(const StepGraph& step) {
     if (edge.cause != Cause::kWork || !trace.ops[edge.op].call) continue;
     const DeviceOp& op = trace.ops[edge.op];
     if (launches.empty() || launches.back().call != op.call) {
-      // No edge comes from the launch where the clocks put the work before it. Such work did not wait in a queue.
+      // There is no launch edge if the timestamps put the work before its launch. Such work did not wait in a queue.
       const Edge* binding = step.graph.BindingEdge(edge.from);
       launches.push_back(
           {.call = op.call,

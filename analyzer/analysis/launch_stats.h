@@ -1,4 +1,4 @@
-// The calls that give the device work, and whether it was waiting for them. A graph's launch counts once.
+// The calls that launch GPU work, and whether the GPU was waiting for them. A CUDA graph launch counts once.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace tracegraph {
 
-// From this many on, what each launch costs is a cause of its own.
+// With at least this many launches, launch overhead counts as a cause of its own.
 inline constexpr int64_t kManyLaunches = 10;
 
 struct Launch {
@@ -17,8 +17,8 @@ struct Launch {
   PathId path;
   int64_t operations = 0;
   Nanos device_ns = 0;
-  Nanos queued_ns = 0;   // From the call's return to the start of its first work; 0 if that began earlier.
-  bool starved = false;  // That work waited for nothing but this call.
+  Nanos queued_ns = 0;   // From the call's return to the start of its first GPU work, or 0 if that began earlier.
+  bool starved = false;  // The first GPU work waited only for this call.
 };
 
 std::vector<Launch> FindLaunches(const StepGraph& step);

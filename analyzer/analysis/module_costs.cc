@@ -49,7 +49,7 @@ class ModuleTree {
     }
   }
 
-  // Calls `visit` for every module that the dotted `name` lies in or is, up to its root.
+  // Calls `visit` for the module with the dotted `name`, if there is one, and for each of its ancestors.
   template <typename Visit>
   void ForEachAround(std::string_view root, std::string_view name, Visit visit) {
     for (bool more = true; more;
@@ -72,8 +72,8 @@ class ModuleTree {
   std::map<std::string_view, size_t> by_span_;
 };
 
-// A container such as a ModuleList is never called, so what a span costs goes to the modules between it and the next
-// module's span above it as well.
+// A container such as a ModuleList is never called and has no span. So a module span's cost is also added to its
+// ancestors, up to the module of the enclosing span.
 void AddSpanCosts(ModuleTree& tree, const Selection& selection, const Column<PathNode, PathCost>& costs,
                   const Column<PathNode, Phase>& phases, const Column<PathNode, int64_t>& allocated) {
   const bool traced =
@@ -100,7 +100,7 @@ void AddSpanCosts(ModuleTree& tree, const Selection& selection, const Column<Pat
   }
 }
 
-// Children included.
+// Tensor bytes allocated under each path, including its children.
 Column<PathNode, int64_t> AllocatedByPath(const Paths& paths, const MemoryUse& memory) {
   Column<PathNode, int64_t> allocated(paths.nodes().size(), 0);
   for (const Allocation& allocation : memory.allocations) {
@@ -123,7 +123,7 @@ void AddParameters(ModuleTree& tree, const Selection& selection) {
       Increase(each.parameter_bytes, parameter.bytes.value_or(0));
     });
   }
-  std::map<std::pair<std::string_view, std::string_view>, bool> faulty;  // On any rank.
+  std::map<std::pair<std::string_view, std::string_view>, bool> faulty;  // Whether each gradient is faulty on any rank.
   for (const Scope& scope : selection.scopes) {
     for (const Gradient* gradient : GradientsOf(scope))
       faulty[{gradient->root, gradient->key}] |= gradient->state != GradientState::kPresent;

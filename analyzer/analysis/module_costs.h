@@ -1,4 +1,4 @@
-// The tree of a model's modules, with what each holds and costs, its children included.
+// The tree of a model's modules, with each module's parameters and costs, including its children's.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ namespace tracegraph {
 struct ModuleCost {
   Module module;
   int64_t depth = 0;
-  std::optional<int64_t> parameters;  // Elements. A tied parameter counts once.
+  std::optional<int64_t> parameters;  // The number of elements. A tied parameter counts once.
   std::optional<int64_t> parameter_bytes;
   std::optional<int64_t> gradient_faults;
   std::optional<int64_t> calls;
@@ -24,7 +24,8 @@ struct ModuleCost {
   std::optional<int64_t> allocated_bytes;
 };
 
-// Those of all ranks, each once: a pipeline's ranks have different ones. A shard of another shape is another parameter.
+// The distinct parameters of all ranks, since pipeline stages have different ones. A shard with a different shape
+// counts as another parameter.
 std::vector<Parameter> ParametersOf(const Selection& selection);
 
 // Parents first, from probes or else from Python's frames. Calls and times are summed over all ranks, and the allocated
@@ -32,7 +33,8 @@ std::vector<Parameter> ParametersOf(const Selection& selection);
 std::vector<ModuleCost> ModuleCosts(const Selection& selection, const Column<PathNode, PathCost>& costs,
                                     const Column<PathNode, Phase>& phases, std::span<const MemoryUse> memory);
 
-// The gradients of the chosen steps, or of the probed one. Of several for one key, the first fault, or else the last.
+// The gradients of the chosen steps, or of the probed step. Where a key has several, gives the first faulty one, or
+// else the last.
 std::vector<const Gradient*> GradientsOf(const Scope& scope);
 
 }  // namespace tracegraph

@@ -5,7 +5,7 @@
 
 namespace tracegraph {
 
-// As a probe says, or else as its name does, or else its parent's.
+// A path's phase comes from a probe, or else from its name, or else from its parent.
 Column<PathNode, Phase> PhasesOf(const Selection& selection);
 
 }  // namespace tracegraph

@@ -5,7 +5,7 @@
 
 namespace tracegraph {
 
-// Reduces the chosen steps of one trace, and any totals that another tool reported of it.
+// Summarises the chosen steps of one trace, with any totals that another tool reported for it.
 RankProfile ProfileOf(const Scope& scope, const MemoryPeaks& memory);
 
 }  // namespace tracegraph

@@ -10,14 +10,14 @@
 
 namespace tracegraph {
 
-// Both sides are of everything that they recorded, not of one step.
+// Both totals cover the whole recording, not one step.
 struct RangeMatch {
   std::string name;
   std::optional<Stats> in_trace;
   std::optional<RangeTotal> in_reports;
 };
 
-// By name. Nothing if the run has no reports beside it.
+// Sorted by name. Nullopt if the run has no Nsight reports attached.
 std::optional<std::vector<RangeMatch>> MatchRanges(const Selection& selection);
 
 }  // namespace tracegraph

@@ -39,7 +39,7 @@ void AddDeviceGaps(const Scope& scope, Gaps& gaps) {
   gaps.Count(gap::kGraphWorkMissing, lacking_graphs, "graph launch",
              "without device work, so the GPU was busier than shown");
   if (trace.calls.empty() && orphans > 0) {
-    orphans = 0;  // This gap says it of them all.
+    orphans = 0;  // The `no_calls` gap covers all of them.
     gaps.Add(gap::kNoCalls,
              "no launch was recorded, so device work belongs to no span, and to an update only by its time");
   }
@@ -54,7 +54,7 @@ std::string AdviceForPartialStep(const Scope& scope) {
   const StepList& list = scope.list();
   const bool has_earlier = std::ranges::any_of(
       list.steps, [](const Step& step) { return step.window && step.state != schema::StepState::kPartial; });
-  // The range's own end serves as a marker, if it has one.
+  // If the marker range was closed, --range would give the step an end.
   const SpanId marker = scope.steps().back().marker;
   const bool range_ends =
       list.mode == schema::Mode::kBetween && marker && scope.trace().spans[marker].cut == schema::Cut::kNone;

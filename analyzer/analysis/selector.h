@@ -19,7 +19,7 @@ class Selector {
   bool PicksPath(PathId path) const { return picks_all() || (path && picked_[path]); }
   bool PicksWithin(PathId path) const {
     return picks_all() || (path && within_[path]);
-  }  // It or an ancestor is picked.
+  }  // Whether the path or one of its ancestors is picked.
 
  private:
   std::string text_;

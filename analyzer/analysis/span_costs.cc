@@ -13,10 +13,12 @@ void Widen(std::optional<Interval>& interval, const std::optional<Interval>& oth
   if (other) interval = interval ? interval->Hull(*other) : other;
 }
 
-// A span that a helper's spans are grafted under, as autograd's are under `backward`, was waiting while they ran.
+// Removes from a span's self time the time that it waited for a helper thread's spans, as `backward` waits for the
+// autograd thread.
 void SubtractGraftedTime(const Scope& scope, const Table<PathNode>& nodes, Column<PathNode, PathCost>& costs) {
   const Trace& trace = scope.trace();
-  absl::flat_hash_map<PathId, std::vector<Interval>> times;  // By the path that they are grafted under.
+  // Helper threads' spans, by the path that they are placed under.
+  absl::flat_hash_map<PathId, std::vector<Interval>> times;
   for (const SpanId id : scope.spans()) {
     const Place place = scope.PlaceOf(id);
     const SpanId parent = trace.spans[id].parent;

@@ -9,7 +9,7 @@
 
 namespace tracegraph {
 
-// Timed device work, summed. Unlike busy time, these count overlapping work twice.
+// Sums of timed GPU work. Unlike busy time, they count overlapping work twice.
 struct WorkTotals {
   int64_t kernels = 0;
   Nanos kernel_ns = 0;
@@ -29,9 +29,9 @@ struct WorkTotals {
 struct PathCost {
   Stats host;
   Nanos self_ns = 0;
-  std::optional<Nanos> first_start;  // None if it has no span of its own, or only a reported total.
-  bool inferred = false;             // Its spans are a helper thread's.
-  WorkTotals own;                    // Launched directly under it.
+  std::optional<Nanos> first_start;  // None if the path has no span of its own, or only a reported total.
+  bool inferred = false;             // The path's spans are on a helper thread.
+  WorkTotals own;                    // Launched directly under the path.
   WorkTotals all;                    // Children included.
   WorkTotals grafted;                // The part of `all` that helper threads launched.
 };
@@ -39,11 +39,11 @@ struct PathCost {
 // Over all ranks. The root's `all` is the total.
 Column<PathNode, PathCost> CostsByPath(const Selection& selection);
 
-// What was launched within one span on its own thread. This is Nsight Systems' projection of a range onto the device.
+// The GPU work launched within one span on its own thread. This is Nsight Systems' GPU projection of a range.
 struct Projection {
   WorkTotals work;
-  int64_t launches = 0;            // Calls that led to work.
-  std::optional<Interval> device;  // From the first such work to the last, idle time included.
+  int64_t launches = 0;            // Calls that produced GPU work.
+  std::optional<Interval> device;  // From the first work's start to the last one's end, idle time included.
 };
 
 Column<Span, Projection> ProjectSpans(const Scope& scope);

@@ -9,13 +9,14 @@
 
 namespace tracegraph {
 
-// Of the steps that stand for the program: after warm-up, whole, and not slowed by our capture. In a dump these are
-// the clean ones, by host time. In a trace that records every step alike, they are all the rest, by wall time.
+// Statistics of the steady steps: after warm-up, complete, and not slowed by tracegraph's capture. In a dump these are
+// the clean steps, by CPU time. In a trace that records every step alike, they are all complete steps after warm-up, by
+// wall time.
 struct StepSample {
   int64_t count = 0;
   bool host_only = false;
   Nanos min = 0;
-  Nanos median = 0;  // The lower one.
+  Nanos median = 0;  // The lower median.
   Nanos mean = 0;
   Nanos max = 0;
   Nanos upper_decile = 0;
@@ -23,13 +24,13 @@ struct StepSample {
 
 bool IsSteady(const StepList& list, const Step& step);
 
-// Its time in the measure that all steps of the list have.
+// A step's duration in the measure that all steps of the list have: CPU time in a dump, otherwise wall time.
 Nanos ComparableTime(const StepList& list, const Step& step);
 
 // The number of the trace's probed step, if it has one.
 std::optional<int64_t> ProbedNumber(const Trace& trace);
 
-// The first row of whole steps whose every event was recorded, less the warm-up. Empty if there are none.
+// The first consecutive run of complete, fully recorded steps after warm-up. Empty if there are none.
 std::span<const Step> FullyRecorded(const StepList& list);
 
 Nanos LowerMedian(std::vector<Nanos> times);

@@ -8,7 +8,7 @@
 namespace tracegraph {
 namespace {
 
-// Past this share of the work or the launches, what is missing could be the critical path.
+// If more than 1/N of the GPU work or the step's time is missing, the missing part could be the critical path.
 constexpr size_t kToleratedOneIn = 20;
 
 bool Computes(const Trace& trace, const Edge& edge) {
@@ -25,7 +25,7 @@ std::map<int64_t, Nanos> ComputeTimes(const Trace& trace, const Graph& graph) {
   return times;
 }
 
-// The busiest device's compute time, less all that the edits took from its kernels.
+// The busiest GPU's compute time, minus the time that the edits removed from its kernels.
 Nanos ComputeLeft(const StepGraph& step, Lags& lags) {
   std::map<int64_t, Nanos> left = step.compute_ns;
   if (left.empty()) return 0;

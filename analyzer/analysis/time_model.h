@@ -1,5 +1,5 @@
-// The dependency graphs of the chosen steps, and what they would take after some edits. Ranks wait for each other in
-// their paired collectives, and the slowest stands for the run.
+// The dependency graphs of the chosen steps, and how long the steps would take after some edits. Ranks wait for each
+// other in matched collectives, and the slowest rank sets the run's time.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,8 @@ namespace tracegraph {
 
 class Job;
 
-// A rank comes to a collective `into` one of its edges or, without one, always when it did.
+// When a rank arrives at a collective: `into` nanoseconds after the start of `edge` or, if `edge` is null, always at
+// the `measured` time.
 struct RankArrival {
   size_t rank = 0;
   const Edge* edge = nullptr;
@@ -24,7 +25,7 @@ struct RankArrival {
   Nanos measured = 0;  // On the first rank's clock.
 };
 
-// An edge that ends `transfer` after the last of its start and its peers' arrivals.
+// A collective's edge. It ends `transfer` after its own start or the last peer's arrival, whichever is later.
 struct RankLink {
   size_t edge = 0;
   Nanos transfer = 0;
@@ -39,8 +40,8 @@ struct StepGraph {
   Graph graph;
   Replay measured;
   std::map<int64_t, Nanos> compute_ns;  // For each device, the union of the step's kernels within the window.
-  Nanos offset = 0;                     // To the first rank's clock.
-  std::vector<RankLink> links;          // By edge.
+  Nanos offset = 0;                     // Add this to get times on the first rank's clock.
+  std::vector<RankLink> links;          // Sorted by edge.
 };
 
 struct JointPiece {
@@ -49,7 +50,8 @@ struct JointPiece {
   Nanos length;
 };
 
-// A change to the program, as what it does to a step's lags. It must suit any rank's graph, since all get it.
+// A change to the program, expressed as a change to a step's lags. It is applied to every rank's graph, so it must work
+// on any of them.
 using Edit = std::function<void(const StepGraph&, Lags&)>;
 
 // Calls `change(edge, lag)` for every edge.
@@ -59,32 +61,32 @@ void ForEachLag(const StepGraph& step, Lags& lags, Change change) {
 }
 
 struct Outcome {
-  std::vector<JointPiece> path;  // The critical one, across ranks; each step's from its end backwards.
-  Nanos wall_ns = 0;             // The sum of its lengths.
+  std::vector<JointPiece> path;  // The critical path across ranks, each step's from its end backwards.
+  Nanos wall_ns = 0;             // The replayed time of the steps.
 };
 
-// Whether kernels that ran one after another may be made to overlap. The replay would let them do so at no cost.
+// Whether an edit may make kernels overlap that ran one after another. With kFree, the replay overlaps them at no cost.
 enum class NewOverlap : uint8_t { kFree, kNone };
 
-// From this length on, a wait of launched work for nothing that the trace shows is no latency.
+// Queued work that waits this long for no recorded reason counts as unexplained time, not as latency.
 inline constexpr Nanos kLongestLatency = 1'000'000;
 
 class TimeModel {
  public:
-  // Nothing, and a gap in `why_not`, where the evidence is too thin to replay.
+  // Returns nullopt, and adds a gap to `why_not`, if the trace has too little data to replay.
   static std::optional<TimeModel> Of(const Selection& selection, Gaps& why_not);
 
-  TimeModel(TimeModel&&) = default;  // A copy's replays would point into the original.
+  TimeModel(TimeModel&&) = default;  // Move only: a copy's replays would point into the original.
   TimeModel& operator=(TimeModel&&) = default;
 
   const std::vector<std::vector<StepGraph>>& ranks() const { return ranks_; }
   std::span<const StepGraph> slowest() const { return ranks_[slowest_]; }
   Nanos wall_ns() const { return wall_ns_; }
 
-  // From then on, ranks wait for each other. The job's ranks must be this model's.
+  // Makes ranks wait for each other's collectives in later replays. `job` must have the same ranks as this model.
   void Link(const Job& job);
 
-  // Of the rank that is slowest after the edits.
+  // The outcome for the rank that is slowest after the edits.
   Outcome After(std::span<const Edit> edits, NewOverlap overlap, bool with_path = true) const;
   Nanos GainOf(const Edit& edit) const {
     return wall_ns_ - After({&edit, 1}, NewOverlap::kNone, /*with_path=*/false).wall_ns;
@@ -101,7 +103,7 @@ class TimeModel {
   Nanos wall_ns_ = 0;
 };
 
-// Why the steps cannot be replayed, if so.
+// The reason that the steps cannot be replayed, or nullopt if they can.
 std::optional<std::string> WhyNoReplay(const Scope& scope);
 
 }  // namespace tracegraph

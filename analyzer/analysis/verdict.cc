@@ -66,9 +66,10 @@ std::optional<int64_t> ValuesNeeded(const Sample& baseline, const Sample& candid
 }
 
 bool Alternates(std::span<const double> values) {
-  constexpr int64_t kFewestValues = 8;   // Fewer alternate by chance too often.
-  constexpr double kLeastSpread = 0.2;   // Of the mean. Below it, the median is as good as the mean.
-  constexpr double kAlternation = -0.6;  // The correlation of neighbours: -1 if they alternate exactly, 0 for noise.
+  constexpr int64_t kFewestValues = 8;  // Fewer values alternate by chance too often.
+  constexpr double kLeastSpread = 0.2;  // Standard deviation over mean. Below this, the median is as good as the mean.
+  // Correlation of neighbouring values: -1 if they alternate exactly, 0 for noise.
+  constexpr double kAlternation = -0.6;
   const Sample sample = Sample::Of(values);
   if (sample.count < kFewestValues || std::sqrt(sample.variance) < kLeastSpread * sample.mean) return false;
   double covariance = 0;

@@ -1,4 +1,4 @@
-// Whether two sets of times differ by more than their noise. It is judged on raw means, since the mean sets throughput.
+// Whether two sets of times differ by more than their noise. The test uses raw means, since the mean sets throughput.
 #pragma once
 
 #include <cstdint>
@@ -21,22 +21,22 @@ struct Sample {
 
   int64_t count = 0;
   double mean = 0;
-  double variance = 0;  // Of one value; 0 with fewer than two.
+  double variance = 0;  // The sample variance, or 0 with fewer than two values.
 };
 
 // Candidate minus baseline.
 struct Difference {
   double estimate = 0;
-  std::optional<double> half_width;  // None with one value a side.
+  std::optional<double> half_width;  // Of the confidence interval. None if both sides have only one value.
 };
 
 // Welch's interval. A side with one value is taken to be as noisy as the other, which gives a prediction interval.
 Difference DifferenceOf(const Sample& baseline, const Sample& candidate);
 
-// A change must be both beyond doubt and, by its estimate, beyond `tolerance`, which is in the samples' unit.
+// A change must be statistically significant, and its estimate must exceed `tolerance`, which is in the samples' unit.
 Verdict Judge(const Difference& difference, double tolerance);
 
-// How many values a side would give a verdict four times in five, if the estimates are right. None past a thousand.
+// How many values on each side would give a verdict 80% of the time, if the estimates are right. Nullopt above 1,000.
 std::optional<int64_t> ValuesNeeded(const Sample& baseline, const Sample& candidate, double tolerance);
 
 // Whether short and long values take turns.

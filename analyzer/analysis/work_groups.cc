@@ -7,7 +7,7 @@ namespace tracegraph {
 NamedTotals SumByName(const Scope& scope, const std::function<bool(Place)>& keep) {
   const Trace& trace = scope.trace();
   NamedTotals totals;
-  // Two ids can have one text. These spare comparing the text more than once for each.
+  // Totals are keyed by text, since two NameIds can have the same text. These caches make that one lookup for each id.
   absl::flat_hash_map<NameId, KernelTotal*> kernels;
   absl::flat_hash_map<NameId, CallTotal*> calls;
   for (const OpId id : scope.ops()) {

@@ -10,10 +10,10 @@
 
 namespace tracegraph {
 
-// Of the scope's events whose place `keep` accepts.
+// Sums the scope's events whose place `keep` accepts.
 NamedTotals SumByName(const Scope& scope, const std::function<bool(Place)>& keep);
 
-// A kernel's full name, or what a copy, fill or graph is: "copy host_to_device (pageable to device)".
+// A kernel's full name, or a description of a memcpy, memset or graph: "copy host_to_device (pageable to device)".
 std::string OpName(const Trace& trace, const DeviceOp& op);
 
 }  // namespace tracegraph

@@ -15,8 +15,8 @@ constexpr size_t kMostActivities = 8;
 constexpr size_t kLongestName = 300;
 constexpr size_t kThreadsAtOnce = 8;
 
-// Follows what was waited for from `edge` back through `time`. Other collectives and latencies are not the rank's
-// doing.
+// The largest activities during `time` on the chain of binding edges back from `edge`. Other collectives and latencies
+// are left out, since the rank does not cause them.
 std::vector<Activity> LeadUp(const StepGraph& step, const Paths& paths, const Edge* edge, Interval time) {
   const Trace& trace = step.trace();
   std::map<std::pair<PathId, NameId>, std::pair<const Edge*, Nanos>> times;

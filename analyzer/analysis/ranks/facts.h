@@ -1,4 +1,4 @@
-// Reduces one rank to its facts: its collectives with their identity, what led up to each, and its clocks.
+// Reduces one rank to its RankFacts: its collectives, what each one waited for, and its clock bounds.
 #pragma once
 
 #include <span>
@@ -7,17 +7,17 @@
 
 namespace tracegraph {
 
-// Without `graphs` there are no lead-ups.
+// If `graphs` is empty, each collective's `lead_up` is left empty.
 RankFacts RankFactsOf(const Scope& scope, std::span<const StepGraph> graphs, const Paths& paths);
 RankFacts RankFactsOf(const Digest& digest);
 
-// Every collective of the trace. Lead-ups are left empty.
+// Every collective of the trace, with `lead_up` left empty.
 std::vector<RankCollective> FindParts(const Scope& scope, const Paths& paths);
 
-// The path and name by which lead-ups go. They are the same on every rank that does the same.
+// The path and name that identify an edge's Activity. They are equal on all ranks that run the same code.
 std::pair<std::string, std::string> ActivityKey(const Trace& trace, const Paths& paths, const Edge& edge);
 
-// The place among a rank's graphs of the only step that can hold the collective.
+// The index in a rank's `graphs` of the only step that can contain the collective.
 size_t StepOf(const RankCollective& part, std::span<const StepGraph> graphs);
 
 // Finds where in a step's graph a rank arrives at a collective.
@@ -25,16 +25,16 @@ class ArrivalIndex {
  public:
   explicit ArrivalIndex(const StepGraph& step);
 
-  // The collective's own work, or the host code that issues it. Null if this step does not have it.
+  // The edge of the collective's kernel, or of the CPU code that issues it. Null if the collective is not in this step.
   const Edge* EdgeOf(const RankCollective& part) const;
 
-  // The host code that most of `time` falls in, of that which ends after `after`.
+  // Of the CPU edges that end after `after`, the one that overlaps `time` most.
   const Edge* HostEdgeOver(Interval time, Nanos after) const;
 
  private:
   const Graph* graph_;
   absl::flat_hash_map<OpId, const Edge*> work_;
-  std::vector<const Edge*> host_;  // By end.
+  std::vector<const Edge*> host_;  // Sorted by end time.
 };
 
 }  // namespace tracegraph

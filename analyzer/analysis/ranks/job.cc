@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kMostPairwise = 64;
 
-// A rank waits no longer than its own part lasts, and only its chosen steps count.
+// Caps a wait at the duration of the rank's own collective. A collective outside the chosen steps gives 0.
 Nanos Within(const Member& member, Nanos wait) {
   return member.part->path ? std::clamp<Nanos>(wait, 0, member.part->time.length()) : 0;
 }
@@ -57,7 +57,8 @@ void Job::Charge(const MatchedCollective& matched) {
     add(culprit.caused, wait);
     if (certain) add(culprit.caused_at_least, Within(each, -most_later(last, each)));
   }
-  // Among many, a suspect is bounded through the last to arrive, which is looser and takes linear time.
+  // With many ranks, each rank's upper bound goes through the last rank to arrive instead of comparing all pairs. That
+  // is looser, but takes linear time.
   if (members.size() > kMostPairwise) {
     Nanos longest = 0;
     Nanos until_last = 0;

@@ -1,4 +1,5 @@
-// The ranks together: their collectives paired, their clocks placed, and the waiting charged to whoever came last.
+// All ranks together: matches their collectives, aligns their clocks, and charges each wait to the rank that arrived
+// last.
 #pragma once
 
 #include <memory>
@@ -9,19 +10,20 @@
 
 namespace tracegraph {
 
-// Over the chosen steps. The first two are estimates. The bounds hold wherever the clocks may truly be.
+// Totals over the chosen steps. `waited` and `caused` are estimates. The two bounds hold for any clock offsets that the
+// trace allows.
 struct RankWaits {
   Nanos waited = 0;
   Nanos caused = 0;
   Nanos caused_at_least = 0;
   Nanos caused_at_most = 0;
   int64_t came_last = 0;
-  int64_t paired = 0;  // Of its own collectives.
+  int64_t paired = 0;  // How many of the rank's collectives were matched with other ranks'.
 };
 
 struct PartWait {
   const MatchedCollective* matched = nullptr;
-  size_t last = 0;  // The rank that came last, by the estimates.
+  size_t last = 0;  // The rank that arrived last, by the estimated clock offsets.
   bool certain = false;
   Nanos wait = 0;
 };
@@ -37,12 +39,12 @@ class Job {
   const Gaps& gaps() const { return gaps_; }
   std::optional<Nanos> uncertainty() const { return uncertainty_; }
 
-  // These are empty, zero and null after a contradiction.
+  // If the clock constraints contradict each other, `matches` is empty, `waits` is all zeros and WaitOf returns null.
   const std::vector<MatchedCollective>& matches() const { return matches_; }
   const std::vector<RankWaits>& waits() const { return waits_; }
   const PartWait* WaitOf(const RankCollective& part) const;
 
-  // On the first rank's clock, by the estimates.
+  // When the member starts the collective, on the first rank's clock by the estimated offsets.
   Nanos Arrival(const Member& member) const { return member.part->time.start + placement_.offset(member.rank); }
 
  private:

@@ -8,8 +8,8 @@
 namespace tracegraph {
 namespace {
 
-// A root can run ahead of its receivers, as far as its buffers let it. Then it waits for an earlier collective of
-// theirs.
+// How many collectives to look back for the one that a root waited for. A root can run ahead of its receivers as far as
+// its buffers allow, and then waits for one of their earlier collectives.
 constexpr size_t kFurthestAhead = 16;
 
 class Linker {
@@ -37,7 +37,8 @@ class Linker {
   }
 
  private:
-  // On the host, it is the code that lasts through most of the collective and goes on soon after.
+  // The edge in which a member waits for the collective. For a CPU collective, it is the CPU code that lasts through
+  // most of the collective and continues soon after it.
   const Edge* WaitingEdge(const Member& member, Nanos latest) const {
     const RankCollective& part = *member.part;
     const ArrivalIndex& index = indexes_[member.rank];
@@ -84,7 +85,7 @@ void LinkRanks(const Job& job, std::vector<std::vector<StepGraph>>& ranks) {
   for (const auto& [step, matches] : by_step) {
     Linker linker(job, ranks, step);
     for (const MatchedCollective* matched : matches) linker.Link(*matched);
-    // One stretch of host code may wait for several collectives. The one that left it least counts.
+    // One CPU edge may wait for several collectives. Keep the link with the shortest transfer time.
     for (std::vector<StepGraph>& steps : ranks) {
       std::vector<RankLink>& links = steps[step].links;
       std::ranges::stable_sort(links, {}, [](const RankLink& link) { return std::pair(link.edge, link.transfer); });
@@ -107,7 +108,7 @@ JointReplay::JointReplay(std::vector<const StepGraph*> steps, std::vector<Lags>&
       if (!done(rank) && !stuck) stuck = rank;
     }
     if (!stuck) return;
-    // Ranks that launch on two communicators in opposite orders each stop for the other.
+    // Ranks that launch on two communicators in opposite orders wait for each other, so force one past the deadlock.
     if (!moved) AddNode(*stuck, lags[*stuck], /*force=*/true);
   }
 }
@@ -130,7 +131,7 @@ bool JointReplay::AddNode(size_t rank, Lags& lags, bool force) {
     const RankLink& link = step.links[own.next_link];
     const Edge& edge = step.graph.edges[link.edge];
     Nanos& lag = lags[link.edge];
-    // Communication that is made to take no time is taken to be hidden, and then nothing waits for it.
+    // A collective that an edit reduced to zero time counts as fully overlapped, so it does not wait for other ranks.
     if (!edge.binding || lag == kRemovedEdge || (lag == 0 && edge.cause == Cause::kWork)) continue;
     Nanos transfer = link.transfer;
     if (lag != edge.lag && edge.lag > 0) Scale(transfer, static_cast<double>(lag) / static_cast<double>(edge.lag));
@@ -169,7 +170,7 @@ void JointReplay::AddPath(size_t rank, const Replay& local, std::vector<JointPie
     if (wait_in(edge) != nullptr) break;
     add(piece.edge, piece.length);
   }
-  // Time runs backwards along the way, but a forced node could close a circle of no length.
+  // The walk goes back in time, but a forced node can create a cycle of zero length, which `idle_hops` breaks.
   for (size_t idle_hops = 0; left > 0 && edge != nullptr && idle_hops <= ranks_.size();) {
     NodeId from = edge->from;
     if (const Waited* waited = wait_in(edge)) {

@@ -1,4 +1,4 @@
-// Replays one step on all ranks together. A collective ends a transfer's time after the last rank arrives.
+// Replays one step on all ranks together. A collective ends its transfer time after the last rank arrives.
 #pragma once
 
 #include <span>
@@ -14,11 +14,11 @@ void LinkRanks(const Job& job, std::vector<std::vector<StepGraph>>& ranks);
 
 class JointReplay {
  public:
-  // Takes each rank's edited lags, and sets those of the linked edges to what they would then be.
+  // `lags` holds each rank's edited lags. Updates the lags of the linked edges to include the wait for other ranks.
   JointReplay(std::vector<const StepGraph*> steps, std::vector<Lags>& lags);
 
-  // Follows `local`, one rank's own path, until it waits for another rank, and goes on there. The lengths keep their
-  // sum.
+  // Appends the cross-rank critical path to `path`: it follows `local`, one rank's own path, until that waits for
+  // another rank, and continues on that rank. The lengths still sum to `local.wall_ns`.
   void AddPath(size_t rank, const Replay& local, std::vector<JointPiece>& path) const;
 
  private:
@@ -28,14 +28,15 @@ class JointReplay {
   };
 
   struct Progress {
-    Column<Node, Nanos> times;  // Of the nodes so far.
+    Column<Node, Nanos> times;  // The times of the nodes replayed so far.
     Column<Node, const Edge*> waited_for;
     absl::flat_hash_map<const Edge*, Waited> waits;
     size_t next_link = 0;
     Nanos offset = 0;
   };
 
-  // Returns false if it has to stop for a peer. With `force` it takes that peer's measured time, once.
+  // Replays the rank's next node. Returns false if that needs a peer's arrival that is not replayed yet. With `force`,
+  // uses the peer's measured arrival for this node instead.
   bool AddNode(size_t rank, Lags& lags, bool force);
   std::optional<Nanos> TimeOf(const RankArrival& arrival, bool force) const;
 

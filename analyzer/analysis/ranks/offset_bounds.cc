@@ -6,7 +6,7 @@
 namespace tracegraph {
 namespace {
 
-constexpr Nanos kFar = 40 * kLargestTime;  // No path; twice this does not overflow.
+constexpr Nanos kFar = 40 * kLargestTime;  // The distance that means "no path". Twice this does not overflow.
 constexpr size_t kNone = SIZE_MAX;
 
 // A node on a cycle of the `parent` links, if there is one.

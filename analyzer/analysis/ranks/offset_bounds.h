@@ -1,5 +1,5 @@
-// Solves constraints of the form "b's offset less a's is at most c". Shortest paths give the tightest bounds that they
-// imply, and a negative cycle is a contradiction and its own evidence.
+// Solves clock constraints of the form "offset(b) - offset(a) <= c". Shortest paths give the tightest bounds that they
+// imply. A negative cycle is a contradiction, and its edges show which constraints clash.
 #pragma once
 
 #include <cstddef>
@@ -12,23 +12,23 @@ namespace tracegraph {
 
 class OffsetBounds {
  public:
-  // With more clocks than this, two are bounded through the pivot, which is looser and takes linear time.
+  // With more clocks than this, each pair is bounded through the pivot clock, which is looser but takes linear time.
   static constexpr size_t kMostExactClocks = 128;
 
-  // The first nodes are clocks. Others stand for an instant that lies within every rank's part in a collective.
+  // The first `clocks` nodes are clocks. Each later node is an instant at which every rank is inside one collective.
   explicit OffsetBounds(size_t clocks = 0) : clocks_(clocks), nodes_(clocks) {}
   size_t AddInstant() { return nodes_++; }
 
-  // `reason` is the caller's, for telling what clashed.
+  // Adds offset(b) - offset(a) <= `most`. `reason` is the caller's id for the constraint, which Solve reports.
   void Limit(size_t a, size_t b, Nanos most, size_t reason) { edges_.push_back({a, b, most, reason}); }
 
-  // The reasons along a cycle that cannot hold, or none. After a contradiction nothing is bounded.
+  // Returns the reasons along a contradictory cycle, or an empty list. After a contradiction nothing is bounded.
   std::vector<size_t> Solve(size_t pivot);
 
-  // Of clock b's offset less a's.
+  // The upper bound on offset(b) - offset(a), if there is one.
   std::optional<Nanos> Most(size_t a, size_t b) const;
 
-  // Lowers offsets, one a clock, until they break no constraint.
+  // Lowers `offsets`, one for each clock, until they satisfy every constraint.
   void MakeFeasible(std::vector<Nanos>& offsets) const;
 
  private:
@@ -45,7 +45,7 @@ class OffsetBounds {
   size_t clocks_;
   size_t nodes_;
   std::vector<Constraint> edges_;
-  std::vector<std::vector<Nanos>> from_;  // From each clock, or from the pivot alone.
+  std::vector<std::vector<Nanos>> from_;  // Distances from each clock, or only from the pivot.
   std::vector<Nanos> to_pivot_;
 };
 

@@ -14,11 +14,11 @@ using enum schema::CollectiveKind;
 
 constexpr int64_t kWidestShift = 64;
 constexpr Nanos kTimeRounding = 2000;         // Profilers may round each of two times to a microsecond.
-constexpr double kClearLead = 4;              // The runner-up must fit this many times worse.
-constexpr double kTogether = 1000;            // Ends that agree within this fit equally well.
-constexpr Nanos kDeviceClockError = 100'000;  // Allowed for, in telling which collectives on one host are the same.
+constexpr double kClearLead = 4;              // The second best shift must fit this many times worse than the best.
+constexpr double kTogether = 1000;            // In ns. End times that agree within this fit equally well.
+constexpr Nanos kDeviceClockError = 100'000;  // The GPU clock error allowed when matching ranks on one host.
 
-// One rank's parts in one group, in order.
+// One rank's collectives in one group, in order.
 struct Series {
   size_t rank = 0;
   std::vector<const RankCollective*> parts;
@@ -29,7 +29,8 @@ bool Alike(const RankCollective& a, const RankCollective& b) {
   return a.kind == b.kind && (sizes_vary || !a.bytes || !b.bytes || a.bytes == b.bytes);
 }
 
-// How badly the ends disagree if `other`'s first is `first`'s at `shift`. None if no offset makes each pair overlap.
+// How badly the end times disagree if `other`'s collective i is `first`'s collective i + `shift`. Nullopt if kinds or
+// sizes differ, or if no clock offset makes every pair overlap.
 std::optional<double> Misfit(const Series& first, const Series& other, int64_t shift, std::optional<Nanos> known) {
   Interval offsets = known ? Interval{*known - kDeviceClockError, *known + kDeviceClockError}
                            : Interval{-8 * kLargestTime, 8 * kLargestTime};
@@ -49,14 +50,14 @@ std::optional<double> Misfit(const Series& first, const Series& other, int64_t s
     if (offsets.length() < 0) return std::nullopt;
     ends.push_back(a.time.end - b.time.end);
   }
-  // From one to the next, so that drift does not count.
+  // Compare each end-time difference with the previous one, so that clock drift does not accumulate.
   double misfit = 0;
   for (size_t i = 1; i < ends.size(); ++i)
     misfit += static_cast<double>(std::abs(ends[i] - ends[i - 1])) / static_cast<double>(ends.size() - 1);
   return misfit + kTogether;
 }
 
-// The shift at which the first step that both have begins on both, if it has as many collectives on each.
+// The shift that aligns the first step that has the same number of collectives on both ranks.
 std::optional<int64_t> ShiftBySteps(const Series& first, const Series& other) {
   const auto key_of = [](const RankCollective* part) -> const std::string& { return part->step_key; };
   for (size_t i = 0; i < other.parts.size(); ++i) {

@@ -1,4 +1,4 @@
-// Finds a trace's collectives, and all that it says of each: from Kineto's arguments, a probe, or NCCL's own range.
+// Finds a trace's collectives and their details, from Kineto's arguments, a probe, or NCCL's own NVTX range.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -62,7 +62,8 @@ class PartFinder {
   }
 
  private:
-  // An import has no sequence numbers. They can be counted where it shows the communicator being made.
+  // Other tools' traces have no sequence numbers, so count each communicator's collectives if the trace shows its
+  // creation.
   void NumberFromCreation() {
     std::vector<SpanId> spans;
     for (const SpanId id : trace_.spans.ids()) {
@@ -92,7 +93,8 @@ class PartFinder {
     part.group_size = said.ranks;
   }
 
-  // Within a group call, NCCL launches at its end. The last collective before that stands for them all.
+  // Inside an NCCL group, kernels are launched by ncclGroupEnd. The last NCCL range before it stands for the whole
+  // group.
   SpanId NcclRange(SpanId id) const {
     if (trace_.names[trace_.spans[id].name] != "ncclGroupEnd" || id.index() == 0) return id;
     const Span& before = trace_.spans[SpanId(id.index() - 1)];
@@ -113,7 +115,8 @@ class PartFinder {
     if (sizes_.contains(*communicator)) part.group_size = sizes_.at(*communicator);
   }
 
-  // What is further out knows better what was meant: an all-to-all is many sends.
+  // Fills in a kernel's collective from the spans around its launch. Outer spans override inner ones, since they show
+  // the intent: an all-to-all runs as many sends.
   void Identify(const DeviceOp& op, RankCollective& part) {
     const schema::CollectiveKind of_kernel = schema::CollectiveKindOf(schema::ShortKernelName(trace_.names[op.name]));
     part.kind = kOther;
@@ -141,7 +144,8 @@ class PartFinder {
                   part.group_size != 1;
   }
 
-  // A dump's numbers count from the program's start, and a counter in the marker's name is the program's own.
+  // Identifies a step across ranks: by a dump's step number, which counts from the program's start, or by the program's
+  // own counter in the marker's name.
   std::string StepKey(Nanos launched) const {
     const auto after =
         std::ranges::upper_bound(list_.steps, launched, {}, [](const Step& step) { return step.owns.start; });
@@ -160,7 +164,7 @@ class PartFinder {
   }
 
   void Add(RankCollective part, Nanos launched, PathId path) {
-    // Several kernels may serve one call.
+    // One collective call may launch several kernels, which are merged.
     if (part.sequence && !parts_.empty() && parts_.back().sequence == part.sequence &&
         SameCall(parts_.back().op, part.op)) {
       parts_.back().time = parts_.back().time.Hull(part.time);

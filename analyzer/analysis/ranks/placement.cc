@@ -17,7 +17,7 @@ using enum schema::CollectiveKind;
 
 Stamp EndOf(const Member& member) { return {member.rank, member.part->on_host, member.part->time.end}; }
 
-// Each clock is within half the allowance of a common one.
+// Each clock is assumed to drift from a common reference by at most half of kDriftPpm.
 Nanos HalfDrift(Nanos time) { return (DriftOver(time) + 1) / 2; }
 
 }  // namespace
@@ -27,7 +27,8 @@ Placement::Placement(std::span<const RankFacts> ranks, std::span<const MatchedCo
   const size_t clocks = AddClocks();
   for (const MatchedCollective& matched : matches) Constrain(matched);
   ConstrainByRequests(gaps);
-  // The rank whose collectives are shortest is the most tightly bound to every other.
+  // Pivot on the rank with the most matched collectives and then the shortest ones, since it is the most tightly bound
+  // to the others.
   std::vector<std::pair<int64_t, double>> looseness(ranks.size());
   for (const MatchedCollective& matched : matches) {
     for (const auto& [rank, part] : matched.members)
@@ -50,7 +51,7 @@ Placement::Placement(std::span<const RankFacts> ranks, std::span<const MatchedCo
   EstimateOffsets(matches, clocks);
 }
 
-// A node's offset holds at the middle of its rank's window, and loosens from there.
+// A stamp's uncertainty. A clock's offset is defined at the middle of its rank's window, and drift grows from there.
 Nanos Placement::ErrorOf(const Stamp& stamp) const {
   const Rank& rank = ranks_[stamp.rank];
   const Nanos centre =
@@ -95,7 +96,8 @@ void Placement::Constrain(const MatchedCollective& matched) {
   const bool mutual = first.kind <= kAllGather || first.kind == kBarrier;
   const bool from_root = first.kind == kBroadcast || first.kind == kScatter;
   const bool to_root = first.kind == kReduce || first.kind == kGather;
-  // A root is numbered within its communicator, which says nothing unless that holds ranks 0 to N.
+  // A root is numbered within its communicator, so it identifies a rank only if the communicator holds all ranks, 0 to
+  // N.
   const size_t count = matched.members.size();
   const bool everyone = count == facts_.size() && facts_.back().rank == std::ssize(facts_) - 1 &&
                         first.group_size.value_or(std::ssize(facts_)) == std::ssize(facts_);
@@ -138,9 +140,10 @@ void Placement::ConstrainByRequests(Gaps& gaps) {
   }
 }
 
-// Host by host, outwards from the first: the median by which ends differ from those of ranks that are placed already.
+// Estimates offsets host by host, starting from the first: the median difference between a host's collective end times
+// and those of the hosts already placed.
 void Placement::EstimateOffsets(std::span<const MatchedCollective> matches, size_t clocks) {
-  std::map<size_t, Nanos> placed = {{0, 0}};  // By leader.
+  std::map<size_t, Nanos> placed = {{0, 0}};  // Offsets, by each host's first rank.
   for (size_t before = 0; before != placed.size();) {
     before = placed.size();
     std::map<size_t, std::vector<Nanos>> votes;

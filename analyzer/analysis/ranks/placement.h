@@ -1,5 +1,5 @@
-// Puts all ranks on one timeline, with bounds that are never wrong under the drift allowance. The only rule is data
-// flow: if one rank's output depends on another's input, the second began before the first ended.
+// Puts all ranks on one timeline, with bounds that hold as long as clocks drift by at most kDriftPpm. The only rule is
+// data flow: if one rank's output depends on another's input, the second began before the first ended.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@
 
 namespace tracegraph {
 
-// An instant on one rank's host clock, or on that of the device that its collectives run on.
+// An instant on one rank's CPU clock, or on the clock of the GPU that runs its collectives.
 struct Stamp {
   size_t rank = 0;
   bool on_host = false;
@@ -21,7 +21,7 @@ struct Stamp {
 
 inline Stamp StartOf(const Member& member) { return {member.rank, member.part->on_host, member.part->time.start}; }
 
-// Where a rank's estimate comes from.
+// How a rank's clock offset was estimated.
 enum class Estimate : uint8_t { kReference, kSameHost, kAlignedEnds, kRecorded };
 constexpr auto EnumNames(Estimate /*tag*/) {
   return schema::Names("reference", "same_host", "aligned_ends", "recorded_clock");
@@ -31,14 +31,14 @@ class Placement {
  public:
   Placement(std::span<const RankFacts> ranks, std::span<const MatchedCollective> matches, Gaps& gaps);
 
-  // An estimate of what to add to a rank's times to get the first rank's. It breaks no bound.
+  // An estimate, within all the bounds, of what to add to a rank's times to get the first rank's.
   Nanos offset(size_t rank) const { return ranks_[rank].offset; }
   Estimate basis(size_t rank) const { return ranks_[rank].basis; }
 
   // The most that `b` can be later than `a`, by the first rank's clock. None if nothing bounds it.
   std::optional<Nanos> MostLater(const Stamp& a, const Stamp& b) const;
 
-  // The same for `b`'s offset less `a`'s, anywhere in their windows.
+  // The upper bound on offset(b) - offset(a), at any time in the two ranks' windows.
   std::optional<Nanos> MostOffset(size_t a, size_t b) const;
 
   // The widest bound between any two ranks. None for one rank, or if any two are not bounded both ways.
@@ -47,11 +47,11 @@ class Placement {
   const std::string& conflict() const { return conflict_; }  // Empty unless the constraints contradict each other.
 
  private:
-  // Its times, plus `delta`, are on the axis of its host's first rank.
+  // A rank's times plus `delta` are on the time axis of the first rank on the same host.
   struct Rank {
-    size_t host = 0;  // These two are nodes. They are the same without collectives on a device.
+    size_t host = 0;  // `host` and `device` are nodes of `bounds_`, and equal if the rank has no GPU collectives.
     size_t device = 0;
-    size_t leader = 0;  // Its host's first rank.
+    size_t leader = 0;  // The first rank on the same host.
     Nanos delta = 0;
     Nanos offset = 0;
     Estimate basis = Estimate::kRecorded;
@@ -70,8 +70,8 @@ class Placement {
   std::span<const RankFacts> facts_;
   std::vector<Rank> ranks_;
   OffsetBounds bounds_;
-  std::vector<std::string> records_;                // A reason is a row of the next, which names one of these,
-  std::vector<std::pair<size_t, size_t>> reasons_;  // and a rank.
+  std::vector<std::string> records_;                // Descriptions of the records that constraints come from.
+  std::vector<std::pair<size_t, size_t>> reasons_;  // For each reason id: an index in `records_`, and a rank.
   std::string conflict_;
 };
 

@@ -6,11 +6,12 @@
 namespace tracegraph {
 namespace {
 
-constexpr Nanos kNotableExcessOneIn = 50;  // Less than this part of the lateness is the usual difference between ranks.
+constexpr Nanos kNotableExcessOneIn = 50;  // An excess below 1/N of the lateness is normal variation between ranks.
 
 using Excesses = std::map<std::tuple<bool, std::string, std::string>, Excess>;
 
-// Only the largest activities are kept, so one that the peer's full list lacks may be as large as its last.
+// Each list holds only the largest activities, so one that is absent from a full peer list may have taken as long as
+// that list's last entry.
 void Compare(const std::vector<Activity>& own, const std::vector<Activity>& peers, bool in_tail, Excesses& excesses) {
   for (const Activity& activity : own) {
     const auto same = std::ranges::find_if(
@@ -55,7 +56,7 @@ std::optional<Straggler> FindStraggler(const Job& job) {
       Compare(part.lead_up, early.part->lead_up, /*in_tail=*/false, excesses);
     }
     if (!std::exchange(first, false) || !counts) continue;
-    // What made it start late is in the step before, which ended much as this one does.
+    // The cause of a late start is in the previous step, which is assumed to have ended like this one.
     found.unexplained = found.late_start = std::clamp<Nanos>(start_of(found.rank) - start_of(early.rank), 0, late);
     Excesses tail;
     Compare(facts.tail, job.ranks()[early.rank].tail, /*in_tail=*/true, tail);

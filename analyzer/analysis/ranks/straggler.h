@@ -12,19 +12,20 @@ struct Excess {
   std::string path;
   std::string name;
   Nanos own = 0;
-  Nanos peers = 0;       // On the first rank to arrive.
-  bool in_tail = false;  // After its last collective, and so before the next step's first.
+  Nanos peers = 0;       // The same activity's time on the first rank to arrive.
+  bool in_tail = false;  // After the step's last collective, and so before the next step's first.
 };
 
 struct Straggler {
   size_t rank = 0;
-  bool proved_worst = false;  // Its lower bound is above every other rank's upper one.
+  bool proved_worst = false;  // The least waiting that it caused exceeds the most that any other rank did.
   Nanos others_at_most = 0;
-  Nanos lateness = 0;               // Behind the first to arrive, over the collectives at which it certainly came last.
-  Nanos late_start = 0;             // The part of that which its steps began with.
+  // Time behind the first rank to arrive, summed over the collectives at which this rank was certainly last.
+  Nanos lateness = 0;
+  Nanos late_start = 0;             // The part of `lateness` that comes from starting the steps late.
   Nanos unexplained = 0;            // The part of `late_start` that nothing recorded accounts for.
-  std::vector<Excess> excesses;     // The largest first, and only those that matter to the lateness.
-  std::vector<Interval> stretches;  // Where they lie, on its own clock.
+  std::vector<Excess> excesses;     // Largest first, and only those that matter to the lateness.
+  std::vector<Interval> stretches;  // When the excesses happen, on the straggler's own clock.
 };
 
 // The rank that caused the most waiting, if it provably caused any.
