@@ -39,7 +39,7 @@ struct Covered {
 // In the order of `Evidence`.
 using Coverage = std::array<Covered, schema::kNamesOf<Evidence>.size()>;
 
-// `gaps` are all those of the analysis.
+// `gaps` must be all of the analysis's gaps.
 Coverage CoverageOf(const Analysis& analysis, const std::vector<Gap>& gaps);
 
 }  // namespace tracegraph

@@ -23,24 +23,25 @@ using Figure = std::variant<std::monostate, bool, int64_t, double, std::string>;
 
 struct Finding {
   std::string_view code;
-  std::string subject;  // Tells it from others of its code, in words that are the same in every run.
+  // Distinguishes findings with the same code. It must be the same in every run, since the id is hashed from it.
+  std::string subject;
   PathId path;
   std::string message;
   std::string advice;
-  QueryRequest query;  // Shows more of its evidence.
+  QueryRequest query;  // A query that shows more of the evidence.
   std::vector<std::pair<std::string_view, Figure>> evidence;
-  std::string_view assumes;  // What the fix does, as it is replayed.
+  std::string_view assumes;  // What the replay of `fix` assumes, in words.
   Edit fix;
-  Edit ceiling;          // Where the fix is "twice as fast": the same at infinite speed.
+  Edit ceiling;          // If `fix` is "twice as fast", the same edit at infinite speed.
   Nanos outside_ns = 0;  // What the fix saves outside the window.
-  double weight = 0;     // Of several ranks with the same finding, the one with the most weight is shown.
+  double weight = 0;     // If several ranks have the same finding, the one with the largest weight is shown.
 
   // Set by findings.cc.
   std::string id;
   Category category{};
   std::optional<Nanos> gain_ns;
   std::optional<Nanos> ceiling_ns;
-  std::vector<Evidence> limited_by;  // What it needs and has only in part.
+  std::vector<Evidence> limited_by;  // Evidence that the rule needs and that is only partly there.
 };
 
 using Findings = std::vector<Finding>;

@@ -10,7 +10,7 @@
 namespace tracegraph {
 namespace {
 
-// FNV-1a. Ids are a promise to scripts, so this must not change.
+// The hash is FNV-1a. Scripts rely on finding ids, so this must not change.
 std::string IdOf(const Finding& finding) {
   if (finding.subject.empty()) return std::string(finding.code);
   uint32_t hash = 2166136261U;
@@ -40,7 +40,7 @@ Findings FindOnEachRank(const Rule& rule, const RuleInput& c) {
     int64_t rank = 0;
     size_t ranks = 0;
   };
-  // Equal weights are told apart by content, so that the ranks' numbers decide nothing.
+  // Equal weights are ordered by content, so that the result does not depend on how ranks are numbered.
   const auto order = [&c](const Finding& finding) {
     return std::tuple(finding.weight, finding.message, finding.path ? c.paths().Text(finding.path) : "",
                       finding.evidence);

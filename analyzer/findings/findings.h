@@ -1,4 +1,4 @@
-// Runs every rule whose evidence is there.
+// Runs every rule whose evidence is available.
 #pragma once
 
 #include <vector>
@@ -10,7 +10,7 @@ namespace tracegraph {
 struct Diagnosis {
   std::vector<Gap> gaps;
   Coverage coverage;
-  Findings findings;  // Faults, then gains in time from the largest down, then waste, then warnings.
+  Findings findings;  // Faults first, then speed findings by decreasing gain, then waste, then warnings.
 };
 
 // An analysis with its findings, which are worked out once and on demand.

@@ -1,4 +1,4 @@
-// A question that a result suggests asking next, of the same input.
+// A follow-up command that a result suggests running on the same input.
 #pragma once
 
 #include <functional>
@@ -16,17 +16,17 @@ struct QueryRequest {
   size_t limit = 50;
 };
 
-// A forecast with one finding fixed.
+// A what-if forecast with one finding fixed.
 struct FixRequest {
   std::string finding_id;
 };
 
-// The summary of one rank, which the user is to name.
+// The summary of one rank, which the user chooses.
 struct RankSummaryRequest {};
 
 using FollowUp = std::variant<QueryRequest, FixRequest, RankSummaryRequest>;
 
-// Writes a follow-up as the user would ask for it. The command line's gives a shell command.
+// Formats a follow-up as the user would ask for it. The CLI's Speller gives a shell command.
 using Speller = std::function<std::string(const FollowUp&)>;
 
 }  // namespace tracegraph

@@ -13,8 +13,9 @@ namespace {
 
 constexpr size_t kLongestMessage = 300;
 constexpr int64_t kMostOfOneCode = 3;
-constexpr Nanos kNotableWaitOneIn = 50;        // A mean wait below this part of the step is not worth a doubt.
-constexpr Nanos kNotableUnexplainedOneIn = 4;  // Of a rank's lateness. With less unexplained, its cause is still known.
+constexpr Nanos kNotableWaitOneIn = 50;  // A mean wait below 1/N of the step is too small to warn about.
+// If less than 1/N of a rank's lateness is unexplained, its cause still counts as known.
+constexpr Nanos kNotableUnexplainedOneIn = 4;
 
 Gaps UnmatchedRanges(const Selection& selection) {
   constexpr int64_t kMostNamed = 6;
@@ -76,8 +77,8 @@ std::vector<Gap> ListGaps(const Analysis& analysis) {
 
 Gaps DeeperGaps(const Analysis& analysis) {
   const Selection& selection = analysis.selection();
-  if (!analysis.lead().has_timeline) return {};  // The gap about the timeline says it all.
-  // The gap about digests says that they cannot be replayed.
+  if (!analysis.lead().has_timeline) return {};  // The `no_timeline` gap already covers this.
+  // With digests, the `digest` gap already says that there is no replay.
   Gaps gaps = selection.scopes.size() == selection.ranks.size() ? analysis.model_gaps() : Gaps();
   const Gaps across = selection.ranks.size() > 1 ? GapsAcrossRanks(analysis.job()) : Gaps();
   for (const Gap& gap : across.all()) gaps.Add(gap);

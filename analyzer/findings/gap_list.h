@@ -8,13 +8,13 @@
 
 namespace tracegraph {
 
-// The readers' gaps, and those that show in the chosen steps. A code that several ranks share gives one gap.
+// The readers' gaps, and the gaps found in the chosen steps. A code that several ranks share gives one gap.
 std::vector<Gap> ListGaps(const Analysis& analysis);
 
-// Those of the replay and of matching the ranks, which take that work to find.
+// The gaps from the replay and from matching the ranks, which are costly because they need those analyses.
 Gaps DeeperGaps(const Analysis& analysis);
 
-// Both.
+// ListGaps followed by DeeperGaps.
 std::vector<Gap> AllGaps(const Analysis& analysis);
 
 Gaps GapsAcrossRanks(const Job& job);

@@ -8,7 +8,7 @@
 namespace tracegraph {
 
 std::vector<std::string> GradientKeys(const RuleInput& c, const std::function<bool(const Gradient&)>& wanted) {
-  std::set<std::tuple<size_t, std::string_view, std::string_view>> found;  // By their place on a rank.
+  std::set<std::tuple<size_t, std::string_view, std::string_view>> found;  // Sorted by position in a rank's list.
   for (const Scope& scope : c.analysis.selection().scopes) {
     const std::vector<const Gradient*> gradients = GradientsOf(scope);
     for (size_t i = 0; i < gradients.size(); ++i) {

@@ -1,4 +1,5 @@
-// What the rules about gradients share. They see all ranks together, since a fault on one reaches the others.
+// Helpers for the gradient rules. They look at all ranks together, since a bad gradient on one rank spreads to the
+// others.
 #pragma once
 
 #include <functional>
@@ -9,27 +10,29 @@
 
 namespace tracegraph {
 
-// Each key once, in the order in which a rank records them.
+// The distinct keys of the gradients that `wanted` accepts, in the order in which a rank records them.
 std::vector<std::string> GradientKeys(const RuleInput& c, const std::function<bool(const Gradient&)>& wanted);
 
-// The same for the parameters whose gradient has that state.
+// The keys of the parameters whose gradient is in `state`.
 std::vector<std::string> KeysIn(const RuleInput& c, GradientState state);
 
-// "2 parameters have"
+// For example "2 parameters have".
 std::string ParametersHave(const std::vector<std::string>& keys);
 
 struct NonFiniteSource {
   bool is_nan() const { return tensor != nullptr && tensor->statistics && tensor->statistics->nans > 0; }
 
-  const Tensor* tensor = nullptr;  // Null if all are finite.
+  const Tensor* tensor = nullptr;  // Null if all tensors are finite.
   PathId path;
   Phase phase{};
 };
 
-// The earliest on any rank. Masks are infinite on purpose, so the first NaN comes before any infinity.
+// The earliest non-finite tensor on any rank. Masks hold infinities on purpose, so a NaN is preferred to an earlier
+// infinity.
 NonFiniteSource FirstNonFinite(const RuleInput& c);
 
-// A loss scale is raised until gradients overflow, and the scaler then skips the step.
+// Whether the non-finite gradients come from normal loss scaling: the scale is raised until gradients overflow, and the
+// scaler then skips the step.
 bool IsOrdinaryOverflow(const RuleInput& c);
 
 }  // namespace tracegraph

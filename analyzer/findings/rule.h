@@ -1,5 +1,4 @@
-// What a rule is, what it looks at, and the words that rules share. Each rule has a file in rules/, and a row in
-// rules.h.
+// The interface of a rule, and wording helpers that rules share. Each rule has a file in rules/, and a row in rules.h.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -17,39 +16,40 @@
 
 namespace tracegraph {
 
-// A gain below this part of the steps' time is lost in the noise from run to run.
+// A gain below 1/N of the steps' time is lost in the noise from run to run.
 inline constexpr Nanos kLeastGainOneIn = 100;
 
 // What a rule looks at.
 struct RuleInput {
   const Paths& paths() const { return analysis.paths(); }
 
-  // These are only for rules that need the replay.
+  // Only rules with Basis::kReplay may assume that there is a model.
   const TimeModel& model() const { return *analysis.model(); }
   const Scope& slowest() const { return *model().slowest().front().scope; }
 
-  // Less than this is not worth a finding.
+  // The smallest gain that is worth a finding.
   Nanos least() const { return std::max<Nanos>(model().wall_ns() / kLeastGainOneIn, 1); }
 
-  // Calls `visit(edge, length)` for the pieces of the slowest rank's critical path that `claims` leaves alone.
+  // Calls `visit(step, edge, length)` for the pieces of the slowest rank's critical path that no fix in `claims`
+  // changes.
   void ForEachUnclaimedPiece(const std::function<void(const StepGraph&, const Edge&, Nanos)>& visit) const;
 
-  // `edit`, but only on the edges that `claims` leaves alone.
+  // Restricts `edit` to the edges that no fix in `claims` changes.
   Edit OnUnclaimed(Edit edit) const;
 
   bool Found(std::string_view code) const { return std::ranges::count(found, code, &Finding::code) > 0; }
 
-  // " (update 6)" if that is the probed one, and else nothing.
+  // " (update 6)" if the data comes from probed step 6, and otherwise empty.
   std::string When() const;
 
   const Analysis& analysis;
-  const Findings& found;     // So far.
-  std::vector<Edit> claims;  // The fixes of the stalls found so far. A cause belongs to the first finding to claim it.
+  const Findings& found;     // The findings of earlier rules.
+  std::vector<Edit> claims;  // The fixes of the stalls found so far. Time belongs to the first finding that claims it.
 };
 
-// What a rule looks at that runs on each rank.
+// The input of a rule that runs on each rank.
 struct RankInput : RuleInput {
-  // These four are only for rules that need events.
+  // These four need the rank's full trace, so they must not be called on a digest.
   const Scope& scope() const { return *selected.scope; }
   const Trace& trace() const { return scope().trace(); }
   const MemoryUse& memory() const { return analysis.MemoryOf(scope()); }
@@ -59,24 +59,24 @@ struct RankInput : RuleInput {
   SelectedRank selected;
 };
 
-// What a rule cannot run without, beyond its evidence.
+// What a rule needs in order to run, besides its evidence.
 enum class Basis : uint8_t {
-  kProfile,  // Nothing: it runs on digests too.
-  kEvents,   // It passes over ranks that are digests.
+  kProfile,  // Only the RankProfile, so the rule runs on digests too.
+  kEvents,   // The full trace, so ranks that are digests are skipped.
   kReplay,
 };
 
 struct Rule {
-  // It sees all ranks together.
+  // A rule that looks at all ranks together.
   using ForTheRun = Findings (*)(const RuleInput&);
-  // It runs on each rank. Findings with one id become one, which says on which ranks it was found.
+  // A rule that runs on each rank. Findings with the same id are merged into one, which names the ranks.
   using ForEachRank = Findings (*)(const RankInput&);
 
   std::variant<ForTheRun, ForEachRank> find;
   Category category{};
   Basis basis{};
   std::vector<Evidence> needs;
-  bool claims = false;  // It finds stalls, and later rules leave alone what its fixes change.
+  bool claims = false;  // The rule finds stalls, and later rules skip the time that its fixes remove.
 };
 
 inline double Ratio(int64_t part, int64_t whole) {
@@ -86,13 +86,13 @@ inline double Ratio(int64_t part, int64_t whole) {
 // A span's name for a message.
 std::string NameOf(const Paths& paths, PathId path);
 
-// The same after "in", or "outside any span".
+// "in" and a span's name, or "outside any span".
 std::string Where(const Paths& paths, PathId path);
 
-// Text for `--select` that picks the path: its own, or its name where that is too long to print.
+// Text for `--select` that picks the path: the full path, or its last name if that is too long to print.
 std::string SelectText(const Paths& paths, PathId path);
 
-// The first few, quoted, and how many more there are.
+// The first few names, quoted, and how many more there are.
 std::string ListOf(const std::vector<std::string>& names);
 
 // Adds up time by path, to name the place where most of something is.
@@ -105,7 +105,7 @@ class PathTally {
   absl::flat_hash_map<PathId, Nanos> times_;
 };
 
-// The `most` entries of a sorted map whose `time` is largest, down to `least`.
+// Up to `most` entries of a sorted map with the largest `time`, leaving out those below `least`.
 template <typename Map>
 auto Largest(const Map& groups, size_t most, Nanos least) {
   std::vector<const typename Map::value_type*> entries;

@@ -16,8 +16,8 @@ RuleMaker NonFiniteValuesRule, MissingGradientsRule, ZeroGradientsRule, Checkpoi
     IdleReserveRule, ScaleOverflowRule, WarmUpRule, UnrepresentativeStepRule, CaptureDistortionRule,
     LastingSlowdownRule, OversubscriptionRule;
 
-// In the order in which they run. The more specific a cause, the earlier its rule, since the first to claim some time
-// keeps it.
+// The rules run in this order. Rules for more specific causes come first, since the first rule to claim some time keeps
+// it.
 inline constexpr std::array kRuleMakers = {NonFiniteValuesRule,
                                            MissingGradientsRule,
                                            ZeroGradientsRule,

@@ -1,4 +1,4 @@
-// What the warnings about one rank's step times share.
+// Helpers for the warnings about one rank's step times.
 #pragma once
 
 #include <optional>
@@ -9,12 +9,13 @@
 namespace tracegraph {
 
 inline constexpr int64_t kFewestToCompare = 3;  // Fewer steps have no typical time.
-inline constexpr double kFewExceptions = 0.1;   // "Nearly every step" allows this share of others, for noise.
+inline constexpr double kFewExceptions = 0.1;   // "Nearly every step" allows this share of exceptions, for noise.
 
-// The mean of the chosen steps, in the measure that all the rank's steps have.
+// The mean ComparableTime of the chosen steps.
 Nanos MeanChosenTime(const RankProfile& rank);
 
-// The time that the steps settle at, if every one up to the chosen is clearly slower than those of the later half.
+// The step time that the run settles at, if every step up to the chosen one is clearly slower than the later half of
+// the steps after it.
 std::optional<Nanos> SettlesAt(const RankProfile& rank);
 
 }  // namespace tracegraph

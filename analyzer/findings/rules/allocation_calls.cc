@@ -1,4 +1,4 @@
-// Memory is allocated from the driver or freed inside the step, which belongs before the loop.
+// Finds driver allocations and frees inside the step, which belong before the training loop.
 
 #include "analyzer/findings/rule.h"
 

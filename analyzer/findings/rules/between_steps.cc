@@ -1,5 +1,5 @@
-// Time from the end of one step to the start of the next on the slowest rank, which no window holds. Where one step
-// runs up to the next, as with `--between`, that time is inside the window, and host_stalls.cc finds it.
+// Finds time between the end of one step and the start of the next on the slowest rank, which is in no window. Where
+// one step runs up to the next, as with `--between`, that time is inside the window, and host_stalls.cc finds it.
 
 #include "analyzer/analysis/step_times.h"
 #include "analyzer/findings/rule.h"
@@ -11,7 +11,7 @@ Findings FindTimeBetweenSteps(const RuleInput& c) {
   const StepList& list = c.slowest().list();
   if (schema::IsChained(list.mode)) return {};
   const std::span<const Step> chosen = c.slowest().steps();
-  // Steps without recorded device work are taken to have as much left at their host's end as the chosen one.
+  // For steps whose GPU work was not recorded, assume that it outlasts the CPU by as much as in the chosen step.
   const Nanos tail = chosen.back().window.value_or(chosen.back().host).end - chosen.back().host.end;
   std::vector<Nanos> pauses;
   for (size_t i = 1; i < list.steps.size(); ++i) {

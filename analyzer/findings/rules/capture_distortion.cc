@@ -1,4 +1,4 @@
-// Recording slowed the step that was recorded.
+// Warns when recording slowed the captured step.
 
 #include "analyzer/findings/rule.h"
 #include "analyzer/findings/settling.h"
@@ -6,9 +6,9 @@
 namespace tracegraph {
 namespace {
 
-// From these on, the error is as large as the smaller gains that findings report.
+// Above these thresholds, the distortion is as large as the smaller gains that findings report.
 constexpr double kDistorted = 1.1;         // The captured step's time over the median of the others.
-constexpr double kNotableOverhead = 0.05;  // The share of the step in which CUPTI reports work of its own.
+constexpr double kNotableOverhead = 0.05;  // The share of the step that CUPTI reports as its own overhead.
 
 Findings FindCaptureDistortion(const RankInput& c) {
   using enum schema::OverheadType;

@@ -1,4 +1,4 @@
-// The device work that takes the most of the critical path.
+// Finds the GPU work that takes the most time on the critical path.
 #include <map>
 
 #include "analyzer/analysis/host_waits.h"
@@ -10,9 +10,9 @@ namespace tracegraph {
 namespace {
 
 constexpr size_t kMostKernels = 3;
-constexpr Nanos kDominantOneIn = 10;  // Without a replay, less than this part of the kernel time may not matter at all.
+constexpr Nanos kDominantOneIn = 10;  // Without a replay, a kernel below 1/N of all kernel time may not matter at all.
 
-// Instances of one template are one cause.
+// Instances of one kernel template are reported together, as a family.
 std::string FamilyOf(std::string_view kernel) {
   const std::string_view functor = schema::KernelFunctor(kernel);
   const std::string_view name = schema::ShortKernelName(kernel);
@@ -21,7 +21,7 @@ std::string FamilyOf(std::string_view kernel) {
 
 class Families {
  public:
-  // Empty for work that other rules speak of.
+  // The operation's family, or empty for collectives and pageable memcpys, which have their own rules.
   std::string_view Of(const Trace& trace, const DeviceOp& op) {
     if (op.communication || IsPageableTransfer(op)) return {};
     if (op.kind != OpKind::kKernel) return other_ = OpName(trace, op);
@@ -70,7 +70,7 @@ Finding KernelFinding(const std::string& name, const Family& family) {
   return finding;
 }
 
-// Without a replay, a share of the kernel time is all that can be said.
+// Without a replay, a finding can only give a kernel's share of all kernel time.
 Findings FromTotals(const RuleInput& c) {
   std::map<std::string, Family> families;
   Nanos total = 0;

@@ -1,4 +1,5 @@
-// The host work that takes the most of the critical path, where no stall explains it. Without a GPU, that is all of it.
+// Finds the CPU work that takes the most time on the critical path and that no stall explains. Without a GPU, that is
+// all CPU work.
 #include <map>
 
 #include "analyzer/findings/rule.h"
@@ -8,7 +9,7 @@ namespace {
 
 constexpr size_t kMostSpans = 5;
 
-// Spans of one name are one cause, wherever in the tree they are.
+// Spans with the same name are reported together, wherever they are in the tree.
 struct Work {
   Nanos time = 0;
   PathTally paths;

@@ -1,4 +1,4 @@
-// Operations work in float64.
+// Finds operations that compute in float64.
 
 #include "analyzer/findings/rule.h"
 #include "analyzer/trace/operands.h"
@@ -6,12 +6,12 @@
 namespace tracegraph {
 namespace {
 
-// Scalars are often float64, and cost nothing.
+// Scalars are ignored: they are often float64, and cost nothing.
 bool IsFloat64Work(const Operator& op) {
   if (op.phase == Phase::kDataLoader) return false;
   if (const Operation* operation = op.operation)
     return operation->shape && ElementsOf(*operation->shape) > 1 && CommonDtypeName(operation->dtype) == "float64";
-  // PyTorch's profiler records no outputs. An operator works in the type of its first input.
+  // PyTorch's profiler records no outputs, so use the dtype of the first input.
   if (!op.operands || op.operands->empty()) return false;
   return op.operands->front().dtype == "float64" && ElementsOf(op.operands->front().shape) > 1;
 }
@@ -26,7 +26,7 @@ Findings FindFloat64Work(const RankInput& c) {
     if (!IsFloat64Work(op)) continue;
     work.Add(op.duration_ns.value_or(0));
     all.Add(op.path, 1);
-    // A layer's casts may be made outside it, and they are more than its own operations.
+    // Casts get no weight in naming the span: they may run outside the float64 layer, and outnumber its own operations.
     if (c.analysis.phases()[op.path] == Phase::kForward) forward.Add(op.path, op.name.ends_with("_to_copy") ? 0 : 1);
   }
   if (work.count == 0) return {};

@@ -10,12 +10,13 @@
 namespace tracegraph {
 namespace {
 
-constexpr Nanos kSmallKernel = 50'000;  // Below this, launching and a pass over memory are most of its time.
-constexpr size_t kShortestChain = 3;    // Pairs are everywhere, and fusing one saves little.
+// In a shorter kernel, the launch and one pass over memory take most of the time.
+constexpr Nanos kSmallKernel = 50'000;
+constexpr size_t kShortestChain = 3;  // Pairs are everywhere, and fusing one saves little.
 
-using Chain = std::vector<const Edge*>;  // Of their work.
+using Chain = std::vector<const Edge*>;  // The kernels' kWork edges.
 
-// Other work on the stream ends a chain, and so does a wait of the host's, which may need a result.
+// Other work on the stream ends a chain. So does a sync, since the CPU may need a result.
 std::vector<Chain> FindChains(const StepGraph& step) {
   const Trace& trace = step.trace();
   const std::vector<HostWait> waits = FindHostWaits(step);
@@ -44,7 +45,7 @@ std::vector<Chain> FindChains(const StepGraph& step) {
   return chains;
 }
 
-// The longest kernel of a chain stands for the fused one. The others go, with their launches.
+// Models fusion: a chain's longest kernel stands for the fused kernel, and the others and their launches take no time.
 void Fuse(const StepGraph& step, Lags& lags) {
   const Trace& trace = step.trace();
   absl::flat_hash_set<OpId> ops;

@@ -1,4 +1,4 @@
-// The GPU is starved while the host is in one long stretch that launches nothing.
+// Finds where the GPU is starved because the CPU spends one long stretch without launching anything.
 #include <map>
 #include <memory>
 
@@ -10,12 +10,13 @@ namespace {
 
 // A framework takes well under this from one launch to the next, even under a profiler.
 constexpr Nanos kLongStretch = 1'000'000;
-constexpr Nanos kLongStretchOneIn = 3;  // In a short step, a stretch of this part of it is long too.
+constexpr Nanos kLongStretchOneIn = 3;  // In a short step, a stretch of 1/N of the step counts as long too.
 constexpr size_t kMostStalls = 5;
-constexpr Nanos kOwnStallOneIn = 5;    // A child with less than this part of its parent's stall is a detail of that.
-constexpr double kPartlyHidden = 1.1;  // From this ratio of a span's time to its stall, the message gives both.
+// A child span with less than 1/N of its parent's stall is reported as part of the parent.
+constexpr Nanos kOwnStallOneIn = 5;
+constexpr double kPartlyHidden = 1.1;  // Above this ratio of a span's time to its stall, the message gives both.
 
-// The long stretches between calls that launch or wait. Among few launches, any stretch counts as long.
+// The long stretches between launches and syncs. In a step with few launches, every stretch counts as long.
 IntervalSet QuietTimes(const StepGraph& step) {
   const Graph& graph = step.graph;
   std::vector<Interval> active;
@@ -43,8 +44,8 @@ bool LaunchesNothing(const RuleInput& c, PathId path) {
   return path != Paths::kRoot && work.kernels + work.copies + work.fills + work.graphs == 0;
 }
 
-// A stall belongs to the outermost span that launches nothing, such as a data loader. Within a span that does launch,
-// a child has a stall of its own only if it holds a good part of it.
+// The span that each path's stall is reported under: the outermost span that launches nothing, such as a data loader.
+// Inside a span that does launch, a child is reported separately only if it has a large share of the stall.
 Column<PathNode, PathId> Owners(const RuleInput& c, Column<PathNode, Nanos> stalled) {
   const Table<PathNode>& nodes = c.paths().nodes();
   for (size_t row = nodes.size(); row-- > 1;) stalled[nodes[PathId(row)].parent] += stalled[PathId(row)];

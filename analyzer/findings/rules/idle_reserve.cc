@@ -5,7 +5,7 @@
 namespace tracegraph {
 namespace {
 
-// A healthy allocator holds some more than is in use. Both bounds must be passed.
+// A healthy allocator reserves somewhat more than is in use, so both thresholds must be exceeded.
 constexpr int64_t kIdleReserveFactor = 2;
 constexpr int64_t kLeastIdleReserve = 256 << 20;
 

@@ -1,4 +1,4 @@
-// Gradients are computed for data, which nothing needs.
+// Finds gradients that are computed for input data, which nothing needs.
 
 #include "analyzer/findings/gradients.h"
 #include "analyzer/findings/rule.h"

@@ -7,7 +7,7 @@ namespace tracegraph {
 namespace {
 
 Findings FindLastingSlowdown(const RankInput& c) {
-  constexpr double kLeastRatio = 1.1;  // The least that has been reported of CUPTI.
+  constexpr double kLeastRatio = 1.1;  // The smallest lasting slowdown that has been reported for CUPTI.
   constexpr int64_t kFewestBefore = 2;
   constexpr int64_t kFewestAfter = 5;
   const Scope& scope = c.scope();
@@ -22,7 +22,8 @@ Findings FindLastingSlowdown(const RankInput& c) {
   for (const OpId id : scope.ops()) {
     if (scope.trace().ops[id].timed) work.push_back(scope.trace().ops[id].time);
   }
-  // Early steps are also quick on the host while it runs ahead of the GPU, until the launch queue is full.
+  // Early steps are also fast on the CPU while it runs ahead of the GPU, until the launch queue fills. So later steps
+  // must be slower than the GPU time too.
   const Nanos gpu_time = IntervalSet(std::move(work)).length() / c.rank.count;
   const Nanos slowest_before = std::ranges::max(before);
   const auto as_quick = std::ranges::count_if(after, [&](Nanos time) { return time <= slowest_before; });

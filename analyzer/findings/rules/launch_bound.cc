@@ -10,8 +10,8 @@ namespace {
 
 constexpr double kNearlyAll = 0.9;
 
-// Removes all host time. Work that was launched one piece at a time also stops waiting longer than the typical
-// latency, except while the GPU was busy.
+// Removes all CPU time. For work that is not launched as a CUDA graph, also cuts launch and stream latencies to the
+// typical value, except for time when the GPU was busy.
 void RemoveLaunchCost(const StepGraph& step, Lags& lags) {
   const Trace& trace = step.trace();
   const std::map<int64_t, IntervalSet> busy = BusyTimes(step);
@@ -26,7 +26,7 @@ void RemoveLaunchCost(const StepGraph& step, Lags& lags) {
   });
 }
 
-// Waits with a launch after them, which a graph cannot hold.
+// Counts the syncs between the first and the last launch, which a CUDA graph cannot capture.
 int64_t WaitsAmongLaunches(const StepGraph& step, const std::vector<Launch>& launches) {
   if (launches.empty()) return 0;
   return std::ranges::count_if(FindHostWaits(step), [&launches](const HostWait& wait) {

@@ -5,7 +5,8 @@
 namespace tracegraph {
 namespace {
 
-// Lazy loading and compilation happen inside a launch, and only CUPTI's overhead records show them.
+// How much of an edge is spent loading or compiling kernels. Lazy loading and compilation happen inside a launch, and
+// only CUPTI's overhead records show them.
 Nanos LoadingIn(const StepGraph& step, const Edge& edge) {
   if (edge.cause != Cause::kCall && edge.cause != Cause::kLaunch) return 0;
   const Call& call = step.trace().calls[edge.call];

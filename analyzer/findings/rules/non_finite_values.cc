@@ -10,7 +10,7 @@ Findings FindNonFiniteValues(const RuleInput& c) {
   const std::vector<std::string> keys = KeysIn(c, GradientState::kNonFinite);
   const NonFiniteSource source = FirstNonFinite(c);
   const bool nan = source.is_nan();
-  // Where there are gradients and all are finite, the program has dealt with the value.
+  // If there are gradients and all are finite, the program has handled the non-finite value.
   const bool trains = !GradientKeys(c, [](const Gradient& each) { return !each.input; }).empty();
   if ((keys.empty() && (trains || !nan)) || IsOrdinaryOverflow(c)) return {};
 

@@ -5,7 +5,7 @@
 namespace tracegraph {
 namespace {
 
-constexpr double kOversubscribed = 1.2;  // Short bursts of helper threads stay below this many threads a core.
+constexpr double kOversubscribed = 1.2;  // Threads per core. Short bursts of helper threads stay below this.
 
 Findings FindOversubscription(const RankInput& c) {
   const Provenance& process = c.rank.provenance;

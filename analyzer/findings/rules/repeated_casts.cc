@@ -6,7 +6,7 @@
 namespace tracegraph {
 namespace {
 
-constexpr int64_t kFewestCasts = 3;  // Twice is usual: once in the forward pass, and once in the backward.
+constexpr int64_t kFewestCasts = 3;  // Two casts are normal: one in the forward pass, and one in the backward pass.
 
 Findings FindRepeatedCasts(const RankInput& c) {
   struct Casts {

@@ -5,7 +5,7 @@
 namespace tracegraph {
 namespace {
 
-constexpr int64_t kLeastGrowth = 1 << 10;  // A loss that is logged each step stays below this.
+constexpr int64_t kLeastGrowth = 1 << 10;  // Bytes per step. Keeping each step's loss for logging stays below this.
 
 Findings FindRetainedMemory(const RankInput& c) {
   const std::optional<MemoryMeasure> measure = c.memory().measure;

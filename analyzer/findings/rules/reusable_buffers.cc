@@ -7,14 +7,14 @@
 namespace tracegraph {
 namespace {
 
-// The driver is slow at any size. A framework's own allocations cost little unless they are many and large, and nothing
-// under a caching allocator.
+// Driver allocations are slow at any size. A framework's own allocations cost little unless they are many and large,
+// and nothing with a caching allocator.
 constexpr int64_t kFewestTensorBuffers = 8;  // In each step.
 constexpr int64_t kLargeTensorBuffer = 1 << 20;
 
 Findings FindReusableBuffers(const RankInput& c) {
   struct Series {
-    int64_t bytes = 0;  // In all.
+    int64_t bytes = 0;  // Summed over the series.
     int64_t count = 0;
     Nanos free_from = -kLargestTime;
   };

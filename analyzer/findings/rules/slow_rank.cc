@@ -8,7 +8,7 @@
 namespace tracegraph {
 namespace {
 
-constexpr Nanos kMainCauseOneIn = 3;  // A cause of less than this part of the lateness is one among many.
+constexpr Nanos kMainCauseOneIn = 3;  // A cause below 1/N of the lateness is not called the main one.
 
 std::string Doing(const Straggler& late) {
   const Excess* top = late.excesses.empty() ? nullptr : &late.excesses.front();
@@ -22,7 +22,7 @@ std::string Doing(const Straggler& late) {
                      FormatDuration(top->peers));
 }
 
-// Moves every late start up, and not only that of the slow rank: alone, it would just wait for the next latest.
+// Moves up the start of every late rank. If only the slow rank moved, it would just wait for the next latest.
 Edit KeepUp(const Straggler& late, const Analysis& analysis) {
   const Scope& scope = analysis.selection().scopes[late.rank];
   const Paths& paths = analysis.paths();

@@ -1,4 +1,4 @@
-// A small view that the program keeps holds a large storage alive.
+// Finds small views that the program keeps, and that keep a large storage alive.
 #include <map>
 
 #include "analyzer/findings/rule.h"
@@ -6,8 +6,8 @@
 namespace tracegraph {
 namespace {
 
-constexpr int64_t kLargeStorage = 64 << 10;  // Smaller ones do not add up to anything that matters.
-constexpr int64_t kSmallViewOneIn = 8;       // A view of more than this part of its storage is much like the whole.
+constexpr int64_t kLargeStorage = 64 << 10;  // Smaller storages do not add up to anything that matters.
+constexpr int64_t kSmallViewOneIn = 8;       // A view of more than 1/N of its storage wastes little.
 
 struct HeldMemory {
   int64_t bytes = 0;

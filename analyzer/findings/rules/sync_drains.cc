@@ -1,4 +1,4 @@
-// The host waits for the GPU, which then has nothing queued.
+// Finds syncs that drain the GPU: the CPU waits for it, and it then has nothing queued.
 #include <map>
 #include <set>
 
@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMostDrains = 3;
 
-// The waits in spans of one name are one cause, wherever in the tree those are.
+// Syncs in spans with the same name are reported together, wherever those spans are in the tree.
 struct Drain {
   void Add(const Drain& other) {
     count += other.count;
@@ -20,7 +20,7 @@ struct Drain {
 
   int64_t count = 0;
   Nanos waited = 0;
-  Nanos time = 0;  // Idle after them.
+  Nanos time = 0;  // GPU idle time after the syncs.
   PathTally paths;
   std::string_view call;
 };

@@ -7,12 +7,12 @@
 namespace tracegraph {
 namespace {
 
-constexpr double kFarFromTheMean = 0.15;  // Steady steps spread by less.
+constexpr double kFarFromTheMean = 0.15;  // Relative to the mean. Steady steps vary by less.
 
 Findings FindUnrepresentativeStep(const RankInput& c) {
   const std::optional<StepSample> sample = SampleSteps(c.rank.list);
   if (!sample || sample->count < kFewestToCompare || SettlesAt(c.rank)) return {};
-  // Our capture slows a step, so being slower than the clean ones is distortion, which has its own warning.
+  // The capture slows a step, so being slower than the clean steps is distortion, which has its own warning.
   const Nanos time = sample->host_only ? std::min(MeanChosenTime(c.rank), sample->median) : MeanChosenTime(c.rank);
   if (std::abs(Ratio(time, sample->mean) - 1) <= kFarFromTheMean) return {};
   return {

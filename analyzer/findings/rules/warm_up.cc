@@ -18,7 +18,7 @@ Findings FindWarmUp(const RankInput& c) {
     finding.weight = Ratio(MeanChosenTime(c.rank), *settled);
     return {finding};
   }
-  // With later steps to compare with, the rule above has decided.
+  // If there are enough later steps to compare with, SettlesAt has already decided.
   const bool first = c.rank.provenance.warmup_steps == 0 && number == 1;
   if (!first || c.rank.list.basis != StepBasis::kCapture || std::ssize(c.rank.list.steps) > 2 * kFewestToCompare)
     return {};
