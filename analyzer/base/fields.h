@@ -27,10 +27,10 @@ namespace tracegraph {
 
 enum FieldTraits : uint8_t {
   kPlain = 0,
-  kShown = 1,      // A query's text has room for it.
-  kAdds = 2,       // Its sum over rows means something, so the remainder of a list has it.
+  kShown = 1,      // Shown in a query's text output.
+  kAdds = 2,       // Can be summed over rows, so the remainder of a cut list includes it.
   kRising = 4,     // A number that sorts lowest first. Other numbers sort highest first, and text from A.
-  kMayLack = 8,    // It is left out, rather than written as null.
+  kMayLack = 8,    // Omitted when unknown, rather than written as null.
   kOverlaps = 16,  // With kAdds: for this input the rows overlap, so the sum is unknown.
   kShownSum = kShown | kAdds,
   kShownRising = kShown | kRising,
@@ -47,11 +47,11 @@ struct ValueType {
   static ValueType MapOf(ValueType item);
   static ValueType Of(RecordType fields);
 
-  unsigned forms = 0;                        // Those that it can take; 0 for any.
-  std::vector<std::string_view> words;       // The known values of a text. Later releases may add more.
-  std::shared_ptr<const ValueType> item;     // Of a list's items, or of a record's members beyond `fields`.
-  std::shared_ptr<const RecordType> fields;  // Of a record.
-  size_t length = 0;                         // Of a list, if it is fixed.
+  unsigned forms = 0;                        // A mask of the Forms that the value can take, or 0 for any.
+  std::vector<std::string_view> words;       // The known values of a string. Later releases may add more.
+  std::shared_ptr<const ValueType> item;     // The type of a list's items, or of a record's members beyond `fields`.
+  std::shared_ptr<const RecordType> fields;  // A record's declared fields.
+  size_t length = 0;                         // A list's length, if it is fixed.
 };
 
 // What it takes to print and to sum a field's values.
@@ -84,7 +84,7 @@ template <template <typename...> class Template, typename... Arguments>
 inline constexpr bool kIs<Template<Arguments...>, Template> = true;
 }  // namespace field_detail
 
-// A class that is no record, such as a page of a table, takes part through members `AsValue`, `Type` and
+// A class without declared fields, such as a Page, is supported through its members `AsValue`, `Type` and
 // `ShortenTexts`.
 template <typename T>
 Value ToValue(const T& value) {
@@ -172,7 +172,7 @@ void ShortenTexts(T& value, size_t width) {
   }
 }
 
-// In all its functions, `get` is a pointer to a member of `Row`, or a function of a row.
+// In every method, `get` is a pointer to a member of `Row`, or a function of a row.
 template <typename Row>
 class FieldList {
  public:
@@ -190,7 +190,7 @@ class FieldList {
     Add(name, get, Unit::kNoUnit, meaning, traits);
   }
 
-  // For a field whose C++ type does not tell its form.
+  // Like Add, for a field whose JSON type does not follow from its C++ type.
   template <typename Get>
   void AddAs(std::string_view name, const Get& get, ValueType type, std::string_view meaning,
              FieldTraits traits = kPlain) {
@@ -201,7 +201,7 @@ class FieldList {
       field.shorten = [get](void* row, size_t width) { ShortenTexts(static_cast<Row*>(row)->*get, width); };
   }
 
-  // The fields of a part, as if they were the row's own. `get` gives a reference to it.
+  // Adds the fields of a nested struct as if they were the row's own. `get` returns a reference to that struct.
   template <typename Get>
   void Include(const Get& get) {
     for (FieldSpec field : *RecordOf<TypeFrom<Get>>()) {

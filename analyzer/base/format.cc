@@ -25,7 +25,7 @@ std::string Scaled(int64_t amount, double step, std::span<const std::string_view
   return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
 }
 
-// Where character number `count` starts.
+// The byte offset of UTF-8 character number `count`.
 size_t OffsetOf(std::string_view text, size_t count) {
   size_t offset = 0;
   for (size_t seen = 0; offset < text.size(); ++offset) {
@@ -34,7 +34,7 @@ size_t OffsetOf(std::string_view text, size_t count) {
   return offset;
 }
 
-// Two neighbours that change places count as one edit.
+// Swapping two adjacent characters counts as one edit.
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector edits(a.size() + 1, std::vector<size_t>(b.size() + 1));
   for (size_t i = 0; i <= a.size(); ++i) {

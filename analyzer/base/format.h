@@ -15,10 +15,10 @@ namespace tracegraph {
 // Three significant digits: "812 ns", "4.80 us", "154 ms", "11.8 s".
 std::string FormatDuration(Nanos time);
 std::string FormatBytes(int64_t bytes);
-std::string FormatCount(int64_t count);  // "13,916"
+std::string FormatCount(int64_t count);  // For example "13,916".
 std::string FormatPercent(double part, double whole);
 
-// "1 kernel", "2 kernels"; `plural` where an s will not do.
+// "1 kernel", "2 kernels". Pass `plural` where adding an s is wrong.
 std::string Counted(int64_t count, std::string_view noun, std::string_view plural = {});
 
 // At most `width` characters, with the middle left out.
@@ -28,7 +28,7 @@ size_t CountCharacters(std::string_view text);
 // A user's name inside a message: quoted, of bounded length, and safe on a terminal.
 std::string Quote(std::string_view text);
 
-// ` (did you mean "summary"?)` if one of `known` is close to what was typed, and else nothing.
+// ` (did you mean "summary"?)` if one of `known` is close to `typed`, and otherwise empty.
 std::string DidYouMean(std::string_view typed, const std::vector<std::string>& known);
 
 }  // namespace tracegraph

@@ -58,8 +58,9 @@ class Column : public std::vector<Value, TableAllocator<Value>> {
   }
 
  private:
-  // Growing copies every row onto fresh pages, which costs more than parsing them did. Room that is never used costs
-  // only address space, so a table grows in long strides. A large one is never in memory twice.
+  // Growing copies every row onto fresh pages, which costs more than parsing the rows did. Unused capacity costs only
+  // address space, so a table grows by large factors. A large table releases its old pages as it copies, so it is never
+  // in memory twice.
   [[gnu::noinline]] void Grow() {
     constexpr size_t kLarge = (size_t{32} << 20) / sizeof(Value);
     const size_t size = Base::size();

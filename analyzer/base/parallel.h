@@ -8,8 +8,8 @@
 
 namespace tracegraph {
 
-// Calls `work(i)` for each i below `count`, on up to `threads` threads, of which the caller's is one. Fewer are used if
-// the system refuses some. No more work is begun after a failure, and the error of the lowest i is returned.
+// Calls `work(i)` for each i below `count`, on up to `threads` threads, including the caller's. Uses fewer if the
+// system refuses to create some. No new work starts after a failure, and the error with the lowest i is returned.
 absl::Status ParallelFor(size_t count, size_t threads, const std::function<absl::Status(size_t)>& work);
 
 }  // namespace tracegraph

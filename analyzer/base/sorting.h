@@ -8,7 +8,8 @@
 
 namespace tracegraph {
 
-// Linear where rows lie near their places on average, and otherwise no worse than a general sort. Not stable.
+// Takes linear time if rows are near their sorted positions on average, and otherwise falls back to std::sort. Not
+// stable.
 template <typename Rows, typename Less>
 void SortNearlySorted(Rows& rows, Less less) {
   constexpr ptrdiff_t kMovesPerRow = 8;

@@ -9,7 +9,7 @@
 
 namespace tracegraph {
 
-// Only absurd input comes near the bound, and it must not overflow either.
+// Adds with an upper limit. Only absurd input comes near the limit, but that must not overflow either.
 inline int64_t SaturatingSum(int64_t a, int64_t b) { return std::min(a + b, 32 * kLargestTime); }
 
 struct Stats {

@@ -1,4 +1,4 @@
-// Asks for huge pages under large tables. Faulting them in 4 KiB at a time takes a quarter of a dump's reading time.
+// Requests huge pages for large tables. Faulting them in 4 KiB at a time takes a quarter of the time to read a dump.
 #pragma once
 
 #include <sys/mman.h>
@@ -27,7 +27,7 @@ struct TableAllocator {
     return static_cast<T*>(pages);
   }
 
-  // Gives back the pages of the first `count` rows, which are not read again.
+  // Releases the pages of the first `count` rows, which must not be read again.
   static void Discard(T* rows, size_t count) {
     madvise(static_cast<void*>(rows), count * sizeof(T) / kHugePage * kHugePage, MADV_DONTNEED);
   }

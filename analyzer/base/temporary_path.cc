@@ -19,12 +19,12 @@
 namespace tracegraph {
 namespace {
 
-// Each of at most 256 reading threads has one at a time, and the main thread a few.
+// Sized for 256 reading threads with one path each, plus a few for the main thread.
 std::array<std::atomic<const char*>, 320> live_paths{};
 std::atomic<bool> process_is_ending = false;
 
-// Uses system calls alone, since std::filesystem allocates. Another thread may still be adding files, so it tries
-// again.
+// Uses only system calls, since std::filesystem allocates and this runs in a signal handler. Retries because another
+// thread may still be adding files.
 void RemoveTree(int parent, const char* name) {  // NOLINT(misc-no-recursion): our folders are two levels deep.
   constexpr int kAttempts = 4;
   for (int attempt = 0; attempt < kAttempts && unlinkat(parent, name, 0) != 0; ++attempt) {
@@ -47,7 +47,8 @@ void ReplaceLivePath(const char* old, const char* now) {
   for (std::atomic<const char*>& slot : live_paths) {
     if (const char* expected = old; slot.compare_exchange_strong(expected, now)) break;
   }
-  // The handler, on another thread, may be reading the old path, or may have passed the new one.
+  // If the signal handler is running on another thread, it may be reading the old path or may have missed the new one,
+  // so wait here for the process to end.
   while (process_is_ending) pause();
 }
 
@@ -61,7 +62,7 @@ absl::StatusOr<TemporaryPath> TemporaryPath::MakeFolder() {
   const std::string parent = schema::GetVariable("TMPDIR").value_or("/tmp");
   std::error_code ignored;
   std::string path = std::filesystem::absolute(parent, ignored) / "tracegraph-XXXXXX";
-  // A signal must not come between making the folder and listing it.
+  // Block signals between creating the folder and registering it for removal.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);

@@ -10,7 +10,7 @@ namespace tracegraph {
 
 class TemporaryPath {
  public:
-  // It need not exist yet.
+  // `path` need not exist yet.
   explicit TemporaryPath(std::string path);
   // A new, private folder under TMPDIR.
   static absl::StatusOr<TemporaryPath> MakeFolder();
@@ -22,7 +22,7 @@ class TemporaryPath {
   const std::string& path() const { return *path_; }
 
  private:
-  std::unique_ptr<const std::string> path_;  // A signal handler holds its address.
+  std::unique_ptr<const std::string> path_;  // On the heap, since a signal handler holds its address.
 };
 
 // Removes every TemporaryPath. For a process that is about to end; safe in a signal handler.

@@ -11,7 +11,7 @@ namespace tracegraph {
 class Value;
 struct NamedValue;
 using Values = std::vector<Value>;
-using NamedValues = std::vector<NamedValue>;  // In JSON, a name that comes again replaces the earlier value.
+using NamedValues = std::vector<NamedValue>;  // In JSON, a repeated name replaces the earlier value.
 
 class Value {
  public:
@@ -40,7 +40,7 @@ class Value {
     return std::get_if<T>(&held_);
   }
 
-  // Shortens every text in it to `width` characters. Names stay whole.
+  // Shortens every string value, at any depth, to `width` characters. Field names stay whole.
   void ShortenTexts(size_t width);
 
   bool operator==(const Value& other) const;

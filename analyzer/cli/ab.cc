@@ -20,7 +20,7 @@ constexpr int64_t kUsualRuns = 5;
 constexpr size_t kLogTail = 1500;
 constexpr auto kSides = schema::Names("baseline", "candidate");
 
-// Returns the signal that interrupted it, or 0.
+// Returns the signal that interrupted the run, or 0.
 absl::StatusOr<int> RunOnce(const Launcher& launcher, const std::string& command, const RunSet& set, size_t run,
                             const fs::path& log) {
   std::error_code ignored;
@@ -72,7 +72,7 @@ absl::StatusOr<int> RunBoth(Args args) {
   }
   Note("captured into " + schema::Printable(folder.string()));
 
-  args.Slot("output").clear();  // It named the folder.
+  args.Slot("output").clear();  // --output named the capture folder, not a file for the result.
   return PrintComparison(args, BaselineSide({}, folder / kSides[0]), CandidateSide({}, folder / kSides[1]), options);
 }
 

@@ -75,7 +75,8 @@ std::string StandardErrorOf(const ChildSpec& spec) {
   return fcntl(STDERR_FILENO, F_GETFD) == 0 ? schema::IdentityOfFile("/proc/self/fd/2") : "none";
 }
 
-// Helpers such as multiprocessing's resource tracker outlive every program by a moment.
+// The program's processes that are still running after a short wait. The wait is for helpers such as multiprocessing's
+// resource tracker, which always outlive the program briefly.
 Processes Detached(const std::string& mark) {
   constexpr std::chrono::milliseconds kMoment{100};
   if (ProcessesWith(mark).empty()) return {};
@@ -83,7 +84,8 @@ Processes Detached(const std::string& mark) {
   return ProcessesWith(mark);
 }
 
-// A launcher and its helpers may miss too. The process that saw most is the one that the user means.
+// A launcher and its helpers may also report that they captured nothing. The process that saw the most activity is the
+// one that the user means.
 std::string WeightiestMiss(const std::vector<std::string>& notes) {
   std::pair<int64_t, std::string> best{-1, ""};
   for (const std::string& note : notes) {

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int64_t kUsualLimit = 100;
 
-// A file that is there and is no baseline is never written over.
+// An existing file that is not a baseline is an error, so it is never overwritten.
 absl::StatusOr<BaselineFile> ReadBaseline(const std::string& path, bool may_be_new) {
   std::error_code ignored;
   const std::string text = schema::ReadTextFile(path);

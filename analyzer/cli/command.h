@@ -1,4 +1,5 @@
-// What a command is: its flags, and one function. main.cc lists them, and alone knows the parser.
+// A command is its flags and one function. main.cc lists the commands, and is the only file that knows the argument
+// parser.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,7 @@ namespace tracegraph::cli {
 
 enum ExitStatus : uint8_t { kDone = 0, kGateFailed = 1, kWrongUsage = 2, kUnusableInput = 3 };
 
-// What a command returns for this process to end by a signal, once it has cleaned up.
+// A command returns this to make the process die of `signal` after it has cleaned up.
 constexpr int EndBy(int signal) { return -signal; }
 
 struct Flag {
@@ -41,7 +42,7 @@ class Args {
   std::string Text(std::string_view name) const { return Get(name).value_or(""); }
   bool Has(std::string_view name) const { return !All(name).empty(); }
 
-  // A whole number from `least` up.
+  // The flag's value as an integer of at least `least`, or nullopt if the flag is absent.
   absl::StatusOr<std::optional<int64_t>> Number(std::string_view name, int64_t least) const;
 
   // For the parser of selection and capture options.

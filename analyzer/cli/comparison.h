@@ -11,11 +11,11 @@
 namespace tracegraph::cli {
 
 std::span<const Flag> ComparisonFlags();  // --tolerance, --allow-different and --ignore-tag.
-std::span<const Flag> VerdictFlags();     // --limit and --fail-on-regression, for commands that print it.
+std::span<const Flag> VerdictFlags();     // --limit and --fail-on-regression, for commands that print a verdict.
 
 absl::StatusOr<CompareOptions> CompareOptionsFrom(const Args& args);
 
-// One side, read with the flags of `args`. Those that name files are about the candidate, so a baseline goes without.
+// One side of a comparison, read with the flags of `args`. Flags that name files apply only to the candidate.
 SideInput CandidateSide(const Args& args, const std::string& path);
 SideInput BaselineSide(const Args& args, const std::string& path);
 

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kSuffix = ".digest.jsonl";
 
-// The flags as given, with the choice that they led to.
+// The user's flags, plus flags that fix the steps that were chosen.
 std::vector<std::string> FlagsToFollow(std::map<std::string, std::string> flags, const schema::StepChoice& followed) {
   using enum schema::Mode;
   if (followed.mode != kAuto) flags[std::string(schema::OptionOf(followed.mode).flag)] = followed.marker;
@@ -31,7 +31,7 @@ std::vector<std::string> FlagsToFollow(std::map<std::string, std::string> flags,
   return words;
 }
 
-// Named so that ranks which have no number keep their order, and so that hosts can share the folder.
+// A digest's file name. Ranks without a number keep their order, and several hosts can share the folder.
 std::string NameOf(const Digest& digest, size_t place) {
   const Provenance& provenance = digest.provenance;
   if (provenance.rank) return fmt::format("rank{}{}", *provenance.rank, kSuffix);

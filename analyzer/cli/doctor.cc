@@ -24,7 +24,7 @@ namespace {
 
 constexpr const char* kCheckProgram = "tracegraph-check";
 
-// Opened and never called: without a driver, CUPTI 13.2 crashes in any call. The capture below is what proves it.
+// CUPTI is opened but never called: without a driver, CUPTI 13.2 crashes in any call. CheckCapture tests that it works.
 MachineCheck CheckCupti() {
   const std::optional<std::string> wanted = schema::GetVariable(schema::VariableOf("cupti"));
   for (const std::string& candidate : wanted ? std::vector{*wanted} : schema::CuptiCandidates({})) {

@@ -16,11 +16,11 @@ std::span<const Flag> InputFlags();
 struct InputRequest {
   Source source;
   OpenOptions options;
-  // The flags that name no file, as given or as a bundle supplied them. Bundles and digests store these.
+  // The flags that name no file, from the user or from a bundle. Bundles and digests store these.
   std::map<std::string, std::string> portable_flags;
 };
 
-// `input` is read with the flags of `args`, and with a bundle's own where those leave a choice open.
+// `input` is read with the flags of `args`. A bundle's stored flags fill in the choices that `args` leaves open.
 absl::StatusOr<InputRequest> InputRequestFrom(const Args& args, const std::string& input);
 
 // The options, with a line of progress on a terminal while the input is read.
@@ -32,7 +32,7 @@ absl::StatusOr<Engine> Open(const Args& args, const std::string& input);
 // INPUT and its flags, as they would be typed.
 std::string InputAsTyped(const Args& args);
 
-// Spells follow-ups as shell commands about `input`, which is already quoted.
+// Formats follow-ups as shell commands on `input`, which is already quoted.
 Speller CommandsFor(std::string input);
 
 }  // namespace tracegraph::cli

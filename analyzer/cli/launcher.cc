@@ -20,7 +20,8 @@ using Environment = std::map<std::string, std::optional<std::string>>;
 // Flags become the variables that the library reads. A variable that no flag overrides is inherited.
 Environment EnvironmentFor(const Args& args) {
   Environment environment;
-  const auto modes = std::span(schema::kSelectionOptions).first(schema::kModeOptions + 1);  // And --duration.
+  // The mode flags, and --duration.
+  const auto modes = std::span(schema::kSelectionOptions).first(schema::kModeOptions + 1);
   if (std::ranges::any_of(modes.first(schema::kModeOptions),
                           [&args](const schema::OptionSpec& mode) { return args.Has(mode.flag); })) {
     for (const schema::OptionSpec& mode : modes) environment[schema::VariableOf(mode.flag)] = std::nullopt;
@@ -175,7 +176,7 @@ absl::StatusOr<Launched> Launcher::Run(ChildSpec spec, const RunFolder& folder, 
     return result;
   }
   folder.RemoveReplacedDumps();
-  // Under a launcher that starts one of us a rank, the others' dumps may not be there yet.
+  // If a launcher starts one tracegraph for each rank, the other ranks' dumps may not be there yet.
   result.input = placement_.world_size > 1 && captured.dumps.size() == 1 ? captured.dumps.front() : folder.path();
   return result;
 }

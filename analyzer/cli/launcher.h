@@ -1,4 +1,4 @@
-// What `run` and `ab` share: from the capture flags to dumps in a folder, or the reason why there are none.
+// Shared by `run` and `ab`: turns the capture flags into dumps in a folder, or into the reason why there are none.
 #pragma once
 
 #include <map>
@@ -16,8 +16,8 @@ std::span<const Flag> LaunchFlags();
 
 struct Launched {
   ChildResult child;
-  absl::Status missed;  // Why nothing was captured, if so.
-  std::string input;    // What to read. Empty if it missed, or left the capture to other ranks.
+  absl::Status missed;  // Why nothing was captured, or OK.
+  std::string input;    // The path to analyse. Empty if nothing was captured, or if only other ranks capture.
 };
 
 class Launcher {

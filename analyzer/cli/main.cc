@@ -37,7 +37,7 @@ void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) 
   }
 }
 
-// For errors of the parser, which come before the flags can be read.
+// Finds `--format json` in the raw arguments, so that a parse error can be reported as JSON.
 bool AsksForJson(const std::vector<std::string>& words) {
   const auto end = std::ranges::find(words, "--");
   const auto pair = [](const std::string& flag, const std::string& value) {
@@ -46,7 +46,7 @@ bool AsksForJson(const std::vector<std::string>& words) {
   return std::find(words.begin(), end, "--format=json") != end || std::adjacent_find(words.begin(), end, pair) != end;
 }
 
-// A complaint about the first of the words that the parser left over and that look like a flag.
+// An error message about the first unparsed argument that looks like a flag, or empty if there is none.
 std::string MistypedFlag(const Command& command, const std::vector<std::string>& left_over) {
   const auto word = std::ranges::find_if(
       left_over, [](const std::string& each) { return each.size() > 2 && each.starts_with("--"); });
@@ -76,7 +76,7 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
                                            DidYouMean(words.front(), names)));
   }
 
-  // What follows "--" is the program's, and the parser must not see it: it would split words such as "[a,b]".
+  // What follows "--" belongs to the program, and CLI11 must not see it: it would split words such as "[a,b]".
   std::vector<std::string> program;
   if (const auto dashes = std::ranges::find(words, "--");
       dashes != words.end() && command != commands.end() &&
@@ -89,7 +89,7 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
     app.parse(words);
   } catch (const CLI::Success& help) {
     app.exit(help);
-    // Newer releases of CLI11 would reflow it.
+    // The footer is printed here because newer releases of CLI11 would reflow it.
     if (command != commands.end()) std::cout << command->footer << '\n';
     return kDone;
   } catch (const CLI::ParseError& error) {

@@ -39,14 +39,14 @@ void Log(const std::string& prefix, const std::string& text) {
 
 bool IsStandardOutput(const std::string& path) { return path.empty() || path == "-"; }
 
-constexpr int kMostLinks = 40;  // The kernel's own limit.
+constexpr int kMostLinks = 40;  // Linux's own limit on following symbolic links.
 
 fs::path TargetOfLink(const fs::path& link) {
   std::error_code ignored;
   return link.parent_path() / fs::read_symlink(link, ignored);
 }
 
-// Through links, whether or not the file exists yet.
+// The absolute path with symbolic links resolved, even if the file does not exist yet.
 fs::path Resolved(const std::string& path) {
   std::error_code ignored;
   fs::path resolved = fs::absolute(IsStandardOutput(path) ? "/dev/stdout" : path, ignored);
@@ -76,19 +76,19 @@ bool IsInput(std::span<const std::string> inputs, const std::string& path) {
   std::error_code ignored;
   const fs::path file = Resolved(path);
   if (!fs::is_regular_file(file, ignored)) return false;
-  // A bundle's own lists are read too, wherever its trace is.
+  // A bundle's manifest and bundle.json count as inputs too, wherever its trace is.
   if ((file.filename() == kManifestName || file.filename() == kBundleInfoName) && IsBundle(file.parent_path()))
     return true;
   return std::ranges::any_of(inputs, [&](const std::string& input) {
     if (!fs::is_directory(input, ignored)) return fs::equivalent(input == "-" ? "/dev/stdin" : input, file, ignored);
-    // A shell has just made the file that standard output goes to.
+    // An empty file is not an input: the shell may have just created it for standard output.
     return IsWithin(file, Resolved(input)) && !fs::is_empty(file, ignored) && (IsBundle(input) || IsTraceFile(file));
   });
 }
 
-// Returns 0 or the errno.
+// Returns the errno of a failed write, or EIO if it set none.
 int AfterFailedWrite() {
-  if (errno == EPIPE) DieOf(SIGPIPE);  // Whoever started us ignores the signal. The reader has still had enough.
+  if (errno == EPIPE) DieOf(SIGPIPE);  // SIGPIPE was inherited as ignored, but the reader is gone, so end as usual.
   return errno != 0 ? errno : EIO;
 }
 
@@ -97,7 +97,7 @@ int WriteTo(std::ostream& out, const std::function<void(std::ostream&)>& write) 
   return out.flush() ? 0 : AfterFailedWrite();
 }
 
-// Opening its path would start a second position in the file, and lose the shell's `>>`.
+// Writes to the descriptor itself. Reopening its path would give a separate file offset, and lose the shell's `>>`.
 int WriteToDescriptor(int descriptor, const std::function<void(std::ostream&)>& write) {
   if (descriptor == STDOUT_FILENO) return WriteTo(std::cout, write);
   std::ostringstream text;
@@ -110,7 +110,7 @@ int WriteToDescriptor(int descriptor, const std::function<void(std::ostream&)>& 
   return 0;
 }
 
-// Under another name until it is on the disk.
+// Writes to a temporary file, and renames it to `target` once it is on disk.
 int WriteWhole(const fs::path& target, const std::function<void(std::ostream&)>& write) {
   std::error_code ignored;
   fs::create_directories(target.parent_path(), ignored);
@@ -125,7 +125,7 @@ int WriteWhole(const fs::path& target, const std::function<void(std::ostream&)>&
   out.close();
   if (failure == 0 && out.fail()) failure = EIO;
   if (replaces) {
-    // Only root may give a file away, and some file systems have no modes.
+    // Failures are ignored: only root may change a file's owner, and some file systems have no modes.
     if (fchown(descriptor, old.st_uid, old.st_gid) != 0) std::ignore = fchown(descriptor, geteuid(), old.st_gid);
     fchmod(descriptor, old.st_mode & ACCESSPERMS);
   }
@@ -152,7 +152,8 @@ std::span<const Flag> OutputFlags() {
 
 void ReserveStandardDescriptors() {
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    // It gets the lowest free number. It is opened the wrong way round, so that using it still fails.
+    // open() takes the lowest free number. /dev/null is opened in the wrong direction, so that using the descriptor
+    // still fails.
     if (fcntl(descriptor, F_GETFD) < 0)
       open("/dev/null", O_CLOEXEC | (descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY));
   }
@@ -165,7 +166,7 @@ absl::Status CheckOutputsDiffer(const std::vector<std::pair<std::string, std::st
     for (auto second = first + 1; second != outputs.end(); ++second) {
       const fs::path a = Resolved(first->second);
       const fs::path b = Resolved(second->second);
-      // What goes to a descriptor, a pipe or a device only adds to what went before.
+      // Writes to a descriptor, a pipe or a device append, so they cannot overwrite each other.
       if ((is_stream(first->second) && is_stream(second->second)) || fs::is_other(a, ignored)) continue;
       if (a.empty() || b.empty()) continue;
       if (a == b || fs::equivalent(a, b, ignored))

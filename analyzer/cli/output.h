@@ -15,8 +15,8 @@ namespace tracegraph::cli {
 
 std::span<const Flag> OutputFlags();  // --format and --output.
 
-// If we were started without one of descriptors 0 to 2, no file of ours may take its number. A program that we start
-// finds it closed, as it would have.
+// If tracegraph starts with one of descriptors 0 to 2 closed, keeps its own files from taking that number. A child
+// program still finds the descriptor closed.
 void ReserveStandardDescriptors();
 
 // Checks `--format` before any work is done.
@@ -27,12 +27,12 @@ bool WantsJson(const Args& args);
 absl::Status Emit(const Args& args, const Value& document, const std::function<std::string()>& text,
                   std::span<const std::string> inputs = {});
 
-// A file is written whole or not at all, and keeps its mode. It is never one of `inputs`, nor a trace in a folder among
-// them. "-" or no path is standard output, and a path such as /dev/stderr is that descriptor.
+// A file is written whole or not at all, and keeps its mode. Refuses to overwrite one of `inputs`, or a trace in an
+// input folder. "-" or an empty path is standard output, and a path such as /dev/stderr is that descriptor.
 absl::Status WriteOutput(const std::string& path, std::span<const std::string> inputs,
                          const std::function<void(std::ostream&)>& write);
 
-// Refuses outputs that would land on each other. Each is a flag with its path, and the path may be a folder.
+// Refuses outputs that would overwrite each other. Each entry is a flag and its path, which may be a folder.
 absl::Status CheckOutputsDiffer(const std::vector<std::pair<std::string, std::string>>& outputs);
 
 absl::Status CannotWrite(const std::string& path, int error);

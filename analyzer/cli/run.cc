@@ -30,7 +30,8 @@ void PrintSummary(const Args& args, const std::string& input) {
                                               : Styled(SummaryText(summary), Style::kBold, STDERR_FILENO));
 }
 
-// We end as the program did. An interrupt that it survived ends us only if more runs were to follow.
+// tracegraph exits the way the program did. An interrupt that the program survived ends tracegraph only if more runs
+// were to follow.
 int StatusAfter(const ChildResult& child, bool last) {
   if (child.signal != 0) return EndBy(child.signal);
   return child.interrupt != 0 && child.status == 0 && !last ? EndBy(child.interrupt) : child.status;

@@ -18,10 +18,10 @@ class RunFolder {
 
   const std::string& path() const { return path_; }
 
-  // Whether any dump has appeared since.
+  // Whether any dump has appeared since Prepare.
   bool HasNewDumps() const;
 
-  // The other job's dumps go only once there is something to replace them.
+  // Removes another job's dumps. Call it only once there are new dumps to replace them.
   void RemoveReplacedDumps() const;
   void RemoveIfUnused() const;
 
@@ -32,7 +32,7 @@ class RunFolder {
   std::vector<std::string> replaced_;
 };
 
-// A folder of runs. With `force`, those of an earlier set go once the first new one has succeeded.
+// A folder of runs. With `force`, an earlier set's dumps are removed once the first new run has succeeded.
 class RunSet {
  public:
   static absl::StatusOr<RunSet> Prepare(const std::string& path, size_t runs, const schema::Placement& placement,
@@ -47,10 +47,10 @@ class RunSet {
  private:
   RunSet() = default;
 
-  std::vector<RunFolder> folders_;  // The set's own, those of its runs, and any others that hold dumps.
+  std::vector<RunFolder> folders_;  // The set's own folder, then each run's, then any others that hold dumps.
 };
 
-// One that does not exist yet, or is this job's.
+// A folder name that does not exist yet, or that belongs to this job.
 std::string NewFolderName(const schema::Placement& placement);
 
 }  // namespace tracegraph::cli

@@ -25,7 +25,7 @@ constexpr const char* kWipeLine = "\r\x1B[K";
 
 bool IsTerminal(int descriptor) { return isatty(descriptor) != 0 && schema::GetVariable("TERM") != "dumb"; }
 
-// A line that wraps cannot be wiped.
+// The terminal's width. The progress line must fit, since a line that wraps cannot be erased.
 size_t Columns() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
@@ -50,7 +50,7 @@ class ProgressLine {
 
  private:
   void Paint(const std::stop_token& stop) {
-    // Signals are for the thread that waits for a child.
+    // Signals must go to the thread that waits for the child process.
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
@@ -59,7 +59,7 @@ class ProgressLine {
     bool painted = false;
     while (!stopping_.wait_for(lock, stop, painted ? 200ms : 1000ms, [&stop] { return stop.stop_requested(); })) {
       const int64_t done = std::min(done_.load(), total_);
-      // SQLite reads its file past the counter.
+      // No percentage is shown below 1%, since SQLite reads its file without advancing the counter.
       const std::string share =
           done >= std::max<int64_t>(total_ / 100, 1) ? fmt::format("{}%, ", 100 * done / total_) : "";
       const std::string line =
@@ -75,7 +75,7 @@ class ProgressLine {
   std::string stage_;
   int64_t total_ = 0;
   std::atomic<int64_t> done_ = 0;
-  std::jthread painter_;  // Last, so that it ends first.
+  std::jthread painter_;  // Declared last, so that the thread is joined before the other members are destroyed.
 };
 
 ProgressLine& TheLine() {

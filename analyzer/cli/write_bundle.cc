@@ -25,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-// Wherever a dump, a digest or a candle-graph trace keeps a command line or tags.
+// Redacts every field in which a dump, a digest or a candle-graph trace keeps a command line or tags.
 void RedactRecord(Json& record) {
   const auto redact = []<typename Texts>(Json& value, const Texts& /*type*/) {
     if (std::ranges::all_of(value, [](const Json& each) { return each.is_string(); }))
@@ -42,7 +42,7 @@ void RedactRecord(Json& record) {
   }
 }
 
-// For a file from a release that kept credentials. The copy is not compressed.
+// Copies a file from a release that did not redact credentials, and redacts them. The copy is not compressed.
 absl::Status CopyRedacted(const fs::path& file, const fs::path& copy) {
   TG_ASSIGN_OR_RETURN(std::unique_ptr<ByteSource> source, OpenBytes(file));
   Input input(std::move(source), {.record_bytes = kLargestTime, .input_bytes = kLargestTime});
@@ -78,7 +78,7 @@ absl::Status CopyTraces(const InputRequest& request, const Run& run, const fs::p
     if (file.extension() == ".safetensors" || fs::equivalent(file, request.options.checkpoint.value_or(""), error))
       continue;
     const fs::path folder = into / (is_within(file, request.source.path) ? kBundleTraceFolder : kBundleReportsFolder);
-    // The manifest and other systems want plain names, and a hidden file would not be read.
+    // The manifest and other systems need plain file names, and a hidden file would not be read.
     std::string name = schema::FileNamePart(file.filename().string());
     const bool redacts = with_credentials.contains(schema::Printable(file.string()));
     if (redacts && (name.ends_with(".gz") || name.ends_with(".zst"))) name.resize(name.rfind('.'));

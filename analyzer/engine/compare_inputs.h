@@ -13,7 +13,7 @@ namespace tracegraph {
 struct SideInput {
   std::string path;
   std::function<absl::StatusOr<Engine>(const std::string& run)> open;
-  const Engine* first_run = nullptr;  // If that is open already.
+  const Engine* first_run = nullptr;  // Set if the first run is already open.
 };
 
 // Adds the paths that it reads to `input_paths`.

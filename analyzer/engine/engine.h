@@ -1,5 +1,5 @@
-// Reads an input once, and answers any number of questions about it. Whatever an answer works out is kept for the
-// next. An engine serves one thread at a time.
+// Reads an input once, and answers any number of queries about it. Analyses are cached between queries. Only one thread
+// may use an engine at a time.
 #pragma once
 
 #include <memory>
@@ -19,7 +19,7 @@ namespace tracegraph {
 
 class Engine {
  public:
-  // Of several runs this reads the first, and says so in a gap.
+  // If the input holds several runs, reads the first and says so in a gap.
   static absl::StatusOr<Engine> Open(const Source& source, const OpenOptions& options);
 
   // For traces that are in memory already, with their ranks assigned.
@@ -51,7 +51,7 @@ class Engine {
  private:
   Engine() = default;
 
-  // Each points into the one before, so none may move.
+  // Each of these three points into the one before, so they are on the heap and keep their addresses.
   std::unique_ptr<Run> run_;
   std::unique_ptr<Selection> selection_;
   std::unique_ptr<DiagnosedAnalysis> analysis_;

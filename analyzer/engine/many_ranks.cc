@@ -42,7 +42,7 @@ absl::StatusOr<Run> ReadOneRank(const std::vector<std::string>& files, const Ope
   read.threads = 1;
   TG_RETURN_IF_ERROR(ParallelFor(files.size(), options.read.threads, [&](size_t i) -> absl::Status {
     TG_ASSIGN_OR_RETURN(Run run, ReadRun(files[i], read));
-    // The others keep their provenance, for numbering the ranks.
+    // Unwanted ranks keep only their provenance, which is needed to number the ranks.
     for (Trace& trace : run.traces) {
       const bool wanted =
           trace.provenance.rank.value_or(static_cast<int64_t>(i)) == options.only_rank || run.traces.size() > 1;
@@ -67,7 +67,7 @@ absl::StatusOr<Digests> DigestFiles(const std::vector<std::string>& files, const
   }
   if (results[done - 1].all.empty()) return results.front().no_step;
   OpenOptions following = options;
-  following.read.threads = 1;  // Every thread has a file of its own.
+  following.read.threads = 1;  // The threads are already spread across files.
   following.choice = results[done - 1].followed;
   TG_RETURN_IF_ERROR(ParallelFor(files.size() - done, options.read.threads,
                                  [&](size_t i) { return DigestFile(files[done + i], following, results[done + i]); }));

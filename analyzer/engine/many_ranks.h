@@ -11,13 +11,13 @@ namespace tracegraph {
 struct Digests {
   std::vector<Digest> all;      // In the order of the files.
   int64_t lacking = 0;          // Ranks without the chosen steps.
-  schema::StepChoice followed;  // What chooses the same steps on another rank.
+  schema::StepChoice followed;  // The resolved choice, which selects the same steps on any other rank.
 };
 
-// The first file that can chooses the steps, and the others follow.
+// The first file in which the choice succeeds picks the steps, and the other files use the same ones.
 absl::StatusOr<Digests> DigestFiles(const std::vector<std::string>& files, const OpenOptions& options);
 
-// The same as a run. With `only_rank`, the run has that rank's events instead, not yet linked.
+// Like DigestFiles, but returns a Run. With `only_rank`, the run has that rank's events instead, not yet linked.
 absl::StatusOr<Run> ReadManyRanks(const std::vector<std::string>& files, const OpenOptions& options);
 
 }  // namespace tracegraph

@@ -14,7 +14,7 @@ namespace tracegraph {
 
 struct OpenOptions {
   ReadOptions read;
-  bool salvage = false;  // Analyse the sound part of an unsound input.
+  bool salvage = false;  // Analyse the usable part of an input that has faults.
   schema::StepChoice choice;
   std::optional<int64_t> only_rank;
   std::vector<Pin> pins;

@@ -24,7 +24,8 @@ std::string Microseconds(Nanos time) {
   return fmt::format("{}{}.{:03}", time < 0 ? "-" : "", std::abs(time) / 1000, std::abs(time) % 1000);
 }
 
-// One row of the viewer. Perfetto drops events that overlap on a track without nesting, so those get a track beside it.
+// One row of the trace viewer. Perfetto drops events that overlap on a track without nesting, so those go on extra
+// tracks (lanes).
 class Row {
  public:
   // Events must come in order of start, outer first.
@@ -80,7 +81,7 @@ class ChromeWriter {
                              CompactJson(Value(std::move(args)))));
   }
 
-  // An id may be any number, and the spare ones need room above it.
+  // Raises the spare tid to `id`, capped because an id may be any number and spare tids need room above it.
   int64_t Above(int64_t id) const { return std::max(spare_tid_, std::min(id, kLargestTime)); }
 
   int64_t NewProcess(const std::string& name) {
@@ -103,7 +104,7 @@ class ChromeWriter {
   NamedValues SpanArguments(SpanId id) const {
     const Span& span = trace().spans[id];
     NamedValues args = AttributeValues(trace(), span);
-    args.push_back({"External id", ToValue(id.index())});  // Of two spans with equal times, the lower is the outer.
+    args.push_back({"External id", ToValue(id.index())});  // Of two spans with equal times, the lower id is the parent.
     if (span.domain) args.push_back({"tracegraph_domain", ToValue(trace().names[span.domain])});
     if (span.cut != schema::Cut::kNone) args.push_back({"tracegraph_flags", ToValue(span.cut)});
     if (span.detached) args.push_back({"tracegraph_flags", ToValue("detached")});
@@ -214,7 +215,7 @@ void WriteChrome(const Analysis& analysis, std::ostream& out) {
   const Selection& selection = analysis.selection();
   std::vector<Nanos> offsets(selection.ranks.size());
   for (size_t i = 1; i < offsets.size(); ++i) offsets[i] = analysis.job().placement().offset(i);
-  const Nanos least = std::ranges::min(offsets);  // Perfetto drops what is before zero.
+  const Nanos least = std::ranges::min(offsets);  // Perfetto drops events with negative times.
   out << fmt::format(R"({{"displayTimeUnit":"ns","tracegraph_simulated":{},"traceEvents":[)", analysis.simulated());
   ChromeWriter writer(out);
   for (size_t i = 0; i < offsets.size(); ++i) {

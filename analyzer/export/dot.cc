@@ -7,7 +7,7 @@
 namespace tracegraph {
 namespace {
 
-// Inside quotes, a backslash starts an escape and an ampersand an entity.
+// In a quoted DOT string, a backslash starts an escape and an ampersand starts an HTML entity.
 std::string Escaped(std::string_view text) {
   std::string out;
   for (const char c : schema::Printable(Shorten(text, 80))) {

@@ -12,11 +12,13 @@ constexpr auto EnumNames(ExportFormat /*tag*/) { return schema::Names("chrome", 
 
 struct ExportRequest {
   ExportFormat format{};
-  std::optional<bool> device_time;  // What folded stacks weigh. Without it, host time if there are spans.
-  std::string select;               // The phase or the operators that a dataflow is to show.
+  // Weigh folded stacks by GPU time, not CPU time. If unset, CPU time is used when there are spans.
+  std::optional<bool> device_time;
+  std::string select;  // The phase or the operators that a dataflow is to show.
 };
 
-// Fails if the input lacks what the format shows. Otherwise the text says what it will leave out, if anything.
+// Fails if the input lacks what the format shows. Otherwise returns a note on what the export will leave out, or an
+// empty string.
 absl::StatusOr<std::string> CheckExport(const Analysis& analysis, const ExportRequest& request);
 
 // The request must have passed CheckExport.
@@ -30,7 +32,8 @@ void WriteChrome(const Analysis& analysis, std::ostream& out);
 // the device work launched there, which then forms the leaves.
 void WriteFolded(const Analysis& analysis, bool device_time, std::ostream& out);
 
-// The dataflow for Graphviz, with a cluster for each phase. A dashed edge leads from an operation to its gradient's.
+// The dataflow for Graphviz, with a cluster for each phase. A dashed edge leads from a forward operation to its
+// backward operation.
 void WriteDot(const Analysis& analysis, const Selector& selector, std::ostream& out);
 
 }  // namespace tracegraph

@@ -12,14 +12,14 @@ namespace tracegraph {
 namespace {
 
 constexpr size_t kMostCauses = 4;
-constexpr Nanos kNegligiblePart = 1000;  // An unexplained change below a thousandth of the whole is rounding.
+constexpr Nanos kNegligiblePart = 1000;  // An unexplained change below 1/1000 of the total change is rounding.
 
 struct ChangeTable {
   Page page;
   ColumnNames columns;
 };
 
-// A wide interval can reach below -100%, where no time can.
+// Clamped at -100%: a wide confidence interval can reach below that, but a time cannot.
 std::string SignedPercent(std::optional<double> value) {
   return value ? fmt::format("{:+.1f}%", std::max(*value, -100.0)) : "-";
 }

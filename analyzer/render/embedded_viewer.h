@@ -7,6 +7,6 @@ namespace tracegraph {
 
 extern const std::string_view kViewerStyle;
 extern const std::string_view kViewerScript;  // All modules as one.
-extern const std::string_view kDagreScript;   // Empty in a build without it.
+extern const std::string_view kDagreScript;   // Empty in a build without dagre.
 
 }  // namespace tracegraph

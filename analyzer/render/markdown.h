@@ -1,4 +1,4 @@
-// Pieces of Markdown in which users' text stays text.
+// Builds Markdown in which text from users cannot become markup.
 #pragma once
 
 #include <string>

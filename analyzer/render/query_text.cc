@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kDeepestIndent = 20;
 
-// In tree order a name and its indent say as much as the path. Returns whether any row has the mark of inference.
+// Shows each path as an indented name, which is enough in tree order. Returns whether any row is marked as inferred.
 bool IndentTree(Page& page) {
   bool marked = false;
   for (size_t row = 0; row < page.rows.size(); ++row) {

@@ -28,7 +28,7 @@ std::string MoreLine(const std::optional<Remainder>& rest) {
   return rest ? fmt::format("\n{} more: {}\n", FormatCount(rest->rows), Code(rest->more.value_or(""))) : "";
 }
 
-// Each table is folded, so that a comment stays short.
+// Each table is collapsed, so that a pull request comment stays short.
 std::string EvidenceTables(const Report& report) {
   std::string out;
   const auto add = [&](std::string_view title, const Page& page, ColumnNames columns) {
@@ -59,7 +59,7 @@ std::string EvidenceTables(const Report& report) {
 }
 
 std::string ProvenanceList(RunProvenance provenance) {
-  provenance.base.reset();  // It means nothing to a reader.
+  provenance.base.reset();  // The clock's base time means nothing to a reader.
   const Values nothing = {Value(), Value(false), Value(Values()), Value(NamedValues())};
   std::string text = "\n<details><summary>Provenance</summary>\n\n";
   for (const auto& [field, value] : ValuesOfRecord(*RecordOf<RunProvenance>(), &provenance)) {

@@ -35,7 +35,7 @@ std::string ContentsLine(const Summary& summary) {
   return line.empty() ? "" : line.substr(2);
 }
 
-// The first finding has its advice with it.
+// Only the first finding is shown with its advice.
 Lines FindingList(const FirstRows<FindingRow>& findings) {
   if (findings.rows.empty()) return {};
   Lines lines = {"", "     gain  finding"};
@@ -136,7 +136,7 @@ std::string SummaryText(const Summary& summary) {
   for (const std::string& line : Context(summary)) head.push_back("  " + line);
   const std::string opening = JoinLines(head) + JoinLines(FindingList(summary.findings));
   const std::string closing = JoinLines(Closing(summary));
-  // The tables give way to the findings and the gaps.
+  // Shrink the tables until the text fits, rather than the findings or the gaps.
   for (size_t rows = kMostRows; rows > 0; --rows) {
     std::string text = fmt::format("{}{}{}", opening, SummaryTables(summary, rows), closing);
     if (static_cast<size_t>(std::ranges::count(text, '\n')) <= kMostLines) return text;

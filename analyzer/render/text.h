@@ -22,20 +22,20 @@ std::string QueryText(const QueryResult& query);
 std::string WhatIfText(const Forecast& forecast);
 std::string CompareText(const Comparison& comparison);
 
-// As a diff of the baseline file.
+// Formatted as a diff of the baseline file.
 std::string CheckText(const CheckResult& check);
 
 std::string DoctorText(const DoctorResult& doctor);
 std::string VerifyText(const VerifyResult& verify);
 
-// For a pull request. Users' text stays text.
+// Markdown for a pull request, with text from users escaped.
 std::string CompareMarkdown(const Comparison& comparison);
 std::string ReportMarkdown(const Report& report);
 
 // What a finding would gain, or else its category.
 std::string GainText(const FindingRow& finding);
 
-// What its gain assumes, and what limits its evidence, as sentences.
+// Sentences on what a finding's gain assumes, and on what limits its evidence.
 std::string BasisText(const FindingRow& finding);
 
 // One finding in full, over several lines.

@@ -21,16 +21,16 @@ std::string TextOf(const T& value, Unit unit = kNoUnit) {
   return CellText(ToValue(value), unit);
 }
 
-// "total_ns" reads "total".
+// A column heading: "total_ns" becomes "total".
 std::string Heading(std::string_view field);
 
-// A column's heading, its cells, and its sum over the remainder if the page has one. A kernel's short name takes its
-// functor along.
+// A column's heading, its cells, and its sum over the remainder if the page has one. A kernel's short name is shown
+// with its functor.
 struct ColumnText {
   ColumnText(const Page& page, std::string_view name);
 
   Lines cells;
-  bool is_text = false;  // It goes to the left, and numbers to the right.
+  bool is_text = false;  // Text is aligned left, and numbers right.
 };
 
 // "(12 more)"

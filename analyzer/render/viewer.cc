@@ -17,7 +17,7 @@
 namespace tracegraph {
 namespace {
 
-// Nothing may be fetched, whatever a name holds.
+// The content security policy blocks all fetches, whatever a name in the trace contains.
 constexpr std::string_view kHead = R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -40,7 +40,7 @@ void Declare(FieldList<TrackRow>& f) {
   f.Add("count", &TrackRow::count, "How many events the row has.");
 }
 
-// All of the timeline but its events, which are packed apart.
+// The timeline without its events, which are packed separately.
 struct TimelineIndex {
   const Timeline* timeline;
   std::vector<TrackRow> rows;
@@ -92,14 +92,15 @@ std::string Packed(const std::string& bytes) {
   return absl::Base64Escape(packed);
 }
 
-// Seven bits a byte, lowest first, with the sign in the lowest bit. html/data.js reads it.
+// Appends a varint: seven bits a byte, lowest first, with the sign in the lowest bit. html/data.js reads it.
 void Append(std::string& out, int64_t number) {
   uint64_t bits = (static_cast<uint64_t>(std::abs(number)) << 1U) | (number < 0 ? 1U : 0U);
   for (; bits >= 0x80; bits >>= 7U) out += static_cast<char>(bits | 0x80U);
   out += static_cast<char>(bits);
 }
 
-// Row by row and field by field, since like numbers compress best together. Times count from `origin`.
+// Packs the events row by row and field by field, since similar numbers compress best together. Times count from
+// `origin`.
 std::string EventBytes(const Timeline& timeline, Nanos origin, std::vector<std::string_view>& names) {
   absl::flat_hash_map<NameId, int64_t> numbers;
   const auto number_of = [&](NameId name) {
@@ -140,7 +141,7 @@ std::string ViewerHtml(const ViewData& view, const std::string& input) {
   }
   const std::string events = EventBytes(view.timeline, origin, data.timeline.names);
 
-  // Users' text is packed, or else JSON without a "<", so none can end its element.
+  // Text from users is either in base64 or in JSON with "<" escaped, so it cannot close its script element.
   return std::string(kHead) + fmt::format("<style>{}</style>\n<body>\n", kViewerStyle) +
          Script(R"(type="application/json" id="packet")",
                 absl::StrReplaceAll(CompactJson(ToValue(view.report)), {{"<", "\\u003c"}})) +

@@ -1,4 +1,4 @@
-// The one way in which a list is cut: what is left out is counted, and its columns that add are summed.
+// Truncates lists. The rows that are left out are counted, and their kAdds columns are summed.
 #pragma once
 
 #include <algorithm>
@@ -13,11 +13,11 @@
 namespace tracegraph {
 
 struct Remainder {
-  // Null if the column does not add.
+  // Null if the column is not kAdds.
   const Value* SumOf(std::string_view column) const;
 
   int64_t rows = 0;
-  NamedValues sums;                 // One for each column that adds. It is null if that sum is unknown.
+  NamedValues sums;                 // One for each kAdds column, null if that sum is unknown.
   std::optional<std::string> more;  // A command that shows the rows.
 };
 void Declare(FieldList<Remainder>& f);

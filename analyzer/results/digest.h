@@ -5,13 +5,13 @@
 
 namespace tracegraph {
 
-// Of the selection's rank in that place. `follow` is left empty.
+// The digest of the selection's rank at index `rank`. `follow` is left empty.
 Digest DigestOf(const Analysis& analysis, size_t rank);
 
 // One line of JSON.
 std::string DigestText(Digest digest);
 
-// The form of that line.
+// The type of a digest's JSON line.
 ValueType DigestType();
 
 }  // namespace tracegraph

@@ -1,4 +1,4 @@
-// What the results share.
+// Helpers that all results share.
 #pragma once
 
 #include <optional>
@@ -22,7 +22,7 @@ std::optional<T> If(bool known, T value) {
 // A member of what a pointer or an optional holds, if it holds anything.
 template <typename Holder, typename T, typename Owner>
 auto MemberOf(const Holder& holder, T Owner::* member) {
-  using Result = decltype(std::optional(std::declval<T>()));  // An optional member stays as it is.
+  using Result = decltype(std::optional(std::declval<T>()));  // An optional member is not wrapped again.
   return holder ? Result((*holder).*member) : Result();
 }
 
@@ -48,7 +48,7 @@ ChosenSteps ChosenStepsOf(const Analysis& analysis);
 enum class StepMeasure : uint8_t { kHost, kWall };
 constexpr auto EnumNames(StepMeasure /*tag*/) { return schema::Names("host", "wall"); }
 
-// Of fields that several results have.
+// Descriptions of fields that several results have.
 inline constexpr std::string_view kMeasureMeaning =
     "Whether the times are the host's alone, or include the GPU's work.";
 inline constexpr std::string_view kSimulatedMeaning = "The figures come from a simulation, not from a GPU.";
@@ -57,10 +57,10 @@ inline constexpr std::string_view kGapsMeaning = "Evidence that is missing, and 
 
 void Declare(FieldList<Gap>& f);
 
-// With codes of bounded length, since a dump may bring its own.
+// The gaps with their codes shortened, since a dump may contain arbitrary codes.
 std::vector<Gap> ShownGaps(std::vector<Gap> gaps);
 
-// Payloads, shapes and `emit_nvtx` suffixes.
+// A span's attributes: payloads, shapes and `emit_nvtx` suffixes.
 NamedValues AttributeValues(const Trace& trace, const Span& span);
 
 }  // namespace tracegraph

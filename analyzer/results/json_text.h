@@ -18,7 +18,7 @@ std::string ToJsonText(const Value& document);
 // Indented to any depth, with a line for each field. For JSON Schemas.
 std::string SchemaJsonText(const Value& schema);
 
-// The text of a JSON string, quotes included. Nothing if it is not one.
+// Parses a JSON string, given with its quotes. Nullopt if `quoted` is not one.
 std::optional<std::string> ParseJsonString(std::string_view quoted);
 
 }  // namespace tracegraph

@@ -25,7 +25,8 @@ bool IsIn(const MemoryEvent& event, std::optional<int64_t> device) {
   return device ? !on_host && event.device == device : on_host;
 }
 
-// It sums to the peak. An allocator's own totals include memory from before the recording.
+// The peak by category, summing to the peak. "other" takes the rest, since an allocator's own totals include memory
+// from before the recording.
 std::vector<LiveBytes> LiveAtPeak(const Analysis& analysis, size_t rank) {
   const auto [peak, device] = PeakAndDevice(analysis.profiles()[rank]->memory);
   std::map<std::string_view, int64_t> bytes;
@@ -113,7 +114,8 @@ std::optional<MemoryCurve> MemoryCurveOf(const Analysis& analysis, size_t most) 
   const MemoryUse& use = *std::ranges::max_element(
       analysis.memory(), {}, [](const MemoryUse& each) { return std::pair(each.measure, PeakAndDevice(each).first); });
   const std::optional<int64_t> device = PeakAndDevice(use).second;
-  std::vector<std::pair<const MemoryEvent*, int64_t>> changes;  // Events lie in one array, in order of time.
+  // Events are in one array sorted by time, so sorting by pointer sorts by time.
+  std::vector<std::pair<const MemoryEvent*, int64_t>> changes;
   int64_t level = 0;
   for (const Allocation& each : use.allocations) {
     if (each.event().measure != use.measure || !IsIn(each.event(), device)) continue;

@@ -41,7 +41,8 @@ struct MemoryCurve {
 };
 void Declare(FieldList<MemoryCurve>& f);
 
-// The level of the memory that the peak is of, at no more than `most` points. Nothing without such events.
+// Memory in use over time on the device with the highest peak, in at most `most` points. Nullopt if it has no memory
+// events.
 std::optional<MemoryCurve> MemoryCurveOf(const Analysis& analysis, size_t most);
 
 }  // namespace tracegraph

@@ -151,10 +151,10 @@ class SummaryBuilder {
     return {QueryRequest{has_kernels ? "kernels" : "api"}};
   }
 
-  // The categories take turns, so that a long run of small gains hides neither a leak nor a warning.
+  // Picks findings from each category in turn, so that many small gains cannot hide a leak or a warning.
   FirstRows<FindingRow> TopFindings() const {
     const Findings& all = analysis_.diagnosis().findings;
-    std::vector<std::pair<size_t, size_t>> turns;  // The place within its category, and the row.
+    std::vector<std::pair<size_t, size_t>> turns;  // Each finding's position within its category, and its row.
     for (size_t row = 0; row < all.size(); ++row) {
       const bool same = row > 0 && all[row].category == all[row - 1].category;
       turns.emplace_back(same ? turns.back().first + 1 : 0, row);

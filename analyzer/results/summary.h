@@ -55,7 +55,7 @@ void Declare(FieldList<Report>& f);
 // At most 16 KiB of JSON.
 Summary Summarize(const DiagnosedAnalysis& analysis, const Speller& spell);
 
-// The summary with longer lists and more of them, in at most 256 KiB. The comparison must be bounded itself.
+// The summary with longer lists and more of them, in at most 256 KiB. The caller must bound the comparison's size.
 Report MakeReport(const DiagnosedAnalysis& analysis, const Speller& spell, const std::optional<Comparison>& comparison);
 
 }  // namespace tracegraph

@@ -14,12 +14,12 @@ namespace tracegraph {
 
 // How much of each list and text a bounded document holds.
 struct Bounds {
-  size_t rows = 0;   // Of spans, kernels and findings.
-  size_t items = 0;  // Of devices, gaps, tags and the like.
+  size_t rows = 0;   // Rows of spans, kernels and findings.
+  size_t items = 0;  // Entries of devices, gaps, tags and the like.
   size_t text = 0;   // Characters of a name, path or command.
 };
 
-// With several ranks, it is the first one's, without what is particular to that.
+// With several ranks, this is the first rank's provenance without the fields specific to that rank.
 struct RunProvenance : Provenance {
   std::optional<std::string> command_line;
   std::optional<std::string> base;

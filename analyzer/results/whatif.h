@@ -1,4 +1,4 @@
-// What the chosen steps would take with some spans or kernels scaled, or some findings fixed.
+// Forecasts the chosen steps' time with some spans or kernels scaled, or some findings fixed.
 #pragma once
 
 #include <optional>

@@ -83,7 +83,7 @@ std::optional<siginfo_t> TakeSignal(const sigset_t& signals, std::chrono::nanose
 
 class Supervisor {
  public:
-  // `signals` are blocked.
+  // The caller must have `signals` blocked.
   Supervisor(const ChildSpec& spec, pid_t child, const sigset_t& signals, ProgramTree tree)
       : spec_(spec), child_(child), signals_(signals), witness_(spec.command), tree_(std::move(tree)) {
     tree_.Started(child, witness_.pid());
@@ -97,7 +97,7 @@ class Supervisor {
       }
       Wait(spec_.stop.ask ? kStopPollPeriod : 1h);
     }
-    // A signal that ended the program may still be pending for us too. It has done its job.
+    // A signal that ended the program may still be pending for tracegraph too. Consume it, and only note an interrupt.
     while (const std::optional<siginfo_t> signal = TakeSignal(signals_, 0s)) NoteInterrupt(signal->si_signo);
     return std::move(result_);
   }
@@ -136,10 +136,12 @@ class Supervisor {
     const std::optional<siginfo_t> signal = TakeSignal(signals_, patience);
     if (!signal || signal->si_signo == SIGCHLD) return;
     NoteInterrupt(signal->si_signo);
-    // Without a witness: the terminal signals the whole group, but its hang-up reaches only the session's leader.
+    // Without a witness, guess: the terminal signals the whole process group, but its SIGHUP reaches only the session
+    // leader.
     const bool to_group = witness_.Got(*signal).value_or(signal->si_code == SI_KERNEL && signal->si_signo != SIGHUP);
     if (to_group) DropRepeats(signal->si_signo);
-    // A signal from the program itself was meant for its parent, and one from us is the SIGPIPE of a message.
+    // Not forwarded: a signal from the program, which was meant for its parent, or from this process, which is the
+    // SIGPIPE of a failed message.
     if (!to_group && (signal->si_pid == child_ || signal->si_pid == getpid())) return;
     for (const pid_t pid : Recipients()) {
       if (to_group && getpgid(pid) == getpgrp()) continue;
@@ -147,7 +149,7 @@ class Supervisor {
     }
   }
 
-  // The witness has answered for these as well.
+  // Discards pending repeats of `signal`, which the witness's answer also covers.
   static void DropRepeats(int signal) {
     sigset_t same;
     sigemptyset(&same);
@@ -156,7 +158,7 @@ class Supervisor {
     }
   }
 
-  // While the program is being stopped, it may have ended and left others.
+  // The processes to forward a signal to: the program or, if it has already exited during a stop, its orphans.
   std::vector<pid_t> Recipients() {
     if (!ended_) return {child_};
     std::vector<pid_t> orphans;
@@ -175,7 +177,7 @@ class Supervisor {
   sigset_t signals_;
   SignalWitness witness_;
   ProgramTree tree_;
-  std::set<pid_t> trainers_;  // Known once it is being stopped.
+  std::set<pid_t> trainers_;  // Set when the program is being stopped.
   bool ended_ = false;
   ChildResult result_;
 };
@@ -187,7 +189,7 @@ ChildResult RunChild(const ChildSpec& spec) {
   sigaddset(&signals, SIGCHLD);
   sigset_t before;
   sigprocmask(SIG_BLOCK, &signals, &before);
-  std::signal(SIGCHLD, SIG_DFL);  // If it was inherited as ignored, there would be no status to wait for.
+  std::signal(SIGCHLD, SIG_DFL);  // With SIGCHLD inherited as ignored, waitpid would get no status.
   ProgramTree tree;
   if (spec.stop.ask) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // Orphans stay our descendants, so that they can be ended.

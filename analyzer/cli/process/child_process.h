@@ -15,33 +15,35 @@ namespace tracegraph::cli {
 struct StopPolicy {
   std::function<std::optional<StopRequest>()> ask;  // If set, called every few milliseconds.
   std::chrono::nanoseconds grace{};
-  std::string mark;                   // A NAME=VALUE that the program's processes inherit, and no others.
-  std::function<void()> on_slow_end;  // Called once, if the program is still there some seconds into the grace.
+  std::string mark;  // A NAME=VALUE that the program's processes inherit, and no others.
+  // Called once, if the program is still running a few seconds into the grace period.
+  std::function<void()> on_slow_end;
 };
 
 struct ChildSpec {
   std::vector<std::string> command;
-  std::map<std::string, std::optional<std::string>> environment;  // Changes to ours; no value removes a variable.
-  bool quiet = false;                                             // Discard its standard output.
-  std::string error_file;                                         // If set, its standard error goes here.
-  std::string log_file;                                           // If set, both go here.
+  // Changes to our environment. nullopt removes a variable.
+  std::map<std::string, std::optional<std::string>> environment;
+  bool quiet = false;      // Discard the program's standard output.
+  std::string error_file;  // If set, standard error goes to this file.
+  std::string log_file;    // If set, standard output and error go to this file.
   StopPolicy stop;
 };
 
 struct ChildResult {
-  int status = 0;            // As a shell would give it: 128 + N after signal N.
-  int signal = 0;            // That it died of.
-  int interrupt = 0;         // A signal that came meanwhile and asks us to end too, whatever the program made of it.
-  bool stopped = false;      // We ended it.
-  int failure_in_grace = 0;  // The status that it then ended with, unless that was success or our SIGTERM.
-  Processes killed;          // Those that outlasted the grace.
-  int start_error = 0;       // The errno, if it could not be started.
+  int status = 0;     // As a shell would give it: 128 + N after signal N.
+  int signal = 0;     // The signal that the program died of, or 0.
+  int interrupt = 0;  // An interrupt that tracegraph received during the run, whether or not the program survived it.
+  bool stopped = false;      // tracegraph stopped the program.
+  int failure_in_grace = 0;  // The status after that stop, unless it was success or our SIGTERM.
+  Processes killed;          // Processes that outlasted the grace period and got SIGKILL.
+  int start_error = 0;       // The errno, if the program could not be started.
 };
 
-// Each signal that we get meanwhile reaches the program once.
+// Each signal that tracegraph receives while the program runs reaches the program exactly once.
 ChildResult RunChild(const ChildSpec& spec);
 
-// For a program that only serves us: an interrupt ends this process as well. Returns the status.
+// Runs a helper program and returns its status. An interrupt ends this process as well.
 int RunTool(const ChildSpec& spec);
 
 // For a program that may outlive us, such as a browser. Returns whether it could be started, and does not wait for it.

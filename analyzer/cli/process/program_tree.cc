@@ -15,11 +15,12 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kTimeToPassOn = 500ms;
-// A trainer that has had the signal may finish its step, and agree with the other ranks in the next.
+// A trainer that got SIGTERM may finish its step, and use the next one to agree with the other ranks to stop.
 constexpr int64_t kMostStepsAfterSignal = 2;
 constexpr auto kTimeToDrainPipes = 1s;
-constexpr auto kLeastTimeToDie = 200ms;  // Even with no grace, a process that SIGTERM ends was not killed by force.
-constexpr auto kTimeForKill = 10s;       // One that is stuck in the driver outlives SIGKILL.
+// Even with no grace period, a process that is dying of SIGTERM must not be reported as killed.
+constexpr auto kLeastTimeToDie = 200ms;
+constexpr auto kTimeForKill = 10s;  // A process that is stuck in the GPU driver outlives SIGKILL.
 
 Processes AllProcesses() {
   Processes all;
@@ -36,7 +37,7 @@ bool HasVariable(pid_t pid, const std::string& variable) {
   return std::ranges::count(schema::EnvironmentOfProcess(pid), variable) > 0;
 }
 
-// Those of its ancestors that are among `processes`, the nearest first.
+// The ancestors of `pid` that are in `processes`, nearest first.
 std::vector<pid_t> Ancestors(const Processes& processes, pid_t pid) {
   std::vector<pid_t> line;
   for (auto each = processes.find(processes.at(pid).parent); each != processes.end() && line.size() < processes.size();
@@ -71,7 +72,7 @@ Processes ProgramTree::Living() {
   for (const auto& [pid, status] : all) {
     children.emplace(status.parent, pid);
     if (status.parent != getpid() || pid == witness_ || bystanders_.contains(pid)) continue;
-    // An orphan may have been a bystander's.
+    // If tracegraph has other children, an orphan may be theirs, so check for the mark.
     if (known_.contains(pid) || bystanders_.empty() || HasVariable(pid, mark_)) found.push_back(pid);
   }
   Processes living;
@@ -99,8 +100,8 @@ Shutdown::Shutdown(ProgramTree& tree, pid_t program, const StopRequest& request,
     with_launchers.insert(pid);
     with_launchers.insert(ancestors.begin(), ancestors.end());
   }
-  if (trainers_.empty()) trainers_ = {program};  // They are in a container, whose pids are not ours.
-  // Parents first, or a shell would go on to its next command.
+  if (trainers_.empty()) trainers_ = {program};  // The trainers are in a container, with another pid namespace.
+  // Signal parents first, or a shell would go on to its next command.
   std::multimap<size_t, pid_t> by_depth;
   for (const pid_t pid : with_launchers) {
     const std::vector<pid_t>& ancestors = ancestors_of.at(pid);

@@ -16,19 +16,20 @@ namespace tracegraph::cli {
 
 using Processes = std::map<pid_t, schema::ProcessStatus>;
 
-// Those that were started with `variable`, as NAME=VALUE, in their environment.
+// The processes that were started with `variable`, as NAME=VALUE, in their environment.
 Processes ProcessesWith(const std::string& variable);
 
-// We may have other children: a shell can exec us with a `tee` or a sidecar already running.
+// Tracks the program's processes. tracegraph may have other children: a shell can exec it with a `tee` or a sidecar
+// already running.
 class ProgramTree {
  public:
   ProgramTree() = default;
-  // Make it just before the program starts. `mark` is a NAME=VALUE of the program's environment.
+  // Construct this just before the program starts. `mark` is a NAME=VALUE in the program's environment.
   explicit ProgramTree(std::string mark);
 
   void Started(pid_t program, pid_t witness);
 
-  // The program, its descendants, and their orphans, which come to us if we are a subreaper.
+  // The program, its descendants, and their orphans, which are reparented to tracegraph if it is a subreaper.
   Processes Living();
 
  private:
@@ -39,9 +40,9 @@ class ProgramTree {
 };
 
 struct StopRequest {
-  std::set<pid_t> finished;              // Have counted all their steps.
-  std::set<pid_t> others;                // Have loaded the library, as other ranks and data loaders have.
-  std::map<pid_t, int64_t> steps_since;  // How many more each has begun since it finished.
+  std::set<pid_t> finished;              // Processes that have run all the requested steps.
+  std::set<pid_t> others;                // Processes that loaded the library, such as other ranks and data loaders.
+  std::map<pid_t, int64_t> steps_since;  // How many more steps each process has begun since it finished.
 };
 
 // Sends each process one SIGTERM, in an order that lets a checkpoint finish:
@@ -68,7 +69,8 @@ class Shutdown {
   std::chrono::nanoseconds grace_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   std::set<pid_t> trainers_;
-  std::map<pid_t, int64_t> steps_when_told_;  // By the time that a launcher should have passed the signal on.
+  // Each trainer's step count when its launcher should have passed the signal on.
+  std::map<pid_t, int64_t> steps_when_told_;
   std::optional<std::chrono::nanoseconds> trainers_ended_;
   std::set<pid_t> terminated_;
   Processes killed_;

@@ -23,9 +23,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A scheduler, or `timeout`, signals us first and the others a moment later.
+// A scheduler, or `timeout`, signals tracegraph first and the other processes a moment later.
 constexpr auto kTimeToReachOthers = 20ms;
-// An older signal went to the witness without us, as from `pkill -P`, and says nothing about this one.
+// A signal older than this went to the witness but not to tracegraph, as from `pkill -P`, and is unrelated.
 constexpr auto kLongestDelay = 2s;
 constexpr int kAnswerPatienceMs = 5000;
 
@@ -99,7 +99,7 @@ std::optional<bool> SignalWitness::Got(const siginfo_t& signal) {
 
 void SignalWitness::Dismiss() {
   if (socket_ >= 0) close(std::exchange(socket_, -1));
-  // If it has been waited for already, its pid may be another process's.
+  // If the witness has already been reaped, its pid may belong to another process.
   if (const pid_t pid = std::exchange(pid_, -1); pid > 0 && waitpid(pid, nullptr, WNOHANG) == 0) {
     kill(pid, SIGKILL);
     waitpid(pid, nullptr, 0);

@@ -1,6 +1,6 @@
-// Tells a signal that was sent to us alone, which the program has yet to get, from one that it got as well: from the
-// terminal, through the process group, or from a scheduler that signals every process. The system does not say which it
-// was. So a second child stands beside the program, and reports what reached it.
+// Tells whether a signal went only to tracegraph, and so must be forwarded, or to the program as well: from the
+// terminal, through the process group, or from a scheduler that signals every process. The kernel does not say which,
+// so a second child runs beside the program and reports the signals that reach it.
 #pragma once
 
 #include <sys/types.h>
@@ -14,13 +14,13 @@ namespace tracegraph::cli {
 
 class SignalWitness {
  public:
-  // The caller has ForwardedSignals() blocked.
+  // The caller must have ForwardedSignals() blocked.
   explicit SignalWitness(const std::vector<std::string>& program);
   SignalWitness(const SignalWitness&) = delete;
   SignalWitness& operator=(const SignalWitness&) = delete;
   ~SignalWitness();
 
-  // Whether the same sender has just sent it this signal too. Nothing if there is no witness to ask.
+  // Whether the witness has just got the same signal from the same sender. Nullopt if there is no witness.
   std::optional<bool> Got(const siginfo_t& signal);
 
   pid_t pid() const { return pid_; }

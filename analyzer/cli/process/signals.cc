@@ -9,7 +9,7 @@
 namespace tracegraph::cli {
 namespace {
 
-pid_t owner_of_temporary_paths = 0;  // A forked child has our handler until it execs.
+pid_t owner_of_temporary_paths = 0;  // A forked child keeps the handler until it execs, and must not remove the files.
 
 bool IsIgnored(int signal) {
   struct sigaction action{};
@@ -37,20 +37,21 @@ void CleanUpOnSignals() {
   for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU}) {
     if (!IsIgnored(signal)) sigaction(signal, &action, nullptr);
   }
-  // Past a limit on file size, a write should fail and be reported. Unlike ignoring it, this is not handed on by exec.
+  // Past the file size limit, a write should fail and be reported. An empty handler does that, and unlike SIG_IGN it is
+  // not inherited across exec.
   if (!IsIgnored(SIGXFSZ)) std::signal(SIGXFSZ, [](int /*signal*/) {});
 }
 
 void DieOf(int signal) {
   if (getpid() == owner_of_temporary_paths) RemoveTemporaryPaths();
-  prctl(PR_SET_DUMPABLE, 0);  // Ours would replace the program's.
+  prctl(PR_SET_DUMPABLE, 0);  // A core dump of tracegraph would overwrite the program's.
   std::signal(signal, SIG_DFL);
   sigset_t only;
   sigemptyset(&only);
   sigaddset(&only, signal);
   pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
   std::raise(signal);
-  _exit(128 + signal);  // The first process of a container cannot be ended by its own signal.
+  _exit(128 + signal);  // PID 1 of a container cannot be killed by a signal that it raises.
 }
 
 }  // namespace tracegraph::cli

@@ -5,16 +5,18 @@
 
 namespace tracegraph::cli {
 
-// Every signal that can be caught, except SIGCHLD and those of job control, which must stop and continue us too.
+// Every signal that can be caught, except SIGCHLD and the job control signals, which must stop and continue tracegraph
+// too.
 sigset_t ForwardedSignals();
 
-// Whether it asks for the whole command to end, as Ctrl-C does, and we were not started with it ignored.
+// Whether `signal` asks the whole command to end, as Ctrl-C does, and was not inherited as ignored.
 bool IsInterrupt(int signal);
 
 // From here on, a signal that ends this process removes its temporary files first.
 void CleanUpOnSignals();
 
-// Ends this process by `signal`, without a core dump. A shell stops its loop only for a command that ended so.
+// Ends this process by `signal`, without a core dump. A shell only breaks out of a loop if the command died of the
+// signal.
 [[noreturn]] void DieOf(int signal);
 
 }  // namespace tracegraph::cli

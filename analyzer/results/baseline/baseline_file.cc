@@ -39,7 +39,7 @@ class Line {
 
   std::string Word() { return Take(std::min(rest().find_first_of(" \t"), rest().size())); }
 
-  // A JSON string.
+  // Reads a name, which is written as a JSON string.
   std::optional<std::string> Name() {
     if (!rest().starts_with('"')) return std::nullopt;
     size_t end = 1;
@@ -53,7 +53,7 @@ class Line {
   std::string_view rest_;
 };
 
-// These return what is wrong with the line, if anything.
+// AddTolerance and AddLine return what is wrong with the line, or an empty string.
 std::string AddTolerance(Line line, BaselineFile& file) {
   Tolerance tolerance{.kind = line.Word()};
   std::string amount = line.Word();

@@ -1,4 +1,4 @@
-// The text file that `check` holds a run against. docs/comparing.md gives its form.
+// The text file that `check` compares a run with. docs/comparing.md gives its format.
 #pragma once
 
 #include <map>
@@ -25,17 +25,17 @@ struct BaselineFile {
   static absl::StatusOr<BaselineFile> Parse(std::string_view text);
   std::string Text() const;
 
-  // A pattern covers a name and all that is below it, and "*" in it stands for any text.
+  // An ignore pattern covers a name and everything below it, and "*" matches any text.
   bool Ignores(const std::string& kind, const std::string& name) const;
   bool Tolerates(const std::string& kind, const std::string& name, int64_t was, int64_t is) const;
 
   Facts facts;
   std::vector<std::string> ignored;
   std::vector<Tolerance> tolerances;
-  std::vector<std::string> own_lines;  // The user's: settings and comments, as written.
+  std::vector<std::string> own_lines;  // The user's settings and comments, as written.
 };
 
-// The kinds whose values are numbers. One that is left out is 0.
+// Whether this kind of fact is a number. A count that is absent from the file is 0.
 bool IsCountKind(std::string_view kind);
 
 std::string FactLine(const std::string& kind, const std::string& name, const std::string& value);

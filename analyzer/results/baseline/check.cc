@@ -15,10 +15,11 @@
 namespace tracegraph {
 namespace {
 
-constexpr uint32_t kDeepestPath = 64;  // What is deeper counts for its ancestor, which keeps the file small.
+// Deeper paths count towards their ancestor at this depth, which keeps the file small.
+constexpr uint32_t kDeepestPath = 64;
 constexpr size_t kLongestFact = 1000;
 
-// As they will read back from the file.
+// Adds a fact, with its name and value normalised to what reading the file back would give.
 void Add(Facts& facts, const std::string& kind, std::string_view name, const std::string& value) {
   std::string quoted;
   schema::AppendJsonString(quoted, name);
@@ -45,7 +46,7 @@ void AddCounts(const Analysis& analysis, Facts& facts) {
   }
 }
 
-// The parameters are the first rank's alone. Baseline files hold no others, and must go on passing.
+// Only the first rank's parameters are listed, because existing baseline files hold only those and must keep passing.
 void AddModel(const Selection& selection, Facts& facts) {
   const Trace& first = selection.scopes.front().trace();
   for (const Parameter& each : first.parameters) {
@@ -62,7 +63,7 @@ Value ValueOfFact(const Facts& facts, const Facts::key_type& key) {
   return found == facts.end() ? Value() : Value(found->second);
 }
 
-// What explains other differences comes first, and then what matters most.
+// The sort order of differences: first the kinds that explain other differences, then the most important.
 size_t PlaceOfKind(std::string_view kind) {
   constexpr auto kOrder = schema::Names("run", "gradient", "syncs", "parameter", "launches", "spans");
   return static_cast<size_t>(std::ranges::find(kOrder, kind) - kOrder.begin());

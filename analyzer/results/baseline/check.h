@@ -1,4 +1,4 @@
-// The gate for noisy machines: what a step does, with no timings, held against a baseline.
+// Checks launch, sync and memory counts against a baseline file. It uses no timings, so it works on noisy machines.
 #pragma once
 
 #include "analyzer/analysis/analysis.h"
@@ -8,7 +8,8 @@
 
 namespace tracegraph {
 
-// Of the first fully recorded step unless a flag chose one, since the typical one is chosen by its time.
+// The facts of the first fully recorded step, unless a flag chose one. The median step is not used, since timing
+// decides which step that is.
 absl::StatusOr<Facts> FactsOf(const Analysis& analysis);
 
 // A value is a count, a few words, or null where only the other side has the fact.
@@ -32,8 +33,8 @@ struct CheckResult {
 };
 void Declare(FieldList<CheckResult>& f);
 
-// Any difference beyond the tolerances fails, an improvement too: the baseline must follow it, or it could be lost
-// again.
+// Any difference beyond the tolerances fails, even an improvement: unless the baseline is updated, the improvement
+// could be lost again unnoticed.
 CheckResult Check(const BaselineFile& baseline, const Facts& facts, size_t limit);
 
 }  // namespace tracegraph

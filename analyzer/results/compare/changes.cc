@@ -40,7 +40,7 @@ std::vector<KernelChange> KernelChanges(const Side& baseline, const Side& candid
   return rows;
 }
 
-// Unknown if any run's is.
+// Nullopt if the total is unknown in any run.
 std::optional<double> MeanOverRuns(const Side& side, const FieldSpec& total) {
   double sum = 0;
   for (const ComparedRun& run : side.runs) {
@@ -67,7 +67,7 @@ TotalChanges TotalChangesOf(const Side& baseline, const Side& candidate) {
   return changes;
 }
 
-// A fault in any run counts. A side without gradients has a gap, and no changes.
+// A faulty gradient in any run counts. If a side has no gradients, it has a gap and no changes are listed.
 std::vector<GradientChange> GradientChanges(const Side& baseline, const Side& candidate) {
   std::map<std::string, std::array<std::optional<GradientState>, 2>> states;
   for (const auto& [side, slot] : {std::pair(&baseline, size_t{0}), {&candidate, 1}}) {

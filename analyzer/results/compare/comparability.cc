@@ -12,13 +12,15 @@
 namespace tracegraph {
 namespace {
 
-constexpr double kSameProgram = 0.5;  // The share of its names that a program keeps through an optimisation.
+// The least share of its parameters, spans or kernels that a program keeps through an optimisation.
+constexpr double kSameProgram = 0.5;
 constexpr size_t kLongestKey = 60;
 
 using Settings = std::map<std::string, std::set<std::string>>;
 
-// Whether the whole key says which code ran, as "git_sha" and "torch_version" do. One other word makes it a property
-// of the workload: "model_variant" and "torch_dtype" are. In doubt the sides are not compared, which the user can undo.
+// Whether a tag's whole key says which code ran, as "git_sha" and "torch_version" do. Any other word makes the tag a
+// property of the workload, as in "model_variant" and "torch_dtype". In doubt the sides are not compared, which the
+// user can override.
 bool NamesTheRevision(const std::string& key) {
   constexpr auto kRevision = schema::Names("branch", "build", "commit", "git", "hash", "job", "label", "note", "pr",
                                            "ref", "rev", "revision", "run", "sha", "torch", "variant", "version");
@@ -44,7 +46,8 @@ Settings SettingsOf(const Side& side) {
   return values;
 }
 
-// How much of the lighter side's weight is in names that the other has too. None if either has nothing.
+// The share of a side's weight that is under keys the other side also has, for the side where that share is larger.
+// Nullopt if either side has no weight.
 template <typename Key>
 std::optional<double> Overlap(const std::map<Key, double>& a, const std::map<Key, double>& b) {
   double most = 0;
@@ -61,9 +64,9 @@ std::optional<double> Overlap(const std::map<Key, double>& a, const std::map<Key
   return most;
 }
 
-// Parameters decide where both have them. Otherwise either spans or kernels may show that it is one program: an
-// optimisation may replace all of the one, but seldom both. ProfilerStep and NCCL kernels occur in most
-// programs, so they do not identify a workload.
+// Why two runs are different workloads, if they are. Parameters decide if both runs have them. Otherwise similar spans
+// or similar kernels are enough: an optimisation may replace all of one, but seldom both. ProfilerStep and NCCL kernels
+// occur in most programs, so they do not identify a workload.
 std::optional<std::string> WhyOtherWorkload(const ComparedRun& old, const ComparedRun& now, const Paths& paths) {
   if (old.identity.phase && now.identity.phase && old.identity.phase != now.identity.phase)
     return "one trains and the other does not";

@@ -8,7 +8,7 @@ namespace {
 constexpr size_t kLongestCompared = 300;
 constexpr size_t kMostGaps = 24;
 
-// Each code once, with the sides that have it.
+// Lists each gap code once, with the sides that have it.
 std::vector<SideGap> GapsOfSides(const Side& baseline, const Side& candidate) {
   std::vector<SideGap> gaps;
   for (const auto& [side, which] : {std::pair(&baseline, WhichSide::kBaseline), {&candidate, WhichSide::kCandidate}}) {

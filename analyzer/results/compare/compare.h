@@ -18,10 +18,10 @@ struct CompareOptions {
   double tolerance_percent = 2;
   bool allow_different = false;
   std::vector<std::string> ignored_tags;  // Keys whose values may differ.
-  size_t limit = 12;                      // Rows of each list.
+  size_t limit = 12;                      // The most rows in each list.
 };
 
-// `paths` are those that the profiles share.
+// `paths` is the tree that was passed to ComparedRunOf for every run.
 Comparison Compare(const Side& baseline, const Side& candidate, const Paths& paths, const CompareOptions& options);
 
 }  // namespace tracegraph

@@ -13,7 +13,7 @@ namespace tracegraph {
 namespace {
 
 constexpr size_t kMostExplained = 256;
-constexpr double kGrowingBacklog = 0.05;  // Of the host's time.
+constexpr double kGrowingBacklog = 0.05;  // Wall time above CPU time by this share means that the backlog grows.
 
 double Real(int64_t number) { return static_cast<double>(number); }
 
@@ -88,7 +88,7 @@ void AddPaths(const Analysis& analysis, Paths& shared, ComparedRun& profile) {
   for (const PathId id : paths.nodes().ids()) {
     aligned.Add(id == Paths::kRoot ? id
                                    : shared.Child(aligned[paths.nodes()[id].parent], shared.Intern(paths.Name(id))));
-    // What is launched outside any span has a path of its own, which reads like the root.
+    // Work launched outside any span has its own "[no span]" path, which prints like the root, so merge the two.
     if (paths.nodes()[id].parent == Paths::kRoot && paths.Name(id) == kNoSpanName) aligned.back() = Paths::kRoot;
   }
   const auto at = [&](PathId path) -> PathProfile& { return profile.paths[path ? aligned[path] : Paths::kRoot]; };

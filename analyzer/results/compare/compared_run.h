@@ -1,5 +1,5 @@
-// One run in a comparison: its ranks' profiles summed, with its critical path and its findings. It points into no
-// trace, so a side of many runs takes the memory of one.
+// One run in a comparison: its ranks' profiles summed, with its critical path and its findings. It holds no pointer
+// into a trace, so only one run's trace needs to be in memory at a time.
 #pragma once
 
 #include <array>
@@ -19,9 +19,9 @@ namespace tracegraph {
 struct RunTimes {
   std::vector<double> undisturbed;  // Host times of a dump's clean steps. Empty for other inputs.
   std::vector<double> recorded;     // Windows of the fully recorded steps.
-  std::optional<double> chosen;     // The window of what was analysed, even if it is partial.
+  std::optional<double> chosen;     // The mean window of the analysed steps, even if partial.
   bool is_dump = false;
-  bool backlog_grows = false;       // The device falls behind, so host times say nothing of throughput.
+  bool backlog_grows = false;       // The GPU falls behind the CPU, so CPU times say nothing about throughput.
   std::optional<double> before_ns;  // From the start to the end of the warm-up.
   std::optional<double> after_ns;   // From the end of the last whole step to the last event.
 };
@@ -42,9 +42,9 @@ using TimeByCause = std::array<double, schema::kNamesOf<Cause>.size()>;
 struct PathProfile {
   double count = 0;
   TimeByCause critical{};
-  double busy_ns = 0;  // Device time of what it launched itself.
+  double busy_ns = 0;  // GPU time of the work launched directly under the path.
   double self_ns = 0;
-  std::set<size_t> kernels;  // Hashes of their names.
+  std::set<size_t> kernels;  // Hashes of the kernels' names.
 };
 
 struct FindingProfile {
@@ -60,20 +60,20 @@ struct ComparedRun {
   int64_t explained_steps = 0;
   bool has_critical_path = false;
   std::map<PathId, PathProfile> paths;
-  TotalsByName<KernelTotal> kernels;  // Over all explained steps.
+  TotalsByName<KernelTotal> kernels;  // Summed over all `explained_steps`.
   StepTotals totals;
   std::map<std::string, GradientState> gradients;
   std::vector<FindingProfile> findings;
   std::vector<Gap> gaps;
 };
 
-// Its paths are added to `shared`, which aligns them with those of the other runs.
+// Adds the run's span paths to `shared`, so that equal paths in different runs get the same id.
 absl::StatusOr<ComparedRun> ComparedRunOf(const DiagnosedAnalysis& analysis, Paths& shared);
 
-// With its model's name, where the run has several.
+// A parameter's key, prefixed with its model's name if the run has several models.
 std::string QualifiedKey(const Trace& trace, const std::string& root, const std::string& key);
 
-// By qualified key. A fault on any rank counts.
+// Each gradient's state, by qualified key. A fault on any rank counts.
 std::map<std::string, GradientState> GradientStates(const Selection& selection);
 
 }  // namespace tracegraph

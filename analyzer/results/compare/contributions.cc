@@ -6,9 +6,9 @@
 namespace tracegraph {
 namespace {
 
-constexpr double kSameCount = 0.02;  // A mean count moves by this share when a few steps differ.
+constexpr double kSameCount = 0.02;  // A mean count changes by this share when only a few steps differ.
 constexpr Nanos kOwnChangeOneIn =
-    4;  // A span whose own time explains less than this part of its change did not cause it.
+    4;  // A span whose own time explains less than 1/N of its critical path change did not cause that change.
 constexpr size_t kCauses = TimeByCause().size();
 
 // Means over a side's runs, rounded once, so that every sum below is exact.
@@ -56,7 +56,7 @@ Change ChangeOf(const Tally& old, const Tally& now) {
   if (!old.present || !now.present) return now.present ? Change::kAdded : Change::kRemoved;
   if (std::abs(now.count - old.count) > kSameCount * std::max(old.count, now.count)) return Change::kCountChanged;
   if (old.kernels != now.kernels) return Change::kKernelChanged;
-  // Its own times hardly changed, so the path has come to run through it, or left it.
+  // If the span's own times hardly changed, the critical path has moved into it or out of it.
   const Nanos own = std::abs(now.busy - old.busy) + std::abs(now.self - old.self);
   const Nanos critical = now.Of(Cause::kHost) + now.Of(Cause::kWork) - old.Of(Cause::kHost) - old.Of(Cause::kWork);
   const bool has_spans = old.count > 0;
@@ -96,7 +96,8 @@ void AddContributions(const Side& baseline, const Side& candidate, const Paths& 
   Column<PathNode, Tally> old = TreeOf(baseline, paths);
   Column<PathNode, Tally> now = TreeOf(candidate, paths);
 
-  // A subtree that only one side has is one change, at its top. Children come after their parents.
+  // A subtree that only one side has is reported as one change, at its root. Children come after their parents, so walk
+  // backwards.
   std::vector<PathId> rows;
   Column<PathNode, size_t> sizes(old.size(), 1);
   for (size_t row = old.size(); row-- > 0;) {

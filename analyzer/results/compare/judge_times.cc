@@ -7,13 +7,13 @@
 namespace tracegraph {
 namespace {
 
-constexpr int64_t kUsualRuns = 5;  // To suggest where nothing is known of the noise.
+constexpr int64_t kUsualRuns = 5;  // The number of runs to suggest when the noise is unknown.
 
-// Which times both sides can give alike.
+// The kind of step time that is compared, which both sides must have.
 enum class Measure : uint8_t {
   kUndisturbed,  // A dump's clean steps, and any other input's recorded ones.
   kRecorded,
-  kChosen,  // Not fit for a verdict.
+  kChosen,  // The analysed steps, which are not enough for a verdict.
 };
 
 std::vector<double> TimesOf(const RunTimes& times, Measure measure) {
@@ -45,9 +45,9 @@ struct SideTimes {
 
   double mean() const { return Sample::Of(means).mean; }
 
-  std::vector<double> means;  // One a run.
+  std::vector<double> means;  // One for each run.
   std::vector<double> steps;
-  size_t fewest = SIZE_MAX;  // Steps in any one run.
+  size_t fewest = SIZE_MAX;  // The fewest steps in any run.
   bool alternates = false;
   std::optional<double> before;
   std::optional<double> after;
@@ -85,16 +85,16 @@ void WarnOfAlternation(const SideTimes& times, std::string_view side, TimeWarnin
                    side, Duration(sorted[sorted.size() / 4]), Duration(sorted[sorted.size() * 3 / 4]))});
 }
 
-// Work that was moved out of the steps is not gone.
+// Warns if the time outside the steps grew, since work that was moved out of the steps still costs time.
 void WarnOfTimeOutside(const SideTimes& old, const SideTimes& now, TimeWarnings& warnings) {
   if (!old.before || !now.before) return;
   const bool ends = old.after && now.after;
   const double was = *old.before + (ends ? *old.after : 0);
   const double growth = *now.before + (ends ? *now.after : 0) - was;
   const double steps = static_cast<double>(now.steps.size()) / static_cast<double>(now.means.size());
-  constexpr double kBeyondNoise = 0.25;   // Of the time outside the steps, which varies much from run to run.
-  constexpr double kFewestSteps = 2;      // Where the recording begins and ends within a step accounts for this many.
-  constexpr double kNotableShare = 0.05;  // Of the time in all steps.
+  constexpr double kBeyondNoise = 0.25;  // Share of the time outside the steps, which varies a lot from run to run.
+  constexpr double kFewestSteps = 2;  // Where the recording happens to begin and end can account for this many steps.
+  constexpr double kNotableShare = 0.05;  // Share of the time in all steps.
   if (growth < std::max({kBeyondNoise * was, kFewestSteps * old.mean(), kNotableShare * steps * old.mean()})) return;
   std::string message = fmt::format("time outside the updates grew by {}: from {} to {} before them", Duration(growth),
                                     Duration(*old.before), Duration(*now.before));
@@ -106,7 +106,7 @@ void WarnOfTimeOutside(const SideTimes& old, const SideTimes& now, TimeWarnings&
 
 struct Plan {
   Measure measure = Measure::kUndisturbed;
-  std::string obstacle;  // To any verdict.
+  std::string obstacle;  // Why no verdict is possible, or empty.
   std::string advice;
 };
 

@@ -22,6 +22,6 @@ void AddContributions(const Side& baseline, const Side& candidate, const Paths& 
 void AddChanges(const Side& baseline, const Side& candidate, size_t limit, Comparison& comparison);
 
 inline int64_t Whole(double value) { return std::llround(std::clamp(value, -0x1p61, 0x1p61)); }
-inline double Hundredths(double value) { return (std::round(100 * value) / 100) + 0.0; }  // Never -0.
+inline double Hundredths(double value) { return (std::round(100 * value) / 100) + 0.0; }  // Adding 0.0 turns -0 into 0.
 
 }  // namespace tracegraph

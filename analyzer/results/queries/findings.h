@@ -47,7 +47,7 @@ struct FindingRow {
   std::optional<Nanos> ceiling_ns;
   std::optional<std::string> assumes;
   std::optional<std::string> path;
-  PathId place;  // The same, since that text may be shortened.
+  PathId place;  // `path` as an id, since the text may be shortened.
   NamedValues evidence;
   std::vector<Evidence> limited_by;
   std::string advice;

@@ -32,17 +32,17 @@ struct QueryRows {
   using Extra = ExtraType;
 
   std::vector<Row> rows;
-  std::string sort;  // The column that they go by unless another is asked for. Empty keeps their order.
+  std::string sort;  // The default sort column. Empty keeps the rows' order.
   Extra extra{};     // Fields that go beside the rows.
-  Gaps gaps;         // Those that only this kind shows.
-  std::vector<std::pair<std::string_view, FieldTraits>> traits;  // Of columns that differ for this input.
+  Gaps gaps;         // Gaps that only this kind shows.
+  std::vector<std::pair<std::string_view, FieldTraits>> traits;  // Overrides of columns' traits for this input.
 };
 
-// The same, whatever the types.
+// QueryRows with the row types erased.
 struct QueryTable {
   RowList list;
   std::string sort;
-  Page extra;  // Of one row.
+  Page extra;  // A page of one row.
   Gaps gaps;
 };
 
@@ -74,7 +74,7 @@ struct FromProbes {
 };
 void Declare(FieldList<FromProbes>& f);
 
-// The gap of a kind that has `none` of its evidence, unless every output has that gap already.
+// Gives the gap if `none` says that a query kind has no data, unless every output already lists that gap.
 Gaps GapIf(bool none, const Analysis& analysis, const GapKind& kind, const char* message);
 
 }  // namespace tracegraph

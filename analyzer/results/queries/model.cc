@@ -132,7 +132,7 @@ QueryRows<ModuleCost, FromProbes> ListModules(const QueryInput& input) {
 }
 
 struct ParameterRow : ParameterMatch {
-  bool checked = false;  // Against a checkpoint.
+  bool checked = false;  // Whether the parameter was checked against a checkpoint.
 };
 
 std::optional<std::string> DtypeOf(const Parameter* parameter) {

@@ -48,11 +48,12 @@ OperationRow& Count(OperationGroups& groups, const OperationRow& like, std::opti
   return row;
 }
 
-// Operators that others call are rows too. Returns whether there are any, and so some time is in two rows.
+// Adds a row for each operator span, including nested ones. Returns whether any is nested, in which case some time is
+// counted in two rows.
 bool AddOperatorSpans(const Analysis& analysis, const Scope& scope, const Selector& selector, OperationGroups& groups) {
   const Trace& trace = scope.trace();
   const Column<Span, Projection> projections = ProjectSpans(scope);
-  Column<Span, bool> within_row(trace.spans.size(), false);  // It, or a span around it, is counted.
+  Column<Span, bool> within_row(trace.spans.size(), false);  // The span or an ancestor has a row.
   bool nested = false;
   for (const SpanId id : scope.spans()) {
     const Span& span = trace.spans[id];

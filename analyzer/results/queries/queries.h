@@ -15,7 +15,7 @@ namespace tracegraph {
 std::span<const QueryKind> QueryKinds();
 absl::StatusOr<const QueryKind*> FindQueryKind(std::string_view name);
 
-// All rows of a kind that exists.
+// All rows of `kind`, which must exist.
 QueryTable WholeTable(std::string_view kind, const DiagnosedAnalysis& analysis, const Speller& spell);
 
 struct QueryResult {

@@ -37,7 +37,7 @@ struct ClockRow {
   std::optional<Nanos> slack() const { return low && high ? std::optional(*high - *low) : std::nullopt; }
 };
 
-// Its bounds hold throughout the window.
+// The row's bounds are widened by drift, so that they hold throughout the window.
 ClockRow DeviceClockRow(const RankFacts& facts, const DeviceClockFacts& clock) {
   ClockRow row{.rank = facts.rank,
                .device = clock.device,
@@ -173,7 +173,7 @@ struct CollectiveRow {
   const Job* job = nullptr;
 };
 
-// With `on_bus`, what each link carries, as NCCL's own tests count it.
+// Bytes per second of the transfer. With `on_bus`, the bus bandwidth as nccl-tests defines it.
 std::optional<int64_t> Bandwidth(const CollectiveRow& row, bool on_bus) {
   using enum schema::CollectiveKind;
   const std::optional<int64_t> size = row.size();

@@ -13,7 +13,7 @@ struct PathRow : PathCost {
   PathId path;
   Phase phase{};
   const Paths* paths = nullptr;
-  bool attributed = false;  // It is known what each span launched.
+  bool attributed = false;  // The trace shows which span launched which work.
 };
 
 void Declare(FieldList<PathRow>& f) {
@@ -90,7 +90,7 @@ QueryRows<PathRow> ListSpans(const QueryInput& input) {
 QueryRows<PathRow> ListTree(const QueryInput& input) {
   const Costs& costs = input.analysis.costs();
   const Paths& paths = input.paths();
-  Column<PathNode, bool> shown(costs.size(), false);  // What is picked, and the way down to it.
+  Column<PathNode, bool> shown(costs.size(), false);  // The picked paths and their ancestors.
   for (size_t row = costs.size(); row-- > 1;) {
     const PathId id(row);
     if (HasOwnContent(costs[id]) && input.selector.PicksWithin(id)) shown[id] = true;
@@ -109,7 +109,7 @@ struct SpanRow {
 
   const Scope* scope;
   const Paths* paths;
-  std::shared_ptr<const Projection> projection;  // Null where it is not known what each span launched.
+  std::shared_ptr<const Projection> projection;  // Null if the trace does not show which span launched which work.
   SpanId id;
 };
 

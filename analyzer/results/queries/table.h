@@ -44,8 +44,8 @@ struct Page {
   std::vector<ColumnSpec> columns;
   std::vector<Values> rows;
   std::optional<Remainder> rest;
-  std::vector<size_t> places;  // Of the rows, in the list that they came from.
-  std::string sort;            // As it was applied, with its direction. Empty for the list's own order.
+  std::vector<size_t> places;  // Each row's index in the list that it came from.
+  std::string sort;            // The sort column that was applied, with its direction. Empty for the list's own order.
 };
 
 struct Paging {

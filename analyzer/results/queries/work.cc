@@ -13,7 +13,7 @@ struct Named : Total {
   std::string name;
 };
 
-// A selector picks totals by their name. If it picks none that way, it picks the work under the spans that it names.
+// The selector picks totals by name. If no name matches, it picks the work under the spans that it matches.
 template <typename Total, TotalsByName<Total> NamedTotals::* kTotals>
 QueryRows<Named<Total>> ListByName(const QueryInput& input) {
   const Selector& selector = input.selector;

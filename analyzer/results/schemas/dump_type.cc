@@ -123,7 +123,7 @@ struct RecordForm {
   schema::Kind kind;
   std::vector<schema::Field> required;
   std::vector<schema::Field> optional;
-  std::vector<std::string_view> types;  // The words of its field `type`.
+  std::vector<std::string_view> types;  // The values that the record's `type` field can take.
 };
 
 std::vector<RecordForm> RecordForms() {

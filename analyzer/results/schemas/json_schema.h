@@ -8,7 +8,7 @@
 
 namespace tracegraph {
 
-// The fields that a record has beyond the common ones, if its `kind` is this.
+// The extra fields of a record with a given `kind`.
 struct KindFields {
   std::string_view kind;
   RecordType fields;
@@ -21,7 +21,7 @@ struct DocumentType {
   std::vector<KindFields> kinds;
 };
 
-// By name.
+// Sorted by name.
 std::vector<DocumentType> DocumentTypes();
 
 Value JsonSchemaOf(const DocumentType& document);

@@ -39,7 +39,7 @@ void Merge(Events& events, Nanos below) {
   events.resize(kept);
 }
 
-// Doubles the threshold until they fit, and returns it.
+// Merges short events, doubling the threshold until at most `most` remain. Returns the threshold.
 Nanos MergeToFit(std::span<DrawnRow> rows, size_t most) {
   const auto count = [rows] {
     size_t total = 0;
@@ -97,7 +97,7 @@ class Builder {
   }
   NameId SpanLabel(PathId path) { return Text(path && path != Paths::kRoot ? paths_.Name(path) : kNoSpanName); }
 
-  // Its label and its detail.
+  // A GPU operation's label and detail text.
   std::pair<NameId, NameId> NamesOf(const Trace& own, const DeviceOp& op) {
     if (op.kind != OpKind::kKernel)
       return {Text(OpName(own, op)), op.bytes > 0 ? Text(FormatBytes(op.bytes)) : NameId()};
@@ -110,7 +110,8 @@ class Builder {
     return entry->second = {Text(label), label == name ? NameId() : Text(name)};
   }
 
-  // A cause of waiting. It joins the row's last event if that is the same; they come from the end backwards.
+  // Adds an event for what `edge` was waiting on, or extends the last event if it has the same label and path. Edges
+  // must come latest first.
   void AddCause(Events& events, const Trace& own, const Edge& edge, Interval time, std::optional<EventKind> look) {
     DrawnEvent event{
         .time = time, .detail = Text(schema::NameOf(edge.cause)), .path = edge.path, .look = EventKind::kLatency};
@@ -163,7 +164,7 @@ class Builder {
     AddDerivedRow(std::nullopt, "critical path", std::move(events));
   }
 
-  // Each event goes under those that are still open. `placed(event's place in the input, row)` is told where.
+  // Adds a track, with each event in a row below those still open. Calls `placed(index in events, row)` for each event.
   template <typename Placed>
   void AddTrack(const std::string& name, const Events& events, Placed placed) {
     std::vector<uint32_t> order(events.size());
@@ -174,7 +175,7 @@ class Builder {
     std::vector<Nanos> open;
     for (const uint32_t i : order) {
       while (!open.empty() && open.back() <= events[i].time.start) open.pop_back();
-      // Events that cross would otherwise step down without end.
+      // Reuse the first free row, or events that cross would go ever deeper.
       const auto free = std::ranges::find_if(open, [&](Nanos end) { return end <= events[i].time.start; });
       const auto depth = static_cast<size_t>(free - open.begin());
       if (depth == kDeepestTrack) {
@@ -191,7 +192,7 @@ class Builder {
   void AddThreads() {
     struct OfThread {
       Events events;
-      std::vector<CallId> calls;  // They come last among the events.
+      std::vector<CallId> calls;  // In `events`, the calls come after the spans.
     };
     const auto key_of = [this](ThreadId id) {
       return std::tuple(id != scope().steps().front().thread, trace().threads[id].tid, id);

@@ -22,22 +22,23 @@ struct DrawnEvent {
   PathId path;
   EventKind look{};
   bool critical = false;
-  uint32_t launch_row = 0;  // One more than the row of the call that launched it, or 0.
+  uint32_t launch_row = 0;  // The row of the launching call plus 1, or 0 for none.
   Nanos launched_at = 0;
 };
 
 struct DrawnRow {
   std::optional<int64_t> rank;  // None for the critical path.
-  std::string track;            // Rows with the same name in a row are one track, outer events first.
+  std::string track;            // Adjacent rows with the same name are one track, outer events first.
   std::vector<DrawnEvent> events;
 };
 
 struct Timeline {
   NamePool names;
   std::vector<DrawnRow> rows;
-  size_t events = 0;       // Spans, calls and device operations, before any merging.
-  Nanos merged_below = 0;  // Neighbours that are shorter than this, and closer, were merged.
-  size_t too_deep = 0;     // Left out.
+  size_t events = 0;  // Spans, calls and device operations, before any merging.
+  // Neighbouring events were merged if both they and the gap between them were shorter than this.
+  Nanos merged_below = 0;
+  size_t too_deep = 0;  // Events left out because they nest too deep.
 };
 
 // Past `most` events, short ones are merged.

@@ -1,4 +1,4 @@
-// All that the viewer shows. Its form is not offered to other programs.
+// Everything that the viewer shows. Its format is private to the viewer.
 #pragma once
 
 #include <optional>
