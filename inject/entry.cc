@@ -33,7 +33,7 @@ enum class NvtxRoute : uint8_t { kFromStart, kLate, kTaken };
 
 constinit std::mutex start_mutex;
 bool started = false;  // Guarded by `start_mutex`.
-bool forked = false;   // Likewise.
+bool forked = false;   // Guarded by `start_mutex`.
 std::atomic<bool> cuda_seen{false};
 NvtxRoute nvtx_route = NvtxRoute::kFromStart;
 
@@ -41,8 +41,8 @@ bool SameLibrary(const std::string& a, const std::string& b) {
   return fs::path(a).filename() == fs::path(b).filename();
 }
 
-// NVTX looks only at its own variable, and the driver only at CUDA's; neither notices a preload. Whichever way we were
-// loaded, setting the missing ones brings the rest in.
+// NVTX reads only its own injection variable, the driver reads only CUDA's, and neither notices LD_PRELOAD. However the
+// library was loaded, setting the missing variables makes both use it.
 void PointVariablesAtUs() {
   Dl_info self{};
   if (dladdr(reinterpret_cast<void*>(&PointVariablesAtUs), &self) == 0 || self.dli_fname == nullptr) return;
@@ -67,7 +67,8 @@ void AfterFork() {
   start_mutex.unlock();
 }
 
-// The child has none of our threads and none of CUPTI's, and a flush would hang. It drops the session untouched.
+// The child has none of the library's threads or CUPTI's, so a flush would hang. It drops the session without touching
+// it.
 void AfterForkInChild() {
   Session::SetCurrent(nullptr);
   ThreadRanges::Forget();
@@ -137,7 +138,8 @@ __attribute__((constructor)) void OnLoad() {
 }  // namespace
 }  // namespace tracegraph::inject
 
-// Each returns 1 whatever happens: after a 0, NVTX closes the library, and what the driver does is not documented.
+// Each entry point returns 1 whatever happens: after a 0, NVTX closes the library, and what the driver does is not
+// documented.
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -149,7 +151,7 @@ int InitializeInjection() {
     Session* session = StartOnce(/*for_cuda=*/true);
     if (session == nullptr) return;
     cupti::AttachTracer(*session);
-    std::atexit(OnExit);  // Again, so that it runs before the handlers that CUPTI has just registered.
+    std::atexit(OnExit);  // Register again, so that OnExit runs before the handlers that CUPTI has just registered.
   });
   return 1;
 }

@@ -1,4 +1,4 @@
-// The cap on the capture's memory, and the count of what was lost to it or to anything else. Safe on any thread.
+// The cap on the capture's memory, and counters of the data lost to that cap or to anything else. Safe on any thread.
 #pragma once
 
 #include <array>
@@ -21,7 +21,8 @@ class Budget {
     return false;
   }
 
-  // For what has a cap of its own within this one. A handle lasts for good, so a full capture must not refuse it.
+  // Charges memory even past the cap, for data with a limit of its own. An NVTX handle is valid for ever, so it must
+  // not be refused because the capture is full.
   void Charge(size_t bytes) { left_.fetch_sub(static_cast<int64_t>(bytes), std::memory_order_relaxed); }
 
   void Give(size_t bytes) { left_.fetch_add(static_cast<int64_t>(bytes), std::memory_order_relaxed); }

@@ -1,4 +1,4 @@
-// One recording: its interval, its threads' logs, its turn at device tracing, and its dump. A capture is never
+// One recording: its interval, its threads' logs, its use of the GPU tracer, and its dump. A capture is never
 // destroyed, since a thread may be in the middle of an append to one of its logs, or hung in CUPTI.
 #pragma once
 
@@ -28,12 +28,12 @@ namespace tracegraph::inject {
 
 class Capture {
  public:
-  // A retake names the capture that it `replaces`, and takes over its file. That dump is added to until the retake has
-  // written its own.
+  // A retake (a second capture, of a later step) passes the capture that it `replaces`, and takes over its file. The
+  // old dump is still appended to until the retake has written its own.
   Capture(const schema::CaptureOptions& options, const schema::Placement& placement, Budget& budget, int64_t base_ns,
           const Capture* replaces = nullptr);
 
-  // These are safe on any thread. The caller of ArmTracer must hold no lock of ours.
+  // The methods in this group are safe on any thread. The caller of ArmTracer must hold none of the library's locks.
 
   bool is_retake() const { return is_retake_; }
   // Does nothing the second time.
@@ -41,11 +41,11 @@ class Capture {
   // Gives up the wait for device work that is still running.
   void CutDrainShort() { drain_cut_short_ = true; }
   bool tracer_hung() const { return tracer_hung_; }
-  // While it is set, the program's probes are kept outside the recorded interval too.
+  // While this is set, the program's probes are kept even outside the recorded interval.
   bool probing() const { return probing_; }
   void set_probing(bool probing) { probing_ = probing; }
 
-  // These need the session's lock.
+  // The methods in this group need the session's lock.
 
   void NoteArmed() { armed_at_ = Clock::Now(); }
   void StartRecording(int64_t time);
@@ -57,18 +57,20 @@ class Capture {
   ThreadLog* AddLog(std::unique_ptr<ThreadLog> log);
   std::vector<const ThreadLog*> Logs() const;
 
-  // Adds a problem for the next segment of the dump. Returns false, and adds none, the second time.
+  // Adds a problem to the dump's next segment, saying that `step` is not typical. A second call adds nothing and
+  // returns false.
   bool MarkNotTypical(int64_t step, std::string_view reason);
   std::vector<Problem> TakeProblems();
 
-  // These run on the worker, without the lock. Those that say so must be called through WithOwnDescriptors.
+  // The methods in this group run on the worker thread, without the lock. Those that say so must be called through
+  // WithOwnDescriptors.
 
   void SampleThreadsWhenArmed();
-  // Call it once recording has stopped. Waits for the device's records, for a bounded time.
+  // Call once recording has stopped. Waits a bounded time for the GPU's records.
   CaptureData Collect();
-  // Through WithOwnDescriptors. `no_cuda` says why the dump has no device work, if CUDA was never initialised.
+  // Call through WithOwnDescriptors. If CUDA was never initialised, `no_cuda` says why the dump has no GPU work.
   void CreateDump(CaptureData& data, const std::optional<Problem>& no_cuda, ProbeLog& probes);
-  // Switching tracing off may hang, so call it once the dump is safe.
+  // Switching tracing off may hang, so call this only once the dump is on disk.
   void StopTracer();
   void AppendToDump(std::span<const StepTimes> steps, std::span<const Problem> problems, ProbeLog& probes,
                     std::optional<schema::EndReason> end);
@@ -82,12 +84,12 @@ class Capture {
   const int64_t base_ns_;
   const bool is_retake_;
 
-  std::atomic<DeviceTracer*> tracer_{nullptr};  // Once it is armed.
+  std::atomic<DeviceTracer*> tracer_{nullptr};  // Null until ArmTracer.
   std::atomic<bool> drain_cut_short_{false};
   std::atomic<bool> tracer_hung_{false};
   std::atomic<bool> probing_{false};
 
-  // Under the session's lock. The first three do not change once recording has stopped.
+  // Guarded by the session's lock. The first three do not change once recording has stopped.
   int64_t armed_at_ = 0;
   Interval recorded_;
   std::vector<ClockPair> clock_pairs_;
@@ -101,7 +103,7 @@ class Capture {
   ThreadTimes threads_when_armed_;
   bool drain_began_ = false;
 
-  // Between the worker and the thread that drains and stops the tracer.
+  // Signals between the worker and the thread that drains and stops the tracer.
   Latch drained_;
   Latch may_stop_;
   Latch stopped_;

@@ -1,5 +1,5 @@
-// Counts the outer ranges by name until the first step comes, so that a capture that finds none can say what to ask
-// for. Fixed in size, and safe on any thread without a lock.
+// Counts the outer NVTX ranges by name until the first step begins, so that a capture that finds no step can suggest
+// which range to select. Fixed in size, lock-free and safe on any thread.
 #pragma once
 
 #include <array>

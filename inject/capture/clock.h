@@ -30,7 +30,7 @@ class Clock {
     clockid_t id;
     std::string_view name;
     int64_t offset;         // Keeps times continuous across a switch of source.
-    int64_t vendor_offset;  // From CUPTI's times to ours.
+    int64_t vendor_offset;  // Add this to a CUPTI time to get the dump's time.
   };
 
   static int64_t Now() {
@@ -40,17 +40,17 @@ class Clock {
 
   static const Source& source() { return *current.load(std::memory_order_acquire); }
 
-  // Whether `read_vendor_clock` is still the clock that we follow.
+  // Whether `read_vendor_clock` still agrees with the dump's clock.
   template <typename Read>
   static bool Follows(Read read_vendor_clock) {
-    constexpr int64_t kToleranceNs = 1'000'000;  // A clock that is none of the system's was aligned only roughly.
+    constexpr int64_t kToleranceNs = 1'000'000;  // A vendor clock that matches no system clock is aligned only roughly.
     const int64_t before = Now();
     const int64_t vendor = read_vendor_clock() + source().vendor_offset;
     return vendor >= before - kToleranceNs && vendor <= Now() + kToleranceNs;
   }
 
-  // Switches to whichever system clock `read_vendor_clock` reads. If it is none of them, the two are aligned as they
-  // stand now, and this returns false. One thread at a time may call it.
+  // Switches to the system clock that `read_vendor_clock` reads. If it matches none, aligns the two clocks at this
+  // instant and returns false. Only one thread at a time may call this.
   template <typename Read>
   static bool Follow(Read read_vendor_clock) {
     Source next = source();
@@ -80,7 +80,8 @@ class Clock {
   static inline std::atomic<const Source*> current{&kRealtime};
 };
 
-// Both clocks at one instant. Two such pairs show whether the dump's clock was stepped between them.
+// The dump's clock and CLOCK_MONOTONIC_RAW at one instant. Two such pairs show whether the dump's clock jumped between
+// them.
 struct ClockPair {
   int64_t time = Clock::Now();
   int64_t raw = ReadClock(CLOCK_MONOTONIC_RAW);

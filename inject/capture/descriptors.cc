@@ -35,25 +35,27 @@ std::vector<fs::path> DescriptorsIn(const fs::path& folder) {
   return links;
 }
 
-// Containers' default policies allow close_range and refuse unshare; kernels before 5.9 have only unshare. Where both
-// fail, the writer's check before each write is what protects the program.
+// Gives this thread its own descriptor table. Containers' default seccomp policies allow close_range and refuse
+// unshare, and kernels before 5.9 have only unshare. Where both fail, RecordWriter's check before each write protects
+// the program.
 void LeaveProgramsTable() {
 #ifdef __SANITIZE_THREAD__
-  return;  // It knows of one table only, and takes equal numbers in two for a race.
+  return;  // ThreadSanitizer assumes one descriptor table, and reports equal numbers in two tables as a race.
 #endif
-  constexpr int kCloseRange = 436;  // On every architecture. Older C libraries do not name it.
+  constexpr int kCloseRange = 436;  // The syscall number on every architecture. Older C libraries do not name it.
   constexpr unsigned kUnshareFirst = 2;
   if (syscall(kCloseRange, STDERR_FILENO + 1, ~0U, kUnshareFirst) == 0 || unshare(CLONE_FILES) != 0) return;
-  // Our copies would keep the program's pipes open and its locks held.
+  // Close the copied descriptors, which would keep the program's pipes open and its file locks held.
   for (const fs::path& link : DescriptorsIn("/proc/thread-self/fd")) {
     const int64_t descriptor = schema::ParseInteger(link.filename().string()).value_or(0);
     if (descriptor > STDERR_FILENO) close(static_cast<int>(descriptor));
   }
 }
 
-// We are loaded at the program's first NVTX or CUDA call. If it started without standard error, the first file that it
-// opened has that number by then, and the system does not record which it was. So, without `run`, a regular file needs
-// some sign.
+// Guesses whether descriptor 2 really is standard error. The library loads at the program's first NVTX or CUDA call. If
+// the program started without standard error, the first file that it opened has that number by then, and the kernel
+// does not record which case it is. So without `tracegraph run`, a regular file must be shared with the parent or
+// standard output, or be named like a log.
 bool LooksRedirected() {
   const fs::path own = "/proc/self/fd/2";
   std::error_code ignored;
@@ -89,7 +91,8 @@ std::optional<FileIdentity> FileIdentity::Of(int descriptor) {
 
 void NoteStandardError() {
   const std::optional<std::string> given = schema::GetVariable(schema::kStderrVariable);
-  const bool inherited = fcntl(STDERR_FILENO, F_GETFD) == 0;  // Not one that exec would have closed.
+  // A descriptor with FD_CLOEXEC cannot have been inherited.
+  const bool inherited = fcntl(STDERR_FILENO, F_GETFD) == 0;
   if (given ? *given == schema::IdentityOfFile("/proc/self/fd/2") : inherited && LooksRedirected())
     standard_error = FileIdentity::Of(STDERR_FILENO);
 }

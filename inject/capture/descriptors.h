@@ -8,8 +8,9 @@
 
 namespace tracegraph::inject {
 
-// Runs `body` on a thread with a descriptor table of its own, and waits for it. What it opens, the program can neither
-// close nor write to. It keeps the program's descriptors 0 to 2 and no others, so it must not call CUDA or CUPTI.
+// Runs `body` on a thread with its own descriptor table, and waits for it. The program can neither close nor write to
+// the files that `body` opens. That table has only the program's descriptors 0 to 2, so `body` must not call CUDA or
+// CUPTI.
 void WithOwnDescriptors(const std::function<void()>& body);
 
 struct FileIdentity {
@@ -22,10 +23,11 @@ struct FileIdentity {
   ino_t inode;
 };
 
-// Notes what standard error is. Call it when the library is loaded.
+// Records which file standard error is. Call this when the library is loaded.
 void NoteStandardError();
 
-// Whether descriptor 2 is still that, and was really standard error and not a file that took its number.
+// Whether descriptor 2 is still that file, and that file really was standard error rather than one that took its
+// number.
 bool HasStandardError();
 
 }  // namespace tracegraph::inject

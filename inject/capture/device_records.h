@@ -1,4 +1,4 @@
-// Device activity in our own terms. Times are on the dump's clock, and 0 where the vendor gave none.
+// GPU activity records, independent of CUPTI's types. Times are on the dump's clock, and 0 where CUPTI gave none.
 #pragma once
 
 #include <array>
@@ -39,12 +39,12 @@ struct CallRecord {
   uint32_t result;
 };
 
-// What kernels, copies and fills have in common.
+// What kernels, memcpys and memsets have in common.
 struct Work {
   Interval time;
   Queue queue;
   uint32_t correlation = 0;
-  uint32_t runtime_correlation = 0;  // A copy's second way to its call.
+  uint32_t runtime_correlation = 0;  // A memcpy's runtime call, used if `correlation` matches no call.
   uint32_t graph = 0;
   uint64_t graph_node = 0;
 };

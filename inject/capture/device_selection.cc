@@ -45,7 +45,7 @@ bool Overlaps(Interval a, Interval b) { return a.start < b.end && b.start < a.en
 // Keeps the capture's own event records, and for each event that it waits for, the last record from before it.
 template <typename Owned>
 void KeepEventRecords(DeviceRecords& records, Owned owned) {
-  std::map<uint32_t, uint32_t> first_wait;  // Correlation ids, by event.
+  std::map<uint32_t, uint32_t> first_wait;  // The correlation id of the first wait on each event.
   for (const SyncRecord& sync : records.syncs) {
     uint32_t& first = first_wait.try_emplace(sync.event, sync.correlation).first->second;
     first = std::min(first, sync.correlation);
@@ -90,11 +90,12 @@ Progress MeasureProgress(const DeviceRecords& records, Interval capture) {
   const IdSet launched = CallIdsDuring(records, capture);
   Progress progress;
   IdSet arrived;
-  uint32_t latest_ended = 0;  // The correlation id of the latest work that has ended, or wait that has returned.
+  uint32_t latest_ended = 0;  // The highest correlation id of work that has ended, or of a sync that has returned.
   DeviceRecords::ForEachWork(records, [&](const Work& work) {
     if (work.time.end != 0) latest_ended = std::max(latest_ended, work.correlation);
     if (!launched.Has(work.correlation)) return;
-    if (work.time.end != 0 || work.time.start == 0) arrived.Add(work.correlation);  // Not one forced out while running.
+    // Not a record that was flushed while its work was still running.
+    if (work.time.end != 0 || work.time.start == 0) arrived.Add(work.correlation);
     ++progress.work_in;
   });
   arrived.Seal();
@@ -112,7 +113,7 @@ Progress MeasureProgress(const DeviceRecords& records, Interval capture) {
   }
   for (const CallRecord* call : expected.launches()) {
     if (!launched.Has(call->correlation) || arrived.Has(call->correlation)) continue;
-    // A graph may be empty, or hold only events.
+    // A CUDA graph may be empty or hold only events, and then it leaves no record.
     const bool excused = call->name->role == schema::ApiRole::kGraphLaunch && call->correlation < latest_ended;
     ++(excused ? progress.empty_graphs : progress.launches_waiting);
   }
@@ -151,7 +152,8 @@ void SnapToLaunches(const DeviceRecords& records, std::vector<StepTimes>& steps,
 int64_t KeepCapture(DeviceRecords& records, Interval capture, Interval plausible) {
   const IdSet known = CallIds(records, [](const CallRecord& /*call*/) { return true; });
   const IdSet inside = CallIdsDuring(records, capture);
-  // A call's record can be lost. Ids rise with time, so one among the capture's ids is taken to be the capture's.
+  // A call's record can be lost. Correlation ids rise with time, so an unknown id within the capture's range of ids
+  // counts as the capture's.
   const auto owned = [&](uint32_t id) { return inside.Has(id) || (!known.Has(id) && inside.Spans(id)); };
   const auto timed = [plausible](Interval time) { return CheckTimes(time, plausible) == schema::Untimed::kNo; };
 
@@ -174,7 +176,7 @@ int64_t KeepCapture(DeviceRecords& records, Interval capture, Interval plausible
   IdSet launches;
   DeviceRecords::ForEachWork(records, [&](const Work& work) { launches.Add(work.correlation); });
   launches.Seal();
-  // The edges of a graph capture explain launches that ran nothing, wherever they lie.
+  // Calls that begin or end a CUDA graph capture are always kept, since they explain launches that ran nothing.
   const auto graph_capture_edge = [](const CallRecord& call) {
     return call.name->role == schema::ApiRole::kBeginCapture || call.name->role == schema::ApiRole::kEndCapture;
   };
@@ -200,7 +202,7 @@ int64_t KeepCapture(DeviceRecords& records, Interval capture, Interval plausible
     return !timed(overhead.time) || !Overlaps(overhead.time, window);
   });
 
-  // Buffers come back in any order. Sorted, the dump reads as a timeline and its reader has less to do.
+  // CUPTI returns buffers in any order. Sorted, the dump reads as a timeline and the analyzer has less to sort.
   std::ranges::sort(records.calls, {},
                     [](const CallRecord& call) { return std::tie(call.time.start, call.correlation); });
   const auto launch_order = [](const auto& record) {

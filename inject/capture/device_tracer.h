@@ -1,4 +1,4 @@
-// What a capture needs from device tracing. No caller holds a lock of ours across any of these.
+// What a capture needs from GPU tracing. Callers must not hold any of the library's locks during these calls.
 #pragma once
 
 #include <cstdint>
@@ -26,14 +26,14 @@ class DeviceTracer {
   // Switches tracing on. Runs on a thread of the program, and again only after Stop has returned.
   virtual void Arm() = 0;
 
-  // Waits until the work launched during `capture` is in, or `gives_up`, without synchronising the device.
-  // The vendor's library may hang in here, so it gets a thread that can be abandoned.
+  // Waits, without synchronising the GPU, until the records of all work launched during `capture` have arrived or
+  // `gives_up` returns true. CUPTI may hang in here, so this runs on a thread that can be abandoned.
   virtual void Drain(Interval capture, const std::function<bool()>& gives_up) = 0;
 
   // Hands over what has been collected. Calls nothing that may hang.
   virtual DeviceRecords Take() = 0;
 
-  // Switches tracing off. May hang too, so it comes after the dump is safe.
+  // Switches tracing off. This may hang too, so call it only once the dump is on disk.
   virtual void Stop() = 0;
 
   virtual std::optional<uint32_t> StreamId(void* stream_handle) = 0;

@@ -72,7 +72,7 @@ int RecordWriter::Flush() {
       error_ = errno;
     }
   }
-  // The disk can work while the rest is being formatted, which leaves little for the final sync.
+  // Start write-back early, so that the disk works while the rest is formatted and little is left for the final sync.
   if (unsynced_ += static_cast<int64_t>(used_); unsynced_ >= kWriteBackBytes && error_ == 0) {
     sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
     unsynced_ = 0;
@@ -92,7 +92,7 @@ DumpFile::DumpFile(std::filesystem::path folder, std::string stem, int64_t base_
 bool DumpFile::Create(const Fill& fill) {
   std::error_code made;
   std::filesystem::create_directories(folder_, made);
-  // After exec, or in another container, the pid may repeat.
+  // After exec, or in another container, the pid and so the file name may repeat.
   std::filesystem::path path = in_place() ? path_ : folder_ / (stem_ + std::string(schema::kDumpSuffix));
   for (int copy = 2; !in_place() && access(path.c_str(), F_OK) == 0; ++copy) {
     path = folder_ / (stem_ + "-" + std::to_string(copy) + std::string(schema::kDumpSuffix));
@@ -139,7 +139,7 @@ int DumpFile::WriteSegment(const std::filesystem::path& path, int flags, const F
     error = ENOMEM;
   }
   if (!out.OwnsDescriptor()) return EBADF;
-  // Some file systems report a full disk only now.
+  // Some file systems report a full disk only on sync or close.
   if (error == 0 && (flags & O_CREAT) != 0 && fdatasync(descriptor) != 0 && errno != EINVAL) error = errno;
   if (close(descriptor) != 0 && error == 0) error = errno;
   return error;

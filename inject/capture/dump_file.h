@@ -35,7 +35,7 @@ class RecordWriter {
   template <typename Key, typename Value>
   [[gnu::always_inline]] RecordWriter& Put(Key key, const Value& value) {
     if constexpr (std::is_integral_v<Value> && !std::same_as<Value, bool>) {
-      // Nearly all of a dump, so it is formatted in place, after a copy of fixed size.
+      // Integers are nearly all of a dump, so they are formatted in place, after a fixed-size copy of the key.
       const Prefix& prefix = kPrefixes<Key>[static_cast<size_t>(key)];
       char* start = Room(sizeof(prefix.text) + kLongestNumber);
       std::memcpy(start, prefix.text.data(), sizeof(prefix.text));
@@ -68,7 +68,8 @@ class RecordWriter {
     return *this;
   }
 
-  // The id of `text`, after a `name` record if it is new. Call it between records; `text` must outlive the writer.
+  // The id of `text`. Writes a `name` record if the text is new, so call it only between records. `text` must outlive
+  // the writer.
   int64_t Name(std::string_view text);
 
   // Writes what is buffered. Returns 0, or the errno of the first write that failed.
@@ -114,7 +115,7 @@ class RecordWriter {
  private:
   static constexpr size_t kLongestNumber = 32;
 
-  // What comes before a field's value.
+  // The text before a field's value: a comma, the quoted key and a colon.
   struct Prefix {
     std::array<char, 32> text{};
     size_t size = 0;
@@ -147,7 +148,8 @@ class RecordWriter {
   size_t used_ = 0;
   std::string scratch_;
   int64_t last_name_ = 0;
-  std::array<std::pair<std::string_view, int64_t>, 64> recent_names_{};  // By address, which spares a hash.
+  // A cache by the text's address, which avoids hashing it.
+  std::array<std::pair<std::string_view, int64_t>, 64> recent_names_{};
   std::unordered_map<std::string_view, int64_t> names_;
 };
 
@@ -160,7 +162,7 @@ class DumpFile {
 
   DumpFile(std::filesystem::path folder, std::string stem, int64_t base_ns, Budget& budget);
 
-  // Each tells the user if it fails, and after a failure nothing is appended. A second Create replaces the dump.
+  // Both tell the user if they fail, and after a failure nothing more is appended. A second Create replaces the dump.
   // Call them through WithOwnDescriptors.
   bool Create(const Fill& fill);
   void Append(const Fill& fill, std::optional<schema::EndReason> end);

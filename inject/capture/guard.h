@@ -1,4 +1,5 @@
-// Every call from the program, NVTX or CUPTI enters through `Guarded`, so that we cannot change what the caller sees.
+// Every call from the program, NVTX or CUPTI enters through `Guarded`, so that the library never leaks an exception or
+// changes errno.
 #pragma once
 
 #include <cxxabi.h>

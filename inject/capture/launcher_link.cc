@@ -20,13 +20,13 @@ bool AppendToSmallFile(const std::filesystem::path& path, std::string_view text)
     written = text.empty() || write(descriptor, text.data(), text.size()) == std::ssize(text);
     written &= close(descriptor) == 0;
   };
-  // The note that we have loaded is empty, and must not make the process multi-threaded.
+  // The "loaded" note is empty, and writing it must not start a thread in the program.
   text.empty() ? append() : WithOwnDescriptors(append);
   return written;
 }
 
 bool LeaveNote(std::string_view kind, std::string_view text) {
-  // Read once, on a thread of the program: getenv on ours would race with the program's setenv.
+  // Read once, on a program thread: getenv on the library's own threads would race with the program's setenv.
   static const auto* const kFolder =
       new std::filesystem::path(schema::GetVariable(schema::kNotesVariable).value_or(""));
   if (kFolder->empty()) return false;

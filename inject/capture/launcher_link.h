@@ -11,12 +11,12 @@ namespace tracegraph::inject {
 // Adds to the file, making it if need be.
 bool AppendToSmallFile(const std::filesystem::path& path, std::string_view text);
 
-// Returns false if there is no `run` to leave it for. `kind` is one of the prefixes in schema/job.h. A later note of
-// the same kind replaces this one, except that messages add up.
+// Leaves a note for `tracegraph run`, or returns false if the process is not under it. `kind` is one of the prefixes in
+// schema/job.h. A later note of the same kind replaces this one, except that messages accumulate.
 bool LeaveNote(std::string_view kind, std::string_view text = {});
 
-// `message` ends in a suggested command that lacks the program. Where several processes miss, `run` shows the one
-// with the highest `weight`.
+// Reports that nothing was captured. `message` ends in a suggested command without the program. If several processes
+// report this, `run` shows the one with the highest `weight`.
 void ReportMiss(const std::string& message, int64_t weight);
 
 }  // namespace tracegraph::inject

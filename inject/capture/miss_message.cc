@@ -25,7 +25,8 @@ std::string Seconds(int64_t ns) {
 
 std::string Quoted(const std::string& text) { return '"' + schema::Printable(text) + '"'; }
 
-// With the step to ask for, if the usual one would not come or would be the last, which has no end.
+// The selection flags to suggest. Includes --update if the default step would not be reached, or would be the last,
+// which has no end.
 std::string Flags(Mode mode, const std::string& marker, int64_t count, bool name_the_step) {
   std::string flags = schema::Printable(schema::SelectionFlags(mode, marker));
   const int64_t last_whole = std::max<int64_t>(1, schema::IsChained(mode) ? count - 1 : count);
@@ -74,7 +75,7 @@ std::string SuggestFromCensus(Mode mode, const std::vector<Census::Row>& seen, s
     }
     return "--whole";
   }
-  // A kernel that runs once a step is among the rarest that repeat.
+  // A kernel that runs once per step is among the least frequent that repeat.
   if (kernels) std::ranges::stable_sort(repeating, {}, &Census::Row::count);
   message += std::string("\n  ") + (kernels ? "kernels" : "ranges") + " that repeat: " + List(repeating);
   const Census::Row& best = repeating.front();

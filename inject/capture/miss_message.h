@@ -14,7 +14,7 @@ namespace tracegraph::inject {
 struct Miss {
   int64_t elapsed_ns = 0;
   int64_t steps_seen = 0;
-  bool markers_before_after = false;  // Some came, but before `--after`.
+  bool markers_before_after = false;  // Some step markers came, but before `--after`.
   bool marker_open = false;
   std::string marker;
   std::vector<Census::Row> seen;  // Kernels in `between_kernel` mode, else ranges.

@@ -1,4 +1,4 @@
-// The probes that are waiting to be written. They are few beside ranges, so one lock serves all threads.
+// The probes that are waiting to be written. There are far fewer probes than ranges, so one lock serves all threads.
 #pragma once
 
 #include <atomic>
@@ -18,14 +18,14 @@ class ProbeLog {
  public:
   explicit ProbeLog(Budget& budget) : budget_(budget) {}
 
-  // A lasting probe is kept once, however often it comes.
+  // A lasting probe (see schema::IsLasting) is kept once, however often it is sent.
   void Add(std::string_view text, bool lasting);
 
-  // Writes those that have come since the last call, and forgets them.
+  // Writes the probes added since the last call, and forgets them.
   void Write(RecordWriter& out);
   bool empty();
 
-  // For a dump that replaces the one written so far: it gets the lasting probes again, and none of the others.
+  // Prepares for a retake's dump, which gets the lasting probes again and none of the others.
   void StartAgain();
 
  private:
@@ -38,7 +38,7 @@ class ProbeLog {
   Budget& budget_;
   std::mutex mutex_;
   std::deque<Probe> waiting_;
-  std::unordered_map<std::string, std::pair<int64_t, uint32_t>> lasting_;  // Each one's number, and its thread.
+  std::unordered_map<std::string, std::pair<int64_t, uint32_t>> lasting_;  // Each lasting probe's position and thread.
 };
 
 }  // namespace tracegraph::inject

@@ -80,7 +80,7 @@ ThreadTimes ThreadTimes::Now() {
 }
 
 std::optional<double> ThreadTimes::BusySince(const ThreadTimes& earlier) const {
-  // The kernel adds to these counts only at a tick or a switch.
+  // The kernel updates schedstat only at a timer tick or a context switch, so a shorter span is too coarse.
   constexpr std::chrono::milliseconds kShortestSpan{20};
   if (earlier.busy_ns.empty() || taken - earlier.taken < kShortestSpan) return std::nullopt;
   int64_t total = 0;
@@ -113,15 +113,15 @@ std::vector<std::string> LoadedLibraries() {
 std::vector<std::string> PythonFolders() {
   if (dlsym(RTLD_DEFAULT, "Py_IsInitialized") == nullptr) return {};
   std::vector<std::string> folders = Split(schema::GetVariable("PYTHONPATH").value_or(""), ':');
-  // A virtual environment's interpreter is a link, which /proc/self/exe has resolved. After a #! line the first
-  // argument names it, and after a search of PATH the auxiliary vector does.
+  // A virtual environment's interpreter is a symbolic link, which /proc/self/exe has resolved. The link's path is in
+  // argv[0] after a #! line, and in AT_EXECFN after a search of PATH.
   const std::vector<std::string> arguments = Arguments();
   std::error_code ignored;
   for (const fs::path& program : {fs::path(arguments.empty() ? "" : arguments.front()),
                                   fs::path(std::bit_cast<const char*>(getauxval(AT_EXECFN)))}) {
     if (program.has_parent_path()) AddSitePackages(program.parent_path() / "..", folders);
   }
-  // The interpreter's extension modules show the folders in use, however it came by them.
+  // The paths of loaded extension modules show the package folders in use, however they were configured.
   for (const std::string& library : LoadedLibraries()) {
     constexpr std::string_view kEnding = "-packages/";
     if (const size_t at = library.find(kEnding); at != std::string::npos)
@@ -146,7 +146,7 @@ bool SpawnedByProgram() {
   return std::ranges::any_of(parents, loads_us) && rank_in(parents) == rank_in(schema::EnvironmentOfProcess(getpid()));
 }
 
-// The library's own version comes first: with forward compatibility it is newer than the kernel module's.
+// libcuda's own version comes first: with forward compatibility it is newer than the kernel module's.
 std::optional<std::string> DriverVersion() {
   for (const std::string& path : LoadedLibraries()) {
     if (std::optional<std::string> version = IsDriver(path) ? VersionInFileName(path) : std::nullopt) return version;

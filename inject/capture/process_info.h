@@ -12,7 +12,7 @@
 
 namespace tracegraph::inject {
 
-// Without credentials.
+// With credentials redacted.
 std::vector<std::string> CommandLine();
 std::string HostName();
 std::string BootId();
@@ -20,11 +20,11 @@ std::string BootId();
 // Names this process in the files of the output folder: its rank, its host and its pid.
 std::string FileStem(const schema::Placement& placement);
 
-// How long each of the program's threads has run, or been ready to, by some moment.
+// A snapshot of how long each of the program's threads has been running or runnable.
 struct ThreadTimes {
   static ThreadTimes Now();
 
-  // The mean number of such threads since `earlier`. Nothing where the kernel does not say.
+  // The mean number of running or runnable threads since `earlier`. Nullopt if the kernel does not report it.
   std::optional<double> BusySince(const ThreadTimes& earlier) const;
 
   std::chrono::steady_clock::time_point taken;
@@ -48,8 +48,8 @@ std::optional<std::string> DriverVersion();
 
 struct DriverInfo {
   bool present = false;
-  std::optional<std::string> version;       // "580.65.06"
-  std::optional<std::string> cuda_version;  // "13.0"
+  std::optional<std::string> version;       // For example "580.65.06".
+  std::optional<std::string> cuda_version;  // For example "13.0".
 };
 
 // Never loads or initialises the driver.

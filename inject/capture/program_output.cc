@@ -62,11 +62,13 @@ Symbol* FromProgram(const char* name) {
   return reinterpret_cast<Symbol*>(dlsym(RTLD_DEFAULT, name));
 }
 
-// After sync_with_stdio(false), std::cout has a buffer of its own. Our copy of the C++ library has another std::cout.
+// After sync_with_stdio(false), std::cout has a buffer of its own. It is looked up by symbol, since the library's own
+// copy of the C++ runtime has a different std::cout.
 void FlushCout() {
   auto* const cout = FromProgram<void*>("_ZSt4cout");
   auto* const flush = FromProgram<void*(void*)>("_ZNSo5flushEv");
-  const bool constructed = cout != nullptr && *cout != nullptr;  // Its first member points to its virtual functions.
+  // The first word is the vtable pointer, null until construction.
+  const bool constructed = cout != nullptr && *cout != nullptr;
   if (constructed && flush != nullptr) flush(static_cast<void*>(cout));
 }
 

@@ -1,5 +1,5 @@
-// A list that grows a block at a time and never moves its records. A plain deque would call the allocator for every few
-// records, on a thread that the program may be waiting for; this one's blocks come from ever larger pieces.
+// A list that grows a block at a time and never moves its records. A plain deque would call malloc every few records,
+// on a thread that the program may be waiting for, so this deque's blocks come from a growing arena.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,7 @@ struct ArenaAllocator {
   using propagate_on_container_swap = std::true_type;
 
   ArenaAllocator() = default;
-  ArenaAllocator(const ArenaAllocator&) = default;  // No move: a deque that was moved from still uses its own.
+  ArenaAllocator(const ArenaAllocator&) = default;  // Copy only: a moved-from deque still uses its allocator.
   ArenaAllocator& operator=(const ArenaAllocator&) = default;
   template <typename Other>
   ArenaAllocator(const ArenaAllocator<Other>& other) : arena(other.arena) {}  // NOLINT(google-explicit-constructor)

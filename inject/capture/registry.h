@@ -29,8 +29,8 @@ class Registry {
   // From here on, entries are charged to `budget`, and take at most `most_bytes` of it.
   void ChargeTo(Budget& budget, size_t most_bytes);
 
-  // Equal texts give one entry. Once the registry is full, a new text loses its counter, so that "step 9000001" still
-  // marks a step; past a small reserve for those, new texts share a placeholder.
+  // Equal texts give one entry. Once the registry is full, a new text is stored without its counter, so that "step
+  // 9000001" still marks a step. When the small reserve for those is used up, new texts share a placeholder.
   const Registered& Add(std::string_view text);
   const Registered& At(uint32_t index) const;
 
@@ -46,7 +46,7 @@ class Registry {
   std::unordered_map<std::string_view, const Registered*> by_text_;
 };
 
-// A range's text, valid during the call that it came with.
+// A range's text, valid only during the NVTX call that passed it.
 struct Label {
   std::string_view text;
   const Registered* registered = nullptr;  // Set if `text` lives in the registry.

@@ -26,7 +26,8 @@ using schema::CaptureGap;
 using schema::Mode;
 using std::chrono::nanoseconds;
 
-// Registered strings come before the capture and never go, so they must leave most of `--max-memory` to it.
+// Registered strings and domains get at most 1/N of `--max-memory`. They come before the capture and are never freed,
+// so they must leave most of it to the capture.
 constexpr int64_t kStringsShare = 4;
 constexpr int64_t kDomainsShare = 16;
 
@@ -123,13 +124,13 @@ void Session::WriteDump() {
   for (const ThreadLog* log : data.logs) log->Release();
 }
 
-// Adds what the program's threads may still be changing.
+// Adds the data that the program's threads may still be changing, which needs the lock.
 void Session::AddGuardedData(CaptureData& data) {
   const std::scoped_lock lock(mutex_);
   data.marker = steps_.marker_name();
   data.warmup_steps = StepsBeforeCapture();
   data.steps = steps_.TakeEnded();
-  // A dump that replaces another gets all the steps that the other had.
+  // A retake's dump gets all the steps of the dump that it replaces.
   if (const auto& history = steps_.history(); history && capture().is_retake()) data.steps = *history;
   data.names = names_;
   data.logs = capture().Logs();
@@ -156,7 +157,7 @@ Standing Session::FindStanding() {
 
 void Session::StopProcess() {
   AppendSteps(schema::EndReason::kStopAfter);
-  FlushProgramOutput();  // Before the release, after which another rank may end this one.
+  FlushProgramOutput();  // Flush before releasing the barrier, after which another rank's exit may kill this process.
   bool stops = false;
   WithOwnDescriptors([&] {
     barrier_.Hold(FindStanding());
@@ -164,7 +165,7 @@ void Session::StopProcess() {
     stops = barrier_.MayStop(In(nanoseconds(options_.device_wait_ns) + kPeerPatience), exiting_) &&
             !LeaveNote(schema::kStopNote);
   });
-  // Not exit(): the program's threads are still running, and would meet destroyed statics.
+  // Not exit(): the program's threads are still running, and would use destroyed statics.
   if (stops) _exit(0);
 }
 

@@ -1,6 +1,6 @@
-// What lasts as long as the process. It counts steps, takes a capture through its phases when the trigger says so, and
-// has the dump written off the program's threads. A session is never destroyed, and holds no lock across a call to the
-// device tracer.
+// The state that lasts as long as the process. The session counts steps, moves a capture through its phases as the
+// trigger decides, and writes the dump on a worker thread. It is never destroyed, and holds no lock across a call to
+// the GPU tracer.
 #pragma once
 
 #include <atomic>
@@ -28,13 +28,13 @@
 
 namespace tracegraph::inject {
 
-// Of the current capture.
+// The phase of the current capture.
 enum class Phase : uint8_t {
-  kDormant,    // Steps are counted. No other range reads the clock.
+  kDormant,    // Steps are counted. Ranges other than step markers do not read the clock.
   kArmed,      // Device tracing is on, and pushes are timed in case they are still open when recording starts.
   kRecording,  // Everything is kept.
-  kWriting,    // The device work is awaited and the dump written. Only the ends of recorded ranges are kept.
-  kDone,       // As dormant.
+  kWriting,    // Waiting for GPU work and writing the dump. Only the ends of recorded ranges are kept.
+  kDone,       // Behaves like kDormant.
 };
 
 class Session {
@@ -45,31 +45,31 @@ class Session {
 
   Session(schema::CaptureOptions options, schema::Placement placement);
 
-  // Begins what needs no marker: `--whole`, and arming for a first step.
+  // Starts what needs no step marker: a `--whole` capture, or arming when step 1 is the one to capture.
   void Start();
 
   // The process is exiting. Finishes the dump, waiting for a bounded time, or explains why there is none.
   void Exit();
 
-  // Markers. The first two return whether a step began; if so, EndStep must follow when the marker ends.
+  // BeginStep and PreferOuter return whether a step began. If so, EndStep must follow when the marker range ends.
   bool BeginStep(const Marker& marker);
-  // The range taken for the step has turned up inside `outer`, which has a conventional name too. Unless recording
-  // has begun, counting starts again from `outer`.
+  // The range that was taken as the step marker has appeared inside `outer`, which has a conventional name too. Unless
+  // recording has begun, counting restarts with `outer` as the marker.
   bool PreferOuter(const Marker& outer, int inner_convention);
   void EndStep(int64_t time);
-  // Markers that were taken to have missed their pop have been popped after all.
+  // Withdraws `count` missed pops: markers that were assumed to lack a pop have been popped after all.
   void RetractMissedPops(int64_t count, bool before_capture_ended);
-  // A marker is about to come, and the cost of arming can still stay out of its step.
+  // Call just before a step marker, so that the cost of arming stays out of that step.
   void ArmForNextStep();
 
   // See schema/probes.h.
   void AddProbe(std::string_view text);
   uint64_t Answer(std::string_view text, uint32_t tid);
 
-  // CUDA has been initialised. `tracer` is null if device tracing is not to be had, and then `AddProblem` said why.
+  // CUDA has been initialised. `tracer` is null if GPU tracing is unavailable, and then AddProblem has said why.
   void Attach(DeviceTracer* tracer);
 
-  // Goes into the dump as a gap, or into the explanation of a miss.
+  // The problem goes into the dump as a gap, or into the message about why nothing was captured.
   void AddProblem(Problem problem);
 
   // A log of the current capture for the calling thread, or null if the budget is spent.
@@ -81,14 +81,14 @@ class Session {
   const schema::Placement& placement() const { return placement_; }
   bool records() const { return records_; }
   const std::atomic<Phase>& phase() const { return phase_; }
-  // A retake is another capture, and threads then need new logs.
+  // The current capture. A retake replaces it, and threads then need new logs.
   Capture& capture() { return *capture_.load(std::memory_order_acquire); }
   Budget& budget() { return budget_; }
   // Null once the first step has come.
   Census* census() { return taking_census_.load(std::memory_order_relaxed) ? &census_ : nullptr; }
 
  private:
-  // What a marker or the exit has caused, for Advance to follow up.
+  // State changes caused by a marker or by the exit, which Advance acts on.
   struct Transitions {
     bool step_began = false;
     bool armed = false;
@@ -99,7 +99,7 @@ class Session {
   // Runs `change` under the lock, and starts the work that follows from it. Returns whether a step began.
   bool Advance(const std::function<void(Transitions&)>& change);
 
-  // These need the lock.
+  // The methods in this group need the lock.
   void OpenStep(const Marker& marker, Transitions& transitions);
   void CloseStep(int64_t time, uint32_t correlation, bool partial, Transitions& transitions);
   void RestartCount(const Marker& marker, int convention, Transitions& transitions);
@@ -109,7 +109,7 @@ class Session {
   int64_t StepsBeforeCapture() const { return steps_.uncounted() + trigger_.first_step() - 1; }
   void SayThatItGoesOn();
 
-  // These take it.
+  // The methods in this group take the lock themselves.
   void RestartByRequest(const Marker& marker);
   void CancelStep();
   void FinishSteps();
@@ -117,7 +117,7 @@ class Session {
   void RetakeIfDue();
   void ExplainMiss();
 
-  // These run on the worker.
+  // The methods in this group run on the worker thread.
   void WriteDump();
   void AddGuardedData(CaptureData& data);
   void AppendSteps(std::optional<schema::EndReason> end);
@@ -139,15 +139,15 @@ class Session {
   ProbeLog probes_{budget_};
   Worker worker_;
   StopBarrier barrier_;  // Used on the worker only.
-  // These two change only under the lock. Every push and pop reads the phase, so it is here, one load away, and not in
-  // the capture.
+  // `phase_` and `capture_` change only under the lock. Every push and pop reads the phase, so it is kept here, one
+  // load away, and not in the capture.
   std::atomic<Phase> phase_{Phase::kDormant};
   std::atomic<Capture*> capture_{nullptr};
   std::atomic<bool> taking_census_{true};
   std::atomic<bool> cuda_initialized_{false};
   std::atomic<DeviceTracer*> tracer_{nullptr};
   std::atomic<bool> exiting_{false};
-  std::atomic<bool> retake_planned_{false};  // The trigger's answer, for those who do not hold the lock.
+  std::atomic<bool> retake_planned_{false};  // A copy of the trigger's state, readable without the lock.
 
   std::mutex mutex_;  // Guards what follows.
   StepCounter steps_;

@@ -40,7 +40,7 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
     const int64_t steps = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(1), 0, kFarthest);
     if (schema::UsesRanges(choice.mode)) Postpone(steps, text);
   } else if (counts && request == ProbeRequest::kUpdates) {
-    // A capture cannot begin or end in the past.
+    // Steps reported after the fact count only once recording is over, since a capture cannot begin or end in the past.
     for (const int64_t now = Clock::Now(); !text.empty() && phase() >= Phase::kWriting;) {
       const int64_t age = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(0), 0, now);
       BeginStep({now - age, tid, schema::kProbeMarker, kByRequest});

@@ -14,9 +14,10 @@ namespace {
 using namespace std::chrono_literals;
 using schema::StepState;
 
-constexpr auto kAppendPeriod = 1s;  // The most step times that a kill can lose.
+constexpr auto kAppendPeriod = 1s;  // Bounds how many step times are lost if the process is killed.
 constexpr auto kGoesOnPeriod = 100ms;
-// Usually enough for the stop to come before the program is in the middle of another step.
+// How long the program's thread pauses at `--stop-after`. That is usually enough for the stop to come before the next
+// step is under way.
 constexpr auto kPauseAtStop = 100ms;
 
 }  // namespace
@@ -66,7 +67,7 @@ void Session::FinishSteps() {
   Advance([this](Transitions& transitions) {
     const int64_t time = Clock::Now();
     if (steps_.finished()) return;
-    // A part of a step does not replace the whole one that is on the disk.
+    // A retake of a partial step must not replace the complete step that is on disk.
     const bool in_first_step = steps_.step_open() && steps_.count() == trigger_.first_step();
     if (capture().is_retake() && phase_ == Phase::kRecording && in_first_step) phase_ = Phase::kArmed;
     CloseStep(time, 0, /*partial=*/options_.choice.mode != schema::Mode::kWhole, transitions);
@@ -79,7 +80,7 @@ void Session::FinishSteps() {
 bool Session::Advance(const std::function<void(Transitions&)>& change) {
   Transitions transitions;
   {
-    // Jobs are posted under the lock, so that an exit on another thread cannot slip its own in before them.
+    // Jobs are posted under the lock, so that an exit on another thread cannot queue its own job ahead of them.
     const std::scoped_lock lock(mutex_);
     change(transitions);
     if (transitions.step_began && steps_.count() == 1) {
@@ -169,7 +170,7 @@ StepState Session::StateOf(const StepTimes& step) const {
   return step.host.start < captures_.back().done_at() ? StepState::kAfter : undisturbed;
 }
 
-// From this `run` can tell that a launcher has not passed its SIGTERM on.
+// Tells `tracegraph run` that steps continue after the stop, which shows that a launcher has not forwarded its SIGTERM.
 void Session::SayThatItGoesOn() {
   ++steps_since_stop_;
   if (!Passed(next_append_)) return;
@@ -186,7 +187,7 @@ void Session::Postpone(int64_t steps, std::string_view reason) {
   if (phase_ >= Phase::kWriting) worker_.Post([this] { AppendSteps(std::nullopt); });
 }
 
-// The wait falls in the step that arms, which is not timed.
+// Starts a planned retake, after waiting for the earlier dump. The wait falls in the arming step, which is not timed.
 void Session::RetakeIfDue() {
   {
     const std::scoped_lock lock(mutex_);

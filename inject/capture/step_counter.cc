@@ -11,7 +11,7 @@ using schema::StepState;
 
 namespace {
 
-// A program that changes its ways later than this is past its start-up, and its first capture stands.
+// After this many steps the program is past its start-up, so the first capture stands and there is no retake.
 constexpr size_t kMostStepsBeforeRetake = 10'000;
 
 }  // namespace
@@ -20,7 +20,7 @@ StepCounter::StepCounter(const schema::CaptureOptions& options, bool records, Bu
     : mode_(options.choice.mode),
       records_(records),
       budget_(budget),
-      // In `whole` mode a timer makes the one marker, and it is already late enough.
+      // In `whole` mode a timer makes the only marker, and has already waited for `--after`.
       count_from_(options.choice.after_ns > 0 && mode_ != schema::Mode::kWhole ? Clock::Now() + options.choice.after_ns
                                                                                : 0),
       marker_name_(options.choice.marker) {

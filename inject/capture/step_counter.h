@@ -1,4 +1,5 @@
-// Numbers the program's steps, and keeps their CPU times until they are written. The session locks around every call.
+// Numbers the program's steps, and keeps their CPU times until they are written. The session holds its lock around
+// every call.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +16,8 @@
 
 namespace tracegraph::inject {
 
-// The `convention` of a step that the program asks for. No range marks it, so none has to end.
+// The `convention` of a step that the program begins with a probe request. No range marks such a step, so no pop is
+// expected.
 inline constexpr int kByRequest = -1;
 
 // What begins a step.
@@ -23,8 +25,8 @@ struct Marker {
   int64_t time = 0;
   uint32_t tid = 0;
   std::string_view name = {};
-  int convention = 0;        // Which conventional name it has, in `auto` mode.
-  uint32_t correlation = 0;  // Of the launch, in `between_kernel` mode.
+  int convention = 0;        // Which conventional name the range has, in `auto` mode.
+  uint32_t correlation = 0;  // The launch's correlation id, in `between_kernel` mode.
 };
 
 struct StepTimes {
@@ -41,38 +43,39 @@ class StepCounter {
   // With `records` false the steps are only counted, as on a rank that `--ranks` leaves out.
   StepCounter(const schema::CaptureOptions& options, bool records, Budget& budget);
 
-  // Whether the marker begins a step. It does not before `--after`, while another is open on any thread, or if the
-  // first to be admitted had another convention.
+  // Whether the marker begins a step. It does not before `--after`, while another marker is open on any thread, or if
+  // its convention differs from the first admitted marker's.
   bool Admit(const Marker& marker);
-  // Call it with an admitted marker, once the step before is closed.
+  // Call with an admitted marker, once the previous step is closed.
   void Open(const Marker& marker);
   // Returns whether the open step ends with its marker, and not at the next one.
   bool EndMarker();
-  // Returns the open step, if there is one, for the caller to give it a state and then to Keep it.
+  // Ends the open step, if there is one, and returns it. The caller sets its state and passes it to Keep.
   std::optional<StepTimes> Close(int64_t time, uint32_t correlation);
   // A captured step is kept whatever the budget, since the dump cannot be read without it.
   void Keep(const StepTimes& step, bool captured);
-  // No marker is admitted from now on.
+  // Stops admitting markers.
   void Finish() { finished_ = true; }
 
-  // Forgets all steps, if they have `convention` and `marker` can take their place. Returns whether it did.
+  // Forgets all steps, if they were marked by `convention` and `marker` can begin a step instead. Returns whether it
+  // did.
   bool Reset(const Marker& marker, int convention);
-  // Forgets the open step, if it is one by request. Returns whether it did.
+  // Forgets the open step, if a probe request began it. Returns whether it did.
   bool Cancel();
 
   void MarkOpenStepProbed();
-  // Applies to the clean steps that have not been taken yet.
+  // Marks the clean steps before `number` as warm-up, except those that TakeEnded has already returned.
   void MarkWarmupBefore(int64_t number);
 
   // The steps that have ended since the last call.
   std::vector<StepTimes> TakeEnded();
 
-  // Every step so far, which the dump of a retake needs. Without it there can be no retake.
+  // Every step so far, which a retake's dump needs. Nullopt if no retake is possible.
   const std::optional<std::vector<StepTimes>>& history() const { return history_; }
   void MarkHistoryWarmup();
   void DropHistoryIfLong();
 
-  // Also the number of the open step.
+  // The number of steps begun, which is also the open step's number.
   int64_t count() const { return count_; }
   // Markers that came before `--after`.
   int64_t uncounted() const { return uncounted_; }

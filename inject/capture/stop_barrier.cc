@@ -20,7 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-// A loader fills its queue while the trainer is still building its model.
+// How long a data loader waits for a trainer to appear. A loader fills its queue while the trainer is still building
+// its model.
 constexpr auto kTrainerStartUp = 60s;
 // A process with ranges named like a trainer's is more likely a rank, which should not be kept waiting long.
 constexpr auto kShortTrainerStartUp = 3s;
@@ -28,7 +29,7 @@ constexpr auto kShortTrainerStartUp = 3s;
 // The ranks of a job begin their first step together, so a file this much older than our process is another job's.
 constexpr auto kOldestPeer = 60s;
 
-// Within it, a pid means the same process to everyone.
+// Identifies this boot and pid namespace, within which a pid always means the same process.
 std::string PidSpace() {
   std::error_code ignored;
   return BootId() + fs::read_symlink("/proc/self/ns/pid", ignored).string();
@@ -43,7 +44,7 @@ struct Holder {
       return {static_cast<Standing>(number(lines[0])), lines[1] == PidSpace(), static_cast<int>(number(lines[2])),
               number(lines[3])};
     }
-    // It is still being written, or is from a release that left it empty. Its name ends in the host and the pid.
+    // The file is still being written, or is from a release that left it empty. Its name ends in the host and the pid.
     const std::string name = file.filename();
     const size_t dash = name.rfind('-');
     return {Standing::kTrainer, name.substr(0, dash).ends_with(schema::FileNamePart(HostName())),
@@ -78,7 +79,7 @@ void StopBarrier::Hold(Standing standing) {
   AppendToSmallFile(fresh, std::to_string(static_cast<int>(standing)) + "\n" + PidSpace() + "\n" +
                                std::to_string(getpid()) + "\n" + std::to_string(start) + "\n");
   fs::rename(fresh, own_, ignored);
-  EarliestHolder();  // Other hosts cannot tell that a process of this one is gone.
+  EarliestHolder();  // Removes this host's stale files, since other hosts cannot tell that their processes are gone.
 }
 
 void StopBarrier::Release() const { unlink(own_.c_str()); }

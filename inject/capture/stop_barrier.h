@@ -1,6 +1,5 @@
-// How the processes of a job agree to stop under `--stop-after`. Each holds a file in the output folder from its first
-// step until its dump is finished. Nobody stops while another's is there, since a rank that ends takes the rest
-// along.
+// How the processes of a job agree to stop under `--stop-after`. Each keeps a file in the output folder from its first
+// step until its dump is finished. No process stops while another's file exists, since one rank's exit kills the rest.
 #pragma once
 
 #include <atomic>
@@ -15,23 +14,25 @@
 
 namespace tracegraph::inject {
 
-// How likely a process's steps are the job's. It leaves the stopping to any process of an earlier standing.
+// How likely it is that a process's steps are the job's, most likely first. A process leaves stopping the job to any
+// process with an earlier Standing.
 enum class Standing : uint8_t {
   kTrainer,
-  kSpawned,  // The program started it from its own executable, and it has not started CUDA.
-  kLoader,   // That, and its ranges have a name that a data loader would use.
+  kSpawned,  // The program started this process from its own executable, and it has not started CUDA.
+  kLoader,   // Like kSpawned, and its ranges have a name that a data loader would use.
 };
 
-// All of it opens files, so call it through WithOwnDescriptors.
+// Every method opens files, so call them through WithOwnDescriptors.
 class StopBarrier {
  public:
   StopBarrier(std::filesystem::path folder, const schema::Placement& placement, std::string_view process);
 
-  // Again, if the standing changes.
+  // Creates this process's file. Call it again if the standing changes.
   void Hold(Standing standing);
   void Release() const;
 
-  // Waits for the other processes. Returns false if the program is not ours to stop, or begins to exit by itself.
+  // Waits for the other processes. Returns false if stopping is up to another process, or if this one begins to exit by
+  // itself.
   bool MayStop(Deadline deadline, const std::atomic<bool>& exiting) const;
 
  private:

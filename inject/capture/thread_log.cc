@@ -18,7 +18,7 @@ constexpr size_t kLargestChunkBytes = size_t{128} << 10;
 
 size_t EventsFor(size_t text_bytes) { return (text_bytes + sizeof(Event) - 1) / sizeof(Event); }
 
-// Looks only at the ends, where names differ. A collision costs a second copy of the text and nothing else.
+// Hashes only the text's first and last 8 bytes, where names differ. A collision only costs a second copy of the text.
 size_t QuickHash(std::string_view text) {
   uint64_t head = 0;
   uint64_t tail = 0;
@@ -90,7 +90,7 @@ void ThreadLog::Visit(const std::function<void(const Event&, const TextOf&)>& vi
     return {reinterpret_cast<const char*>(texts.at(ref) + 1), static_cast<size_t>(texts[ref]->value)};
   };
   for (const Chunk* chunk = &first_; chunk != nullptr;) {
-    // In this order: once a chunk has a successor, its end is final.
+    // Load `next` before `end`: once a chunk has a successor, its end is final.
     const Chunk* next = chunk->next.load(std::memory_order_acquire);
     const Event* end = chunk->end.load(std::memory_order_acquire);
     for (const Event* event = chunk->space.data(); event != end; ++event) {

@@ -1,5 +1,5 @@
-// One thread's recorded range events. Its owner appends without a lock, and the dump's writer may read at any time: it
-// sees whole events only.
+// One thread's recorded range events. The owning thread appends without a lock. The dump's writer may read at any time,
+// and sees only complete events.
 #pragma once
 
 #include <array>
@@ -16,14 +16,14 @@
 namespace tracegraph::inject {
 
 enum class EventType : uint8_t {
-  kPush,  // `value` is the time, or 0 for a range opened while no clock was read.
+  kPush,  // `value` is the time, or 0 if the clock was not read when the range opened.
   kPop,
   kMark,
   kStart,    // Followed by its kRangeId.
-  kEnd,      // Likewise.
+  kEnd,      // Followed by its kRangeId.
   kRangeId,  // `value` is the id.
   kText,     // `value` is the length; the bytes follow. Texts are numbered in order.
-  // Attributes of the event before: `text` is the key, and `value` holds the value's bits or text.
+  // Attributes of the preceding event: `text` is the key, and `value` holds the value's bits or its TextRef.
   kSigned,
   kUnsigned,
   kHex,
@@ -45,10 +45,10 @@ static_assert(sizeof(Event) == 16);
 
 class ThreadLog {
  public:
-  // Belongs to the calling thread.
+  // The log belongs to the thread that constructs it.
   explicit ThreadLog(Budget& budget);
 
-  // Returns false if the budget is spent. Nothing is taken after that, so the log never has a hole.
+  // Returns false if the budget is spent. Every later append fails too, so the log never has a hole.
   bool Append(const Event& event) {
     if (next_ == limit_ && !Grow(1)) return false;
     *next_++ = event;
@@ -56,10 +56,11 @@ class ThreadLog {
     return true;
   }
 
-  // Copies the text unless it was copied lately. If that fails, so does the next Append.
+  // Copies the text into the log, unless it is registered or was copied recently. If that fails, so does the next
+  // Append.
   TextRef Remember(const Label& label);
 
-  // For the writer. `text` resolves a reference of the event being visited.
+  // For the dump's writer. `text` resolves a TextRef of the event being visited.
   using TextOf = std::function<std::string_view(TextRef)>;
   void Visit(const std::function<void(const Event& event, const TextOf& text)>& visit) const;
 
@@ -86,7 +87,7 @@ class ThreadLog {
   Event* next_ = nullptr;
   Event* limit_ = nullptr;
   Chunk* last_ = &first_;
-  Chunk first_;  // Holds nothing.
+  Chunk first_;  // An empty head for the list of chunks.
   Budget& budget_;
   bool full_ = false;
   TextRef texts_ = 0;

@@ -15,13 +15,13 @@
 namespace tracegraph::inject {
 namespace {
 
-// A program that forgets its pops must not make us grow without bound. It is also the analyzer's default limit.
+// Bounds the stack of a program that forgets its pops. It is also the analyzer's default depth limit.
 constexpr size_t kDeepest = 10'000;
 constexpr size_t kUsualDormantName = 128;
 constexpr size_t kLongestDormantName = 1024;
 
-// With no earlier step to go by, this many repeats inside a marker are more than one step's optimizers
-// usually are.
+// Before any marker has been popped, this many same-named ranges inside one mean a missed pop. A step's optimizers
+// usually make fewer.
 constexpr int64_t kMostRepeatsInFirstMarker = 8;
 
 // The start/end range that marks the open step. Such a range may end on any thread.
@@ -34,7 +34,7 @@ std::string_view TextOf(const Registered* domain) { return domain != nullptr ? d
 ThreadRanges::ThreadRanges(Session& session)
     : session_(session), choice_(session.options().choice), tid_(static_cast<uint32_t>(gettid())) {}
 
-// A thread that ends inside its marker would keep every other thread's from counting.
+// Ends the step if the thread exits inside its marker, which would otherwise block every other thread's markers.
 ThreadRanges::~ThreadRanges() {
   if (!InsideMarker() || Session::Current() != &session_) return;
   session_.budget().CountLoss(schema::Loss::kMissedPops);
@@ -44,7 +44,8 @@ ThreadRanges::~ThreadRanges() {
 ThreadRanges* ThreadRanges::Create() {
   Session* session = Session::Current();
   if (session == nullptr) return nullptr;
-  // Not a thread_local destructor: the program's own may run later and still push ranges. A key's runs after them all.
+  // Not a thread_local destructor: the program's own may run later and still push ranges. A pthread key's destructor
+  // runs after them all.
   static const pthread_key_t kKey = [] {
     pthread_key_t key{};
     pthread_key_create(&key, [](void* ranges) {
@@ -88,7 +89,7 @@ int ThreadRanges::Push(const Registered* domain, const Label& label) {
   } else if (phase == Phase::kArmed && range.start == 0) {
     range.start = Clock::Now();
   }
-  // A range around the steps may still be open when the capture is taken again.
+  // Keep the name of a range outside the step in any phase, since it may still be open at a retake.
   if (phase < Phase::kRecording || !InsideMarker()) {
     if (label.text.size() > range.room.size()) range.room.resize(kLongestDormantName);
     range.Keep(label);
@@ -129,7 +130,7 @@ int ThreadRanges::Pop(const Registered* domain) {
   }
 
   if (outermost_candidate_ == at) outermost_candidate_ = kNone;
-  if (at + 1 != size_) {  // Ranges of other domains stay open above it.
+  if (at + 1 != size_) {  // Ranges of other domains stay open above the popped one.
     const auto position = [this](size_t i) { return stack_.begin() + static_cast<ptrdiff_t>(i); };
     std::rotate(position(at), position(at + 1), position(size_));
     if (outermost_candidate_ != kNone && outermost_candidate_ > at) --outermost_candidate_;
@@ -213,13 +214,15 @@ void ThreadRanges::NoteMarker(const OpenRange& range, std::string_view text) {
   if (range.marks_step) marker_stem_ = schema::RangeStem(text);
 }
 
-// Whichever pop of a step is missed, the others close the ranges one level too high, and leave just the marker open.
+// Whether this push repeats the open marker's name directly inside it, which is the sign of a missed pop: whichever pop
+// of a step is missing, the later pops each close one level too deep, and leave only the marker open.
 bool ThreadRanges::RepeatsMarker(const Registered* domain, std::string_view text) const {
   return MayRepeatMarker(text) && stack_[outermost_candidate_].domain == IndexOf(domain) &&
          schema::RangeStem(text) == marker_stem_;
 }
 
-// Some programs do nest a range in another of its name. Most do so from their first step on.
+// Whether a repeat of the marker means a missed pop. Some programs do nest a range in another of the same name, but
+// most of those do so from their first step on.
 bool ThreadRanges::MarkerMissedItsPop() {
   const bool missed = !markers_nest_ && (whole_markers_ > 0 || repeats_ >= kMostRepeatsInFirstMarker);
   repeats_ = missed ? 0 : repeats_ + 1;
@@ -230,7 +233,8 @@ void ThreadRanges::TakeCensus(const Registered* domain, std::string_view text) {
   if (Census* census = session_.census()) census->Count(TextOf(domain), text, size_);
 }
 
-// The first time, this also logs the `already_open` ranges, so that their children and their pops have a place.
+// This thread's log for the current capture. On first use it also logs the `already_open` ranges, so that their
+// children and pops have a parent.
 ThreadLog* ThreadRanges::Log(size_t already_open) {
   const Capture* capture = &session_.capture();
   if (capture == log_owner_) return log_;
@@ -238,7 +242,7 @@ ThreadLog* ThreadRanges::Log(size_t already_open) {
   log_ = session_.NewLog();
   for (size_t i = 0; i < size_; ++i) {
     OpenRange& range = stack_[i];
-    if (std::exchange(range.logged, false)) range.start = 0;  // It began in an earlier capture.
+    if (std::exchange(range.logged, false)) range.start = 0;  // The range began in an earlier capture.
     if (log_ == nullptr || i >= already_open) continue;
     const TextRef text = log_->Remember(range.label());
     range.logged = log_->Append({.value = range.start, .text = text, .domain = range.domain, .type = EventType::kPush});
@@ -246,7 +250,7 @@ ThreadLog* ThreadRanges::Log(size_t already_open) {
   return log_;
 }
 
-// With `time` 0 the clock is read last, so that our own work falls outside the range.
+// If `time` is 0, the clock is read last, so that the library's own work falls outside the range.
 void ThreadRanges::Record(EventType type, int64_t time, uint16_t domain, const Label& label) {
   if (ThreadLog* log = Log(size_)) {
     const TextRef text = log->Remember(label);

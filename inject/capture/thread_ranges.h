@@ -16,16 +16,16 @@ namespace tracegraph::inject {
 
 class ThreadRanges {
  public:
-  // The calling thread's, made on first use and freed when the thread ends. Null while there is no session.
+  // The calling thread's instance, created on first use and freed when the thread ends. Null while there is no session.
   static ThreadRanges* Current() {
     ThreadRanges* ranges = current;
     return ranges != nullptr ? ranges : Create();
   }
 
-  // The same, but null before the thread's first event.
+  // Like Current, but null before the thread's first event.
   static ThreadRanges* Existing() { return current; }
 
-  // For the one thread of a forked child, whose state belongs to the parent's session.
+  // Drops the instance in a forked child, where it belongs to the parent's session.
   static void Forget() { current = nullptr; }
 
   // A null domain is the default one. Push and Pop return the range's depth in its domain, and never less than 0:
@@ -41,8 +41,8 @@ class ThreadRanges {
     return phase == Phase::kDormant || phase == Phase::kDone;
   }
 
-  // The usual push and pop while dormant: inside a step, and in the domain of the range around them. They call
-  // nothing that throws or sets errno. Where more is needed they do nothing, and return -1.
+  // The fast paths for push and pop while dormant: inside a step, and in the same domain as the enclosing range. They
+  // call nothing that throws or sets errno. In any other case they do nothing, and return -1.
   int PushIfDormant(const Registered* domain, const Label& label) noexcept {
     if (size_ == stack_.size() || !InsideMarker() || MayRepeatMarker(label.text)) return -1;
     const OpenRange& outer = stack_[size_ - 1];
@@ -60,7 +60,7 @@ class ThreadRanges {
     return stack_[size_ - 1].domain == IndexOf(domain) ? stack_[--size_].depth : -1;
   }
 
-  // For a range that is started in the probes' domain.
+  // Answers a probe request, which arrives as a range start in the probes' domain.
   uint64_t Answer(const Label& request) {
     recorded_ = false;
     return session_.Answer(request.text, tid_);
@@ -79,7 +79,7 @@ class ThreadRanges {
     bool marks_step = false;
     int convention = 0;
     int64_t start = 0;  // 0 if the clock was not read.
-    // Its name, kept in case it is still open when recording starts.
+    // The range's name, kept in case the range is still open when recording starts.
     const Registered* registered = nullptr;
     std::vector<char> room;
     size_t length = 0;
@@ -129,16 +129,17 @@ class ThreadRanges {
   Session& session_;
   const schema::StepChoice& choice_;
   const uint32_t tid_;
-  std::vector<OpenRange> stack_;  // All domains. Only the first `size_` are open; the rest keep their room.
+  // All domains. Only the first `size_` are open, and the rest keep their buffers for reuse.
+  std::vector<OpenRange> stack_;
   size_t size_ = 0;
   size_t too_deep_ = 0;
   size_t outermost_candidate_ = kNone;  // The outermost open range whose name could mark a step.
-  std::string marker_stem_;             // Of the open marker.
-  int64_t whole_markers_ = 0;           // How many have been popped.
-  int64_t repeats_ = 0;                 // Inside the open marker.
-  int64_t closed_for_program_ = 0;      // Markers that we took to have missed their pop.
+  std::string marker_stem_;             // The open marker's name, without its counter.
+  int64_t whole_markers_ = 0;           // How many markers have been popped.
+  int64_t repeats_ = 0;                 // Ranges with the marker's name inside the open marker.
+  int64_t closed_for_program_ = 0;      // Markers that the library closed because their pop seemed to be missing.
   bool closed_before_capture_ended_ = false;
-  bool markers_nest_ = false;  // The program has popped a marker that had a repeat inside.
+  bool markers_nest_ = false;  // The program has popped a marker with a same-named range inside it.
   bool recorded_ = false;
   ThreadLog* log_ = nullptr;
   const Capture* log_owner_ = nullptr;

@@ -8,9 +8,9 @@ namespace tracegraph::inject {
 // How long past its deadline a CUPTI call may take before we go on without it.
 inline constexpr std::chrono::seconds kVendorPatience{2};
 inline constexpr std::chrono::seconds kWritePatience{120};
-// For the other processes of a job, under `--stop-after`.
+// How long to wait for the other processes of a job under `--stop-after`.
 inline constexpr std::chrono::seconds kPeerPatience{20};
-// How long the program is held up for a dump that is about to be replaced: for its device work, and then for its write.
+// How long a retake blocks the program for the earlier dump: first for its GPU work, and then for its write.
 inline constexpr std::chrono::seconds kRetakeDrainPatience{1};
 inline constexpr std::chrono::seconds kRetakeWritePatience{5};
 

@@ -1,5 +1,5 @@
 // Decides which steps to record: those that the options name, and later ones if the program says that those were not
-// typical. It only decides. The session acts, and locks around every call.
+// typical. The session acts on the decisions, and holds its lock around every call.
 #pragma once
 
 #include <cstdint>
@@ -20,22 +20,24 @@ class Trigger {
   int64_t first_step() const { return first_step_; }
   int64_t last_step() const { return first_step_ + options_.choice.steps - 1; }
 
-  // The steps before this one are warm-up. None is while the capture itself lies in the program's start-up, since the
-  // steps around it are then what it should be compared with.
+  // The steps before this number are warm-up. It is 0 while the capture itself is in the program's start-up, since the
+  // capture should then be compared with the steps around it.
   int64_t warmup_end() const { return typical_from_ <= first_step_ ? typical_from_ : 0; }
 
-  // The program says that the first typical step is so many after the open one. Returns whether the capture comes
-  // before that. It goes ahead even so, since the program may end first, and a retake is planned if the options allow.
+  // The program says that the first typical step comes `steps` after the open one. Returns whether the capture is
+  // earlier than that. Such a capture still goes ahead, since the program may end first, and a retake is planned if the
+  // options allow.
   bool Postpone(int64_t steps);
-  // For when counting starts again.
+  // Call when step counting restarts.
   void ForgetPostponement();
 
   bool retake_planned() const { return retake_at_.has_value(); }
-  // Whether the next step is the one to arm in for the planned retake, or a later one.
+  // Whether the next step is at or past the planned retake's arming step.
   bool RetakeDue() const;
   // Whether the options and the steps' history still allow a retake that arms in the next step.
   bool CanRetake() const;
-  // Each ends the plan. Retake moves the capture, so that the next step is the one to arm in.
+  // Both end the planned retake. Retake moves the capture so that the next step is the arming step, and DropRetake
+  // gives it up.
   void Retake();
   void DropRetake() { retake_at_.reset(); }
 

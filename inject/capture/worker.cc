@@ -12,7 +12,8 @@
 namespace tracegraph::inject {
 
 bool StartThread(std::function<void()> body) {
-  // The new thread inherits this mask. It also turns SIGXFSZ from our own writes into an error code.
+  // The new thread inherits this mask. Blocking SIGXFSZ also makes a write past the file size limit fail instead of
+  // killing the program.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
@@ -58,7 +59,7 @@ bool Worker::Finish(Deadline deadline) {
   jobs_.erase(jobs_.upper_bound(Deadline{}), jobs_.end());
   changed_.notify_all();
   if (running_) return changed_.wait_until(lock, deadline, [this] { return !running_; });
-  // No thread could be started for what is left.
+  // No worker thread is running, so run any remaining jobs on this thread.
   running_ = true;
   lock.unlock();
   RunJobs();

@@ -17,7 +17,7 @@ namespace {
 using schema::Field;
 using schema::Kind;
 
-// Device times may be off by microseconds. Those off by more than this come from another clock.
+// GPU times may be off by microseconds. Times that are off by more than this come from another clock.
 constexpr int64_t kClockMarginNs = 1'000'000'000;
 
 std::string UtcText(int64_t epoch_ns) {
@@ -75,7 +75,8 @@ void TranslateThreadIds(CaptureData& capture) {
   for (OverheadRecord& overhead : capture.device.overheads) translate(overhead.tid);
 }
 
-// A name given through NVTX wins over the system's, and that over the one a thread had when it began to record.
+// Prefers a name given through NVTX, then the thread's current OS name, then the name that it had when it began to
+// record.
 void CompleteThreadNames(CaptureData& capture) {
   std::map<uint32_t, std::string> names;
   for (const ThreadLog* log : capture.logs) names[log->tid()] = log->name();

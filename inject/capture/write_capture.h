@@ -33,7 +33,7 @@ struct CaptureData {
   Interval host;
   std::string marker;
   int64_t warmup_steps = 0;
-  bool loader = false;  // The process may be a data loader of the program's.
+  bool loader = false;  // The process may be one of the program's data loaders.
   std::vector<ClockPair> clock_pairs;
   std::vector<StepTimes> steps;
   std::vector<const ThreadLog*> logs;
@@ -45,7 +45,7 @@ struct CaptureData {
   DeviceRecords device;
 };
 
-// Cuts `capture.device` down to what the dump keeps, then writes.
+// Trims `capture.device` to the records that the dump keeps, and then writes the segment.
 void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
                   Budget& budget, CaptureData& capture);
 

@@ -1,4 +1,4 @@
-// Turns device records into the dump's.
+// Writes GPU activity records into the dump.
 #pragma once
 
 #include <cstdint>

@@ -162,7 +162,7 @@ class RangeWriter {
   int64_t time_ = 0;
   std::map<uint16_t, std::vector<Range>> stacks_;
   std::optional<EventType> type_;
-  Range* current_ = nullptr;  // The top of a stack, or else the one below.
+  Range* current_ = nullptr;  // The top of a stack, or `unnested_`.
   Range unnested_;
   int64_t range_id_ = 0;
 };

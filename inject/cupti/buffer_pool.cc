@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kBufferBytes = size_t{1} << 20;
 constexpr size_t kScratchBytes = size_t{32} << 10;
 
-// Two each for the program's thread and autograd's.
+// Two each for the program's thread and the autograd thread.
 constexpr size_t kReadyBuffers = 4;
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The buffers that CUPTI fills. Several are out at once, each with its own memory, and they return in any order.
-// Safe on any thread; it calls nothing while locked.
+// The buffers that CUPTI fills. CUPTI holds several at once, each with its own memory, and returns them in any order.
+// Safe on any thread, and calls nothing while locked.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +20,7 @@ class BufferPool {
 
   explicit BufferPool(Budget& budget) : budget_(budget) {}
 
-  // Makes a few buffers ready, so that a launch in the timed step does not pay for their pages. It undoes Close.
+  // Allocates a few buffers ahead, so that a launch in the timed step does not pay for their page faults. Undoes Close.
   void Open();
 
   // CUPTI before 12.9 crashes on a null buffer, so past the cap it gets a small scratch one, whose records are only
@@ -29,10 +29,10 @@ class BufferPool {
   Origin OriginOf(const uint8_t* buffer) const;
   void TakeBack(const uint8_t* buffer);
 
-  // How many of the buffers lent up to `time` are still out.
+  // How many of the buffers lent up to `time` CUPTI still holds.
   size_t OutSince(int64_t time) const;
 
-  // Frees the idle buffers, and from now on each one that returns.
+  // Frees the idle buffers, and each buffer that is returned afterwards.
   void Close();
 
  private:

@@ -51,7 +51,8 @@ CopyRecord CopyOf(const Record& record) {
           .async = (record.flags & CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC) != 0};
 }
 
-// The name is ours to free from 13.0 and shared before. Leaking a few bytes a device is right for both.
+// The caller must free `record.name` from CUPTI 13.0 on, and must not before. Leaking a few bytes for each device is
+// safe in both cases.
 DeviceRecord DeviceOf(const CUpti_ActivityDevice4& record) {
   constexpr std::string_view kHex = "0123456789abcdef";
   std::string uuid = "GPU";
@@ -94,13 +95,14 @@ void Collector::Read(std::span<uint8_t> buffer, Keep keep) {
       }
       if (keep == Keep::kCountOnly) budget_.CountLoss(Loss::kDeviceRecords);
       if (keep != Keep::kAll && (keep != Keep::kLasting || !IsLasting(*record))) continue;
-      if (IsCall(*record)) NameOf(As<CUpti_ActivityAPI>(*record));  // The one call to CUPTI, made before the lock.
+      // NameOf calls CUPTI, so cache its result before taking the lock.
+      if (IsCall(*record)) NameOf(As<CUpti_ActivityAPI>(*record));
       batch[count++] = record;
     }
     const std::scoped_lock lock(mutex_);
     for (size_t i = 0; i < count && !taken_; ++i) Convert(*batch[i], keep);
   }
-  // A kind that this CUPTI does not know stops its walk, and the rest of the buffer is lost.
+  // A record kind that this CUPTI does not know stops cuptiActivityGetNextRecord, and the rest of the buffer is lost.
   if (result != CUPTI_ERROR_MAX_LIMIT_REACHED && keep != Keep::kNothing) budget_.CountLoss(Loss::kUnreadableBuffers);
 }
 
@@ -232,12 +234,13 @@ void Collector::Convert(const CUpti_Activity& record, Keep keep) {
                              StreamTypeOf(stream.flag)});
       break;
     }
-    default:  // Switched on by another user of CUPTI.
+    default:  // A kind that another user of CUPTI switched on.
       break;
   }
 }
 
-// By content: after a module is reloaded, an address can stand for another name. The address only saves the hashing.
+// Names are compared by content, since after a module is reloaded an address can hold another name. The address cache
+// only saves hashing.
 std::optional<uint32_t> Collector::IndexOfKernel(const char* name) {
   auto& [text, index] =
       recent_kernels_[(reinterpret_cast<uintptr_t>(name) * 0x9E3779B97F4A7C15U >> 32U) % recent_kernels_.size()];
@@ -291,7 +294,7 @@ void Collector::AddEvent(const CUpti_ActivityCudaEvent2& record, Keep keep) {
 }
 
 void Collector::AddOverhead(const CUpti_ActivityOverhead3& record) {
-  // Before 12.4 these have no correlation id, and their thread id ignores the type we asked for.
+  // Before CUPTI 12.4, overhead records have no correlation id, and their thread id ignores cuptiSetThreadIdType.
   const bool from_12_4 = library_.version >= kVersion12_4;
   const bool has_thread = from_12_4 && record.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD;
   Add(records_.overheads, {TimesOf(record), OverheadTypeOf(record.overheadKind),

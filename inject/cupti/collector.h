@@ -1,6 +1,6 @@
-// Turns CUPTI's records into ours. From 12.1 to 13.5 each record family has only grown at its end, so one set of
-// structs serves: fields of the 12.1 prefix are always read, later ones only from the version that added them, and no
-// record is ever copied whole.
+// Converts CUPTI's activity records to DeviceRecords. From CUPTI 12.1 to 13.5 each record type has only grown at its
+// end, so one set of structs serves: fields of the 12.1 prefix are always read, later ones only from the version that
+// added them, and no record is ever copied whole.
 #pragma once
 
 #include <array>
@@ -23,9 +23,10 @@ class Collector {
  public:
   enum class Keep : uint8_t {
     kAll,
-    kLasting,  // Before the capture, when a buffer holds only work that has ended: hardware, and events' last records.
+    // Before the capture, when a buffer holds only finished work: keep hardware records, and each event's last record.
+    kLasting,
     kNothing,
-    kCountOnly,  // The records are wanted, but the cap is reached.
+    kCountOnly,  // The records are wanted but the memory cap is reached, so count them as lost.
   };
 
   Collector(const Library& library, Budget& budget) : library_(library), budget_(budget) {}
@@ -36,7 +37,8 @@ class Collector {
   void AddProblem(Problem problem);
   Progress Measure(Interval capture) const;
 
-  // After this, nothing more is kept until Reopen. Hardware is reported only once, so its records stay here too.
+  // Returns the records, and keeps no more until Reopen. CUPTI reports hardware only once, so the collector keeps a
+  // copy of those records.
   DeviceRecords Take();
   void Reopen();
 

@@ -1,4 +1,4 @@
-// CUPTI's enums in our words. A value that a later CUPTI adds reads as unknown.
+// Converts CUPTI's enums to the schema's. A value that a later CUPTI adds reads as unknown.
 #pragma once
 
 #include <cupti_activity.h>
@@ -30,7 +30,7 @@ inline schema::PoolAction PoolActionOf(uint32_t type) {
   return schema::FromNumber<schema::PoolAction>(type);
 }
 
-// All but the first count in the upper half-word.
+// CUPTI numbers every overhead kind except DRIVER_COMPILER in the upper 16 bits.
 inline schema::OverheadType OverheadTypeOf(uint32_t kind) {
   static_assert(static_cast<int>(schema::OverheadType::kUnifiedMemoryInit) ==
                 (CUPTI_ACTIVITY_OVERHEAD_UVM_ACTIVITY_INIT >> 16) + 1);

@@ -16,7 +16,7 @@
 
 namespace tracegraph::inject::cupti {
 
-// What cuptiGetVersion says from each release that changed something for us.
+// The cuptiGetVersion values of the releases that changed something that the library depends on.
 inline constexpr uint32_t kVersion12_1 = 18;
 inline constexpr uint32_t kVersion12_2 = 20;
 inline constexpr uint32_t kVersion12_4 = 22;
@@ -27,7 +27,7 @@ inline constexpr uint32_t kVersion14_0 = 140000;
 
 struct Library {
   std::string path;
-  uint32_t version = 0;  // Until CUPTI says.
+  uint32_t version = 0;  // 0 until CheckVersion learns it.
 
   decltype(&cuptiGetVersion) get_version = nullptr;
   decltype(&cuptiGetResultString) get_result_string = nullptr;
@@ -53,15 +53,15 @@ struct Library {
 
   std::string Describe(CUptiResult result) const;
 
-  // Asks for the version unless it is known, and says if that is one we cannot use. CUPTI 13.3 and later may not
-  // answer until they have a subscriber. With `must_know`, the file's name stands in for a missing answer.
+  // Asks CUPTI for its version unless that is known, and returns a problem if it is unsupported. CUPTI 13.3 and later
+  // may not answer until they have a subscriber. With `must_know`, the file's name stands in for a missing answer.
   std::optional<Problem> CheckVersion(bool must_know);
 };
 
-// What to try, best first: `wanted` alone if it is given.
+// The libcupti paths to try, best first, or only `wanted` if it is given.
 std::vector<std::string> Candidates(const std::string& wanted);
 
-// Call it only once the driver is starting: without one, 13.2 crashes.
+// Call this only once the driver is starting: without a driver, CUPTI 13.2 crashes.
 std::variant<Library, Problem> OpenLibrary(const std::string& candidate);
 
 }  // namespace tracegraph::inject::cupti

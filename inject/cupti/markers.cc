@@ -28,7 +28,7 @@ constexpr std::array kLaunches = {
     Driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz),
 };
 
-// The starts, then the stops. A start within a start, or a stop after a stop, changes nothing.
+// The two starts, then the two stops. A nested start, or a repeated stop, changes nothing.
 constexpr std::array kProfilerCalls = {
     Driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart),
     Runtime(CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStart_v4000),
@@ -55,7 +55,7 @@ void Markers::OnCall(Callback callback, const CUpti_CallbackData& call) {
   if (wanted.data() == kLaunches.data()) {
     if (entering) OnLaunch(call);
   } else if (found - wanted.begin() < 2) {
-    // A server may run for hours before it asks, so tracing begins only here.
+    // A server may run for hours before it calls cudaProfilerStart, so tracing is armed only here.
     if (entering) session_.ArmForNextStep();
     if (!entering) session_.BeginStep({.time = Clock::Now(), .tid = CurrentTid()});
   } else if (entering) {

@@ -36,15 +36,16 @@ struct Kind {
   const char* name;
 };
 
-// Emitted when the thing is created, so they are on from the start.
+// CUPTI emits these records when a device, context or stream is created, so they are enabled from the start.
 constexpr auto kHardwareKinds = std::to_array<Kind>({
     {CUPTI_ACTIVITY_KIND_DEVICE, "devices"},
     {CUPTI_ACTIVITY_KIND_CONTEXT, "contexts"},
     {CUPTI_ACTIVITY_KIND_STREAM, "streams"},
 });
 
-// Calls come first, so that no work lacks its launch. Kernels come last, since switching them off can deadlock before
-// 13.0 Step 1. KERNEL would serialise the device, and GRAPH_TRACE would hide a graph's nodes.
+// Calls are enabled first, so that no GPU work lacks its launch. Kernels come last, since switching them off can
+// deadlock before CUDA 13.0 Update 1. The KERNEL kind would serialise the GPU, and GRAPH_TRACE would hide a graph's
+// nodes.
 constexpr auto kActivityKinds = std::to_array<Kind>({
     {CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls"},
     {CUPTI_ACTIVITY_KIND_DRIVER, "driver calls"},
@@ -59,7 +60,8 @@ constexpr auto kActivityKinds = std::to_array<Kind>({
     {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels"},
 });
 
-// Frameworks make these around every launch. They do no work, and recording them costs more than they do.
+// Frameworks make these calls around every launch. They do no GPU work, and recording them costs more than the calls
+// themselves.
 constexpr std::array kQuietRuntimeCalls = {
     CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020, CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020,
     CUPTI_RUNTIME_TRACE_CBID_cudaPeekAtLastError_v3020, CUPTI_RUNTIME_TRACE_CBID_cudaStreamIsCapturing_v10000,
@@ -143,7 +145,7 @@ std::optional<int64_t> Tracer::ReadVendorClock() const {
   return static_cast<int64_t>(now);
 }
 
-// If CUPTI does not tell the time, the records' own times have to show whether we are right.
+// True if CUPTI gives no timestamp: the records' own times then have to show whether the clocks agree.
 bool Tracer::ClockAgrees() const {
   return !ReadVendorClock() || Clock::Follows([this] { return ReadVendorClock().value_or(0); });
 }
@@ -166,8 +168,8 @@ void Tracer::FollowClock() {
 // warns that this can make streams wait for each other.
 bool Tracer::TimesEvents() const { return library_.version >= kVersion12_8 && library_.version < kVersion13_0; }
 
-// In a job of several ranks, that would spoil the overlap of communication. Before 12.9, each of the two kinds
-// switches on the other.
+// Whether to leave a kind disabled. In a multi-rank job, timed event records would spoil the overlap of communication
+// with compute. Before CUPTI 12.9, enabling CUDA_EVENT or SYNCHRONIZATION also enables the other.
 bool Tracer::LeavesOff(const Kind& kind) const {
   if (!TimesEvents() || session_.placement().world_size.value_or(1) == 1) return false;
   return kind.id == CUPTI_ACTIVITY_KIND_CUDA_EVENT ||
@@ -207,7 +209,7 @@ std::optional<Problem> Tracer::Connect() {
 void Tracer::Arm() {
   if (detached_) return;
   pool_.Open();
-  if (stopped_.exchange(false)) {  // The capture is being taken again.
+  if (stopped_.exchange(false)) {  // This is a retake.
     collector_.Reopen();
     drained_ = false;
     if (std::optional<Problem> problem = Subscribe()) {
@@ -222,7 +224,7 @@ void Tracer::Arm() {
   for (const Kind& kind : kActivityKinds) {
     if (!LeavesOff(kind)) Enable(kind);
   }
-  // After the kinds: enabling one resets its filter.
+  // Set the filters after enabling the kinds, since enabling a kind resets its filter.
   if (library_.enable_runtime_api != nullptr && library_.enable_driver_api != nullptr) {
     for (const auto id : kQuietRuntimeCalls) library_.enable_runtime_api(id, 0);
     for (const auto id : kQuietDriverCalls) library_.enable_driver_api(id, 0);
@@ -230,9 +232,9 @@ void Tracer::Arm() {
   Switch(kDeviceReset, true);
 }
 
-// A plain flush returns only buffers whose records are all complete, and a forced one returns running kernels with no
-// end, for good. So we flush plainly until every buffer that was lent during the capture is back and no launch lacks
-// its work, and force only then or at the deadline.
+// A plain flush returns only buffers whose records are all complete. A forced flush returns running kernels with no end
+// time, and never reports them again. So flush plainly until every buffer lent during the capture is back and no launch
+// lacks its work, and force only then or at the deadline.
 void Tracer::Drain(Interval capture, const std::function<bool()>& gives_up) {
   std::optional<size_t> work_before;
   bool complete = false;
@@ -257,7 +259,7 @@ void Tracer::Drain(Interval capture, const std::function<bool()>& gives_up) {
   drained_ = true;
   // torch.profiler registers its own buffer callbacks whoever the subscriber is, and then gets our buffers.
   session_.budget().CountLoss(Loss::kUnreturnedBuffers, static_cast<int64_t>(pool_.OutSince(capture.end)));
-  // A busy program can keep a buffer out until the deadline with later work. That alone loses nothing.
+  // A busy program's later work can keep a buffer in CUPTI until the deadline. That alone loses nothing.
   const Progress progress = collector_.Measure(capture);
   if (!complete && progress.launches_waiting > 0) {
     collector_.AddProblem(
@@ -369,7 +371,8 @@ void Tracer::ReadBuffer(std::span<uint8_t> buffer) {
   CountDropped();
 }
 
-// Reading the count resets it, so it is read after every buffer, and only what concerns the capture is kept.
+// Reading CUPTI's count of dropped records resets it, so it is read after every buffer, and only drops during the
+// capture are kept.
 void Tracer::CountDropped() {
   size_t dropped = 0;
   library_.get_dropped_records(nullptr, 0, &dropped);
@@ -389,7 +392,8 @@ CUptiResult Tracer::Switch(Callback callback, bool on) const {
   return library_.enable_callback(on ? 1 : 0, subscriber_, callback.domain, callback.id);
 }
 
-// A copy that is too old, or too new for the driver, gives way to the next. The first refusal is the one to report.
+// Tries each copy of CUPTI in turn, skipping one that is too old, or too new for the driver. If none works, reports the
+// first failure.
 std::variant<Tracer*, Problem> MakeTracer(Session& session) {
   const std::string& wanted = session.options().cupti;
   std::optional<Problem> refusal;

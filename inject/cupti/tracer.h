@@ -1,5 +1,5 @@
-// Device tracing through CUPTI's activity API. It keeps CUPTI's own clock (a timestamp callback zeroes kernel times
-// from 12.6 Step 2 to 13.0), and never calls CUDA: a synchronisation of ours would break a graph capture.
+// GPU tracing through CUPTI's activity API. It keeps CUPTI's own clock (a timestamp callback zeroes kernel times from
+// CUDA 12.6 Update 2 to 13.0), and never calls CUDA: a sync by the library would break a CUDA graph capture.
 #pragma once
 
 #include "inject/capture/session.h"

@@ -241,7 +241,7 @@ void EndWithPayloads(nvtxDomainHandle_t /*handle*/, nvtxRangeId_t id, const nvtx
   End(id);
 }
 
-// Python's nvtx asks once and then stays silent, so the answer cannot follow the phase.
+// Always true: Python's nvtx package asks only once and then stays silent, so the answer cannot depend on the phase.
 uint8_t DomainIsEnabled(nvtxDomainHandle_t /*handle*/) { return 1; }
 
 struct Slot {
@@ -255,7 +255,7 @@ struct Slot {
 
 void Fill(const NvtxExportTableCallbacks& callbacks, NvtxCallbackModule module, std::initializer_list<Slot> slots) {
   NvtxFunctionTable table = nullptr;
-  unsigned size = 0;  // Smaller in NVTX 2.
+  unsigned size = 0;  // The table is smaller in NVTX 2.
   if (callbacks.GetModuleFunctionTable(module, &table, &size) == 0 || table == nullptr) return;
   for (const Slot& slot : slots) {
     if (slot.id < size && table[slot.id] != nullptr) *table[slot.id] = slot.handler;

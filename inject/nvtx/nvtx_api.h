@@ -11,7 +11,7 @@
 
 namespace tracegraph::inject::nvtx {
 
-// Null, and so the default domain, also for a domain that was created with no name.
+// Null means the default domain, also for a domain that was created with no name.
 inline const Registered* DomainOf(nvtxDomainHandle_t handle) { return reinterpret_cast<const Registered*>(handle); }
 
 inline Label LabelOf(const char* text) { return {text != nullptr ? text : ""}; }

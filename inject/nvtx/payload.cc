@@ -36,7 +36,7 @@ using SchemaKey = std::pair<uint32_t, uint64_t>;  // Ids are unique only within 
 struct Schemas {
   std::map<SchemaKey, Layout> layouts;  // An entry never changes, so it can be read without the lock.
   std::map<SchemaKey, size_t> enum_sizes;
-  std::map<uint64_t, int64_t> collectives;  // How many each of NCCL's communicators has had.
+  std::map<uint64_t, int64_t> collectives;  // The number of collectives so far, by NCCL communicator.
 };
 
 constexpr size_t kMostSchemas = 65'536;
@@ -104,7 +104,7 @@ std::optional<Shape> ShapeOfType(uint64_t type) {
   }
 }
 
-// Scalars, enums and narrow strings. Arrays, unions and nested layouts have no shape here.
+// Supports scalars, enums and narrow strings. Nullopt for arrays, unions and nested layouts.
 std::optional<Shape> ShapeOf(const Registered* domain, const nvtxPayloadSchemaEntry_t& entry) {
   const bool pointer = (entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_POINTER) != 0;
   const uint64_t array = NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_TYPE(entry.flags);
@@ -136,7 +136,7 @@ Layout LayOut(const Registered* domain, const nvtxPayloadSchemaAttr_t& attribute
       has(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ALIGNMENT) && attributes.packAlign > 0 ? attributes.packAlign : 8;
   const bool nccl = domain != nullptr && domain->text == "NCCL";
 
-  // An entry without an offset follows the one before, so after one of unknown size it cannot be placed.
+  // An entry without an offset follows the previous one, so it cannot be placed after an entry of unknown size.
   std::optional<size_t> next = 0;
   for (size_t i = 0; counted ? i < attributes.numEntries : attributes.entries[i].type != 0; ++i) {
     const nvtxPayloadSchemaEntry_t& entry = attributes.entries[i];

@@ -23,8 +23,8 @@ uint64_t RegisterEnum(const Registered* domain, const nvtxPayloadEnumAttr_t* att
 // The entry that a payload flags as its event's message, if any.
 Label MessageIn(const Registered* domain, Payloads payloads);
 
-// If the range is a collective of NCCL's, its number on its communicator, from 1. Every one must be counted, recorded
-// or not, so that all ranks give it the same number.
+// If the range is an NCCL collective, returns its sequence number on its communicator, from 1. Call this for every
+// collective, recorded or not, so that all ranks number them alike.
 std::optional<int64_t> CountCollective(const Registered* domain, const Label& label, Payloads payloads);
 
 // Adds the payloads' entries to the event that `ranges` has just recorded.
