@@ -72,8 +72,7 @@ std::optional<NamedMarkers> ConventionalMarkers(const Trace& trace) {
   constexpr int8_t kNone = -1;
   Column<Name, std::optional<int8_t>> convention_of(trace.names.size());
   Column<Span, int8_t> outermost(trace.spans.size(),
-                                 // For each span, the outermost conventional name among itself and its ancestors.
-                                 kNone);
+                                 kNone);  // The outermost convention around each span.
   std::map<int8_t, std::vector<SpanId>> spans;
   absl::flat_hash_set<int8_t> found_inside_another;
   for (const SpanId id : trace.spans.ids()) {

@@ -165,7 +165,7 @@ struct MemoryEvent {
   int64_t correlation = kUnknown;
   // Memory in use after the event, including older allocations, if the allocator reports it.
   std::optional<int64_t> total_bytes;
-  Origin origin;  // For formats that give no call. Its time is not used.
+  Origin origin;  // Where the event happened, for formats that give no call. Linking copies `time` into `origin.time`.
   NameId category;
   schema::MemoryKind memory{};
   MemoryMeasure measure = MemoryMeasure::kDriver;

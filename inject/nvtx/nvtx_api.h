@@ -11,7 +11,7 @@
 
 namespace tracegraph::inject::nvtx {
 
-// Null means the default domain, also for a domain that was created with no name.
+// A null handle is the default domain. A domain created with no name has index 0, and so is the default one too.
 inline const Registered* DomainOf(nvtxDomainHandle_t handle) { return reinterpret_cast<const Registered*>(handle); }
 
 inline Label LabelOf(const char* text) { return {text != nullptr ? text : ""}; }

@@ -188,8 +188,7 @@ class FileReader {
     if (table.rows.empty()) {
       table = {file_, std::move(rows)};
     } else if (!rows.empty() &&
-               // A second report with the same totals is the same work grouped differently, and is ignored.
-               Fingerprint(rows) != Fingerprint(table.rows)) {
+               Fingerprint(rows) != Fingerprint(table.rows)) {  // A repeat with the same totals is ignored.
       error_ = InputError(
           "ambiguous_input",
           fmt::format("its {} report differs from the one in {}; give each recording a folder, or name one file",

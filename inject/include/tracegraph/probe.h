@@ -9,7 +9,7 @@
 
 #include "probe_message.h"
 
-/* Zero it, and set what you know. Fields will only be added at the end. */
+/* Zero the struct, and set the fields that you know. Fields will only be added at the end. */
 struct tracegraph_tensor {
   const char* name;
   const char* dtype;    /* "float32" */
@@ -17,10 +17,10 @@ struct tracegraph_tensor {
   const char* category; /* "parameter", "gradient", "activation", "optimizer_state", "input", ... */
   const int64_t* shape;
   int dimensions;
-  const void* id;        /* Operations and statistics name it by this. Its data pointer will do. */
+  const void* id;        /* Identifies the tensor in operations and statistics. Its data pointer will do. */
   const void* storage;   /* The address of its allocation, which views share. */
-  int64_t bytes;         /* Of its own elements. */
-  int64_t storage_bytes; /* Of the whole allocation. */
+  int64_t bytes;         /* The size of the tensor's own elements. */
+  int64_t storage_bytes; /* The size of the whole allocation. */
   int requires_grad;
   int held; /* The program keeps it past the update. */
 };
@@ -31,7 +31,7 @@ static inline int tracegraph_capturing(void) { return (tracegraph_ask_("state") 
 /* Ends one update and begins the next, for a program that has no range around each. */
 static inline void tracegraph_update(void) { tracegraph_ask_("update"); }
 
-/* Goes into the dump's provenance, whenever it is called. */
+/* Adds a tag to the dump's provenance. It is kept even if the capture is not running. */
 static inline void tracegraph_tag(const char* key, const char* value) {
   struct tracegraph_message_ message;
   if (!tracegraph_begin_(&message, "tag", 1)) return;
@@ -79,7 +79,7 @@ static inline void tracegraph_record_tensor(const struct tracegraph_tensor* tens
   tracegraph_describe_("tensor", tensor, 0);
 }
 
-/* A parameter of the model, under its name in a checkpoint. It is kept whenever it is called. */
+/* A parameter of the model, under its name in a checkpoint. It is kept even if the capture is not running. */
 static inline void tracegraph_record_parameter(const struct tracegraph_tensor* tensor) {
   tracegraph_describe_("parameter", tensor, 1);
 }
@@ -105,7 +105,7 @@ static inline void tracegraph_record_gradient(const char* key, const double* nor
   tracegraph_send_(&message);
 }
 
-/* Of the tensor last recorded with this id. `min`, `max` and `mean` are over its finite elements. */
+/* Statistics of the tensor last recorded with this id. `min`, `max` and `mean` are over its finite elements. */
 static inline void tracegraph_record_statistics(const void* id, double min, double max, double mean, int64_t nans,
                                                 int64_t infinities) {
   struct tracegraph_message_ message;
@@ -137,7 +137,7 @@ static inline void tracegraph_record_alloc(const void* address, int64_t bytes, c
   tracegraph_memory_("alloc", address, bytes, device, category, 0);
 }
 
-/* The same for memory that was allocated before the update, so that the peak includes it. */
+/* Records logical memory that was allocated before the update, so that the peak includes it. */
 static inline void tracegraph_record_existing(const void* address, int64_t bytes, const char* device,
                                               const char* category) {
   tracegraph_memory_("alloc", address, bytes, device, category, 1);

@@ -22,7 +22,7 @@ enum { /* NOLINT(performance-enum-size): this is C too. */
        TRACEGRAPH_OURS_
 }; /* NOLINT(performance-enum-size) */
 
-/* Each source file has its own. Threads that race to fill them store the same values. */
+/* Each source file has its own copy of these two. Threads that race to fill them store the same values. */
 static int tracegraph_tool_;
 static nvtxDomainHandle_t tracegraph_domain_;
 
@@ -74,7 +74,7 @@ static inline void tracegraph_append_(struct tracegraph_message_* message, const
   message->size += size;
 }
 
-/* Returns 0 if nobody would record it. */
+/* Starts a message. Returns 0 if no tool would record it. */
 static inline int tracegraph_begin_(struct tracegraph_message_* message, const char* kind, int lasting) {
   const unsigned captured = tracegraph_ask_("state") & 1U;
   const int tool = __atomic_load_n(&tracegraph_tool_, __ATOMIC_ACQUIRE);
@@ -124,7 +124,7 @@ static inline void tracegraph_integer_(struct tracegraph_message_* message, cons
   tracegraph_member_(message, key, digits);
 }
 
-/* JSON has no word for what is not finite, so that goes as text. Some locales write a comma for the point. */
+/* JSON has no NaN or infinity, so those are sent as strings. Some locales write a decimal comma. */
 static inline void tracegraph_real_(struct tracegraph_message_* message, const char* key, double value) {
   char digits[40];
   snprintf(digits, sizeof(digits), "%.17g", value);
