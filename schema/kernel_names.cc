@@ -1,8 +1,8 @@
 #include "schema/kernel_names.h"
 
 #include <algorithm>
+#include <span>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "schema/enum_names.h"
@@ -13,12 +13,19 @@ namespace {
 constexpr std::string_view kAnonymous = "(anonymous namespace)";
 constexpr std::string_view kUnnamed = "<unnamed>";  // Nsight's spelling.
 
-// The identifier before the first template or parameter list, and where that list starts.
-std::pair<std::string_view, size_t> LeadingName(std::string_view name) {
+// A name such as `at::native::softmax`, and the text that follows it.
+struct QualifiedName {
+  std::string_view whole;
+  std::string_view last;
+  std::string_view rest;
+};
+
+// Reads up to the first template or parameter list.
+QualifiedName LeadingName(std::string_view text) {
   size_t start = 0;
   size_t at = 0;
-  while (at < name.size()) {
-    const std::string_view rest = name.substr(at);
+  while (at < text.size()) {
+    const std::string_view rest = text.substr(at);
     if (rest.starts_with(kAnonymous) || rest.starts_with(kUnnamed)) {
       at += rest[0] == '(' ? kAnonymous.size() : kUnnamed.size();
     } else if (rest.starts_with("::")) {
@@ -29,12 +36,17 @@ std::pair<std::string_view, size_t> LeadingName(std::string_view name) {
       ++at;
     }
   }
-  return {name.substr(start, at - start), at};
+  size_t end = at;
+  while (end > start && text[end - 1] == ' ') --end;
+  return {text.substr(0, end), text.substr(start, end - start), text.substr(at)};
 }
 
-// Where the bracket that opens at `at` closes.
+// Where the bracket that opens at `at` closes. A `>` within parentheses is a comparison, as in `enable_if<(N>0)>`.
 size_t ClosingAngle(std::string_view name, size_t at) {
-  for (size_t depth = 0; at < name.size(); ++at) {
+  for (size_t depth = 0, parentheses = 0; at < name.size(); ++at) {
+    if (name[at] == '(') ++parentheses;
+    if (name[at] == ')' && parentheses > 0) --parentheses;
+    if (parentheses > 0) continue;
     if (name[at] == '<') ++depth;
     if (name[at] == '>' && --depth == 0) break;
   }
@@ -47,31 +59,90 @@ std::string Lower(std::string_view text) {
   return lower;
 }
 
+bool HoldsAny(std::string_view text, std::span<const std::string_view> words) {
+  return std::ranges::any_of(words, [text](std::string_view word) { return text.find(word) != std::string::npos; });
+}
+
+// The function's name, after any return type.
+QualifiedName FunctionName(std::string_view name) {
+  QualifiedName function = LeadingName(name.starts_with("void ") ? name.substr(5) : name);
+  // Template arguments that are followed by more of a name belong to a class or to the return type.
+  while (function.rest.starts_with('<')) {
+    std::string_view after = function.rest.substr(std::min(ClosingAngle(function.rest, 0) + 1, function.rest.size()));
+    if (after.starts_with("::type ")) after.remove_prefix(6);
+    const bool returned = after.starts_with(' ') && function.last.starts_with("enable_if");
+    if (!returned && !after.starts_with("::")) break;
+    function = LeadingName(after.substr(returned ? 1 : 2));
+  }
+  return function;
+}
+
+// Entry points of CUTLASS, Composable Kernel and Kokkos, and vLLM's guards on the architecture. The type that they are
+// given is the kernel.
+bool IsWrapper(std::string_view name) {
+  constexpr auto kWrappers = Names("Kernel", "Kernel2", "device_kernel", "kernel", "kentry", "ParallelFor");
+  return std::ranges::find(kWrappers, name) != kWrappers.end() || name.starts_with("enable_sm") ||
+         name.starts_with("cuda_parallel_launch_");
+}
+
+// The first template argument that is a class, skipping leading numbers. It is empty if that is a built-in type.
+QualifiedName WrappedName(std::string_view arguments) {
+  if (!arguments.starts_with('<')) return {};
+  const QualifiedName inner =
+      LeadingName(arguments.substr(std::min(arguments.find_first_not_of("<0123456789ul, "), arguments.size())));
+  const size_t skipped = static_cast<size_t>(inner.whole.data() - arguments.data());
+  // The letters of a number's suffix can also begin a name.
+  const size_t start = arguments.substr(0, skipped).find_last_of("< ") + 1;
+  const QualifiedName whole = LeadingName(arguments.substr(start));
+  constexpr auto kPlainTypes =
+      Names("int", "long", "short", "char", "bool", "float", "double", "half", "true", "false", "Half", "BFloat16");
+  const bool plain = std::ranges::find(kPlainTypes, whole.last) != kPlainTypes.end() || whole.last.starts_with("__") ||
+                     whole.last.starts_with("unsigned ");
+  return plain || whole.last.ends_with("traits") ? QualifiedName() : whole;
+}
+
+// Whether every library has something of this name, as with `GemmKernel`.
+bool IsCommonplace(std::string_view name) {
+  std::string rest = Lower(name);
+  for (const std::string_view word : Names("kernel", "universal", "default", "device", "gemm", "impl", "main")) {
+    if (const size_t at = rest.find(word); at != std::string::npos) rest.erase(at, word.size());
+  }
+  return rest.find_first_not_of("_0123456789") == std::string::npos;
+}
+
+// The last part of a name, with as many namespaces as it takes to reach one that is not commonplace.
+std::string_view TellingPart(const QualifiedName& name) {
+  size_t start = name.whole.size() - name.last.size();
+  for (std::string_view part = name.last; start > 2 && IsCommonplace(part);) {
+    const std::string_view outer = name.whole.substr(0, start - 2);
+    const size_t colons = outer.rfind("::");
+    part = outer.substr(colons == std::string_view::npos ? 0 : colons + 2);
+    if (part == kAnonymous || part == kUnnamed) break;
+    start = outer.size() - part.size();
+  }
+  return name.whole.substr(start);
+}
+
+QualifiedName UnwrappedName(std::string_view name) {
+  QualifiedName own = FunctionName(name);
+  while (IsWrapper(own.last)) {
+    const QualifiedName inner = WrappedName(own.rest);
+    if (inner.last.empty()) break;
+    own = inner;
+  }
+  return own;
+}
+
 }  // namespace
 
 std::string_view ShortKernelName(std::string_view name) {
-  std::string_view rest = name.starts_with("void ") ? name.substr(5) : name;
-  auto [own, end] = LeadingName(rest);
-  // Template arguments followed by "::" belong to a class or to the return type, not to the function.
-  while (end < rest.size() && rest[end] == '<') {
-    const std::string_view after = rest.substr(std::min(ClosingAngle(rest, end) + 1, rest.size()));
-    if (!after.starts_with("::")) break;
-    rest = after.substr(after.starts_with("::type ") ? 7 : 2);
-    std::tie(own, end) = LeadingName(rest);
-  }
-  const bool wrapper = own == "Kernel" || own == "Kernel2" || own == "device_kernel" || own == "kernel";
-  if (wrapper && end < rest.size() && rest[end] == '<') {
-    const std::string_view inner = LeadingName(rest.substr(end + 1)).first;
-    if (inner.size() > own.size() && !inner.ends_with("traits")) own = inner;
-    // cuDNN's are all `kernel<Kernel_traits<...>>`, and only their namespace tells them apart.
-    const size_t space = rest.substr(0, end).rfind("::");
-    if (inner.ends_with("traits") && space != std::string_view::npos && space > 0) {
-      const size_t outer = rest.substr(0, space).rfind("::");
-      own = rest.substr(0, end).substr(outer == std::string_view::npos ? 0 : outer + 2);
-    }
-  }
-  while (own.ends_with(' ')) own.remove_suffix(1);
-  return own.empty() ? name : own;
+  const QualifiedName own = UnwrappedName(name);
+  return own.last.empty() ? name : TellingPart(own);
+}
+
+std::string_view QualifiedKernelName(std::string_view name) {
+  const QualifiedName own = UnwrappedName(name);
+  return own.last.empty() ? name : own.whole;
 }
 
 std::string_view KernelFunctor(std::string_view name) {
@@ -98,9 +169,36 @@ bool IsElementwiseKernel(std::string_view name) {
 }
 
 bool IsCommunicationKernel(std::string_view name) {
-  const std::string lower = Lower(name.substr(0, name.find('<')));
-  return std::ranges::any_of(Names("nccl", "rccl", "hccl", "msccl", "nvshmem", "deep_ep::", "cross_device_reduce"),
-                             [&lower](std::string_view word) { return lower.find(word) != std::string::npos; });
+  constexpr auto kLibraries =
+      Names("nccl", "rccl", "hccl", "msccl", "oneccl", "hcom_", "shmem", "deep_ep::", "::ep::", "cross_device_reduce",
+            "quickreduce", "userbuffers_", "multimem_");
+  constexpr auto kCollectives =
+      Names("allreduce", "allgather", "reducescatter", "alltoall", "all2all", "collectivepermute");
+  // Inductor names a compute kernel after the operators next to it. A reduction within a block or a warp is local,
+  // and a GEMM that gathers its own input is mostly compute.
+  constexpr auto kCompute = Names("triton_", "block_all", "blockall", "warp_all", "warpall", "gemm", "matmul");
+  std::string lower = Lower(FunctionName(name).whole);
+  if (HoldsAny(lower, kLibraries)) return true;
+  if (HoldsAny(lower, kCompute)) return false;
+  std::erase_if(lower, [](char c) { return c == '_' || c == '-'; });
+  return HoldsAny(lower, kCollectives);
+}
+
+bool IsMatmulKernel(std::string_view name) {
+  return HoldsAny(Lower(name),
+                  Names("gemm", "gemv", "matmul", "nvjet", "cijk_", "xmma", "cudnn", "fmha", "attn", "attention"));
+}
+
+bool IsOptimizerKernel(std::string_view name) {
+  return HoldsAny(Lower(name), Names("multi_tensor_apply", "adam", "sgd"));
+}
+
+bool IsStreamOrdering(std::string_view name) {
+  constexpr auto kNames = Names("event_wait", "event_record", "event_reset", "notify_wait", "notify_record",
+                                "stream_wait", "stream wait event", "barrier", "marker", "place_holder_sqe",
+                                "profiling_enable", "profiling_disable", "model_execute");
+  return std::ranges::any_of(
+      kNames, [name](std::string_view known) { return known.size() == name.size() && known == Lower(name); });
 }
 
 }  // namespace tracegraph::schema

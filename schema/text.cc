@@ -1,7 +1,5 @@
 #include "schema/text.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
@@ -102,14 +100,6 @@ std::string ShellJoin(std::span<const std::string> words) {
     out += ShellQuote(word);
   }
   return out;
-}
-
-std::string Demangle(const std::string& name) {
-  // The demangler also takes bare type codes: without this check a kernel called "f" would become "float".
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
-                                                    std::free);
-  return text ? std::string(text.get()) : name;
 }
 
 }  // namespace tracegraph::schema

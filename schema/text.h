@@ -24,7 +24,4 @@ std::string Printable(std::string_view text);
 std::string ShellQuote(std::string_view word);
 std::string ShellJoin(std::span<const std::string> words);
 
-// Returns `name` itself if it is not a mangled C++ name.
-std::string Demangle(const std::string& name);
-
 }  // namespace tracegraph::schema

@@ -14,6 +14,7 @@
 #include "analyzer/read/dump/header.h"
 #include "analyzer/read/formats.h"
 #include "analyzer/read/io/input.h"
+#include "analyzer/read/kernel_demangler.h"
 #include "analyzer/read/nsight/report_traces.h"
 #include "analyzer/read/probes.h"
 #include "analyzer/read/ranks.h"
@@ -166,6 +167,7 @@ class Collector {
       if (traces.size() > 1 && trace.provenance.format.starts_with("nsight")) trace.provenance.clock = clock;
       trace.provenance.file = Shown(path);
       DecodeProbes(trace);
+      DemangleKernels(trace);
       RedactProvenance(trace.provenance);
       run_.traces.push_back(std::move(trace));
     }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "inject/capture/clock.h"
+#include "schema/demangle.h"
 #include "schema/kernel_names.h"
 #include "schema/text.h"
 

@@ -11,6 +11,7 @@
 #include "analyzer/read/nsight/nccl_payload.h"
 #include "schema/api_names.h"
 #include "schema/collective_names.h"
+#include "schema/demangle.h"
 #include "schema/kernel_names.h"
 #include "schema/options.h"
 #include "schema/range_names.h"

@@ -2,6 +2,7 @@
 
 #include "schema/api_names.h"
 #include "schema/cupti_search.h"
+#include "schema/demangle.h"
 #include "schema/enum_names.h"
 #include "schema/kernel_names.h"
 #include "schema/range_names.h"
@@ -76,7 +77,8 @@ TEST(ApiNames, RolesComeFromAnyVendorsSpelling) {
 TEST(KernelNames, ShortNamesDropTypesScopesAndArguments) {
   EXPECT_EQ(ShortKernelName("void at::native::(anonymous namespace)::softmax<float, 4>(float*, int)"), "softmax");
   EXPECT_EQ(ShortKernelName("void cutlass::Kernel2<cutlass_80_sgemm_nt>(T1::Params)"), "cutlass_80_sgemm_nt");
-  EXPECT_EQ(ShortKernelName("std::enable_if<!(false), void>::type internal::gemvx::kernel<int, float>(P)"), "kernel");
+  EXPECT_EQ(ShortKernelName("std::enable_if<!(false), void>::type internal::gemvx::kernel<int, float>(P)"),
+            "gemvx::kernel");
   EXPECT_EQ(ShortKernelName("ampere_sgemm_128x64_nn"), "ampere_sgemm_128x64_nn");
   EXPECT_EQ(KernelFunctor("void elementwise_kernel<4, BinaryFunctor<float, MulFunctor<float>>>(int)"), "MulFunctor");
   EXPECT_EQ(KernelFunctor("gemm_kernel<float>(int)"), "");

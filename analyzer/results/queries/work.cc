@@ -43,7 +43,7 @@ void Declare(FieldList<Named<KernelTotal>>& f) {
   f.Add("name", &Row::name, "The kernel's full name, demangled.");
   f.Add(
       "short_name", [](const Row& row) { return schema::ShortKernelName(row.name); },
-      "That name without namespaces, template arguments and parameters.", kShown);
+      "That name without template arguments, parameters and most namespaces.", kShown);
   f.Add(
       "functor", [](const Row& row) { return NonEmpty(schema::KernelFunctor(row.name)); },
       "For a generic kernel, the operation that it applies.");
