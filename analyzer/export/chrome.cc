@@ -14,6 +14,8 @@
 namespace tracegraph {
 namespace {
 
+constexpr int64_t kLargestTid = int64_t{1} << 30;  // This leaves room for the spare ones.
+
 std::string Quoted(std::string_view text) {
   std::string quoted;
   schema::AppendJsonString(quoted, text);
@@ -81,8 +83,9 @@ class ChromeWriter {
                              CompactJson(Value(std::move(args)))));
   }
 
-  // Raises the spare tid to `id`, capped because an id may be any number and spare tids need room above it.
-  int64_t Above(int64_t id) const { return std::max(spare_tid_, std::min(id, kLargestTime)); }
+  // Perfetto keeps 32 bits of a tid, and takes 0 to mean the pid. Any other id is drawn under a spare one.
+  static bool IsUsableTid(int64_t id) { return id > 0 && id < kLargestTid; }
+  int64_t Above(int64_t id) const { return IsUsableTid(id) ? std::max(spare_tid_, id) : spare_tid_; }
 
   int64_t NewProcess(const std::string& name) {
     Event({++last_pid_, 0}, fmt::format(R"("ph":"M","name":"process_name","args":{{"name":{},"tracegraph_rank":{}}})",
@@ -93,7 +96,7 @@ class ChromeWriter {
   Track TrackFor(Row& row, Track first_lane, std::string_view name, Interval time, bool may_nest) {
     const size_t lane = row.LaneFor(time, may_nest);
     if (lane == row.tids.size()) {
-      row.tids.push_back(lane == 0 ? first_lane.tid : ++spare_tid_);
+      row.tids.push_back(lane == 0 && IsUsableTid(first_lane.tid) ? first_lane.tid : ++spare_tid_);
       if (!name.empty())
         Event({first_lane.pid, row.tids.back()},
               fmt::format(R"("ph":"M","name":"thread_name","args":{{"name":{}}})", Quoted(name)));
@@ -144,7 +147,8 @@ class ChromeWriter {
     }
     for (const Mark& mark : trace().marks) {
       if (!scope_->Owns(mark.time)) continue;
-      Event({pid, trace().threads[mark.thread].tid},
+      const std::vector<int64_t>& lanes = rows[mark.thread].tids;
+      Event({pid, lanes.empty() ? trace().threads[mark.thread].tid : lanes.front()},
             fmt::format(R"("ph":"i","s":"t","name":{},"ts":{})", Quoted(trace().names[mark.name]),
                         Microseconds(mark.time + offset_)));
     }
@@ -187,7 +191,7 @@ class ChromeWriter {
                                      : Interval{std::max(op.launched_at, trace().extent.start),
                                                 std::max(op.launched_at, trace().extent.start)};
       const Track track =
-          TrackFor(rows[{queue.device, queue.stream}], {pids[queue.device], std::max<int64_t>(queue.stream, 0)},
+          TrackFor(rows[{queue.device, queue.stream}], {pids[queue.device], queue.stream},
                    named ? stream->second.name : fmt::format("stream {}", queue.stream), time, /*may_nest=*/false);
       Complete(track, kCategories[static_cast<size_t>(op.kind)], WorkName(op), time, WorkArguments(op));
       if (!op.call || !op.timed) continue;
