@@ -96,19 +96,20 @@ Coverage CoverageOf(const Analysis& analysis, const std::vector<Gap>& gaps) {
   });
   for (const auto& [scope, digest] : selection.ranks)
     work += digest != nullptr ? std::ssize(digest->by_name.kernels) : 0;
-  const Covered launches = judge.Counting(
-      kLaunches, "API call",
-      {kWorkWithoutLaunch, kDroppedDeviceRecords, kCuptiDropped, kDeviceClockContradictory, kDeviceClockSkew, kBadRows},
-      calls);
+  const Covered launches = judge.Counting(kLaunches, "API call",
+                                          {kWorkWithoutLaunch, kDroppedDeviceRecords, kCuptiDropped,
+                                           kDeviceClockContradictory, kDeviceClockSkew, kBadRows, kRecordsLost},
+                                          calls);
   const Covered device_work =
       judge.Counting(kDeviceWork, "device operation",
                      {kNoTimeline, kDigest, kDeviceClockSeparate, kNsightTotals, kUntimedWork, kLaunchWithoutWork,
                       kGraphWorkMissing, kDroppedDeviceRecords, kCuptiDropped, kCuptiUnreadable, kCuptiConflict,
-                      kBadRows, kPrecisionLost, kUnexplainedTime},
+                      kBadRows, kPrecisionLost, kUnexplainedTime, kRecordsLost, kUnknownTracks, kImpossibleDuration},
                      work);
   const bool traced = judge.Sum([](const Scope& scope) { return scope.ops().size(); }) > 0;
   return {
-      judge.Counting(kSpans, "span", {kNoTimeline, kDroppedRanges, kSpansCut, kUnmatchedPops, kSkippedEvents, kBadRows},
+      judge.Counting(kSpans, "span",
+                     {kNoTimeline, kDroppedRanges, kSpansCut, kUnmatchedPops, kSkippedEvents, kBadRows, kRangesLost},
                      spans),
       launches,
       device_work,

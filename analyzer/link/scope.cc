@@ -68,7 +68,11 @@ class ScopeBuilder {
 
   // A helper is any thread that does not run steps of its own, such as the autograd thread.
   void FindHelpers() {
-    for (const ThreadId thread : trace_.threads.ids()) scope_.helpers_.push_back(!scope_.index().MarksSteps(thread));
+    const ThreadId main = scope_.steps().front().thread;
+    for (const ThreadId thread : trace_.threads.ids()) {
+      const bool same_process = !main || trace_.threads[thread].process == trace_.threads[main].process;
+      scope_.helpers_.push_back(same_process && !scope_.index().MarksSteps(thread));
+    }
     for (const Step& step : scope_.steps()) {
       if (step.thread) scope_.helpers_[step.thread] = false;
     }

@@ -52,6 +52,7 @@ inline constexpr GapKind kNoCleanExit{"no_clean_exit", "the capture is whole; th
 inline constexpr GapKind kUnknownRecords{"unknown_records", "a later tracegraph may read them"};
 inline constexpr GapKind kSeveralRuns{"several_runs", "name one run's folder to choose another"};
 inline constexpr GapKind kLoaderDumps{"loader_dumps", "name such a file alone to read it"};
+inline constexpr GapKind kSkippedFiles{"skipped_files", "name one alone to read it"};
 inline constexpr GapKind kMissingRanks{"missing_ranks", "put every rank's file in one folder"};
 inline constexpr GapKind kRankLacksUpdate{"rank_lacks_update", "choose an update that every rank has"};
 
@@ -59,6 +60,16 @@ inline constexpr GapKind kRankLacksUpdate{"rank_lacks_update", "choose an update
 inline constexpr GapKind kBadRows{"bad_rows", "the rest is read; export the file again for the whole"};
 inline constexpr GapKind kRepairedInput{"repaired_input", "names with invalid bytes may read differently"};
 inline constexpr GapKind kSkippedEvents{"skipped_events", "only complete and begin/end events become spans"};
+inline constexpr GapKind kUnknownTracks{"unknown_tracks", "the device may have been busier than shown"};
+inline constexpr GapKind kRecordsLost{"records_lost",
+                                      "record fewer steps, and let the profiler finish before the program exits"};
+inline constexpr GapKind kRangesLost{"ranges_lost",
+                                     "record fewer steps, and let the profiler finish before the program exits"};
+inline constexpr GapKind kUnclosedFrames{"unclosed_frames", "their times are upper bounds"};
+inline constexpr GapKind kImpossibleDuration{"impossible_duration",
+                                             "the profiler's record is corrupt; its time is an upper bound"};
+inline constexpr GapKind kEarlierWorkMissing{
+    "earlier_work_missing", "the step is measured from when the GPU reached it; keep the step before it in the trace"};
 inline constexpr GapKind kImplausibleTimes{"implausible_times",
                                            "bound the analysis with --range, or --whole --duration"};
 inline constexpr GapKind kPrecisionLost{"precision_lost", "export in nanoseconds, or use the SQLite export"};

@@ -13,10 +13,12 @@ struct Provenance {
   std::string format;
   std::string file;
   bool simulated = false;
-  bool loader = false;             // The process may be a data loader that the program spawned.
-  bool had_credentials = false;    // The file holds credentials, which were redacted from `command` and `tags`.
-  std::optional<int64_t> base_ns;  // What to add to a time to get back to the source's clock.
-  std::string clock;               // Identifies the source's clock, if the input shows which traces share it.
+  bool loader = false;              // The process may be a data loader that the program spawned.
+  bool had_credentials = false;     // The file holds credentials, which were redacted from `command` and `tags`.
+  std::optional<int64_t> base_ns;   // What to add to a time to get back to the source's clock.
+  std::optional<int64_t> epoch_ns;  // The same for Unix time, where the format says. Digests do not store it.
+  bool exported = false;            // It is our own Chrome export of another trace.
+  std::string clock;                // Identifies the source's clock, if the input shows which traces share it.
   std::optional<std::string> phase;
   std::vector<std::string> command;
   std::map<std::string, std::string> tags;

@@ -38,9 +38,13 @@ using OpId = Id<struct DeviceOp>;
 // For a device, context, stream, event or correlation id that a record does not give.
 inline constexpr int64_t kUnknown = -1;
 
+// The attribute of a span that the user marked as a step, as with JAX's StepTraceAnnotation.
+inline constexpr std::string_view kStepNumberKey = "step_num";
+
 struct Thread {
   int64_t tid = 0;
   NameId name;
+  uint32_t process = 0;  // A Chrome trace can also hold the threads of processes that are no ranks, such as a logger.
   // Linked: the thread's spans are the rows from `first_span` up to `end_span`.
   size_t first_span = 0;
   size_t end_span = 0;
@@ -176,6 +180,16 @@ struct MemoryEvent {
   CallId call;
 };
 
+// An allocation that failed for lack of memory.
+struct FailedAllocation {
+  Nanos time = 0;
+  ThreadId thread;
+  int64_t device = kUnknown;
+  int64_t bytes = 0;
+  std::optional<int64_t> allocated_bytes;  // What tensors took at that moment.
+  std::optional<int64_t> reserved_bytes;   // What the caching allocator held.
+};
+
 // How much a stream-ordered allocator's pool held at some moment.
 struct PoolSample {
   Nanos time = 0;
@@ -258,6 +272,7 @@ struct Trace {
   std::vector<EventRecord> event_records;
   std::vector<MemoryEvent> memory;  // Linked: by time.
   std::vector<PoolSample> pools;
+  std::vector<FailedAllocation> failed_allocations;
   std::vector<Overhead> overheads;
   std::map<int64_t, Device> devices;
   std::map<int64_t, Stream> streams;

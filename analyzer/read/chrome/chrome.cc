@@ -18,6 +18,8 @@ namespace {
 constexpr std::string_view kSpace = " \t\r\n";
 
 constexpr size_t kEventBlockBytes = size_t{128} << 10;
+constexpr int64_t kEarliestUnixTime =
+    1'000'000'000'000'000'000;  // In 2001. A clock that counts from boot is far below.
 
 class ChromeReader {
  public:
@@ -34,12 +36,9 @@ class ChromeReader {
                                             : "JSON, but not a trace: it has no `traceEvents`");
     }
     const bool more_follows = whole && Peek().has_value();
-    if (tables_.empty()) tables_[kUnknown];
-    std::vector<Trace> traces;
-    traces.reserve(tables_.size());
-    for (auto& [rank, tables] : tables_) traces.push_back(Complete(std::move(tables).Finish(), rank));
-
+    std::vector<Trace> traces = FinishTraces();
     Trace& first = traces.front();
+    if (!loss_.empty()) first.gaps.Add(gap::kRecordsLost, "the profiler says that it lost records: " + Quote(loss_));
     first.gaps.Count(gap::kRepairedInput, repaired_, "value", "that was not valid JSON, repaired");
     first.gaps.Count(gap::kBadRows, bad_events_, "event", "unusable, and skipped");
     if (more_follows) {
@@ -175,20 +174,62 @@ class ChromeReader {
     if (!TablesFor(event).Add(event) || (event.phase.empty() && events_ == 0)) ++bad_events_;
   }
 
-  // tracegraph's own export gives each pid's rank in a metadata event, ahead of that pid's other events.
+  // A file of several ranks may say whose each pid is. Our export does so before its events, TraceLens in the
+  // process's name and on each event, and SGLang with a prefix such as "[TP01]" in the pid itself.
   chrome::Tables& TablesFor(const chrome::Event& event) {
-    if (event.phase == "M" && event.rank != kUnknown) rank_by_pid_[std::string(event.pid)] = event.rank;
+    constexpr std::string_view kMergedName = "RANK ";
+    int64_t named = event.merged ? event.merged_rank : kUnknown;
+    if (event.phase == "M" && event.rank != kUnknown) {
+      named = event.rank;
+      exported_ = true;
+    } else if (event.name == "process_name" && event.label.starts_with(kMergedName)) {
+      named = chrome::NumberIn(event.label.substr(0, event.label.find(" - ")));
+    }
+    if (named != kUnknown && !rank_by_pid_.contains(event.pid)) rank_by_pid_.emplace(event.pid, named);
     const auto rank = rank_by_pid_.find(event.pid);
-    return tables_[rank != rank_by_pid_.end() ? rank->second : kUnknown];
+    if (rank != rank_by_pid_.end()) return tables_[{rank->second, ""}];
+    if (event.pid.starts_with('[')) return tables_[{kUnknown, std::string(event.pid.substr(0, event.pid.find(']')))}];
+    return unlabelled_;
+  }
+
+  std::vector<Trace> FinishTraces() {
+    std::vector<Trace> traces;
+    const auto finish = [&](chrome::Tables& tables, int64_t rank, bool even_if_empty) {
+      for (Trace& trace : std::move(tables).Finish()) {
+        if (rank != kUnknown) trace.provenance.rank = rank;
+        if (even_if_empty || trace.provenance.base_ns || !trace.ops.empty()) traces.push_back(std::move(trace));
+      }
+    };
+    for (auto& [key, tables] : tables_) finish(tables, key.first, /*even_if_empty=*/exported_);
+    finish(unlabelled_, kUnknown, traces.empty());
+    for (Trace& trace : traces) Complete(trace, traces.size() == 1);
+    return traces;
+  }
+
+  // Kineto copies its log into the file.
+  void FindLoss(simdjson::dom::element log) {
+    simdjson::dom::array lines;
+    if (log.get(lines) != simdjson::SUCCESS) return;
+    for (const simdjson::dom::element line : lines) {
+      std::string_view text;
+      if (line.get(text) != simdjson::SUCCESS) continue;
+      const auto says = [text](std::string_view words) { return text.find(words) != std::string_view::npos; };
+      if (std::ranges::any_of(schema::Names("Exceeded max GPU buffer", "Exceeded max GPU event", "terminating tracing",
+                                            "stopped early", "ropped "),
+                              says))
+        loss_ = text.substr(text.find("] ") != std::string_view::npos ? text.find("] ") + 2 : 0);
+    }
   }
 
   bool ReadMember(const std::string& key, std::string_view text) {
     if (key == R"("baseTimeNanoseconds")") base_ns_ = ParseDecimal(text, 0).value_or(0);
     if (key == R"("tracegraph_simulated")") simulated_ = text == "true";
-    if (key != R"("distributedInfo")" && key != R"("deviceProperties")") return true;
+    const bool is_log = key == R"("WARNING")" || key == R"("ERROR")";
+    if (key != R"("distributedInfo")" && key != R"("deviceProperties")" && !is_log) return true;
     simdjson::dom::parser parser;
     simdjson::dom::element value;
     if (parser.parse(text.data(), text.size()).get(value) != simdjson::SUCCESS) return false;
+    if (is_log) FindLoss(value);
     if (int64_t rank = 0; value["rank"].get(rank) == simdjson::SUCCESS && rank >= 0) rank_ = rank;
     if (int64_t size = 0; value["world_size"].get(size) == simdjson::SUCCESS) world_size_ = size;
     if (simdjson::dom::array devices; value.get(devices) == simdjson::SUCCESS) {
@@ -202,16 +243,19 @@ class ChromeReader {
     return true;
   }
 
-  Trace Complete(Trace trace, int64_t exported_rank) const {
+  // The rank at the top of a merged file is just that of its first part.
+  void Complete(Trace& trace, bool alone) const {
     Provenance& provenance = trace.provenance;
-    if (provenance.format.empty() || exported_rank != kUnknown) provenance.format = "chrome";
+    if (provenance.format.empty() || exported_) provenance.format = "chrome";
     if (provenance.base_ns && __builtin_add_overflow(*provenance.base_ns, base_ns_, &*provenance.base_ns))
       provenance.base_ns.reset();
-    provenance.rank = exported_rank != kUnknown ? std::optional(exported_rank) : rank_;
+    if (provenance.base_ns > kEarliestUnixTime) provenance.epoch_ns = provenance.base_ns;
+    if (alone && !provenance.rank) provenance.rank = rank_;
+    if (exported_) provenance.pid.reset();
+    provenance.exported = exported_;
     provenance.world_size = world_size_;
     provenance.simulated = simulated_;
     if (trace.device_tracing) trace.devices = devices_;
-    return trace;
   }
 
   Input& input_;
@@ -220,7 +264,10 @@ class ChromeReader {
   json::Parser parser_;
   chrome::Event event_;
   std::string repaired_text_;
-  std::map<int64_t, chrome::Tables> tables_;  // By exported rank.
+  std::map<std::pair<int64_t, std::string>, chrome::Tables> tables_;  // By rank, or else by the prefix of the pid.
+  chrome::Tables unlabelled_;
+  bool exported_ = false;
+  std::string loss_;
   std::map<std::string, int64_t, std::less<>> rank_by_pid_;
   std::set<std::string> keys_;
   bool has_events_ = false;

@@ -14,7 +14,7 @@ namespace tracegraph {
 // True of any JSON object or array of objects. Only reading shows whether it holds events.
 bool LooksLikeChrome(std::string_view head);
 
-// One trace, unless the file is our export of several ranks.
+// One trace for each rank that the file holds.
 absl::StatusOr<std::vector<Trace>> ReadChrome(Input& input);
 
 }  // namespace tracegraph

@@ -92,6 +92,12 @@ void JaxDetails(json::Value& value, Event& event) {
   }
 }
 
+// Kineto writes 0 where it has no id, as for RCCL's kernels.
+void Correlation(json::Value& value, Event& event) {
+  const int64_t id = IdOf(value);
+  event.correlation = id == 0 ? kUnknown : id;
+}
+
 using Reader = void (*)(json::Value&, Event&);
 
 // Hashes only a key's length and its first and last characters, which is enough for the known argument names.
@@ -106,7 +112,7 @@ struct KeyHash {
 Reader ArgumentReader(std::string_view key) {
   static const auto* const kReaders = new absl::flat_hash_map<std::string_view, Reader, KeyHash, std::equal_to<>>{
       {"name", Text<&Event::label>},
-      {"correlation", Id<&Event::correlation>},
+      {"correlation", Correlation},
       {"correlation_id", Id<&Event::correlation>},
       {"External id", Id<&Event::order>},
       {"device", QueueId<&Queue::device>},
@@ -119,7 +125,13 @@ Reader ArgumentReader(std::string_view key) {
       {"block", Triple<&Event::block>},
       {"direction", Text<&Event::direction>},
       {"device_id", [](json::Value& /*value*/, Event& event) { event.jax_call = true; }},
-      {"step_num", [](json::Value& /*value*/, Event& event) { event.jax_step = true; }},
+      {"step_num", Id<&Event::step_number>},
+      {"labels", Text<&Event::label>},
+      {"connection_id", Id<&Event::connection>},
+      {"Task Type", Text<&Event::task_type>},
+      {"desc", Text<&Event::task_type>},
+      {"rank", Id<&Event::merged_rank>},
+      {"pid_raw", [](json::Value& /*value*/, Event& event) { event.merged = true; }},
       {"kernel_details", JaxDetails<OpKind::kKernel>},
       {"memcpy_details", JaxDetails<OpKind::kCopy>},
       {"memset_details", JaxDetails<OpKind::kFill>},
@@ -173,6 +185,7 @@ bool ReadEvent(json::Object& object, const char* text_end, Event& event) {
     if (key == "pid") return ReadText(value, event.pid);
     if (key == "tid") return ReadText(value, event.tid);
     if (key == "s") return ReadText(value, event.scope);
+    if (key == "id") return ReadText(value, event.flow_id);
     if (key == "ts") event.time = Number(value, kMicrosecondDigits);
     if (key == "dur") event.duration = Number(value, kMicrosecondDigits);
     return true;

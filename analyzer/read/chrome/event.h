@@ -21,6 +21,7 @@ struct Event {
   std::string_view pid;
   std::string_view tid;
   std::string_view scope;
+  std::string_view flow_id;
   std::optional<Nanos> time;  // On the file's own clock.
   std::optional<Nanos> duration;
 
@@ -33,7 +34,7 @@ struct Event {
   std::array<int32_t, 3> block{};
   std::string_view direction;
   std::optional<OpKind> jax_kind;
-  bool jax_step = false;  // The user marked this span as a step.
+  int64_t step_number = kUnknown;  // JAX and TensorFlow give one to the ranges that the user marked as steps.
   // A CPU-side JAX call. A memcpy's call also carries the memcpy's details, and must not be taken for GPU work.
   bool jax_call = false;
 
@@ -60,6 +61,14 @@ struct Event {
   int64_t total_allocated = kUnknown;
   int64_t total_reserved = kUnknown;
   int64_t device_type = kUnknown;
+
+  // On the tracks of other vendors' profilers.
+  int64_t connection = kUnknown;  // Ascend's correlation id, which starts at 0.
+  std::string_view task_type;
+
+  // TraceLens puts both on each event of the files that it merges.
+  int64_t merged_rank = kUnknown;
+  bool merged = false;
 
   // Only in our export.
   int64_t rank = kUnknown;

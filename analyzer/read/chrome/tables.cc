@@ -4,8 +4,12 @@
 #include <limits>
 #include <set>
 
+#include "analyzer/read/chrome/device_tracks.h"
+#include "analyzer/read/chrome/processes.h"
+#include "analyzer/read/chrome/times.h"
 #include "analyzer/read/copy_names.h"
 #include "analyzer/read/io/decimal.h"
+#include "schema/kernel_names.h"
 #include "schema/range_names.h"
 
 namespace tracegraph::chrome {
@@ -16,6 +20,8 @@ constexpr std::string_view kJaxDevicePrefix = "/device:GPU:";
 
 std::optional<OpKind> WorkKind(const Event& event) {
   const std::string_view category = event.category;
+  // ONNX Runtime files its copies under kernels.
+  if (category == "Kernel" && event.name.starts_with("Memcpy")) return OpKind::kCopy;
   if (category == "kernel" || category == "Kernel") return OpKind::kKernel;
   if (category == "gpu_memcpy" || category == "Memcpy") return OpKind::kCopy;
   if (category == "gpu_memset" || category == "Memset") return OpKind::kFill;
@@ -24,27 +30,25 @@ std::optional<OpKind> WorkKind(const Event& event) {
   return event.jax_call ? std::nullopt : event.jax_kind;
 }
 
+// MTIA and ROCm draw a stream's waits among its kernels. A real kernel of such a name has a grid.
+bool IsStreamsWait(const Event& event) { return event.grid[0] == 0 && schema::IsStreamOrdering(event.name); }
+
 bool IsCall(const Event& event) {
   const std::string_view category = event.category;
   if (category.empty()) return event.correlation != kUnknown;  // JAX writes no categories.
   return category == "Runtime" || category == "cuda_runtime" || category == "cuda_driver" ||
-         (category.ends_with("_runtime") && event.correlation != kUnknown);
+         ((category.ends_with("_runtime") || category.ends_with("_driver")) && event.correlation != kUnknown);
 }
 
 // Categories that are not real work: the recording's own extent, annotations repeated on a stream's track, and profiler
 // overhead.
 bool IsDecoration(std::string_view category) {
   return category == "Trace" || category == "gpu_user_annotation" || category == "overhead" ||
-         category == "cuda_profiler_range";
+         category == "cuda_profiler_range" || category == "cuda_event";
 }
 
 bool IsUsable(std::optional<Nanos> time) {
   return time && *time > -kLargestAbsoluteTime && *time < kLargestAbsoluteTime;
-}
-
-// "7" and "stream 7" give 7.
-int64_t NumberIn(std::string_view id) {
-  return std::max(ParseDecimal(id.substr(id.rfind(' ') + 1), 0).value_or(kUnknown), kUnknown);
 }
 
 Collective CollectiveOf(const Event& event) {
@@ -72,32 +76,11 @@ Collective CollectiveOf(const Event& event) {
   return collective;
 }
 
-template <typename Visit>
-void ForEachTime(Trace& trace, Visit visit) {
-  for (Span& span : trace.spans) visit(span.time.start, span.time.end);
-  for (Call& call : trace.calls) visit(call.time.start, call.time.end);
-  for (Frame& frame : trace.frames) visit(frame.time.start, frame.time.end);
-  for (DeviceOp& op : trace.ops) {
-    if (op.timed) visit(op.time.start, op.time.end);
-  }
-  Nanos unused = 0;
-  for (Mark& mark : trace.marks) visit(mark.time, unused = mark.time);
-  for (AllocatorSample& sample : trace.allocator_samples) visit(sample.origin.time, unused = sample.origin.time);
-  for (MemoryEvent& event : trace.memory) {
-    if (event.time) visit(*event.time, unused = *event.time);
-  }
-}
-
-std::optional<Interval> ExtentOf(Trace& trace) {
-  std::optional<Interval> extent;
-  ForEachTime(trace, [&extent](Nanos start, Nanos end) {
-    const Interval known = extent.value_or(Interval{start, end});
-    extent = Interval{std::min({known.start, start, end}), std::max({known.end, start, end})};
-  });
-  return extent;
-}
-
 }  // namespace
+
+int64_t NumberIn(std::string_view id) {
+  return std::max(ParseDecimal(id.substr(id.rfind(' ') + 1), 0).value_or(kUnknown), kUnknown);
+}
 
 bool Tables::Add(const Event& event) {
   if (event.phase.empty()) return event.name.empty();  // JAX ends its event list with an empty object.
@@ -106,6 +89,7 @@ bool Tables::Add(const Event& event) {
     return true;
   }
   if (event.phase == "b" || event.phase == "S") ++async_events_;
+  if (event.phase == "s" || event.phase == "f") AddFlowEnd(event);
   if (event.phase.size() != 1 || std::string_view("XBEiI").find(event.phase) == std::string_view::npos) return true;
   if (!IsUsable(event.time)) return false;
   if (event.phase == "X") return AddComplete(event);
@@ -117,22 +101,50 @@ bool Tables::Add(const Event& event) {
   return true;
 }
 
+ProcessId Tables::ProcessOf(std::string_view pid) {
+  auto found = processes_.find(pid);
+  if (found == processes_.end()) found = processes_.emplace(pid, layout_.processes.Add({std::string(pid)})).first;
+  return found->second;
+}
+
+RecordPlace Tables::PlaceOf(const Event& event) {
+  return {ProcessOf(event.pid), static_cast<uint32_t>(trace_.calls.size())};
+}
+
 ThreadId Tables::ThreadOf(const Event& event) {
   const std::string_view tid = event.own_thread.empty() ? event.tid : event.own_thread;
   if (last_thread_ && last_track_.first == event.pid && last_track_.second == tid) return last_thread_;
-  last_track_ = Track(event.pid, tid);
+  last_track_ = TrackKey(event.pid, tid);
   ThreadId& thread = threads_[last_track_];
-  if (!thread) thread = trace_.threads.Add({});
+  if (!thread) {
+    thread = trace_.threads.Add({});
+    layout_.tracks.Add({ProcessOf(event.pid), std::string(tid)});
+  }
   return last_thread_ = thread;
+}
+
+// PyTorch's own arrows repeat what its correlation ids say.
+void Tables::AddFlowEnd(const Event& event) {
+  if (event.category == "ac2g" || event.category == "fwdbwd" || event.category == "async" || !IsUsable(event.time))
+    return;
+  (event.phase == "s" ? layout_.flow_starts : layout_.flow_ends)
+      .push_back(
+          {std::string(event.category).append(" ").append(event.flow_id), ThreadOf(event), event.time.value_or(0)});
 }
 
 void Tables::AddMetadata(const Event& event) {
   if (event.name == "thread_name") {
-    std::string& name = thread_names_[Track(event.pid, event.tid)];
+    std::string& name = thread_names_[TrackKey(event.pid, event.tid)];
     // A thread can be named twice. Taking the larger name makes the result independent of the event order.
     name = std::max(name, std::string(event.label));
-  } else if (event.name == "process_name" && event.label.starts_with(kJaxDevicePrefix)) {
-    jax_devices_[std::string(event.pid)] = ParseDecimal(event.label.substr(kJaxDevicePrefix.size()), 0).value_or(0);
+  } else if (event.name == "process_labels") {
+    layout_.processes[ProcessOf(event.pid)].labels = event.label;
+  } else if (event.name == "process_name") {
+    layout_.processes[ProcessOf(event.pid)].name = event.label;
+    const std::optional<int64_t> device = event.label.starts_with(kJaxDevicePrefix)
+                                              ? ParseDecimal(event.label.substr(kJaxDevicePrefix.size()), 0)
+                                              : std::nullopt;
+    if (device) jax_devices_[std::string(event.pid)] = *device;
   }
 }
 
@@ -148,6 +160,7 @@ bool Tables::AddComplete(const Event& event) {
     if (event.correlation == kUnknown) return true;
     kind = OpKind::kKernel;
   }
+  if (kind == OpKind::kKernel && !event.category.empty() && event.flags.empty() && IsStreamsWait(event)) return true;
   if (kind) {
     AddWork(event, *kind, time);
     trace_.ops.back().timed = timed && (time.end != 0 || !event.flags.empty()) && event.flags != "untimed";
@@ -156,9 +169,10 @@ bool Tables::AddComplete(const Event& event) {
   } else if (!timed) {
     return false;
   } else if (IsCall(event)) {
-    const schema::Api api = event.category == "cuda_driver" ? schema::Api::kDriver : schema::Api::kRuntime;
+    const schema::Api api = event.category.ends_with("_driver") ? schema::Api::kDriver : schema::Api::kRuntime;
     trace_.calls.Add(
         {time, trace_.names.Intern(event.name), ThreadOf(event), event.correlation, api, event.flags == "failed"});
+    layout_.tracks[ThreadOf(event)].on_host = true;
     trace_.device_tracing = true;
   } else if (event.category == "python_function" || (event.category.empty() && event.name.starts_with('$'))) {
     trace_.frames.push_back({time, trace_.names.Intern(event.name), ThreadOf(event)});
@@ -169,9 +183,18 @@ bool Tables::AddComplete(const Event& event) {
 }
 
 bool Tables::AddInstant(const Event& event) {
+  const auto known = [](int64_t bytes) {
+    return bytes != kUnknown ? std::optional(std::min(bytes, kLargestTime)) : std::nullopt;
+  };
+  if (event.name == "[OutOfMemory]") {
+    trace_.failed_allocations.push_back({event.time.value_or(0), ThreadOf(event), event.queue.device,
+                                         std::clamp<int64_t>(event.memory_change.value_or(0), 0, kLargestTime),
+                                         known(event.total_allocated), known(event.total_reserved)});
+    return true;
+  }
   if (event.name != "[memory]") {
-    // PyTorch's global instants mark the profiler's own start and end.
-    if (event.scope != "g")
+    // These two mark the start and the end of PyTorch's profiler.
+    if (!event.name.starts_with("Iteration Start:") && event.name != "Record Window End")
       trace_.marks.push_back({event.time.value_or(0),
                               trace_.names.Intern(event.name),
                               event.domain.empty() ? NameId() : trace_.names.Intern(event.domain),
@@ -186,8 +209,7 @@ bool Tables::AddInstant(const Event& event) {
        .address = static_cast<uint64_t>(event.address),
        .bytes = std::abs(change),
        .device = event.queue.device,
-       .total_bytes = event.total_allocated != kUnknown ? std::optional(std::min(event.total_allocated, kLargestTime))
-                                                        : std::nullopt,
+       .total_bytes = known(event.total_allocated),
        .origin = {.thread = ThreadOf(event)},
        .memory = event.device_type == 0 ? schema::MemoryKind::kPageable : schema::MemoryKind::kDevice,
        .measure = MemoryMeasure::kTensor,
@@ -217,12 +239,23 @@ SpanId Tables::AddSpan(const Event& event, Interval time) {
   for (const auto& [key, text] : {std::pair("sizes", event.sizes), {"dtypes", event.dtypes}}) {
     if (text.size() > 2) trace_.attributes.push_back({trace_.names.Intern(key), trace_.names.Intern(text)});
   }
-  if (event.seq != kUnknown) trace_.attributes.push_back({trace_.names.Intern("seq"), event.seq});
-  // Older PyTorch gives ProfilerStep the operator category, and JAX does not distinguish its own spans from the user's.
+  for (const auto& [key, number] :
+       {std::pair<std::string_view, int64_t>("seq", event.seq), {kStepNumberKey, event.step_number}}) {
+    if (number != kUnknown) trace_.attributes.push_back({trace_.names.Intern(key), number});
+  }
   const bool pytorch_operator = event.category == "cpu_op" || event.category == "Operator";
-  const bool maybe_jaxs_own = !jax_devices_.empty() && !event.jax_step;
-  const bool is_operator = (pytorch_operator || maybe_jaxs_own) && !schema::ConventionalName(event.name);
+  const bool onnx_node = event.category == "Node" && event.name.ends_with("_kernel_time");
+  // Older PyTorch files ProfilerStep under operators.
+  const bool is_operator = (pytorch_operator || onnx_node) && !schema::ConventionalName(event.name);
   if (pytorch_operator) trace_.provenance.format = "pytorch";
+  is_onnx_ |= onnx_node || (event.category == "Session" && event.name == "model_run");
+  if (pytorch_operator || event.category == "user_annotation") layout_.tracks[ThreadOf(event)].on_host = true;
+  if (event.connection != kUnknown || !event.task_type.empty()) {
+    // rpd's `desc` holds a call's arguments too, and only its start is of use.
+    constexpr size_t kLongestType = 24;
+    layout_.tasks[SpanId(trace_.spans.size())] = {event.connection,
+                                                  trace_.names.Intern(event.task_type.substr(0, kLongestType))};
+  }
   return trace_.spans.Add({.time = time,
                            .name = trace_.names.Intern(event.name),
                            .domain = event.domain.empty() ? NameId() : trace_.names.Intern(event.domain),
@@ -250,13 +283,19 @@ void Tables::AddWork(const Event& event, OpKind kind, Interval time) {
   if (op.queue.stream == kUnknown) op.queue.stream = NumberIn(event.tid);
   if (kind == OpKind::kKernel) {
     op.name = trace_.names.Intern(event.name);
-    if (!event.collective.empty()) trace_.collectives.push_back(CollectiveOf(event));
+    if (!event.collective.empty()) {
+      trace_.collectives.push_back(CollectiveOf(event));
+      layout_.collectives.push_back(PlaceOf(event));
+    }
     if (!event.mangled.empty()) op.mangled = trace_.names.Intern(event.mangled);
   } else {
     op.bytes = std::min(event.bytes, kLargestTime);
     DescribeCopy(event.direction.empty() ? event.name : event.direction, op);
   }
   trace_.ops.Add(op);
+  const RecordPlace& place = layout_.ops.emplace_back(PlaceOf(event));
+  if (Process& process = layout_.processes[place.process]; !process.is_device)
+    process.is_device = event.queue.device != kUnknown && event.queue.device == NumberIn(event.pid);
   trace_.device_tracing = true;
   trace_.provenance.format = event.category.empty() ? "jax" : "pytorch";
 }
@@ -272,12 +311,14 @@ void Tables::AddSync(const Event& event) {
     if (kind == text) type = named;
   }
   trace_.syncs.push_back({type, event.queue, event.correlation, event.awaited_event, event.awaited_record});
+  layout_.syncs.push_back(PlaceOf(event));
   if (event.awaited_record < 0) return;
+  layout_.event_records.push_back(PlaceOf(event));
   const Queue recorded_on{event.queue.device, event.queue.context, event.awaited_stream};
   trace_.event_records.push_back({recorded_on, event.awaited_record, event.awaited_event, event.awaited_record});
 }
 
-Trace Tables::Finish() && {
+void Tables::NameThreads() {
   std::set<int64_t> taken;
   for (const auto& [track, id] : threads_) {
     // Two processes may share a tid, and a tid may be a name.
@@ -286,14 +327,17 @@ Trace Tables::Finish() && {
     thread.tid = number.value_or(0);
     if (taken.contains(thread.tid)) thread.tid = *taken.rbegin() + 1;
     taken.insert(thread.tid = std::clamp(thread.tid, -kLargestTime, kLargestTime));
-    std::string_view name = thread_names_[track];
+    std::string_view name = layout_.tracks[id].name = thread_names_[track];
     // PyTorch writes "thread 4037 (python)"; the number differs between runs.
     if (name.starts_with("thread ") && name.ends_with(')') && name.find('(') != std::string_view::npos) {
       name = name.substr(name.find('(') + 1, name.size() - name.find('(') - 2);
     }
     thread.name = trace_.names.Intern(name.empty() && !number ? track.second : name);
   }
+}
 
+std::vector<Trace> Tables::Finish() && {
+  NameThreads();
   Nanos last = std::numeric_limits<Nanos>::min();
   for (const Span& span : trace_.spans) last = std::max(last, span.time.end);
   for (const auto& [thread, open] : open_spans_) {
@@ -304,49 +348,15 @@ Trace Tables::Finish() && {
   }
   trace_.gaps.Count(gap::kUnmatchedPops, unmatched_ends_, "end event", "had no begin event");
   trace_.gaps.Count(gap::kSkippedEvents, async_events_, "asynchronous span", "skipped");
-  Rebase();
-  return std::move(trace_);
-}
-
-// Drops events that are years away from the median start time, since their timestamps must be broken.
-void Tables::DropWildTimes() {
-  std::vector<Nanos> starts;
-  ForEachTime(trace_, [&starts](Nanos start, Nanos /*end*/) { starts.push_back(start); });
-  std::ranges::nth_element(starts, starts.begin() + (std::ssize(starts) / 2));
-  const Nanos middle = starts[starts.size() / 2];
-  const auto wild = [middle](Nanos time) {
-    return time < middle - (kLargestTime / 2) || time > middle + (kLargestTime / 2);
-  };
-  const auto wild_times = [&wild](const auto& row) { return wild(row.time.start) || wild(row.time.end); };
-  const size_t dropped =
-      std::erase_if(trace_.spans, wild_times) + std::erase_if(trace_.calls, wild_times) +
-      std::erase_if(trace_.frames, wild_times) +
-      std::erase_if(trace_.marks, [&wild](const Mark& mark) { return wild(mark.time); }) +
-      std::erase_if(trace_.memory, [&wild](const MemoryEvent& event) { return wild(event.time.value_or(0)); });
-  std::erase_if(trace_.allocator_samples, [&wild](const AllocatorSample& sample) { return wild(sample.origin.time); });
-  trace_.gaps.Count(gap::kImplausibleTimes, static_cast<int64_t>(dropped), "event",
-                    "years away from the rest, left out");
-  for (DeviceOp& op : trace_.ops) {
-    op.timed = op.timed && !wild_times(op);
+  if (is_onnx_) {
+    trace_.provenance.format = "onnxruntime";
+    // A session has one GPU, which the profile does not name.
+    for (DeviceOp& op : trace_.ops) op.queue.device = std::max<int64_t>(op.queue.device, 0);
   }
-}
-
-void Tables::Rebase() {
-  std::optional<Interval> extent = ExtentOf(trace_);
-  if (extent && extent->end - (kLargestTime / 2) > extent->start) {
-    DropWildTimes();
-    extent = ExtentOf(trace_);
-  }
-  for (DeviceOp& op : trace_.ops) {
-    if (!op.timed) op.time = {};
-  }
-  if (!extent) return;
-  const Nanos origin = extent->start;
-  ForEachTime(trace_, [origin](Nanos& start, Nanos& end) {
-    start -= origin;
-    end -= origin;
-  });
-  trace_.provenance.base_ns = origin;
+  ReadDeviceTracks(layout_, trace_);
+  std::vector<Trace> traces = SplitByProcess(layout_, std::move(trace_));
+  for (Trace& trace : traces) Rebase(trace);
+  return traces;
 }
 
 }  // namespace tracegraph::chrome
