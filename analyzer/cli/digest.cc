@@ -7,6 +7,7 @@
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/engine/many_ranks.h"
+#include "analyzer/read/one_run.h"
 #include "analyzer/read/ranks.h"
 #include "schema/text.h"
 
@@ -44,6 +45,10 @@ absl::StatusOr<int> WriteDigests(const Args& args) {
   std::vector<std::string> files = from_folder ? request.source.rank_files : std::vector{request.source.path};
   TG_ASSIGN_OR_RETURN(Digests digests, DigestFiles(files, WithProgress(request)));
 
+  Run one{.digests = std::move(digests.all), .files = files};
+  TG_RETURN_IF_ERROR(KeepOneRun(one));
+  for (const Gap& gap : one.gaps.all()) Note(gap.message);
+  digests.all = std::move(one.digests);
   Run identities;
   for (Digest& digest : digests.all) {
     digest.follow = FlagsToFollow(request.portable_flags, digests.followed);

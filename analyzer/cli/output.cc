@@ -20,7 +20,7 @@
 #include "analyzer/cli/process/signals.h"
 #include "analyzer/cli/terminal.h"
 #include "analyzer/read/bundle.h"
-#include "analyzer/read/run_reader.h"
+#include "analyzer/read/folders.h"
 #include "analyzer/results/json_text.h"
 #include "analyzer/results/small_results.h"
 #include "schema/text.h"

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
-#include "analyzer/read/run_reader.h"
+#include "analyzer/read/folders.h"
 
 namespace tracegraph {
 namespace {
 
 absl::StatusOr<Side> ReadSide(const SideInput& input, Paths& paths, std::vector<std::string>& input_paths) {
   Side side{input.path};
-  for (const std::string& run : ListRuns(input.path)) {
+  const RunList list = ListRuns(input.path);
+  for (const std::string& run : list.runs) {
     std::optional<Engine> opened;
     if (!side.runs.empty() || input.first_run == nullptr) {
       TG_ASSIGN_OR_RETURN(opened, input.open(run));
@@ -17,6 +18,9 @@ absl::StatusOr<Side> ReadSide(const SideInput& input, Paths& paths, std::vector<
     const Engine& engine = opened ? *opened : *input.first_run;
     TG_ASSIGN_OR_RETURN(side.runs.emplace_back(), ComparedRunOf(engine.analysis(), paths));
     std::erase_if(side.runs.back().gaps, [](const Gap& gap) { return gap.code == gap::kSeveralRuns.code; });
+    Gaps skipped;
+    if (opened && side.runs.size() == 1) NoteSkipped(list.skipped, "bundle", "among the runs", skipped);
+    std::ranges::copy(skipped.all(), std::back_inserter(side.runs.back().gaps));
     std::ranges::copy(engine.input_paths(), std::back_inserter(input_paths));
   }
   return side;

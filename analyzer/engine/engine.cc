@@ -6,6 +6,7 @@
 #include "analyzer/base/format.h"
 #include "analyzer/engine/many_ranks.h"
 #include "analyzer/link/link.h"
+#include "analyzer/read/folders.h"
 #include "analyzer/read/run_reader.h"
 #include "analyzer/read/safetensors.h"
 
@@ -16,6 +17,7 @@ absl::StatusOr<Engine> Engine::Open(const Source& source, const OpenOptions& opt
   const bool many = std::ssize(files) > options.most_full_ranks && options.read.nsight_dir.empty();
   TG_ASSIGN_OR_RETURN(Run run, many ? ReadManyRanks(files, options) : ReadRun(source.path, options.read));
   if (options.on_read) options.on_read();
+  NoteSkipped(source.skipped, "bundle", "among the runs", run.gaps);
   if (source.runs.size() > 1) {
     run.gaps.Add(gap::kSeveralRuns, fmt::format("the input holds {} runs; this is {}", source.runs.size(),
                                                 Quote(std::filesystem::path(source.runs.front()).filename().string())));

@@ -4,17 +4,20 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/read/bundle.h"
-#include "analyzer/read/run_reader.h"
+#include "analyzer/read/folders.h"
 #include "schema/text.h"
 
 namespace tracegraph {
 
 absl::StatusOr<Source> FindSource(const std::string& input, bool salvage) {
-  const std::vector<std::string> runs = ListRuns(input);
+  const auto [runs, skipped] = ListRuns(input);
   const std::string& folder = runs.front();
   if (!IsBundle(folder))
-    return Source{
-        .path = folder, .rank_files = ListRankFiles(folder), .runs = runs, .not_read = {runs.begin() + 1, runs.end()}};
+    return Source{.path = folder,
+                  .rank_files = ListRankFiles(folder),
+                  .runs = runs,
+                  .not_read = {runs.begin() + 1, runs.end()},
+                  .skipped = skipped};
 
   TG_ASSIGN_OR_RETURN(const Verification verified, VerifyBundle(folder));
   for (const auto& [file, problem] : verified.problems) {

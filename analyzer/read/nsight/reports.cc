@@ -191,8 +191,12 @@ class FileReader {
                Fingerprint(rows) != Fingerprint(table.rows)) {  // A repeat with the same totals is ignored.
       error_ = InputError(
           "ambiguous_input",
-          fmt::format("its {} report differs from the one in {}; give each recording a folder, or name one file",
-                      schema::NameOf(report), schema::Printable(table.file)));
+          table.file == file_
+              ? fmt::format(
+                    "the file holds at least 2 recordings, each with its own {} report; save each in a file of its own",
+                    schema::NameOf(report))
+              : fmt::format("its {} report differs from the one in {}; give each recording a folder, or name one file",
+                            schema::NameOf(report), schema::Printable(table.file)));
     }
   }
 

@@ -1,12 +1,16 @@
 #include "analyzer/read/nsight/sqlite.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/match.h>
 
 #include <filesystem>
 #include <map>
+#include <ranges>
+#include <set>
 #include <utility>
 
 #include "analyzer/base/format.h"
+#include "analyzer/read/foreign_formats.h"
 #include "analyzer/read/io/input.h"
 #include "analyzer/read/nsight/nccl_payload.h"
 #include "analyzer/read/nsight/sqlite_table.h"
@@ -78,6 +82,9 @@ class ExportReader {
   ExportReader(sqlite3* database, std::string path) : database_(database), path_(std::move(path)) {}
 
   absl::StatusOr<std::vector<Trace>> Read() && {
+    SqliteTable master(database_, "sqlite_master");
+    for (const int name = master.Column("name"); master.Next();) table_names_.emplace(master.Text(name).value_or(""));
+    TG_RETURN_IF_ERROR(RefuseOtherDatabases(table_names_));
     SqliteTable strings(database_, "StringIds");
     for (const int id = strings.Column("id"), value = strings.Column("value"); strings.Next();) {
       strings_[strings.Integer(id).value_or(kUnknown)] = strings.Text(value).value_or("");
@@ -92,6 +99,7 @@ class ExportReader {
     ReadOrdering();
     ReadMemory();
     ReadNames();
+    ReadWarnings();
     if (!missing_.empty() || (!strings.exists() && tables_ == 0 && !damaged_)) {
       return InputError(
           missing_.empty() ? kUnknownFormat : "unknown_layout",
@@ -104,6 +112,7 @@ class ExportReader {
     for (auto& [pid, trace] : traces_) {
       trace.provenance.format = "nsight_sqlite";
       trace.provenance.pid = pid;
+      trace.provenance.epoch_ns = epoch_ns_;
       traces.push_back(std::move(trace));
     }
     traces.front().gaps.Count(gap::kBadRows, bad_rows_, "row", "unusable, and skipped");
@@ -119,7 +128,7 @@ class ExportReader {
   // `prepare(table)` looks up its columns, and returns the function that reads a row.
   template <typename Prepare>
   void ForEachRow(const std::string& name, std::initializer_list<const char*> required, Prepare prepare) {
-    SqliteTable table(database_, name);
+    SqliteTable table(database_, TableFor(name));
     if (!table.exists()) return;
     ++tables_;
     for (const char* column : required) {
@@ -129,6 +138,16 @@ class ExportReader {
     auto read_row = prepare(table);
     while (missing_.empty() && table.Next()) read_row(common);
     damaged_ |= table.damaged();
+  }
+
+  // Some versions of the export put a version after a table's name, as in `NVTX_EVENTS_V2`.
+  std::string TableFor(const std::string& name) const {
+    const auto is_version = [&name](const std::string& table) {
+      return table.starts_with(name + "_V") &&
+             table.find_first_not_of("0123456789", name.size() + 2) == std::string::npos;
+    };
+    const auto found = std::ranges::find_if(table_names_ | std::views::reverse, is_version);
+    return table_names_.contains(name) || found.base() == table_names_.begin() ? name : *found;
   }
 
   std::string_view StringIn(const SqliteTable& table, int column) const {
@@ -242,7 +261,9 @@ class ExportReader {
                            record = table.Column("eventSyncId")](const CommonColumns& row) {
                      Trace* trace = ExistingTrace(PidOf(row.owner()));
                      if (trace != nullptr && sync) {
-                       trace->syncs.push_back({schema::FromNumber<schema::SyncType>(row.Id(type)), row.queue(),
+                       // Nsight writes device 0 on every sync record. The context and the stream are right.
+                       const Queue queue{kUnknown, row.queue().context, row.queue().stream};
+                       trace->syncs.push_back({schema::FromNumber<schema::SyncType>(row.Id(type)), queue,
                                                row.correlation(), row.Id(event), row.Id(record)});
                      } else if (trace != nullptr) {
                        trace->event_records.push_back({row.queue(), row.correlation(), row.Id(event), row.Id(record)});
@@ -283,6 +304,17 @@ class ExportReader {
         for (auto& [pid, trace] : traces_) trace.devices[row.Id(id)].name = StringIn(table, name);
       };
     });
+    ForEachRow("TARGET_INFO_CUDA_STREAM", {}, [this](SqliteTable& table) {
+      return [this, pid = table.Column("processId"), flag = table.Column("flag")](const CommonColumns& row) {
+        if (Trace* trace = ExistingTrace(row.Id(pid)))
+          trace->streams[row.queue().stream].type = schema::FromNumber<schema::StreamType>(row.Id(flag));
+      };
+    });
+    ForEachRow("TARGET_INFO_SESSION_START_TIME", {}, [this](SqliteTable& table) {
+      return [this, &table, time = table.Column("utcEpochNs")](const CommonColumns& /*row*/) {
+        epoch_ns_ = table.Integer(time);
+      };
+    });
     ForEachRow("TARGET_INFO_CUDA_CONTEXT_INFO", {}, [this](SqliteTable& table) {
       return [this, pid = table.Column("processId"), stream = table.Column("nullStreamId")](const CommonColumns& row) {
         if (Trace* trace = ExistingTrace(row.Id(pid))) trace->streams[row.Id(stream)].type = schema::StreamType::kNull;
@@ -290,10 +322,36 @@ class ExportReader {
     });
   }
 
+  // Nsight also warns of processes that never used CUDA, and of kinds of events that are not read here.
+  void ReadWarnings() {
+    constexpr int64_t kWarning = 2;
+    constexpr int64_t kError = 3;
+    ForEachRow("DIAGNOSTIC_EVENT", {}, [this](SqliteTable& table) {
+      return
+          [this, &table, severity = table.Column("severity"), text = table.Column("text")](const CommonColumns& row) {
+            const std::string_view message = StringIn(table, text);
+            const auto says = [message](std::string_view words) { return absl::StrContains(message, words); };
+            if ((row.Id(severity) != kWarning && row.Id(severity) != kError) ||
+                (!says("CUDA") && !says("CUPTI") && !says("NVTX")) ||
+                std::ranges::none_of(schema::Names("Not all", "dropped", "lost", "missing", "overflow", "incomplete"),
+                                     says))
+              return;
+            const GapKind& kind = says("NVTX") ? gap::kRangesLost : gap::kRecordsLost;
+            for (auto& [pid, trace] : traces_) {
+              const bool has_some = says("NVTX") ? !trace.spans.empty() : trace.device_tracing;
+              if (has_some && !trace.gaps.Has(kind) && (PidOf(row.owner()) == 0 || PidOf(row.owner()) == pid))
+                trace.gaps.Add(kind, "Nsight Systems warns: " + Quote(message));
+            }
+          };
+    });
+  }
+
   sqlite3* database_;
   std::string path_;
   absl::flat_hash_map<int64_t, std::string> strings_;
   std::map<int64_t, Trace> traces_;  // By pid.
+  std::set<std::string> table_names_;
+  std::optional<int64_t> epoch_ns_;
   int tables_ = 0;
   int64_t bad_rows_ = 0;
   bool damaged_ = false;
