@@ -34,8 +34,8 @@ Placement::Placement(std::span<const RankFacts> ranks, std::span<const MatchedCo
     for (const auto& [rank, part] : matched.members)
       looseness[rank] = {looseness[rank].first - 1, looseness[rank].second + static_cast<double>(part->time.length())};
   }
-  const std::vector<size_t> cycle =
-      bounds_.Solve(ranks_[static_cast<size_t>(std::ranges::min_element(looseness) - looseness.begin())].device);
+  const auto pivot = static_cast<size_t>(std::ranges::min_element(looseness) - looseness.begin());
+  const std::vector<size_t> cycle = bounds_.Solve(ranks_[pivot].device);
   std::vector<std::string> named;
   for (const size_t reason : cycle) {
     const auto [record, rank] = reasons_[reason];
@@ -48,7 +48,7 @@ Placement::Placement(std::span<const RankFacts> ranks, std::span<const MatchedCo
   }
   records_ = {};
   reasons_ = {};
-  EstimateOffsets(matches, clocks);
+  EstimateOffsets(matches, clocks, pivot);
 }
 
 // A stamp's uncertainty. A clock's offset is defined at the middle of its rank's window, and drift grows from there.
@@ -140,10 +140,10 @@ void Placement::ConstrainByRequests(Gaps& gaps) {
   }
 }
 
-// Estimates offsets host by host, starting from the first: the median difference between a host's collective end times
-// and those of the hosts already placed.
-void Placement::EstimateOffsets(std::span<const MatchedCollective> matches, size_t clocks) {
-  std::map<size_t, Nanos> placed = {{0, 0}};  // Offsets, by each host's first rank.
+// Estimates offsets host by host, starting from that of `pivot`: the median difference between a host's collective end
+// times and those of the hosts already placed. They are listed by each host's first rank.
+std::map<size_t, Nanos> Placement::AlignEnds(std::span<const MatchedCollective> matches, size_t pivot) const {
+  std::map<size_t, Nanos> placed = {{ranks_[pivot].leader, 0}};
   for (size_t before = 0; before != placed.size();) {
     before = placed.size();
     std::map<size_t, std::vector<Nanos>> votes;
@@ -162,20 +162,31 @@ void Placement::EstimateOffsets(std::span<const MatchedCollective> matches, size
       placed[leader] = std::clamp(LowerMedian(std::move(offsets)), -4 * kLargestTime, 4 * kLargestTime);
   }
 
+  return placed;
+}
+
+// The estimates start from `pivot`, so that they do not depend on how the ranks are numbered.
+void Placement::EstimateOffsets(std::span<const MatchedCollective> matches, size_t clocks, size_t pivot) {
+  std::map<size_t, Nanos> placed = AlignEnds(matches, pivot);
+  if (!placed.contains(0)) {
+    pivot = 0;
+    placed = AlignEnds(matches, pivot);
+  }
   std::vector<Nanos> offsets(clocks);
-  const size_t reference = ranks_.front().device;
+  const size_t reference = ranks_[pivot].device;
   for (Rank& rank : ranks_) {
     const auto found = placed.find(rank.leader);
     if (found != placed.end()) rank.basis = rank.leader == 0 ? Estimate::kSameHost : Estimate::kAlignedEnds;
-    const Nanos guess =
-        found != placed.end() ? found->second : RecordedOffset(facts_.front(), facts_[rank.leader]).value_or(0);
+    const Nanos guess = found != placed.end()
+                            ? found->second
+                            : RecordedOffset(facts_[ranks_[pivot].leader], facts_[rank.leader]).value_or(0);
     for (const size_t node : {rank.host, rank.device}) {
       offsets[node] = std::min(guess, bounds_.Most(reference, node).value_or(guess));
       offsets[node] = std::max(offsets[node], -bounds_.Most(node, reference).value_or(-offsets[node]));
     }
   }
   bounds_.MakeFeasible(offsets);
-  for (Rank& rank : ranks_) rank.offset = offsets[rank.device] - offsets[reference] + rank.delta;
+  for (Rank& rank : ranks_) rank.offset = offsets[rank.device] - offsets[ranks_.front().device] + rank.delta;
   ranks_.front().basis = Estimate::kReference;
 }
 

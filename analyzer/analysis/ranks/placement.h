@@ -2,6 +2,7 @@
 // data flow: if one rank's output depends on another's input, the second began before the first ended.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -65,7 +66,8 @@ class Placement {
   void Precedes(const Stamp& earlier, const Stamp& later, const std::string& what);
   void Constrain(const MatchedCollective& matched);
   void ConstrainByRequests(Gaps& gaps);
-  void EstimateOffsets(std::span<const MatchedCollective> matches, size_t clocks);
+  std::map<size_t, Nanos> AlignEnds(std::span<const MatchedCollective> matches, size_t pivot) const;
+  void EstimateOffsets(std::span<const MatchedCollective> matches, size_t clocks, size_t pivot);
 
   std::span<const RankFacts> facts_;
   std::vector<Rank> ranks_;
