@@ -69,6 +69,9 @@ Gaps GapsOf(const Scope& scope) {
   Gaps gaps = trace.gaps;
   if (trace.device_tracing) {
     AddDeviceGaps(scope, gaps);
+    if (!trace.capture && trace.ops.empty() && !trace.calls.empty() && scope.reported().kernels.empty())
+      gaps.Add(gap::kNoDeviceData, fmt::format("the trace has {} and no kernel, memcpy or memset",
+                                               Counted(std::ssize(trace.calls), "API call")));
   } else if (std::ranges::none_of(gaps.all(), ExplainsNoDevice) && trace.has_timeline && trace.unplaced_busy.empty() &&
              scope.reported().kernels.empty()) {
     gaps.Add(gap::kNoDeviceData, "the trace has no device activity");

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analyzer/base/format.h"
+#include "analyzer/link/repairs.h"
 #include "schema/kernel_names.h"
 
 namespace tracegraph {
@@ -172,6 +173,19 @@ void Classify(const Trace& trace, DeviceClock& clock, const Largest& largest) {
   }
 }
 
+// Work that began before a wait for it returned, and seems to go on for many times as long after, has a corrupt
+// duration. No offset between the clocks would explain that, since it could not have begun before its launch.
+void CutCorruptDurations(Trace& trace, ClockLimits& waits) {
+  constexpr Nanos kOverrunFactor = 10;
+  for (ClockLimit& wait : waits) {
+    const DeviceOp& op = trace.ops[wait.op];
+    const Nanos overrun = op.time.end - wait.time;
+    if (op.time.start < wait.time && overrun > std::max(kWildShift, kOverrunFactor * (wait.time - op.launched_at)))
+      CutDuration(trace, wait.op, wait.time, "a sync that waited for it returned long before its end");
+    wait.offset = wait.time - op.time.end + trace.resolution;
+  }
+}
+
 // Older PyTorch writes whole microseconds.
 Nanos ResolutionOf(const Trace& trace) {
   const auto whole = [](const auto& row) {
@@ -200,6 +214,7 @@ void PlaceDeviceClocks(Trace& trace) {
   if (clocks.empty()) return;
   ClockLimits waits = WaitFinder(trace).Find();
   std::ranges::stable_sort(waits, {}, &ClockLimit::time);
+  CutCorruptDurations(trace, waits);
   for (const ClockLimit& wait : waits) AddLimit(clocks[trace.ops[wait.op].queue.device].first.upper, wait, kUpper);
 
   for (auto& [device, found] : clocks) {

@@ -5,6 +5,7 @@
 #include "analyzer/link/device_clocks.h"
 #include "analyzer/link/health.h"
 #include "analyzer/link/launches.h"
+#include "analyzer/link/repairs.h"
 #include "analyzer/link/span_tree.h"
 
 namespace tracegraph {
@@ -33,6 +34,9 @@ absl::Status Link(Trace& trace, const LinkOptions& options) {
   TG_RETURN_IF_ERROR(ReportFaults(trace, options.salvage));
   TG_RETURN_IF_ERROR(NestSpans(trace, options.limits.depth));
   LinkLaunches(trace);
+  CloseFrames(trace);
+  MakeUpAddresses(trace);
+  EndKernelsInStreamOrder(trace);
   PlaceDeviceClocks(trace);
   MeasureExtents(trace);
   return absl::OkStatus();
