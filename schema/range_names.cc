@@ -15,7 +15,7 @@ constexpr auto kLibraryDomains = Names("NCCL", "RCCL", "TensorRT", "myelin-exec"
 constexpr auto kLibraryPrefixes =
     Names("aten::", "autograd::", "torch::", "c10d::", "prims::", "nccl", "gloo:", "hccl:", "Optimizer.", "enumerate(",
           "DistributedDataParallel.", "FullyShardedDataParallel.", "FSDP::", "Torch-Compiled Region",
-          "XlaModule:", "Thunk:", "myelin");
+          "## Call CompiledFxGraph", "MPI_", "Kokkos::fence", "XlaModule:", "Thunk:", "myelin");
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
@@ -40,8 +40,23 @@ std::string_view StripDigits(std::string_view text) {
   return text;
 }
 
+// A '#' in the pattern stands for a number, or for itself.
+bool FitsPattern(std::string_view pattern, std::string_view text) {
+  for (const char wanted : pattern) {
+    if (text.empty()) return false;
+    if (wanted == '#' && IsDigit(text.front())) {
+      text.remove_prefix(std::min(text.find_first_not_of(kDigits), text.size()));
+    } else if (wanted == text.front()) {
+      text.remove_prefix(1);
+    } else {
+      return false;
+    }
+  }
+  return text.empty() || text.starts_with(", seq = ") || text.starts_with(", op_id = ");
+}
+
 bool TextMatches(std::string_view wanted, std::string_view text) {
-  if (!text.starts_with(wanted)) return false;
+  if (!text.starts_with(wanted)) return FitsPattern(wanted, text);
   if (text.size() == wanted.size()) return true;
   const std::string_view name = SplitOperatorText(text).name;
   return name == wanted || StripCounter(name) == wanted;
@@ -89,6 +104,22 @@ std::optional<int> ConventionalName(std::string_view text) {
     if (std::ranges::equal(stem.substr(start), word, {}, Fold)) return static_cast<int>(i);
   }
   return std::nullopt;
+}
+
+std::string PatternOf(std::string_view name) {
+  std::string pattern;
+  for (size_t at = 0; at < name.size(); ++at) {
+    if (!IsDigit(name[at])) pattern += name[at];
+    if (IsDigit(name[at]) && (at == 0 || !IsDigit(name[at - 1]))) pattern += '#';
+  }
+  return pattern;
+}
+
+bool IsServingStep(std::string_view text) {
+  // vLLM's, SGLang's and TensorRT-LLM's, in that order.
+  return (text.starts_with("execute_") && text.find("_generation_") != std::string_view::npos) ||
+         (text.starts_with("step[") && text.find(" bs=") != std::string_view::npos) ||
+         text.starts_with("[Executor] _forward_step ");
 }
 
 bool SuitsLoader(std::string_view text) {

@@ -28,10 +28,17 @@ std::string_view RangeStem(std::string_view text);
 // Which of the conventional step names ("step", "iteration", ...) the text has, as a small number.
 std::optional<int> ConventionalName(std::string_view text);
 
+// The name with '#' in the place of each number, as RangeMatches takes it. This one allocates.
+std::string PatternOf(std::string_view name);
+
+// Whether an LLM serving engine marks its steps with this range. Its text holds the batch's sizes.
+bool IsServingStep(std::string_view text);
+
 // Whether that name ("batch", "iter") is one that a data loader would give its own loop as well.
 bool SuitsLoader(std::string_view text);
 
 // Whether `wanted` names this range: its text, with or without suffixes and counter, and with or without "domain:".
+// A '#' in `wanted` also matches a number.
 bool RangeMatches(std::string_view wanted, std::string_view domain, std::string_view text);
 
 // "NCCL:ncclAllReduce", or the name alone in the default domain.

@@ -1,5 +1,7 @@
 #include "analyzer/results/baseline/check.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <filesystem>
 
 #include "analyzer/cli/command.h"
@@ -27,6 +29,26 @@ absl::StatusOr<BaselineFile> ReadBaseline(const std::string& path, bool may_be_n
   return file.ok() ? file : At(schema::Printable(path), file.status());
 }
 
+// A later release may find other steps in the same trace. Where nothing chose them but our search, the baseline's own
+// selection is used, if the trace has it.
+void FollowBaseline(const BaselineFile& baseline, Engine& engine) {
+  const StepList& list = engine.analysis().lead().list;
+  const auto recorded = baseline.facts.find({"run", "selection"});
+  if (recorded == baseline.facts.end() || recorded->second == list.SelectionText() || list.basis == StepBasis::kFlag ||
+      list.basis == StepBasis::kCapture || list.basis == StepBasis::kConventionalName)
+    return;
+  const std::string between = "--between ";
+  schema::StepChoice choice = engine.analysis().selection().choice;
+  if (recorded->second == schema::SelectionFlags(schema::Mode::kWhole, "")) {
+    choice.mode = schema::Mode::kWhole;
+  } else if (recorded->second.starts_with(between)) {
+    choice.mode = schema::Mode::kBetween;
+    choice.marker = absl::StrReplaceAll(recorded->second.substr(between.size()), {{"'\\''", "'"}, {"'", ""}});
+  }
+  // If that fails, the check reports the selection as a difference.
+  engine.Choose(choice).IgnoreError();
+}
+
 absl::StatusOr<int> CheckRun(const Args& args) {
   const std::string path = args.Text("baseline");
   const bool rewrites = args.Has("update-baseline");
@@ -34,7 +56,9 @@ absl::StatusOr<int> CheckRun(const Args& args) {
   if (rewrites) TG_RETURN_IF_ERROR(CheckOutputsDiffer({{"--baseline", path}, {"--output", args.Text("output")}}));
   TG_ASSIGN_OR_RETURN(const std::optional<int64_t> limit, args.Number("limit", 0));
   TG_ASSIGN_OR_RETURN(BaselineFile baseline, ReadBaseline(path, rewrites));
-  TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
+  TG_ASSIGN_OR_RETURN(const InputRequest request, InputRequestFrom(args, args.Text("INPUT")));
+  TG_ASSIGN_OR_RETURN(Engine engine, Open(request));
+  if (!rewrites) FollowBaseline(baseline, engine);
   TG_ASSIGN_OR_RETURN(Facts facts, engine.BaselineFacts());
 
   CheckResult check =

@@ -53,4 +53,12 @@ absl::StatusOr<Engine> Engine::Open(Run run, const OpenOptions& options) {
   return engine;
 }
 
+absl::Status Engine::Choose(const schema::StepChoice& choice) {
+  TG_ASSIGN_OR_RETURN(Selection selection, SelectSteps(*run_, choice, selection_->only_rank));
+  analysis_.reset();
+  *selection_ = std::move(selection);
+  analysis_ = std::make_unique<DiagnosedAnalysis>(*selection_);
+  return absl::OkStatus();
+}
+
 }  // namespace tracegraph

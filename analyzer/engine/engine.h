@@ -25,6 +25,9 @@ class Engine {
   // For traces that are in memory already, with their ranks assigned.
   static absl::StatusOr<Engine> Open(Run run, const OpenOptions& options);
 
+  // Later questions are about these steps. On failure the steps stay as they were.
+  absl::Status Choose(const schema::StepChoice& choice);
+
   Summary Summarize(const Speller& spell) const { return tracegraph::Summarize(*analysis_, spell); }
   Report MakeReport(const Speller& spell, const std::optional<Comparison>& comparison = {}) const {
     return tracegraph::MakeReport(*analysis_, spell, comparison);

@@ -26,6 +26,52 @@ std::vector<StepMarker> Outermost(const Trace& trace, std::vector<SpanId> spans)
   return markers;
 }
 
+std::vector<StepMarker> Instants(const std::vector<const Mark*>& marks) {
+  std::vector<StepMarker> markers;
+  markers.reserve(marks.size());
+  for (const Mark* mark : marks) markers.push_back({{mark->time, mark->time}, mark->thread});
+  const auto start = [](const StepMarker& marker) { return marker.time.start; };
+  std::ranges::stable_sort(markers, {}, start);
+  markers.erase(std::ranges::unique(markers, {}, start).begin(), markers.end());
+  return markers;
+}
+
+// The name that selects all the ranges that differ from this one only in their numbers.
+std::string NameOfAllLike(std::string_view name) {
+  const std::string_view stem = schema::StripCounter(name);
+  return schema::PatternOf(stem) == stem ? std::string(stem) : schema::PatternOf(name);
+}
+
+// Groups ranges, or marks, by name, and again by name without its numbers where that joins several names.
+template <typename Item>
+class NameGroups {
+ public:
+  using Key = std::pair<std::string_view, std::string_view>;  // Domain and name.
+
+  void Add(const Key& key, Item item) { by_name_[key].push_back(item); }
+
+  // Each group with the name that selects it, in order of that name.
+  std::map<std::string, std::vector<Item>> Take() && {
+    std::map<std::string, std::vector<Item>> groups;
+    std::map<std::string, std::vector<const std::vector<Item>*>> alike;
+    for (const auto& [key, items] : by_name_) {
+      if (key.second.empty()) continue;
+      alike[schema::WithDomain(key.first, NameOfAllLike(key.second))].push_back(&items);
+      if (items.size() > 1) groups[schema::WithDomain(key.first, key.second)] = items;
+    }
+    for (const auto& [name, parts] : alike) {
+      if (parts.size() < 2) continue;
+      std::vector<Item>& group = groups[name];
+      group.clear();
+      for (const std::vector<Item>* part : parts) group.insert(group.end(), part->begin(), part->end());
+    }
+    return groups;
+  }
+
+ private:
+  absl::flat_hash_map<Key, std::vector<Item>> by_name_;
+};
+
 bool IsUsers(const Trace& trace, const Span& span) {
   return !span.library && !schema::IsLibraryRange(trace.names[span.domain], trace.names[span.name]);
 }
@@ -38,7 +84,12 @@ std::vector<StepMarker> RangeMarkers(const Trace& trace, std::string_view name) 
     const Span& span = trace.spans[id];
     if (schema::RangeMatches(name, trace.names[span.domain], trace.names[span.name])) spans.push_back(id);
   }
-  return Outermost(trace, std::move(spans));
+  if (!spans.empty()) return Outermost(trace, std::move(spans));
+  std::vector<const Mark*> marks;
+  for (const Mark& mark : trace.marks) {
+    if (schema::RangeMatches(name, trace.names[mark.domain], trace.names[mark.name])) marks.push_back(&mark);
+  }
+  return Instants(marks);
 }
 
 std::vector<StepMarker> KernelMarkers(const Trace& trace, std::string_view text) {
@@ -101,29 +152,40 @@ std::optional<NamedMarkers> ConventionalMarkers(const Trace& trace) {
   return best;
 }
 
-std::vector<NamedMarkers> RepeatingRanges(const Trace& trace) {
-  using Key = std::pair<std::string_view, std::string_view>;  // Domain and name.
-  absl::flat_hash_map<Key, std::vector<SpanId>> by_name;
+std::optional<NamedMarkers> FrameworkMarkers(const Trace& trace) {
+  Column<Name, std::optional<bool>> serves(trace.names.size());
+  std::vector<SpanId> spans;
   for (const SpanId id : trace.spans.ids()) {
     const Span& span = trace.spans[id];
-    if (!IsUsers(trace, span)) continue;
-    by_name[{trace.names[span.domain], schema::SplitOperatorText(trace.names[span.name]).name}].push_back(id);
+    if (span.library) continue;
+    std::optional<bool>& serving = serves[span.name];
+    if (!serving) serving = schema::IsServingStep(trace.names[span.name]);
+    if (*serving || AttributeOf<int64_t>(trace, span, kStepNumberKey)) spans.push_back(id);
   }
-  std::map<Key, std::vector<SpanId>> groups;
-  for (const auto& [key, spans] : by_name) {
-    std::vector<SpanId>& group = groups[spans.size() > 1 ? key : Key(key.first, schema::StripCounter(key.second))];
-    group.insert(group.end(), spans.begin(), spans.end());
-  }
+  std::vector<StepMarker> markers = Outermost(trace, std::move(spans));
+  if (markers.empty()) return std::nullopt;
+  return NamedMarkers{NameOfAllLike(trace.names[trace.spans[markers.front().span].name]), std::move(markers)};
+}
 
-  std::vector<NamedMarkers> repeating;
-  for (auto& [key, spans] : groups) {
-    if (spans.size() < 2 || key.second.empty()) continue;
-    std::vector<StepMarker> markers = Outermost(trace, std::move(spans));
-    if (markers.size() > 1) repeating.push_back({schema::WithDomain(key.first, key.second), std::move(markers)});
+std::vector<NamedMarkers> RepeatingRanges(const Trace& trace) {
+  NameGroups<SpanId> ranges;
+  for (const SpanId id : trace.spans.ids()) {
+    const Span& span = trace.spans[id];
+    if (IsUsers(trace, span))
+      ranges.Add({trace.names[span.domain], schema::SplitOperatorText(trace.names[span.name]).name}, id);
   }
+  NameGroups<const Mark*> marks;
+  for (const Mark& mark : trace.marks) {
+    if (!schema::IsLibraryRange(trace.names[mark.domain], trace.names[mark.name]))
+      marks.Add({trace.names[mark.domain], trace.names[mark.name]}, &mark);
+  }
+  std::vector<NamedMarkers> repeating;
+  for (auto& [name, spans] : std::move(ranges).Take()) repeating.push_back({name, Outermost(trace, std::move(spans))});
+  for (const auto& [name, instants] : std::move(marks).Take()) repeating.push_back({name, Instants(instants)});
+  std::erase_if(repeating, [](const NamedMarkers& range) { return range.markers.size() < 2; });
   std::ranges::stable_sort(repeating, {}, [&trace](const NamedMarkers& range) {
-    const Span& first = trace.spans[range.markers.front().span];
-    return std::pair(first.depth, first.time.start);
+    const StepMarker& first = range.markers.front();
+    return std::tuple(first.span ? trace.spans[first.span].depth : 0, first.time.start, -std::ssize(range.markers));
   });
   return repeating;
 }

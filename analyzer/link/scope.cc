@@ -21,8 +21,12 @@ const NamedTotals& ReportedFor(const Trace& trace, const StepList& list, const S
 
 class ScopeBuilder {
  public:
-  ScopeBuilder(Scope& scope, Paths& paths)
-      : scope_(scope), trace_(scope.trace()), list_(scope.list()), paths_(paths), names_(trace_, paths) {}
+  ScopeBuilder(Scope& scope, Naming naming, Paths& paths)
+      : scope_(scope),
+        trace_(scope.trace()),
+        list_(scope.list()),
+        paths_(paths),
+        names_(scope.index(), naming, paths) {}
 
   void Build() {
     MakeRoom();
@@ -155,7 +159,7 @@ class ScopeBuilder {
   const Step* step_ = nullptr;
 };
 
-Scope::Scope(std::shared_ptr<const StepIndex> index, std::span<const Step> steps, Paths& paths)
+Scope::Scope(std::shared_ptr<const StepIndex> index, std::span<const Step> steps, Naming naming, Paths& paths)
     : index_(std::move(index)),
       trace_(&index_->trace()),
       reported_(&ReportedFor(*trace_, list(), steps.front())),
@@ -163,7 +167,7 @@ Scope::Scope(std::shared_ptr<const StepIndex> index, std::span<const Step> steps
   std::vector<Interval> windows;
   for (const Step& step : steps) windows.push_back(step.window.value_or(step.host));
   windows_ = IntervalSet(std::move(windows));
-  ScopeBuilder(*this, paths).Build();
+  ScopeBuilder(*this, naming, paths).Build();
 }
 
 Place Scope::PlaceOfEarlier(SpanId span) const {

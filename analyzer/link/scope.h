@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/link/paths.h"
+#include "analyzer/link/span_names.h"
 #include "analyzer/link/step_index.h"
 #include "analyzer/link/steps.h"
 #include "analyzer/trace/trace.h"
@@ -25,7 +26,7 @@ struct Place {
 class Scope {
  public:
   // `steps` must point into the index's step list. Time and memory depend only on the events of those steps.
-  Scope(std::shared_ptr<const StepIndex> index, std::span<const Step> steps, Paths& paths);
+  Scope(std::shared_ptr<const StepIndex> index, std::span<const Step> steps, Naming naming, Paths& paths);
 
   const Trace& trace() const { return *trace_; }
   const StepIndex& index() const { return *index_; }

@@ -22,17 +22,18 @@ Selection EmptySelection(const Run& run, const schema::StepChoice& choice, std::
   return selection;
 }
 
-absl::Status AddScope(std::shared_ptr<const StepIndex> index, Selection& selection) {
+absl::Status AddScope(std::shared_ptr<const StepIndex> index, Naming naming, Selection& selection) {
   TG_ASSIGN_OR_RETURN(const std::span<const Step> chosen,
                       ChooseSteps(index->list(), selection.followed.step, selection.followed.steps));
-  selection.ranks.push_back({.scope = &selection.scopes.emplace_back(std::move(index), chosen, selection.paths)});
+  selection.ranks.push_back(
+      {.scope = &selection.scopes.emplace_back(std::move(index), chosen, naming, selection.paths)});
   return absl::OkStatus();
 }
 
-// Makes `choice` select the same steps on the other ranks. A conventional name is looked for again on each rank, since
-// a prefix before its "/" may differ.
+// Steps that were found by convention or by what repeats are looked for again on each rank, since the names may differ.
 void Follow(const StepList& list, int64_t first, schema::StepChoice& choice) {
-  if (list.basis != StepBasis::kConventionalName) {
+  if (list.basis != StepBasis::kConventionalName && list.basis != StepBasis::kFrameworkMark &&
+      !list.found_by_period()) {
     choice.mode = list.mode;
     choice.marker = list.marker;
   }
@@ -41,7 +42,7 @@ void Follow(const StepList& list, int64_t first, schema::StepChoice& choice) {
 
 absl::Status AddRank(const Trace& trace, Selection& selection) {
   TG_ASSIGN_OR_RETURN(StepList found, FindSteps(trace, selection.followed));
-  TG_RETURN_IF_ERROR(AddScope(std::make_shared<StepIndex>(trace, std::move(found)), selection));
+  TG_RETURN_IF_ERROR(AddScope(std::make_shared<StepIndex>(trace, std::move(found)), Naming::kAcrossSteps, selection));
   Follow(selection.scopes.back().list(), selection.scopes.back().steps().front().number, selection.followed);
   return absl::OkStatus();
 }
@@ -96,13 +97,13 @@ absl::StatusOr<Selection> SelectSteps(const Run& run, const schema::StepChoice& 
   return selection;
 }
 
-absl::StatusOr<Selection> Reselect(const Selection& selection, int64_t first, int64_t count) {
+absl::StatusOr<Selection> Reselect(const Selection& selection, int64_t first, int64_t count, Naming naming) {
   Selection other = EmptySelection(*selection.run, selection.choice, selection.only_rank);
   other.followed = selection.followed;
   other.choice.step = other.followed.step = first;
   other.choice.steps = other.followed.steps = count;
   absl::Status first_error;
-  for (const Scope& scope : selection.scopes) first_error.Update(AddScope(scope.shared_index(), other));
+  for (const Scope& scope : selection.scopes) first_error.Update(AddScope(scope.shared_index(), naming, other));
   if (other.ranks.empty()) return first_error;
   CountLeftOut(selection.ranks.size(), other);
   return other;

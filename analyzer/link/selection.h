@@ -42,6 +42,7 @@ absl::StatusOr<Selection> SelectSteps(const Run& run, const schema::StepChoice& 
 
 // Chooses other steps on the ranks that have a full trace, of which there must be at least one. Reuses each rank's step
 // index.
-absl::StatusOr<Selection> Reselect(const Selection& selection, int64_t first, int64_t count);
+absl::StatusOr<Selection> Reselect(const Selection& selection, int64_t first, int64_t count,
+                                   Naming naming = Naming::kAcrossSteps);
 
 }  // namespace tracegraph

@@ -4,31 +4,10 @@
 
 #include <ranges>
 
+#include "analyzer/link/counters.h"
 #include "schema/range_names.h"
 
 namespace tracegraph {
-namespace {
-
-constexpr size_t kShortestAddress = 4;  // In hex digits. A shorter number is a flag or a mask, and is kept.
-
-void DropAddresses(std::string& name) {
-  for (size_t at = name.find("0x"); at != std::string::npos; at = name.find("0x", at)) {
-    const size_t end = std::min(name.find_first_not_of("0123456789abcdefABCDEF", at + 2), name.size());
-    if (end - at - 2 < kShortestAddress || (at > 0 && absl::ascii_isalnum(name[at - 1]))) {
-      at = end;
-      continue;
-    }
-    const std::string_view before = std::string_view(name).substr(0, at);
-    if (before.ends_with(" at ")) {
-      at -= 4;
-    } else if (before.ends_with('@') || before.ends_with(' ') || before.ends_with('_')) {
-      at -= 1;
-    }
-    name.erase(at, end - at);
-  }
-}
-
-}  // namespace
 
 void SpanNames::EnterStep(SpanId marker) {
   if (!prefixes_.empty()) cache_.clear();
@@ -47,8 +26,17 @@ void SpanNames::EnterStep(SpanId marker) {
 NameId SpanNames::Of(const Span& span) {
   NameId& cached = cache_[{span.domain, span.name}];
   if (cached) return cached;
-  std::string name = WithoutCounters(schema::SplitOperatorText(trace_.names[span.name]).name);
-  DropAddresses(name);
+  std::string name = PlainSpanName(WithoutCounters(schema::SplitOperatorText(trace_.names[span.name]).name));
+  if (naming_ == Naming::kAcrossSteps) {
+    const std::string_view text = trace_.names[span.name];
+    const auto plain = index_.names_without_counters().find(span.name);
+    const std::string& marker = index_.list().marker;
+    if (marker.find('#') != std::string::npos && schema::RangeMatches(marker, "", text)) {
+      name = marker;
+    } else if (plain != index_.names_without_counters().end() && name == PlainSpanName(text)) {
+      name = plain->second;
+    }
+  }
   if (name.empty()) name = "(unnamed)";
   return cached = paths_.Intern(schema::WithDomain(trace_.names[span.domain], name));
 }

@@ -9,13 +9,20 @@
 #include <vector>
 
 #include "analyzer/link/paths.h"
+#include "analyzer/link/step_index.h"
 #include "analyzer/trace/trace.h"
 
 namespace tracegraph {
 
+enum class Naming : uint8_t {
+  kAcrossSteps,  // Numbers that change from step to step are left out.
+  kOneStep,      // Only the marker's own counter is. Baseline files hold names of this kind.
+};
+
 class SpanNames {
  public:
-  SpanNames(const Trace& trace, Paths& paths) : trace_(trace), paths_(paths) {}
+  SpanNames(const StepIndex& index, Naming naming, Paths& paths)
+      : index_(index), trace_(index.trace()), naming_(naming), paths_(paths) {}
 
   // After this call, Of drops the counters in the names of `marker` and its ancestors, also from names that start with
   // those names.
@@ -28,7 +35,9 @@ class SpanNames {
  private:
   std::string WithoutCounters(std::string_view name) const;
 
+  const StepIndex& index_;
   const Trace& trace_;
+  Naming naming_;
   Paths& paths_;
   // Each name with and without its counter, outermost first.
   std::vector<std::pair<std::string_view, std::string>> prefixes_;

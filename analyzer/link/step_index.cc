@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/base/sorting.h"
+#include "analyzer/link/counters.h"
 #include "analyzer/link/launches.h"
 #include "schema/range_names.h"
 
@@ -27,7 +28,8 @@ Nanos TimeOfCall(const Trace& trace, int64_t correlation) {
 
 }  // namespace
 
-StepIndex::StepIndex(const Trace& trace, StepList list) : trace_(&trace), list_(std::move(list)) {
+StepIndex::StepIndex(const Trace& trace, StepList list)
+    : trace_(&trace), list_(std::move(list)), names_without_counters_(NamesWithoutCounters(trace, list_)) {
   rows_.reserve(list_.steps.size());
   for (const Step& step : list_.steps)
     rows_.push_back({CallsDuring(trace, step.owns), OpsLaunchedIn(trace, step.owns)});
@@ -60,7 +62,8 @@ void StepIndex::FindExtremes(IndexedOps& ops) const {
 // counts as a marker.
 void StepIndex::IndexThreads() {
   const Trace& trace = *trace_;
-  const auto marks_a_step = [this, &trace, by_marker = schema::UsesRanges(list_.mode)](const Span& span) {
+  const auto marks_a_step = [this, &trace,
+                             by_marker = schema::UsesRanges(list_.mode) && !list_.found_by_period()](const Span& span) {
     const std::string_view text = trace.names[span.name];
     return by_marker ? schema::RangeMatches(list_.marker, trace.names[span.domain], text)
                      : !span.library && schema::ConventionalName(text).has_value();

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <ranges>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -33,6 +34,7 @@ class StepIndex {
 
   const Trace& trace() const { return *trace_; }
   const StepList& list() const { return list_; }
+  const absl::flat_hash_map<NameId, std::string>& names_without_counters() const { return names_without_counters_; }
 
   // In every method, `step` must be a reference into `list().steps`.
   const StepRows& RowsOf(const Step& step) const { return rows_[static_cast<size_t>(&step - list_.steps.data())]; }
@@ -90,6 +92,7 @@ class StepIndex {
 
   const Trace* trace_;
   StepList list_;
+  absl::flat_hash_map<NameId, std::string> names_without_counters_;
   std::vector<StepRows> rows_;
   std::vector<ThreadId> threads_by_tid_;
   Column<Thread, bool> marks_steps_;

@@ -7,6 +7,8 @@
 #include "analyzer/link/launches.h"
 #include "analyzer/link/markers.h"
 #include "analyzer/link/span_tree.h"
+#include "analyzer/link/step_search.h"
+#include "analyzer/link/windows.h"
 #include "schema/options.h"
 #include "schema/range_names.h"
 #include "schema/text.h"
@@ -18,7 +20,6 @@ using schema::Mode;
 using schema::StepState;
 
 constexpr Interval kAlways{kBeforeRecording, -kBeforeRecording};
-constexpr double kMostOfTheWork = 0.9;  // The other 10% allows for start-up and for saving at the end.
 constexpr size_t kMostSuggested = 8;
 
 // The interval that was captured. A dump's events outside it are only context.
@@ -32,28 +33,6 @@ Interval Clamp(Interval time, Interval bounds) {
 }
 
 Interval HostExtent(const Trace& trace) { return trace.host_extent.value_or(trace.extent); }
-
-// The thread with the longest top-level user range. Failing that, the one with the longest range of any kind, and then
-// the one with the most calls.
-ThreadId MainThread(const Trace& trace) {
-  Column<Thread, std::tuple<Nanos, Nanos, int64_t>> weight(trace.threads.size());
-  for (const Span& span : trace.spans) {
-    if (span.parent || span.detached) continue;
-    auto& [users, any, calls] = weight[span.thread];
-    any = std::max(any, span.time.length());
-    if (span.time.length() > users && !span.library &&
-        !schema::IsLibraryRange(trace.names[span.domain], trace.names[span.name])) {
-      users = span.time.length();
-    }
-  }
-  for (const Call& call : trace.calls) ++std::get<2>(weight[call.thread]);
-  ThreadId main;
-  for (const ThreadId id : trace.threads.ids()) {
-    if (!main || std::pair(weight[id], -trace.threads[id].tid) > std::pair(weight[main], -trace.threads[main].tid))
-      main = id;
-  }
-  return main;
-}
 
 Step WholeStep(const Trace& trace, const schema::StepChoice& choice) {
   Interval owns = Recorded(trace);
@@ -144,66 +123,16 @@ void KeepCapturedNumbers(const Trace& trace, const schema::StepChoice& choice, s
   for (Step& step : steps) step.number += same->number - 1;
 }
 
-// Whether steps between these markers would cover 90% of the GPU time, or of the recording if it has no GPU work. The
-// last step has no end, so it counts for at most the largest of the others. Otherwise a layer that repeats in the
-// forward pass would qualify through the backward pass after it.
-bool HoldsTheWork(const Trace& trace, const std::vector<StepMarker>& markers) {
-  const auto device_time = [&trace](Interval launched) {
-    double time = 0;
-    for (const size_t row : OpsLaunchedIn(trace, launched))
-      time += static_cast<double>(trace.ops[OpId(row)].time.length());
-    return time;
-  };
-  const double all_device = device_time({kAlways.start + 1, kAlways.end});
-  const auto weight = [&](Interval time) {
-    return all_device > 0 ? device_time(time) : static_cast<double>(time.length());
-  };
-  double held = 0;
-  double largest = 0;
-  for (size_t i = 0; i + 1 < markers.size(); ++i) {
-    const double own = weight({markers[i].time.start, markers[i + 1].time.start});
-    held += own;
-    largest = std::max(largest, own);
-  }
-  held += std::min(largest, weight({markers.back().time.start, trace.extent.end + 1}));
-  return held >= kMostOfTheWork * (all_device > 0 ? all_device : static_cast<double>(trace.extent.length()));
-}
-
 StepList GuessSteps(const Trace& trace, const schema::StepChoice& choice) {
-  const auto list_of = [&](NamedMarkers& range, StepBasis basis) {
-    return StepList{Mode::kBetween, range.name, basis,
-                    StepsFrom(trace, std::move(range.markers), Mode::kBetween, choice.after_ns)};
-  };
-  // A capture of the whole run is analysed whole, unless the user asks for particular steps.
-  const bool whole_capture = trace.capture && !choice.step && choice.steps == 1 && choice.after_ns == 0;
-  if (!whole_capture) {
-    if (std::optional<NamedMarkers> range = ConventionalMarkers(trace))
-      return list_of(*range, StepBasis::kConventionalName);
-    for (NamedMarkers& range : RepeatingRanges(trace)) {
-      if (HoldsTheWork(trace, range.markers)) return list_of(range, StepBasis::kRepeatingRange);
-    }
-  }
-  return {
-      Mode::kWhole, "", whole_capture ? StepBasis::kCapture : StepBasis::kNothingRepeats, {WholeStep(trace, choice)}};
-}
-
-void SetWindows(const Trace& trace, std::vector<Step>& steps) {
-  size_t row = 0;
-  Nanos earlier_work_ends = kBeforeRecording;
-  for (Step& step : steps) {
-    if (!step.window) continue;
-    const auto rows = OpsLaunchedIn(trace, step.owns);
-    for (; row < *rows.begin(); ++row) {
-      if (const DeviceOp& op = trace.ops[OpId(row)]; op.timed)
-        earlier_work_ends = std::max(earlier_work_ends, op.time.end);
-    }
-    Interval window{std::max(step.host.start, earlier_work_ends), step.host.end};
-    for (const size_t own : rows) {
-      if (const DeviceOp& op = trace.ops[OpId(own)]; op.timed) window.end = std::max(window.end, op.time.end);
-    }
-    window.end = std::max(window.end, window.start);
-    step.window = window;
-  }
+  // A capture that was asked to take the whole run is analysed whole, unless the user asks for particular steps.
+  const bool whole_capture =
+      trace.capture && trace.capture->mode != Mode::kAuto && !choice.step && choice.steps == 1 && choice.after_ns == 0;
+  std::optional<FoundMarkers> found = whole_capture ? std::nullopt : SearchForSteps(trace);
+  if (!found)
+    return {
+        Mode::kWhole, "", whole_capture ? StepBasis::kCapture : StepBasis::kNothingRepeats, {WholeStep(trace, choice)}};
+  return {found->mode, found->name, found->basis,
+          StepsFrom(trace, std::move(found->markers), found->mode, choice.after_ns), found->loop_length};
 }
 
 absl::Status NoSteps(const Trace& trace, const schema::StepChoice& choice) {
@@ -269,7 +198,7 @@ absl::StatusOr<StepList> FindSteps(const Trace& trace, schema::StepChoice choice
       (list.mode == Mode::kWhole && list.steps.front().owns.start > trace.extent.end && choice.after_ns > 0)) {
     return NoSteps(trace, choice);
   }
-  SetWindows(trace, list.steps);
+  SetWindows(trace, list);
   return list;
 }
 

@@ -103,13 +103,7 @@ std::string Headline(const Summary& summary) {
 Lines Context(const Summary& summary) {
   const StepsSummary& steps = summary.steps;
   Lines lines;
-  if (steps.basis == StepBasis::kNothingRepeats && summary.totals.host_ns) {
-    lines.emplace_back("chosen as --whole, since no range of the program's repeats around its work");
-  } else if (steps.mode != schema::Mode::kWhole) {
-    lines.push_back(fmt::format("chosen as {}{}",
-                                schema::Printable(schema::SelectionFlags(steps.mode, steps.marker.value_or(""))),
-                                steps.typical ? ", the update of median length" : ""));
-  }
+  if (steps.found) lines.push_back(TextOf(*steps.found) + (steps.typical ? "; this is the one of median length" : ""));
   if (const std::optional<StepSample>& sample = steps.sample) {
     lines.push_back(fmt::format("{}: median {}{}, from {} to {}",
                                 Counted(sample->count, sample->host_only ? "undisturbed update" : "steady update"),

@@ -5,9 +5,45 @@
 #include <ranges>
 
 #include "analyzer/base/format.h"
+#include "schema/options.h"
+#include "schema/probes.h"
 #include "schema/text.h"
 
 namespace tracegraph {
+namespace {
+
+std::optional<std::string> HowFound(const RankProfile& rank, size_t longest_name) {
+  using enum schema::Mode;
+  const StepList& list = rank.list;
+  const std::string name = Quote(Shorten(list.marker, longest_name));
+  const std::string flags = schema::Printable(schema::SelectionFlags(list.mode, Shorten(list.marker, longest_name)));
+  if (list.basis == StepBasis::kNothingRepeats)
+    return If(rank.has_timeline,
+              std::string("no steps were found: neither a range nor the launches repeat around most of the work"));
+  if (list.found_by_period()) {
+    const std::string noun = list.basis == StepBasis::kRepeatingLaunches ? "launch" : "operator";
+    const Nanos before = rank.extent ? list.steps.front().host.start - rank.extent->start : 0;
+    return fmt::format(
+        "no range marks the steps, so they were found from {} that repeats, starting with {}{}",
+        list.loop_length > 1
+            ? fmt::format("a sequence of {}", Counted(list.loop_length, noun, noun == "launch" ? "launches" : ""))
+            : "the " + noun,
+        name,
+        before > list.steps.front().host.length() ? "; the " + FormatDuration(before) + " before the first is start-up"
+                                                  : "");
+  }
+  if (list.mode == kWhole) return std::nullopt;
+  if (list.mode == kProfilerApi) return "each step runs from cudaProfilerStart to cudaProfilerStop (" + flags + ")";
+  if (list.mode == kRange) return fmt::format("each step is a range {} ({})", name, flags);
+  if (list.marker == schema::kProbeMarker)
+    return "steps are counted by optimizer.step(), or by the program's own probes";
+  if (list.basis == StepBasis::kFrameworkMark)
+    return fmt::format("each step starts at {}, which the framework marks as a step", name);
+  return fmt::format("each step starts at {}{}{} ({})", list.mode == kBetweenKernel ? "a launch of " : "", name,
+                     list.basis == StepBasis::kRepeatingRange ? ", which repeats evenly around the work" : "", flags);
+}
+
+}  // namespace
 
 void Declare(FieldList<RunProvenance>& f) {
   using P = RunProvenance;
@@ -96,6 +132,7 @@ void Declare(FieldList<StepsSummary>& f) {
   f.Add("mode", &S::mode, "How the recording was divided into steps.");
   f.Add("marker", &S::marker, "The range or the kernel that marks a step.");
   f.Add("basis", &S::basis, "Why that way was chosen.");
+  f.Add("found", &S::found, "How the steps were found, in words.", kMayLack);
   f.Add("typical", &S::typical, "The step was chosen from several, as the one of median length.");
   f.Add("probed", &S::probed, "The step that gradients and tensors come from, if there is one.");
   f.Add("sample", &S::sample,
@@ -114,6 +151,7 @@ StepsSummary StepsSummaryOf(const Analysis& analysis, const Bounds& bounds) {
                      .mode = list.mode,
                      .marker = NonEmpty(Shorten(list.marker, bounds.text)),
                      .basis = list.basis,
+                     .found = HowFound(analysis.lead(), bounds.text),
                      .typical = !analysis.selection().choice.step && recorded > std::ssize(chosen),
                      .probed = analysis.probed_step(),
                      .sample = SampleSteps(list)};

@@ -46,6 +46,7 @@ struct StepsSummary {
   schema::Mode mode{};
   std::optional<std::string> marker;
   StepBasis basis{};
+  std::optional<std::string> found;
   bool typical = false;
   std::optional<int64_t> probed;
   std::optional<StepSample> sample;

@@ -7,15 +7,26 @@
 
 #include "analyzer/base/ids.h"
 #include "analyzer/base/interval.h"
+#include "schema/options.h"
 #include "schema/selection.h"
 #include "schema/vocabulary.h"
 
 namespace tracegraph {
 
 // How the way of dividing the recording into steps was chosen.
-enum class StepBasis : uint8_t { kFlag, kCapture, kConventionalName, kRepeatingRange, kNothingRepeats };
+enum class StepBasis : uint8_t {
+  kFlag,
+  kCapture,
+  kConventionalName,
+  kRepeatingRange,
+  kNothingRepeats,
+  kFrameworkMark,
+  kRepeatingLaunches,
+  kRepeatingOperators
+};
 constexpr auto EnumNames(StepBasis /*tag*/) {
-  return schema::Names("flag", "capture", "conventional_name", "repeating_range", "nothing_repeats");
+  return schema::Names("flag", "capture", "conventional_name", "repeating_range", "nothing_repeats", "framework_mark",
+                       "repeating_launches", "repeating_operators");
 }
 
 struct Step {
@@ -29,6 +40,8 @@ struct Step {
   // Set only if all the step's events were recorded. Starts at the later of the step's CPU start and the end of earlier
   // GPU work. Ends at the later of its CPU end and the end of its own GPU work.
   std::optional<Interval> window;
+  bool behind_missing_work =
+      false;  // Its window starts late, because the GPU was on earlier work that the trace lacks.
 };
 
 struct StepList {
@@ -36,6 +49,16 @@ struct StepList {
   std::string marker;
   StepBasis basis = StepBasis::kFlag;
   std::vector<Step> steps;  // By number.
+  int64_t loop_length = 0;  // For steps found by what repeats: how many launches or operators one has.
+
+  // Steps found by what repeats have no flag that would find them again.
+  bool found_by_period() const {
+    return basis == StepBasis::kRepeatingLaunches || basis == StepBasis::kRepeatingOperators;
+  }
+  // The flags that choose these steps, or else a few words for how they were found.
+  std::string SelectionText() const {
+    return found_by_period() ? std::string(schema::NameOf(basis)) : schema::SelectionFlags(mode, marker);
+  }
 };
 
 }  // namespace tracegraph

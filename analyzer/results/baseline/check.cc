@@ -75,17 +75,16 @@ absl::StatusOr<Facts> FactsOf(const Analysis& analysis) {
   if (analysis.selection().ranks.front().digest != nullptr)
     return InputError(gap::kDigest.code, fmt::format("a digest has no spans to check; {}", gap::kDigest.advice));
   const std::span<const Step> recorded = FullyRecorded(analysis.lead().list);
-  std::optional<Selection> first;
-  if (!analysis.selection().choice.step && std::ssize(recorded) > analysis.selection().choice.steps) {
-    TG_ASSIGN_OR_RETURN(first,
-                        Reselect(analysis.selection(), recorded.front().number, analysis.selection().choice.steps));
-  }
-  const Analysis checked(first ? *first : analysis.selection());
+  const schema::StepChoice& choice = analysis.selection().choice;
+  const int64_t first =
+      !choice.step && std::ssize(recorded) > choice.steps ? recorded.front().number : analysis.lead().first;
+  TG_ASSIGN_OR_RETURN(const Selection selection, Reselect(analysis.selection(), first, choice.steps, Naming::kOneStep));
+  const Analysis checked(selection);
   if (!checked.lead().has_timeline)
     return InputError(gap::kNoTimeline.code,
                       fmt::format("the input holds totals and no update to check; {}", gap::kNoTimeline.advice));
   Facts facts;
-  Add(facts, "run", "selection", schema::SelectionFlags(checked.lead().list.mode, checked.lead().list.marker));
+  Add(facts, "run", "selection", checked.lead().list.SelectionText());
   Add(facts, "run", "ranks", std::to_string(checked.profiles().size()));
   Add(facts, "run", "device_work", checked.attributed() ? "recorded" : "not recorded");
   if (checked.simulated()) Add(facts, "run", "simulated", "yes");

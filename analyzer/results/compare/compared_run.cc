@@ -32,7 +32,7 @@ RunIdentity IdentityOf(const Analysis& analysis) {
   identity.settings = {{"format", lead.provenance.format},
                        {"world_size", std::to_string(lead.provenance.world_size.value_or(ranks))},
                        {"ranks", std::to_string(ranks)},
-                       {"selection", schema::SelectionFlags(lead.list.mode, lead.list.marker)}};
+                       {"selection", lead.list.SelectionText()}};
   if (!gpus.empty()) identity.settings["gpu"] = absl::StrJoin(gpus, ", ");
   if (lead.provenance.driver_version) identity.settings["driver_version"] = *lead.provenance.driver_version;
   return identity;

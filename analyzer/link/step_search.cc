@@ -1,0 +1,164 @@
+#include "analyzer/link/step_search.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <tuple>
+
+#include "analyzer/link/beats.h"
+#include "analyzer/link/period.h"
+#include "analyzer/link/work_meter.h"
+#include "schema/kernel_names.h"
+#include "schema/range_names.h"
+
+namespace tracegraph {
+namespace {
+
+// A step is like the typical one if it has between half and twice its work, and this share of them must be.
+constexpr double kAlike = 2;
+constexpr double kMostSteps = 0.6;
+// A forward pass is a third of a training step, so the ranges of its parts stay below this.
+constexpr double kStepsShare = 0.6;
+// Ranges that follow each other in one loop have the same period, to within this factor.
+constexpr double kSamePeriod = 1.25;
+
+struct Regularity {
+  bool makes_steps = false;
+  bool holds_work = false;  // A typical one has some.
+  double period = 0;
+};
+
+double MedianOf(std::vector<double> values) {
+  const auto middle = values.begin() + ((std::ssize(values) - 1) / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+Regularity RegularityOf(const std::vector<StepMarker>& markers, const WorkMeter& meter) {
+  std::vector<double> works;
+  std::vector<double> periods;
+  for (size_t i = 0; i + 1 < markers.size(); ++i) {
+    works.push_back(meter.TimeIn({markers[i].time.start, markers[i + 1].time.start}));
+    periods.push_back(static_cast<double>(markers[i + 1].time.start - markers[i].time.start));
+  }
+  // The last step has no end. It is given as long as the longest other, so that what follows the loop is left out.
+  const Nanos last_start = markers.back().time.start;
+  const Interval last{last_start,
+                      std::max(markers.back().time.end, last_start + static_cast<Nanos>(std::ranges::max(periods)))};
+  if (markers.size() == 2) works.push_back(meter.TimeIn(last));
+  const double typical = MedianOf(works);
+  const auto alike = std::ranges::count_if(
+      works, [typical](double work) { return work <= kAlike * typical && typical <= kAlike * work; });
+  // A first step may be slow, so a single one that differs is no objection.
+  const bool even = static_cast<double>(alike) >= kMostSteps * static_cast<double>(works.size()) ||
+                    (markers.size() == 3 && works[0] > works[1]);
+  return {typical > 0 && even && meter.HoldsTheWork({markers.front().time.start, last.end}, kStepsShare), typical > 0,
+          MedianOf(periods)};
+}
+
+bool NameHolds(const NamedMarkers& range, std::string_view word) {
+  return absl::StrContains(absl::AsciiStrToLower(range.name), word);
+}
+
+struct BestRanges {
+  std::optional<FoundMarkers> sure;
+  std::optional<FoundMarkers> doubtful;  // An epoch, or a range that comes only twice. A loop inside it is the step.
+};
+
+// Of the ranges that would make steps, the one with the longest period, and of several such the first to be listed.
+BestRanges BestRepeatingRanges(const Trace& trace, const WorkMeter& meter) {
+  BestRanges best;
+  std::array<double, 2> periods{};
+  for (NamedMarkers& range : RepeatingRanges(trace)) {
+    const Regularity regularity = RegularityOf(range.markers, meter);
+    const bool conventional = schema::ConventionalName(range.name).has_value();
+    if (conventional && regularity.holds_work)
+      return {FoundMarkers{std::move(range), schema::Mode::kBetween, StepBasis::kConventionalName}};
+    if (!regularity.makes_steps || NameHolds(range, "layer") || NameHolds(range, "block")) continue;
+    const bool doubtful = range.markers.size() == 2 || NameHolds(range, "epoch");
+    double& period = periods[doubtful ? 1 : 0];
+    if (regularity.period <= kSamePeriod * period) continue;
+    period = regularity.period;
+    (doubtful ? best.doubtful : best.sure) = {std::move(range), schema::Mode::kBetween, StepBasis::kRepeatingRange};
+  }
+  return best;
+}
+
+// A step may begin with a launch by the autograd thread, if the recording did. The thread that called CUDA first is
+// the one that runs the loop, provided that it takes part.
+ThreadId ThreadOfLoop(const Trace& trace, std::span<const Beat> loop) {
+  const ThreadId first = trace.calls.empty() ? ThreadId() : trace.calls.front().thread;
+  return std::ranges::any_of(loop, [first](const Beat& beat) { return beat.computes && beat.thread == first; })
+             ? first
+             : loop.front().thread;
+}
+
+std::optional<FoundMarkers> LoopMarkers(const Trace& trace, const WorkMeter& meter) {
+  const bool launches = !trace.ops.empty();
+  if (!launches && trace.spans.empty()) return std::nullopt;
+  const std::vector<Beat> beats = launches ? LaunchBeats(trace) : OperatorBeats(trace, MainThread(trace));
+  const std::optional<Loop> loop = FindLoop(beats, meter);
+  if (!loop) return std::nullopt;
+  const std::span<const Beat> from_top = std::span(beats).subspan(loop->starts.front());
+  const auto named = std::ranges::find_if(from_top, [](const Beat& beat) { return beat.computes; });
+  const std::string_view name = named != from_top.end() ? trace.names[named->name] : "";
+  FoundMarkers found{{std::string(launches ? schema::ShortKernelName(name) : schema::SplitOperatorText(name).name)},
+                     launches ? schema::Mode::kBetweenKernel : schema::Mode::kBetween,
+                     launches ? StepBasis::kRepeatingLaunches : StepBasis::kRepeatingOperators};
+  const std::span<const Beat> middle = std::span(beats).subspan(loop->starts[(loop->starts.size() - 1) / 2]);
+  found.loop_length =
+      std::ranges::count_if(middle | std::views::take(loop->length), [](const Beat& beat) { return beat.symbol != 0; });
+  const ThreadId thread = ThreadOfLoop(trace, from_top);
+  for (const size_t start : loop->starts) {
+    const Nanos time = beats[start].time;
+    if (found.markers.empty() || found.markers.back().time.start < time)
+      found.markers.push_back({{time, time}, thread});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<FoundMarkers> SearchForSteps(const Trace& trace) {
+  std::optional<FoundMarkers> conventional;
+  if (std::optional<NamedMarkers> range = ConventionalMarkers(trace))
+    conventional = {*std::move(range), schema::Mode::kBetween, StepBasis::kConventionalName};
+  // A serving engine's loop calls profiler.step() around each step of its own, if at all.
+  if (conventional && conventional->name == "ProfilerStep") return conventional;
+  if (std::optional<NamedMarkers> range = FrameworkMarkers(trace))
+    return FoundMarkers{*std::move(range), schema::Mode::kBetween, StepBasis::kFrameworkMark};
+  if (conventional && (conventional->markers.size() < 3 || trace.ops.empty())) return conventional;
+  const WorkMeter meter(trace);
+  // A range such as "update" may be about something else, and then most of them have no work.
+  if (conventional && RegularityOf(conventional->markers, meter).holds_work) return conventional;
+  BestRanges ranges = BestRepeatingRanges(trace, meter);
+  if (ranges.sure || conventional) return ranges.sure ? ranges.sure : conventional;
+  std::optional<FoundMarkers> loop = LoopMarkers(trace, meter);
+  const bool loop_is_finer = loop && (!ranges.doubtful || loop->markers.size() > ranges.doubtful->markers.size() + 1);
+  return loop_is_finer ? loop : ranges.doubtful;
+}
+
+ThreadId MainThread(const Trace& trace) {
+  Column<Thread, std::tuple<Nanos, Nanos, int64_t>> weight(trace.threads.size());
+  for (const Span& span : trace.spans) {
+    if (span.parent || span.detached) continue;
+    auto& [users, any, calls] = weight[span.thread];
+    any = std::max(any, span.time.length());
+    if (span.time.length() > users && !span.library &&
+        !schema::IsLibraryRange(trace.names[span.domain], trace.names[span.name])) {
+      users = span.time.length();
+    }
+  }
+  for (const Call& call : trace.calls) ++std::get<2>(weight[call.thread]);
+  ThreadId main;
+  for (const ThreadId id : trace.threads.ids()) {
+    if (!main || std::pair(weight[id], -trace.threads[id].tid) > std::pair(weight[main], -trace.threads[main].tid))
+      main = id;
+  }
+  return main;
+}
+
+}  // namespace tracegraph
