@@ -85,6 +85,12 @@ Gaps GapsOf(const Scope& scope) {
   const auto cut =
       std::ranges::count_if(scope.spans(), [&trace](SpanId id) { return trace.spans[id].cut != schema::Cut::kNone; });
   gaps.Count(gap::kSpansCut, cut, "span", "cut by the edge of the recording");
+  if (const Step& first = scope.steps().front(); first.behind_missing_work && first.window) {
+    gaps.Add(
+        gap::kEarlierWorkMissing,
+        fmt::format("the first launches wait {} for the GPU, as if behind earlier work that was cut from the trace",
+                    FormatDuration(first.window->start - first.host.start)));
+  }
   if (const Step& last = scope.steps().back(); last.state == schema::StepState::kPartial) {
     gaps.Add({std::string(gap::kPartialUpdate.code),
               fmt::format("update {} has no end marker, so it runs to the last event", last.number),
