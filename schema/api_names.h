@@ -1,4 +1,5 @@
-// What a runtime or driver call does, told from its name. CUDA's and HIP's spellings are read alike.
+// What a runtime or driver call does, told from its name. CUDA's, HIP's and MUSA's spellings are read alike. Of other
+// vendors' calls, only the waits are known.
 #pragma once
 
 #include <cstdint>
@@ -25,6 +26,7 @@ enum class ApiRole : uint8_t {
   kEndCapture,
   kProfilerStart,
   kProfilerStop,
+  kQuery,  // Asks whether a stream or an event is done, without waiting.
 };
 
 // "cudaLaunchKernel_v7000", "cuMemAlloc_v2" and "cuLaunchKernel_ptsz" lose their suffixes.

@@ -84,7 +84,6 @@ struct Graph {
   Interval window;
   Nanos host_start = 0;
   NodeId host_end;
-  int64_t backward_edges = 0;  // Edges that were dropped because they pointed back in time.
   int64_t inferred_waits = 0;  // Wait calls whose stream or event the trace does not name.
 };
 

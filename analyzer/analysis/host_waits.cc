@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "analyzer/analysis/graph_writer.h"
 #include "analyzer/analysis/idle.h"
 
 namespace tracegraph {
@@ -16,6 +17,7 @@ constexpr int64_t kLargestValueBytes = 64 << 10;
 struct Seen {
   PathId path;
   Nanos awaited_end = -kLargestTime;
+  Nanos returned = -kLargestTime;  // A polling loop goes on after its first call.
   bool waits = false;
   bool pageable = false;
   bool launches = false;
@@ -32,6 +34,7 @@ std::map<CallId, Seen> CallsOf(const StepGraph& step) {
     Seen& seen = calls[edge.call];
     seen.path = edge.path;
     seen.waits |= waits;
+    if (edge.cause == Cause::kSync) seen.returned = step.graph.TimeOf(edge).end;
     if (edge.cause == Cause::kSync) seen.awaited_end = std::max(seen.awaited_end, step.graph.TimeOf(edge).start);
     if (edge.cause != Cause::kLaunch) continue;
     seen.launches = true;
@@ -57,18 +60,24 @@ std::vector<HostWait> FindHostWaits(const StepGraph& step) {
 
   std::vector<HostWait> waits;
   absl::flat_hash_map<ThreadId, PathId> after_pageable;  // Where the thread's last launch was such a copy.
+  absl::flat_hash_map<ThreadId, Nanos> waits_until;
   Nanos charged_up_to = -kLargestTime;
   for (const auto& [id, seen] : CallsOf(step)) {
     const Call& call = step.trace().calls[id];
     PathId& copy_path = after_pageable[call.thread];
     const bool pageable = seen.pageable || (!seen.launches && copy_path == seen.path);
     copy_path = seen.pageable ? seen.path : PathId();
-    if (!seen.waits && !pageable) continue;
+    // The driver's sync under the runtime's is the same wait.
+    Nanos& waiting_until = waits_until.try_emplace(call.thread, -kLargestTime).first->second;
+    if ((!seen.waits && !pageable) || call.time.start < waiting_until) continue;
+    waiting_until = call.time.end;
     HostWait& wait =
         waits.emplace_back(HostWait{id, seen.path, std::max<Nanos>(seen.awaited_end - call.time.start, 0)});
     wait.for_pageable_copy = pageable;
     const auto hole = std::ranges::upper_bound(holes.pieces(), seen.awaited_end, {}, &Interval::end);
-    if (wait.waited == 0 || hole == holes.pieces().end() || hole->start > call.time.end) continue;
+    if (wait.waited == 0 || hole == holes.pieces().end() ||
+        hole->start > std::max(call.time.end, seen.returned) + kUnexplainedDelay)
+      continue;
     if (hole->end > std::exchange(charged_up_to, std::max(charged_up_to, hole->end))) wait.idle = hole->length();
   }
   return waits;

@@ -31,7 +31,13 @@ Findings FindCaptureDistortion(const RankInput& c) {
   if (c.selected.scope == nullptr) return {};
   const Scope& scope = c.scope();
   std::vector<Interval> times;
+  // A flush on a thread that launches nothing, such as our own, does not hold the program up.
+  Column<Thread, bool> launches(scope.trace().threads.size(), false);
+  for (const CallId id : scope.calls())
+    launches[scope.trace().calls[id].thread] =
+        launches[scope.trace().calls[id].thread] || scope.trace().calls[id].has_work;
   for (const Overhead& record : scope.trace().overheads) {
+    if (record.thread && !launches[record.thread]) continue;
     if (record.type == kBufferFlush || record.type == kInstrumentation || record.type == kResource ||
         record.type == kBufferRequest)
       times.push_back(record.time);
