@@ -54,9 +54,7 @@ bool IsPageableTransfer(const DeviceOp& op) {
 }
 
 std::vector<HostWait> FindHostWaits(const StepGraph& step) {
-  IntervalSet busy;
-  for (const auto& [device, times] : BusyTimes(step)) busy = busy.Union(times);
-  const IntervalSet holes = busy.HolesWithin(step.graph.window);
+  const IntervalSet holes = AnyBusyTime(step).HolesWithin(step.graph.window);
 
   std::vector<HostWait> waits;
   absl::flat_hash_map<ThreadId, PathId> after_pageable;  // Where the thread's last launch was such a copy.

@@ -33,6 +33,12 @@ std::map<int64_t, IntervalSet> BusyTimes(const StepGraph& step) {
   return busy;
 }
 
+IntervalSet AnyBusyTime(const StepGraph& step) {
+  IntervalSet busy;
+  for (const auto& [device, times] : BusyTimes(step)) busy = busy.Union(times);
+  return busy;
+}
+
 std::vector<IdlePiece> OwnIdleTime(const StepGraph& step) {
   const Graph& graph = step.graph;
   const auto time_of = [&graph](NodeId node) { return graph.nodes[node].time; };

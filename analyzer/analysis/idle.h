@@ -12,6 +12,9 @@ namespace tracegraph {
 // When each device of the trace is busy within the step's window, whichever step launched the work.
 std::map<int64_t, IntervalSet> BusyTimes(const StepGraph& step);
 
+// When any of them is.
+IntervalSet AnyBusyTime(const StepGraph& step);
+
 struct IdlePiece {
   int64_t device = 0;
   Interval time;

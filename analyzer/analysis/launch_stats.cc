@@ -17,6 +17,7 @@ std::vector<Launch> FindLaunches(const StepGraph& step) {
       launches.push_back(
           {.call = op.call,
            .path = edge.path,
+           .work_start = op.time.start,
            .queued_ns = std::max<Nanos>(op.time.start - trace.calls[op.call].time.end, 0),
            .starved = (binding != nullptr && binding->cause == Cause::kLaunch) || op.time.start < op.launched_at});
     }

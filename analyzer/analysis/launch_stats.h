@@ -17,6 +17,7 @@ struct Launch {
   PathId path;
   int64_t operations = 0;
   Nanos device_ns = 0;
+  Nanos work_start = 0;
   Nanos queued_ns = 0;   // From the call's return to the start of its first GPU work, or 0 if that began earlier.
   bool starved = false;  // The first GPU work waited only for this call.
 };

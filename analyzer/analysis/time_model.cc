@@ -41,6 +41,21 @@ Nanos ComputeLeft(const StepGraph& step, Lags& lags) {
 
 }  // namespace
 
+bool IsInCall(const StepGraph& step, const Edge& edge) {
+  if (edge.cause != Cause::kLaunch) return edge.cause == Cause::kCall;
+  return step.graph.TimeOf(edge).end < step.trace().calls[edge.call].time.end + kLongestLatency;
+}
+
+bool IsUnexplained(const StepGraph& step, const Edge& edge, Nanos length) {
+  if (edge.cause == Cause::kUnrecorded) return true;
+  if (length < kLongestLatency) return false;
+  if (edge.cause == Cause::kLaunch) return !IsInCall(step, edge);
+  // A copy's call stages its data after the wait.
+  if (edge.cause == Cause::kSync) return !step.trace().calls[edge.call].has_work;
+  return edge.cause == Cause::kStream ||
+         (edge.cause == Cause::kCall && schema::WaitsForDevice(step.trace().calls[edge.call].role));
+}
+
 std::optional<std::string> WhyNoReplay(const Scope& scope) {
   const Trace& trace = scope.trace();
   for (const DeviceClock& clock : trace.device_clocks) {
@@ -112,13 +127,8 @@ Gaps TimeModel::gaps() const {
   for (const StepGraph& step : slowest()) {
     inferred += step.graph.inferred_waits;
     for (const auto& [edge, length] : step.measured.critical_path) {
-      const bool latency =
-          edge->cause == Cause::kLaunch || edge->cause == Cause::kStream || edge->cause == Cause::kSync;
-      const bool in_call = edge->cause == Cause::kLaunch &&
-                           step.graph.TimeOf(*edge).end < step.trace().calls[edge->call].time.end + kLongestLatency;
-      if (edge->cause == Cause::kUnrecorded || (latency && !in_call && length >= kLongestLatency))
-        unexplained += length;
-      if ((edge->cause == Cause::kCall || in_call) && step.trace().capture &&
+      if (IsUnexplained(step, *edge, length)) unexplained += length;
+      if (IsInCall(step, *edge) && step.trace().capture &&
           step.trace().calls[edge->call].role == schema::ApiRole::kGraphLaunch)
         in_graph_launches += length;
     }
@@ -126,7 +136,7 @@ Gaps TimeModel::gaps() const {
   Gaps gaps;
   if (unexplained > wall_ns_ / static_cast<Nanos>(kToleratedOneIn)) {
     gaps.Add(gap::kUnexplainedTime,
-             fmt::format("for {} of the critical path ({}), work waits for nothing that the trace shows",
+             fmt::format("for {} of the critical path ({}), the trace does not show what is being waited for",
                          FormatPercent(static_cast<double>(unexplained), static_cast<double>(wall_ns_)),
                          FormatDuration(unexplained)));
   }

@@ -71,6 +71,12 @@ enum class NewOverlap : uint8_t { kFree, kNone };
 // Queued work that waits this long for no recorded reason counts as unexplained time, not as latency.
 inline constexpr Nanos kLongestLatency = 1'000'000;
 
+// Whether the edge is time in a call. Work can start before its launch returns, and then its launch edge is that too.
+bool IsInCall(const StepGraph& step, const Edge& edge);
+
+// Whether, for `length` of the critical path, work or a sync waits here for nothing that the trace shows.
+bool IsUnexplained(const StepGraph& step, const Edge& edge, Nanos length);
+
 class TimeModel {
  public:
   // Returns nullopt, and adds a gap to `why_not`, if the trace has too little data to replay.

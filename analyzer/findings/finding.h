@@ -34,7 +34,10 @@ struct Finding {
   Edit fix;
   Edit ceiling;          // If `fix` is "twice as fast", the same edit at infinite speed.
   Nanos outside_ns = 0;  // What the fix saves outside the window.
-  double weight = 0;     // If several ranks have the same finding, the one with the largest weight is shown.
+  // How much of the steps' time it accounts for. A large cause is listed even if fixing it alone would gain little, and
+  // one without a gain is ranked by this.
+  Nanos owned_ns = 0;
+  double weight = 0;  // If several ranks have the same finding, the one with the largest weight is shown.
 
   // Set by findings.cc.
   std::string id;

@@ -22,7 +22,7 @@ std::string IdOf(const Finding& finding) {
 bool Weigh(const RuleInput& c, Finding& finding) {
   if (!finding.fix && finding.outside_ns == 0) return true;
   finding.gain_ns = finding.outside_ns + (finding.fix ? c.model().GainOf(finding.fix) : 0);
-  if (finding.gain_ns < c.least()) return false;
+  if (finding.gain_ns < c.least() && finding.owned_ns <= c.large()) return false;
   if (finding.ceiling) finding.ceiling_ns = c.model().GainOf(finding.ceiling);
   return true;
 }
@@ -88,12 +88,14 @@ Diagnosis Diagnose(const Analysis& analysis) {
       finding.id = IdOf(finding);
       finding.category = rule.category;
       std::ranges::copy_if(rule.needs, std::back_inserter(finding.limited_by), is(Extent::kPartial));
+      std::ranges::copy_if(rule.uses, std::back_inserter(finding.limited_by), is(Extent::kPartial));
+      std::ranges::sort(finding.limited_by);
       if (finding.fix && rule.claims) c.claims.push_back(finding.fix);
       diagnosis.findings.push_back(std::move(finding));
     }
   }
   std::ranges::stable_sort(diagnosis.findings, {}, [](const Finding& finding) {
-    return std::pair(finding.category, -finding.gain_ns.value_or(0));
+    return std::pair(finding.category, -finding.gain_ns.value_or(finding.owned_ns));
   });
   return diagnosis;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "schema/range_names.h"
+
 namespace tracegraph {
 namespace {
 
@@ -27,6 +29,17 @@ void RuleInput::ForEachUnclaimedPiece(const std::function<void(const StepGraph&,
         visit(step, *piece.edge, piece.length);
     }
   }
+}
+
+absl::flat_hash_set<CallId> RuleInput::ClaimedCalls() const {
+  absl::flat_hash_set<CallId> calls;
+  for (const StepGraph& step : claims.empty() ? std::span<const StepGraph>() : model().slowest()) {
+    const std::vector<bool> claimed = Claimed(claims, step);
+    for (size_t i = 0; i < claimed.size(); ++i) {
+      if (claimed[i] && step.graph.edges[i].cause == Cause::kCall) calls.insert(step.graph.edges[i].call);
+    }
+  }
+  return calls;
 }
 
 Edit RuleInput::OnUnclaimed(Edit edit) const {
@@ -82,6 +95,20 @@ PathId PathTally::Heaviest(const Paths& paths) const {
     most = time;
   }
   return best;
+}
+
+std::string ShareOfStep(const RuleInput& c, Nanos time) {
+  const RankProfile& lead = c.analysis.lead();
+  const std::string_view steps = lead.count > 1 ? "steps" : "step";
+  return fmt::format("{} of the {} ({})",
+                     FormatPercent(static_cast<double>(time), static_cast<double>(c.analysis.WallTime())),
+                     lead.list.mode == schema::Mode::kWhole ? "run" : steps, FormatDuration(time));
+}
+
+bool IsOperator(const Paths& paths, PathId path) {
+  if (!path) return false;
+  const std::string_view name = paths.Name(path);
+  return schema::IsLibraryRange(name.substr(0, name.find(':') != std::string_view::npos ? name.find(':') : 0), name);
 }
 
 }  // namespace tracegraph

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
@@ -18,6 +19,10 @@ namespace tracegraph {
 
 // A gain below 1/N of the steps' time is lost in the noise from run to run.
 inline constexpr Nanos kLeastGainOneIn = 100;
+// Whatever takes more than this part of the steps' time has a finding.
+inline constexpr Nanos kLargeOneIn = 10;
+// What a launch takes at most when nothing holds it up. A step with few calls has no typical one of its own.
+inline constexpr Nanos kUsualCall = 10'000;
 
 // What a rule looks at.
 struct RuleInput {
@@ -29,6 +34,8 @@ struct RuleInput {
 
   // The smallest gain that is worth a finding.
   Nanos least() const { return std::max<Nanos>(model().wall_ns() / kLeastGainOneIn, 1); }
+  // A cause that takes more than this is never left out.
+  Nanos large() const { return analysis.WallTime() / kLargeOneIn; }
 
   // Calls `visit(step, edge, length)` for the pieces of the slowest rank's critical path that no fix in `claims`
   // changes.
@@ -36,6 +43,8 @@ struct RuleInput {
 
   // Restricts `edit` to the edges that no fix in `claims` changes.
   Edit OnUnclaimed(Edit edit) const;
+  // The calls of the slowest rank whose own time `claims` changes.
+  absl::flat_hash_set<CallId> ClaimedCalls() const;
 
   bool Found(std::string_view code) const { return std::ranges::count(found, code, &Finding::code) > 0; }
 
@@ -76,7 +85,8 @@ struct Rule {
   Category category{};
   Basis basis{};
   std::vector<Evidence> needs;
-  bool claims = false;  // The rule finds stalls, and later rules skip the time that its fixes remove.
+  std::vector<Evidence> uses;  // It runs without these, but its findings are limited where they are partial.
+  bool claims = false;         // The rule finds stalls, and later rules skip the time that its fixes remove.
 };
 
 inline double Ratio(int64_t part, int64_t whole) {
@@ -92,6 +102,12 @@ std::string Where(const Paths& paths, PathId path);
 // Text for `--select` that picks the path: the full path, or its last name if that is too long to print.
 std::string SelectText(const Paths& paths, PathId path);
 
+// "63% of the step (135 ms)"
+std::string ShareOfStep(const RuleInput& c, Nanos time);
+
+// Whether the path ends in an operator or another range of a library's, which the user cannot add ranges to.
+bool IsOperator(const Paths& paths, PathId path);
+
 // The first few names, quoted, and how many more there are.
 std::string ListOf(const std::vector<std::string>& names);
 
@@ -105,15 +121,15 @@ class PathTally {
   absl::flat_hash_map<PathId, Nanos> times_;
 };
 
-// Up to `most` entries of a sorted map with the largest `time`, leaving out those below `least`.
+// The `most` entries of a sorted map whose `time` is largest, down to `least`, and any more that are over `large`.
 template <typename Map>
-auto Largest(const Map& groups, size_t most, Nanos least) {
+auto Largest(const Map& groups, size_t most, Nanos least, Nanos large = kLargestTime) {
   std::vector<const typename Map::value_type*> entries;
   for (const auto& entry : groups) {
     if (entry.second.time >= least) entries.push_back(&entry);
   }
   std::ranges::stable_sort(entries, {}, [](const auto* entry) { return -entry->second.time; });
-  if (entries.size() > most) entries.erase(entries.begin() + static_cast<ptrdiff_t>(most), entries.end());
+  while (entries.size() > most && entries.back()->second.time <= large) entries.pop_back();
   return entries;
 }
 

@@ -9,30 +9,36 @@ namespace tracegraph {
 
 using RuleMaker = Rule();
 
-RuleMaker NonFiniteValuesRule, MissingGradientsRule, ZeroGradientsRule, CheckpointMismatchRule, SlowRankRule,
-    PageableCopiesRule, SyncDrainsRule, AllocationCallsRule, ModuleLoadingRule, HostStallsRule, LaunchBoundRule,
-    FusableChainsRule, ExposedCommunicationRule, DominantKernelsRule, DominantSpansRule, BetweenStepsRule,
-    InputGradientsRule, Float64WorkRule, RepeatedCastsRule, SmallViewsRule, RetainedMemoryRule, ReusableBuffersRule,
-    IdleReserveRule, ScaleOverflowRule, WarmUpRule, UnrepresentativeStepRule, CaptureDistortionRule,
-    LastingSlowdownRule, OversubscriptionRule;
+RuleMaker OutOfMemoryRule, StartUpRule, SlowCallsRule, UnexplainedTimeRule, LatencyRule, NonFiniteValuesRule,
+    MissingGradientsRule, ZeroGradientsRule, CheckpointMismatchRule, SlowRankRule, PageableCopiesRule, SyncDrainsRule,
+    AllocationCallsRule, ModuleLoadingRule, HostStallsRule, LaunchBoundRule, FusableChainsRule,
+    ExposedCommunicationRule, DominantKernelsRule, DominantSpansRule, BetweenStepsRule, InputGradientsRule,
+    Float64WorkRule, RepeatedCastsRule, SmallViewsRule, RetainedMemoryRule, ReusableBuffersRule, IdleReserveRule,
+    ScaleOverflowRule, WarmUpRule, UnrepresentativeStepRule, CaptureDistortionRule, LastingSlowdownRule,
+    OversubscriptionRule;
 
 // The rules run in this order. Rules for more specific causes come first, since the first rule to claim some time keeps
 // it.
-inline constexpr std::array kRuleMakers = {NonFiniteValuesRule,
+inline constexpr std::array kRuleMakers = {OutOfMemoryRule,
+                                           NonFiniteValuesRule,
                                            MissingGradientsRule,
                                            ZeroGradientsRule,
                                            CheckpointMismatchRule,
                                            SlowRankRule,
+                                           StartUpRule,
                                            PageableCopiesRule,
                                            SyncDrainsRule,
                                            AllocationCallsRule,
                                            ModuleLoadingRule,
+                                           UnexplainedTimeRule,
+                                           SlowCallsRule,
                                            HostStallsRule,
                                            LaunchBoundRule,
                                            FusableChainsRule,
                                            ExposedCommunicationRule,
                                            DominantKernelsRule,
                                            DominantSpansRule,
+                                           LatencyRule,
                                            BetweenStepsRule,
                                            InputGradientsRule,
                                            Float64WorkRule,

@@ -187,4 +187,17 @@ const IntervalSet& StepIndex::LoadingTime(ThreadId thread) const {
   return found != loading_.end() ? found->second : *kNever;
 }
 
+bool StepIndex::IsFirstLaunch(CallId call) const {
+  if (first_launches_.empty()) {
+    Column<Name, bool> launched(trace_->names.size(), false);
+    for (const DeviceOp& op : trace_->ops) {
+      if (!op.name || launched[op.name]) continue;
+      launched[op.name] = true;
+      first_launches_.push_back(op.call);
+    }
+    std::ranges::sort(first_launches_);
+  }
+  return std::ranges::binary_search(first_launches_, call);
+}
+
 }  // namespace tracegraph

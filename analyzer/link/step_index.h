@@ -68,6 +68,9 @@ class StepIndex {
   // When CUDA was loading or compiling kernels on the thread, according to CUPTI's overhead records.
   const IntervalSet& LoadingTime(ThreadId thread) const;
 
+  // Whether the call launches a kernel that no earlier call of the trace does.
+  bool IsFirstLaunch(CallId call) const;
+
   // Whether any collective has only a CPU-side record, with no link to a kernel.
   bool has_host_collectives() const { return has_host_collectives_; }
 
@@ -104,6 +107,7 @@ class StepIndex {
   bool has_host_collectives_ = false;
 
   // Few traces need `by_end_` and `by_correlation_`, so they are built on first use.
+  mutable std::vector<CallId> first_launches_;
   mutable std::vector<std::pair<Nanos, OpId>> by_end_;
   mutable std::map<int64_t, IndexedOps> by_correlation_;  // For each stream id, whatever the device.
 };

@@ -15,9 +15,11 @@ Findings FindAllocationCalls(const RuleInput& c) {
   const Scope& scope = c.slowest();
   Stats calls;
   PathTally paths;
+  const absl::flat_hash_set<CallId> start_up = c.ClaimedCalls();
   for (const CallId id : scope.calls()) {
     const Call& call = c.slowest().trace().calls[id];
-    if (call.role != schema::ApiRole::kAllocate && call.role != schema::ApiRole::kFree) continue;
+    if ((call.role != schema::ApiRole::kAllocate && call.role != schema::ApiRole::kFree) || start_up.contains(id))
+      continue;
     calls.Add(call.time.length());
     paths.Add(scope.PlaceOf(id).path, call.time.length());
   }
@@ -32,11 +34,11 @@ Findings FindAllocationCalls(const RuleInput& c) {
            .query = {.kind = "api"},
            .evidence = {{"count", calls.count}, {"call_ns", calls.total}},
            .assumes = "these calls are gone, and with them the wait in each free",
-           .fix = [](const StepGraph& step, Lags& lags) {
+           .fix = c.OnUnclaimed([](const StepGraph& step, Lags& lags) {
              ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
                if (Allocates(step.trace(), edge)) lag = edge.cause == Cause::kSync ? kRemovedEdge : 0;
              });
-           }}};
+           })}};
 }
 
 }  // namespace

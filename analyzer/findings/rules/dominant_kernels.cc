@@ -1,4 +1,5 @@
 // Finds the GPU work that takes the most time on the critical path.
+#include <algorithm>
 #include <map>
 
 #include "analyzer/analysis/host_waits.h"
@@ -12,18 +13,18 @@ namespace {
 constexpr size_t kMostKernels = 3;
 constexpr Nanos kDominantOneIn = 10;  // Without a replay, a kernel below 1/N of all kernel time may not matter at all.
 
-// Instances of one kernel template are reported together, as a family.
-std::string FamilyOf(std::string_view kernel) {
+// Instances of one template are one cause.
+std::string FamilyOf(std::string_view kernel,
+                     std::string_view (*name_of)(std::string_view) = schema::QualifiedKernelName) {
   const std::string_view functor = schema::KernelFunctor(kernel);
-  const std::string_view name = schema::ShortKernelName(kernel);
-  return functor.empty() ? std::string(name) : fmt::format("{}<{}>", name, functor);
+  return functor.empty() ? std::string(name_of(kernel)) : fmt::format("{}<{}>", name_of(kernel), functor);
 }
 
 class Families {
  public:
   // The operation's family, or empty for collectives and pageable memcpys, which have their own rules.
   std::string_view Of(const Trace& trace, const DeviceOp& op) {
-    if (op.communication || IsPageableTransfer(op)) return {};
+    if (op.communication) return {};
     if (op.kind != OpKind::kKernel) return other_ = OpName(trace, op);
     const auto [entry, added] = kernels_.try_emplace(op.name);
     if (added) entry->second = FamilyOf(trace.names[op.name]);
@@ -42,6 +43,16 @@ struct Family {
   Nanos time = 0;
   PathTally paths;
 };
+
+// The short name, unless a kernel of another namespace has that too.
+template <typename Map>
+std::string ShownName(const Map& families, const std::string& name) {
+  const auto short_name = [](const auto& entry) {
+    return entry.second.kind == OpKind::kKernel ? FamilyOf(entry.second.example, schema::ShortKernelName) : entry.first;
+  };
+  const std::string own = short_name(*families.find(name));
+  return std::ranges::count(families, own, short_name) == 1 ? own : name;
+}
 
 Edit SpeedUp(const std::string& family, double factor) {
   return [family, factor](const StepGraph& step, Lags& lags) {
@@ -64,7 +75,9 @@ Finding KernelFinding(const std::string& name, const Family& family) {
     finding.query = {.kind = "critical-path"};
   } else {
     finding.code = "dominant_copy";
-    finding.advice = "Move fewer bytes, or move them on a stream of their own while kernels run";
+    finding.advice = name.find("pageable") != std::string::npos
+                         ? "Copy from pinned memory, which is faster and lets the host go on, and move fewer bytes"
+                         : "Move fewer bytes, or move them on a stream of their own while kernels run";
     finding.query = {.kind = "copies"};
   }
   return finding;
@@ -82,14 +95,33 @@ Findings FromTotals(const RuleInput& c) {
     family.count = SaturatingSum(family.count, group.time.count);
     family.time = SaturatingSum(family.time, group.time.total);
   }
+  // Totals are over all ranks and devices, and the steps' time is that of one.
+  Nanos devices = 0;
+  for (const RankProfile* rank : c.analysis.profiles()) devices += std::max<Nanos>(std::ssize(rank->devices), 1);
+  const bool timed = c.analysis.WallTime() > 0;
+  Nanos all = total;
+  for (const auto& [name, copies] : c.analysis.by_name().copies) {
+    families[name] = {copies.sort.kind, name, copies.time.count, copies.time.total};
+    all = SaturatingSum(all, copies.time.total);
+  }
   Findings findings;
-  for (const auto* entry : Largest(families, kMostKernels, std::max<Nanos>(total / kDominantOneIn, 1))) {
-    const auto& [name, family] = *entry;
+  for (const auto* entry :
+       Largest(families, kMostKernels, std::max<Nanos>(total / kDominantOneIn, 1), all / kDominantOneIn)) {
+    const Family& family = entry->second;
+    const bool kernel = family.kind == OpKind::kKernel;
+    if (!kernel && family.time < all / kDominantOneIn) continue;
+    const std::string name = ShownName(families, entry->first);
     Finding& finding = findings.emplace_back(KernelFinding(name, family));
-    finding.message = fmt::format("{} takes {} of all kernel time ({} in {})", Quote(name),
-                                  FormatPercent(static_cast<double>(family.time), static_cast<double>(total)),
-                                  FormatDuration(family.time), Counted(family.count, "run"));
-    finding.evidence = {{"count", family.count}, {"kernel_ns", family.time}};
+    finding.owned_ns = family.time / devices;
+    finding.message =
+        fmt::format("{} takes {} of all {} time ({} in {})", Quote(name),
+                    FormatPercent(static_cast<double>(family.time), static_cast<double>(kernel ? total : all)),
+                    kernel ? "kernel" : "GPU", FormatDuration(family.time), Counted(family.count, "run"));
+    if (timed)
+      finding.message +=
+          fmt::format(", which is {} of the step",
+                      FormatPercent(static_cast<double>(finding.owned_ns), static_cast<double>(c.analysis.WallTime())));
+    finding.evidence = {{"count", family.count}, {kernel ? "kernel_ns" : "copy_ns", family.time}};
   }
   return findings;
 }
@@ -110,8 +142,9 @@ Findings FindDominantKernels(const RuleInput& c) {
     family.paths.Add(edge.path, length);
   });
   Findings findings;
-  for (const auto* entry : Largest(families, kMostKernels, c.least())) {
-    const auto& [name, family] = *entry;
+  for (const auto* entry : Largest(families, kMostKernels, c.least(), c.large())) {
+    const auto& [key, family] = *entry;
+    const std::string name = ShownName(families, key);
     Finding& finding = findings.emplace_back(KernelFinding(name, family));
     finding.path = family.paths.Heaviest(c.paths());
     finding.message =
@@ -120,8 +153,9 @@ Findings FindDominantKernels(const RuleInput& c) {
                     FormatDuration(family.time), Counted(family.count, "run"), Where(c.paths(), finding.path));
     finding.evidence = {{"count", family.count}, {"critical_ns", family.time}};
     finding.assumes = "it runs twice as fast";
-    finding.fix = SpeedUp(name, 0.5);
-    finding.ceiling = SpeedUp(name, 0);
+    finding.fix = SpeedUp(key, 0.5);
+    finding.ceiling = SpeedUp(key, 0);
+    finding.owned_ns = family.time;
   }
   return findings;
 }

@@ -41,13 +41,14 @@ Findings FindDominantSpans(const RuleInput& c) {
   }
 
   Findings findings;
-  for (const auto* entry : Largest(by_name, kMostSpans, c.least())) {
+  for (const auto* entry : Largest(by_name, kMostSpans, c.least(), c.large())) {
     const auto& [name, work] = *entry;
     const PathId path = work.paths.Heaviest(c.paths());
     const bool outer = has_children[path] || path == Paths::kRoot;
     const char* advice =
-        outer ? "Add ranges there to see what takes the time"
-              : "Make it faster, call it less often, or run it beside the rest; a CPU profiler sees inside it";
+        (outer || name == kNoSpanName) && !IsOperator(c.paths(), path)
+            ? "Add ranges there to see what takes the time"
+            : "Make it faster, call it less often, or run it beside the rest; a CPU profiler sees inside it";
     if (c.analysis.phases()[path] == Phase::kDataLoader)
       advice = "Load ahead of time: add workers and prefetching, or cache what each item computes";
     findings.push_back(
@@ -55,7 +56,7 @@ Findings FindDominantSpans(const RuleInput& c) {
          .subject = std::string(name),
          .path = path,
          .message = fmt::format("{}{} is {} of the critical path ({})",
-                                name.empty() ? "Code in no span" : NameOf(c.paths(), path),
+                                name.empty() || name == kNoSpanName ? "Code in no span" : NameOf(c.paths(), path),
                                 outer && !name.empty() ? ", outside its inner spans," : "",
                                 FormatPercent(static_cast<double>(work.time), static_cast<double>(c.model().wall_ns())),
                                 FormatDuration(work.time)),
@@ -64,7 +65,8 @@ Findings FindDominantSpans(const RuleInput& c) {
          .evidence = {{"critical_ns", work.time}},
          .assumes = "its own code runs twice as fast",
          .fix = SpeedUp(c, name, 0.5),
-         .ceiling = SpeedUp(c, name, 0)});
+         .ceiling = SpeedUp(c, name, 0),
+         .owned_ns = work.time});
   }
   return findings;
 }
@@ -72,8 +74,7 @@ Findings FindDominantSpans(const RuleInput& c) {
 }  // namespace
 
 Rule DominantSpansRule() {
-  return {
-      .find = FindDominantSpans, .category = Category::kSpeed, .basis = Basis::kReplay, .needs = {Evidence::kSpans}};
+  return {.find = FindDominantSpans, .category = Category::kSpeed, .basis = Basis::kReplay, .uses = {Evidence::kSpans}};
 }
 
 }  // namespace tracegraph

@@ -66,7 +66,10 @@ Findings FindLaunchBound(const RuleInput& c) {
   Nanos device = 0;
   for (const StepGraph& step : c.model().slowest()) {
     const std::vector<Launch> launches = FindLaunches(step);
-    for (const Launch& launch : launches) {
+    const IntervalSet busy = AnyBusyTime(step);
+    for (Launch launch : launches) {
+      // While another stream keeps the GPU busy, it is not waiting.
+      launch.starved = launch.starved && busy.LengthWithin({launch.work_start - 1, launch.work_start}) == 0;
       ++count;
       device += launch.starved ? launch.device_ns : 0;
       starved += launch.starved ? 1 : 0;

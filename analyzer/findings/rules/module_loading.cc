@@ -5,22 +5,28 @@
 namespace tracegraph {
 namespace {
 
-// How much of an edge is spent loading or compiling kernels. Lazy loading and compilation happen inside a launch, and
-// only CUPTI's overhead records show them.
+// CUDA loads a kernel, or compiles it from PTX, inside its first launch. A dump has CUPTI's records of that. In any
+// other trace, a first launch that is slow is taken to have done it.
 Nanos LoadingIn(const StepGraph& step, const Edge& edge) {
   if (edge.cause != Cause::kCall && edge.cause != Cause::kLaunch) return 0;
   const Call& call = step.trace().calls[edge.call];
   if (call.role == schema::ApiRole::kModuleLoad) return edge.lag;
-  return std::min(step.scope->index().LoadingTime(call.thread).LengthWithin(step.graph.TimeOf(edge)), edge.lag);
+  const Interval time = step.graph.TimeOf(edge);
+  if (!step.trace().capture && edge.lag >= kLongestLatency && call.role == schema::ApiRole::kKernelLaunch &&
+      step.scope->index().IsFirstLaunch(edge.call))
+    return std::max<Nanos>(std::min(time.Overlap(call.time), edge.lag) - kUsualCall, 0);
+  return std::min(step.scope->index().LoadingTime(call.thread).LengthWithin(time), edge.lag);
 }
 
 Findings FindModuleLoading(const RuleInput& c) {
   Nanos total = 0;
+  Nanos in_launches = 0;
   PathTally paths;
   for (const StepGraph& step : c.model().slowest()) {
     for (const Edge& edge : step.graph.edges) {
       const Nanos time = edge.cause == Cause::kCall ? LoadingIn(step, edge) : 0;
       total += time;
+      if (time > 0 && !step.trace().capture && step.trace().calls[edge.call].has_work) in_launches += time;
       if (time > 0) paths.Add(edge.path, time);
     }
   }
@@ -28,9 +34,14 @@ Findings FindModuleLoading(const RuleInput& c) {
   const PathId path = paths.Heaviest(c.paths());
   return {{.code = "module_loading",
            .path = path,
-           .message = fmt::format("Kernels are loaded or compiled inside the update: {}, mostly {}",
-                                  FormatDuration(total), Where(c.paths(), path)),
-           .advice = "If only early updates do this, look at a later one. Otherwise new shapes keep bringing new "
+           .message = 2 * in_launches > total
+                          ? fmt::format("The first launches of kernels take {} inside the launch call, as when CUDA "
+                                        "loads or compiles them, mostly {}",
+                                        FormatDuration(total), Where(c.paths(), path))
+                          : fmt::format("Kernels are loaded or compiled inside the update: {}, mostly {}",
+                                        FormatDuration(total), Where(c.paths(), path)),
+           .advice = "If only early updates do this, warm up before profiling, or look at a later one. Otherwise new "
+                     "shapes keep bringing new "
                      "kernels: warm them up first, or set CUDA_MODULE_LOADING=EAGER",
            .query = {.kind = "api"},
            .evidence = {{"loading_ns", total}},

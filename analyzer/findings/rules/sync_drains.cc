@@ -55,7 +55,7 @@ Findings FindSyncDrains(const RuleInput& c) {
   }
 
   Findings findings;
-  for (const auto* entry : Largest(drains, kMostDrains, c.least())) {
+  for (const auto* entry : Largest(drains, kMostDrains, c.least(), c.large())) {
     const auto& [name, drain] = *entry;
     Finding& finding = findings.emplace_back(DrainFinding(c, drain, {name}));
     finding.subject = name;

@@ -1,0 +1,78 @@
+// A large part of the step for which the trace shows no cause. It has no gain, and is ranked by its size.
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "analyzer/analysis/idle.h"
+#include "analyzer/base/format.h"
+#include "analyzer/findings/rule.h"
+#include "analyzer/findings/rules.h"
+
+namespace tracegraph {
+namespace {
+
+// Without a replay, the idle time of the slowest rank's busiest GPU has no owner.
+Findings FromBreakdown(const RuleInput& c) {
+  const RankProfile& rank = **std::ranges::max_element(c.analysis.profiles(), {}, [](const RankProfile* each) {
+    return std::pair(each->WallTime(),
+                     each->devices.empty() ? 0 : std::ranges::min(each->devices, {}, &DeviceBreakdown::idle).idle);
+  });
+  if (rank.devices.empty()) return {};
+  const Nanos idle = std::ranges::min(rank.devices, {}, &DeviceBreakdown::idle).idle;
+  if (idle <= c.large()) return {};
+  const bool digests = c.analysis.selection().scopes.size() < c.analysis.selection().ranks.size();
+  return {{.code = "unexplained_time",
+           .message = fmt::format("The GPU is idle for {}, and {} why", ShareOfStep(c, idle),
+                                  digests ? "a digest cannot tell" : "the trace does not show"),
+           .advice = digests ? "Read one rank in full with --rank N"
+                             : "Record the launches and all the kernels together: the gaps say what is missing",
+           .query = {.kind = "coverage"},
+           .evidence = {{"idle_ns", idle}},
+           .owned_ns = idle}};
+}
+
+Findings FindUnexplainedTime(const RuleInput& c) {
+  if (c.analysis.model() == nullptr) return FromBreakdown(c);
+  Nanos total = 0;
+  Nanos in_syncs = 0;
+  Nanos while_busy = 0;
+  PathTally paths;
+  for (const StepGraph& step : c.model().slowest()) {
+    std::optional<IntervalSet> busy;
+    for (const auto& [edge, length] : step.measured.critical_path) {
+      if (!IsUnexplained(step, *edge, length)) continue;
+      total += length;
+      in_syncs += edge->cause == Cause::kSync || edge->cause == Cause::kCall ? length : 0;
+      paths.Add(edge->path, length);
+      if (!busy) busy = AnyBusyTime(step);
+      if (edge->to) while_busy += std::min(length, busy->LengthWithin(step.graph.TimeOf(*edge)));
+    }
+  }
+  if (total <= c.large()) return {};
+  const PathId path = paths.Heaviest(c.paths());
+  const bool busy = 2 * while_busy > total;
+  const char* what = busy ? "work is queued behind other work on the GPU, and the trace does not show which"
+                          : "the GPU is idle with work queued, for an unknown reason";
+  if (2 * in_syncs > total) what = "the host is in a sync, waiting for nothing that the trace shows";
+  if (!path) what = "nothing in the trace shows what is being waited for";
+  return {{.code = "unexplained_time",
+           .path = path,
+           .message = fmt::format("For {}, {}{}", ShareOfStep(c, total), what,
+                                  path ? ", mostly " + Where(c.paths(), path) : ""),
+           .advice = busy ? "Kernels on other streams may leave no room for it, or it waits for an event. tracegraph "
+                            "run and Nsight Systems record those waits"
+                          : "Kernels may be missing from the trace, as those of CUDA graphs often are, or another "
+                            "process may share the "
+                            "GPU. Record again before acting on the smaller findings",
+           .query = {.kind = busy ? "critical-path" : "idle"},
+           .evidence = {{"critical_ns", total}, {"idle_ns", total - while_busy}},
+           .owned_ns = total}};
+}
+
+}  // namespace
+
+Rule UnexplainedTimeRule() {
+  return {.find = FindUnexplainedTime, .category = Category::kSpeed, .basis = Basis::kProfile};
+}
+
+}  // namespace tracegraph
