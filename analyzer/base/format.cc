@@ -99,4 +99,6 @@ std::string DidYouMean(std::string_view typed, const std::vector<std::string>& k
   return fmt::format(" (did you mean {}?)", Quote(*nearest));
 }
 
+std::string Lowered(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
+
 }  // namespace tracegraph

@@ -25,6 +25,9 @@ std::string Counted(int64_t count, std::string_view noun, std::string_view plura
 std::string Shorten(std::string_view text, size_t width);
 size_t CountCharacters(std::string_view text);
 
+inline bool Holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+std::string Lowered(std::string_view text);
+
 // A user's name inside a message: quoted, of bounded length, and safe on a terminal.
 std::string Quote(std::string_view text);
 

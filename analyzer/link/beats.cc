@@ -1,11 +1,10 @@
 #include "analyzer/link/beats.h"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 #include <functional>
 #include <utility>
 
+#include "analyzer/base/format.h"
 #include "analyzer/link/launches.h"
 #include "schema/kernel_names.h"
 #include "schema/range_names.h"
@@ -94,9 +93,9 @@ std::vector<Beat> OperatorBeats(const Trace& trace, ThreadId thread) {
     beat.thread = thread;
     beat.optimizes = name.starts_with("Optimizer.step");
     beat.meets_host = name.starts_with("enumerate(") || name == "aten::item";
-    beat.multiplies = name.ends_with("mm") ||
-                      std::ranges::any_of(schema::Names("linear", "conv", "matmul", "attention"),
-                                          [name](std::string_view word) { return absl::StrContains(name, word); });
+    beat.multiplies =
+        name.ends_with("mm") || std::ranges::any_of(schema::Names("linear", "conv", "matmul", "attention"),
+                                                    [name](std::string_view word) { return Holds(name, word); });
   }
   return beats;
 }

@@ -106,7 +106,7 @@ class StepIndex {
   absl::flat_hash_map<ThreadId, IntervalSet> loading_;
   bool has_host_collectives_ = false;
 
-  // Few traces need `by_end_` and `by_correlation_`, so they are built on first use.
+  // Few traces need these, so they are built on first use.
   mutable std::vector<CallId> first_launches_;
   mutable std::vector<std::pair<Nanos, OpId>> by_end_;
   mutable std::map<int64_t, IndexedOps> by_correlation_;  // For each stream id, whatever the device.

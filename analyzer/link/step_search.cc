@@ -1,13 +1,11 @@
 #include "analyzer/link/step_search.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
-
 #include <algorithm>
 #include <array>
 #include <ranges>
 #include <tuple>
 
+#include "analyzer/base/format.h"
 #include "analyzer/link/beats.h"
 #include "analyzer/link/period.h"
 #include "analyzer/link/work_meter.h"
@@ -59,9 +57,7 @@ Regularity RegularityOf(const std::vector<StepMarker>& markers, const WorkMeter&
           MedianOf(periods)};
 }
 
-bool NameHolds(const NamedMarkers& range, std::string_view word) {
-  return absl::StrContains(absl::AsciiStrToLower(range.name), word);
-}
+bool NameHolds(const NamedMarkers& range, std::string_view word) { return Holds(Lowered(range.name), word); }
 
 struct BestRanges {
   std::optional<FoundMarkers> sure;

@@ -1,7 +1,5 @@
 #include "analyzer/read/folders.h"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 #include <memory>
 
@@ -38,8 +36,8 @@ Identified Identify(const fs::path& file, const Limits& limits) {
     return {.foreign = foreign->is_recording};
   const Format* format = DetectFormat(input.window());
   // Any JSON looks like a Chrome trace. A file that is longer than its first block has to be read to tell.
-  if (format == &kChromeFormat && !absl::StrContains(input.window(), "\"ph\"") &&
-      !absl::StrContains(input.window(), "traceEvents") && !input.Fill() && !input.cut())
+  if (format == &kChromeFormat && !Holds(input.window(), "\"ph\"") && !Holds(input.window(), "traceEvents") &&
+      !input.Fill() && !input.cut())
     return {.stray = true};
   return {format};
 }

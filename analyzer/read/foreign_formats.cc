@@ -1,9 +1,8 @@
 #include "analyzer/read/foreign_formats.h"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 
+#include "analyzer/base/format.h"
 #include "analyzer/read/io/input.h"
 
 namespace tracegraph {
@@ -24,8 +23,8 @@ std::optional<ForeignFormat> ForeignFormatOf(std::string_view head) {
   constexpr size_t kStart = 64;
   const std::string_view start = head.substr(0, kStart);
   if (!head.starts_with('\n')) return std::nullopt;
-  if (absl::StrContains(start, '\x12') && (absl::StrContains(start, "/host:") || absl::StrContains(start, "/device:") ||
-                                           absl::StrContains(start, "Task Environment"))) {
+  if (Holds(start, "\x12") &&
+      (Holds(start, "/host:") || Holds(start, "/device:") || Holds(start, "Task Environment"))) {
     return {
         {"an XPlane file of JAX or TensorFlow. Use the .trace.json.gz beside it, record with "
          "create_perfetto_trace=True, or convert it with xprof's xspace_to_tool_data and the tool trace_viewer"}};

@@ -1,12 +1,11 @@
 // Finds where the GPU is starved because the CPU spends one long stretch without launching anything.
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 
 #include <map>
 #include <memory>
 
 #include "analyzer/analysis/idle.h"
 #include "analyzer/analysis/launch_stats.h"
+#include "analyzer/base/format.h"
 #include "analyzer/findings/rule.h"
 
 namespace tracegraph {
@@ -72,8 +71,8 @@ struct Stall {
 };
 
 bool LoadsData(const RuleInput& c, PathId path) {
-  const std::string name = absl::AsciiStrToLower(c.paths().Name(path));
-  const auto says = [&name](std::string_view word) { return absl::StrContains(name, word); };
+  const std::string name = Lowered(c.paths().Name(path));
+  const auto says = [&name](std::string_view word) { return Holds(name, word); };
   return c.analysis.phases()[path] == Phase::kDataLoader ||
          (!IsOperator(c.paths(), path) && !says("checkpoint") && !says("model") &&
           std::ranges::any_of(schema::Names("data", "loader", "batch", "fetch"), says));

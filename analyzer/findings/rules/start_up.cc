@@ -37,7 +37,7 @@ class StartUp {
     }
   }
 
-  bool Holds(const Edge& edge) const {
+  bool Includes(const Edge& edge) const {
     // PyTorch starts CUDA inside the first operator that needs it, before the profiler sees any call.
     if (edge.cause == Cause::kHost) {
       return at_the_start_ && edge.lag >= kSlowOperator && !trace_.ops.empty() &&
@@ -68,7 +68,7 @@ Findings FindStartUp(const RuleInput& c) {
   for (const StepGraph& step : c.model().slowest()) {
     const StartUp start_up(step, c.paths());
     for (const auto& [edge, length] : step.measured.critical_path) {
-      if (!start_up.Holds(*edge)) continue;
+      if (!start_up.Includes(*edge)) continue;
       total += length;
       if (longest == nullptr || edge->lag > longest->lag) longest = edge;
     }
@@ -89,7 +89,7 @@ Findings FindStartUp(const RuleInput& c) {
            .fix =
                [&paths = c.paths()](const StepGraph& step, Lags& lags) {
                  const StartUp start_up(step, paths);
-                 ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) { lag = start_up.Holds(edge) ? 0 : lag; });
+                 ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) { lag = start_up.Includes(edge) ? 0 : lag; });
                },
            .owned_ns = total}};
 }

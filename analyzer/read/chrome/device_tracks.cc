@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
@@ -32,9 +31,9 @@ bool IsApiName(std::string_view name) {
 }
 
 OpKind KindOfWork(std::string_view name, std::string_view type) {
-  const std::string text = absl::AsciiStrToLower(name) + " " + absl::AsciiStrToLower(type);
-  if (type.starts_with("Copy") || type == "SDMA_SQE" || absl::StrContains(text, "memcpy")) return OpKind::kCopy;
-  return type.starts_with("Fill") || absl::StrContains(text, "memset") ? OpKind::kFill : OpKind::kKernel;
+  const std::string text = Lowered(name) + " " + Lowered(type);
+  if (type.starts_with("Copy") || type == "SDMA_SQE" || Holds(text, "memcpy")) return OpKind::kCopy;
+  return type.starts_with("Fill") || Holds(text, "memset") ? OpKind::kFill : OpKind::kKernel;
 }
 
 class TrackReader {
@@ -44,7 +43,7 @@ class TrackReader {
 
   void Read() && {
     const bool xla = std::ranges::any_of(layout_.processes, [](const Process& process) {
-      return absl::StrContains(process.name, "device:") && !process.name.ends_with(" Compute");
+      return Holds(process.name, "device:") && !process.name.ends_with(" Compute");
     });
     if (xla) MarkXlasOwnSpans();
     if (std::ranges::all_of(uses_, [](const TrackUse& use) { return use.role == TrackRole::kHost; })) return;
@@ -93,7 +92,7 @@ class TrackReader {
       if (!uses_[track].format.empty()) trace_.provenance.format = uses_[track].format;
       if (role == TrackRole::kWork || role == TrackRole::kAllWork) TakeWork(track, spans);
       if (role == TrackRole::kSteps && !std::exchange(has_steps, true)) TakeSteps(spans);
-      if (role != TrackRole::kUnknown) continue;
+      if (role != TrackRole::kNotUnderstood) continue;
       unknown += std::ssize(spans);
       const std::string& name = layout_.tracks[track].name;
       if (unknown_tracks.size() < kMostNamedTracks)

@@ -1,12 +1,10 @@
 #include "analyzer/read/chrome/track_roles.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
-
 #include <algorithm>
 #include <map>
 #include <optional>
 
+#include "analyzer/base/format.h"
 #include "analyzer/read/io/decimal.h"
 
 namespace tracegraph::chrome {
@@ -43,10 +41,10 @@ std::optional<int64_t> DeviceNamed(std::string_view name) {
 // TensorFlow 1 has a process for each stream, one for all of them, and one for copies. Its host tracks are named
 // after the GPU too.
 std::optional<TrackUse> TensorFlowUse(const Process& process) {
-  const std::string name = absl::AsciiStrToLower(process.name);
+  const std::string name = Lowered(process.name);
   const std::optional<int64_t> device = NumberAfter(name, "gpu:");
   if (!device || !name.ends_with(" compute")) return std::nullopt;
-  if (!absl::StrContains(name, "/stream") && !absl::StrContains(name, "/memcpy")) return TrackUse();
+  if (!Holds(name, "/stream") && !Holds(name, "/memcpy")) return TrackUse();
   const std::optional<int64_t> stream = NumberAfter(name, "/stream:");
   return TrackUse{stream ? kWork : kAllWork, {*device, kUnknown, stream.value_or(kUnknown)}, "tensorflow"};
 }
@@ -63,10 +61,10 @@ std::optional<TrackUse> XlaUse(const Process& process, const Track& track, ptrdi
   const std::optional<int64_t> tpu = NumberAfter(process.name, "device:TPU:");
   if (!tpu) return std::nullopt;
   const ptrdiff_t line = PlaceAmongXlaLines(track);
-  TrackRole role = line < std::ssize(kXlaLines) ? kRedrawn : kUnknown;
+  TrackRole role = line < std::ssize(kXlaLines) ? kRedrawn : kNotUnderstood;
   if (line == first_line && line < kXlaWorkLines) role = kWork;
   if (track.name == "Steps") role = kSteps;
-  if (absl::StrContains(process.name, "SparseCore")) role = kUnknown;
+  if (Holds(process.name, "SparseCore")) role = kNotUnderstood;
   return TrackUse{role, {*tpu, kUnknown, 0}, "jax"};
 }
 
@@ -87,7 +85,7 @@ TrackUse OtherUse(const Process& process, const Track& track) {
     return {kWork, {*device, kUnknown, NumberIn(track.tid)}};
   const bool of_device = process.is_device || DeviceNamed(process.labels) ||
                          (process.name.starts_with("/device:") && !process.name.starts_with("/device:CPU"));
-  return {of_device ? kUnknown : kHost};
+  return {of_device ? kNotUnderstood : kHost};
 }
 
 }  // namespace

@@ -10,10 +10,10 @@ namespace tracegraph::chrome {
 enum class TrackRole : uint8_t {
   kHost,
   kWork,
-  kAllWork,  // Work that may be on its stream's own track too.
-  kSteps,    // The device's view of the steps.
-  kRedrawn,  // The work of other tracks again, grouped or summarised.
-  kUnknown,  // It belongs to a device, and that is all that is known.
+  kAllWork,        // Work that may be on its stream's own track too.
+  kSteps,          // The device's view of the steps.
+  kRedrawn,        // The work of other tracks again, grouped or summarised.
+  kNotUnderstood,  // It belongs to a device, and that is all that is known.
 };
 
 struct TrackUse {

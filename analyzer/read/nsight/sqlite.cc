@@ -1,7 +1,6 @@
 #include "analyzer/read/nsight/sqlite.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/strings/match.h>
 
 #include <filesystem>
 #include <map>
@@ -330,7 +329,7 @@ class ExportReader {
       return
           [this, &table, severity = table.Column("severity"), text = table.Column("text")](const CommonColumns& row) {
             const std::string_view message = StringIn(table, text);
-            const auto says = [message](std::string_view words) { return absl::StrContains(message, words); };
+            const auto says = [message](std::string_view words) { return Holds(message, words); };
             if ((row.Id(severity) != kWarning && row.Id(severity) != kError) ||
                 (!says("CUDA") && !says("CUPTI") && !says("NVTX")) ||
                 std::ranges::none_of(schema::Names("Not all", "dropped", "lost", "missing", "overflow", "incomplete"),
