@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <string>
 #include <utility>
 
@@ -103,7 +104,10 @@ void Capture::CreateDump(CaptureData& data, const std::optional<Problem>& no_cud
     data.device.problems.push_back(*no_cuda);
   }
   const schema::Mode mode = options_.choice.mode;
-  if (data.tracer && data.warmup_steps == 0 && (schema::IsChained(mode) || mode == schema::Mode::kProfilerApi))
+  data.survey = is_survey_;
+  if (data.survey) data.warmup_steps = 0;
+  if (data.tracer && !data.survey && data.warmup_steps == 0 &&
+      (schema::IsChained(mode) || mode == schema::Mode::kProfilerApi))
     data.device.problems.push_back({CaptureGap::kNotWarmedUp, "no update ran under tracing before this one"});
   const bool created = file_->Create([&](RecordWriter& out) {
     WriteCapture(out, options_, placement_, budget_, data);
@@ -111,6 +115,13 @@ void Capture::CreateDump(CaptureData& data, const std::optional<Problem>& no_cud
   });
   if (created && first_dump && !LeaveNote(schema::kDumpNote, file_->path().string()))
     Tell("wrote " + schema::Printable(file_->path().string()));
+}
+
+void Capture::RemoveDump() {
+  if (!file_->in_place()) return;
+  std::error_code ignored;
+  std::filesystem::remove(file_->path(), ignored);
+  WithdrawNote(schema::kDumpNote);
 }
 
 void Capture::StopTracer() {

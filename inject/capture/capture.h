@@ -36,6 +36,8 @@ class Capture {
   // The methods in this group are safe on any thread. The caller of ArmTracer must hold none of the library's locks.
 
   bool is_retake() const { return is_retake_; }
+  // A survey has no steps of its own. Mark it before it is armed.
+  void MarkSurvey() { is_survey_ = true; }
   // Does nothing the second time.
   void ArmTracer(DeviceTracer& tracer);
   // Gives up the wait for device work that is still running.
@@ -70,6 +72,8 @@ class Capture {
   CaptureData Collect();
   // Call through WithOwnDescriptors. If CUDA was never initialised, `no_cuda` says why the dump has no GPU work.
   void CreateDump(CaptureData& data, const std::optional<Problem>& no_cuda, ProbeLog& probes);
+  // Call through WithOwnDescriptors.
+  void RemoveDump();
   // Switching tracing off may hang, so call this only once the dump is on disk.
   void StopTracer();
   void AppendToDump(std::span<const StepTimes> steps, std::span<const Problem> problems, ProbeLog& probes,
@@ -88,6 +92,7 @@ class Capture {
   std::atomic<bool> drain_cut_short_{false};
   std::atomic<bool> tracer_hung_{false};
   std::atomic<bool> probing_{false};
+  std::atomic<bool> is_survey_{false};
 
   // Guarded by the session's lock. The first three do not change once recording has stopped.
   int64_t armed_at_ = 0;

@@ -25,12 +25,23 @@ bool AppendToSmallFile(const std::filesystem::path& path, std::string_view text)
   return written;
 }
 
-bool LeaveNote(std::string_view kind, std::string_view text) {
+namespace {
+
+// Empty if the process is not under `tracegraph run`.
+std::filesystem::path PathOfNote(std::string_view kind) {
   // Read once, on a program thread: getenv on the library's own threads would race with the program's setenv.
   static const auto* const kFolder =
       new std::filesystem::path(schema::GetVariable(schema::kNotesVariable).value_or(""));
-  if (kFolder->empty()) return false;
-  const std::filesystem::path note = *kFolder / (std::string(kind) + std::to_string(getpid()));
+  return kFolder->empty() ? *kFolder : *kFolder / (std::string(kind) + std::to_string(getpid()));
+}
+
+}  // namespace
+
+void WithdrawNote(std::string_view kind) { unlink(PathOfNote(kind).c_str()); }
+
+bool LeaveNote(std::string_view kind, std::string_view text) {
+  const std::filesystem::path note = PathOfNote(kind);
+  if (note.empty()) return false;
   if (kind != schema::kMessageNote) unlink(note.c_str());
   return AppendToSmallFile(note, text);
 }

@@ -62,6 +62,12 @@ class Session {
   // Call just before a step marker, so that the cost of arming stays out of that step.
   void ArmForNextStep();
 
+  // A program that launches kernels and has no ranges gets a survey: a short recording in which the analyzer looks for
+  // the steps. If a step's marker comes after all, the survey is thrown away.
+  bool MaySurvey() const;
+  // Call on each launch while it returns true. A graph's launch has the `weight` of many.
+  bool CountLaunch(int64_t weight);
+
   // See schema/probes.h.
   void AddProbe(std::string_view text);
   uint64_t Answer(std::string_view text, uint32_t tid);
@@ -115,10 +121,12 @@ class Session {
   void FinishSteps();
   void Postpone(int64_t steps, std::string_view reason);
   void RetakeIfDue();
+  void AbandonSurvey();
   void ExplainMiss();
 
   // The methods in this group run on the worker thread.
   void WriteDump();
+  void DiscardSurvey();
   void AddGuardedData(CaptureData& data);
   void AppendSteps(std::optional<schema::EndReason> end);
   Standing FindStanding();
@@ -148,6 +156,7 @@ class Session {
   std::atomic<DeviceTracer*> tracer_{nullptr};
   std::atomic<bool> exiting_{false};
   std::atomic<bool> retake_planned_{false};  // A copy of the trigger's state, readable without the lock.
+  std::atomic<bool> surveyed_{false};        // The current capture is a survey.
 
   std::mutex mutex_;  // Guards what follows.
   StepCounter steps_;
@@ -155,6 +164,8 @@ class Session {
   std::deque<Capture> captures_;  // The last is the current one.
   Deadline next_append_;
   int64_t steps_since_stop_ = 0;
+  int64_t launches_ = 0;
+  int64_t survey_steady_from_ = 0;
   GivenNames names_;
   std::vector<Problem> problems_;
 };

@@ -23,6 +23,7 @@ constexpr auto kPauseAtStop = 100ms;
 }  // namespace
 
 bool Session::BeginStep(const Marker& marker) {
+  if (surveyed_) AbandonSurvey();
   if (retake_planned_) RetakeIfDue();
   return Advance([&](Transitions& transitions) {
     if (steps_.finished() && !exiting_) SayThatItGoesOn();
@@ -53,6 +54,7 @@ void Session::ArmForNextStep() {
 }
 
 void Session::RestartByRequest(const Marker& marker) {
+  if (surveyed_) AbandonSurvey();
   Advance([&](Transitions& transitions) {
     steps_.has_convention() ? RestartCount(marker, kByRequest, transitions) : OpenStep(marker, transitions);
   });
@@ -67,6 +69,7 @@ void Session::FinishSteps() {
   Advance([this](Transitions& transitions) {
     const int64_t time = Clock::Now();
     if (steps_.finished()) return;
+    if (surveyed_ && phase_ == Phase::kRecording) capture().ExtendRecording(time);
     // A retake of a partial step must not replace the complete step that is on disk.
     const bool in_first_step = steps_.step_open() && steps_.count() == trigger_.first_step();
     if (capture().is_retake() && phase_ == Phase::kRecording && in_first_step) phase_ = Phase::kArmed;

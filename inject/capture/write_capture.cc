@@ -39,7 +39,7 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
       .Put(kBaseNs, std::to_string(capture.base_ns))
       .Put(kClock, Clock::source().name)
       .Put(kTime, UtcText(capture.host.start))
-      .Put(kMode, mode == schema::Mode::kAuto ? schema::Mode::kBetween : mode)
+      .Put(kMode, mode == schema::Mode::kAuto && !capture.survey ? schema::Mode::kBetween : mode)
       .PutIf(!capture.marker.empty(), kMarker, capture.marker)
       .PutTime(kStartNs, capture.host.start)
       .PutTime(kEndNs, capture.host.end)

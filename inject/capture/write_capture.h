@@ -34,6 +34,7 @@ struct CaptureData {
   std::string marker;
   int64_t warmup_steps = 0;
   bool loader = false;  // The process may be one of the program's data loaders.
+  bool survey = false;  // It has no steps, and the analyzer is to find them.
   std::vector<ClockPair> clock_pairs;
   std::vector<StepTimes> steps;
   std::vector<const ThreadLog*> logs;

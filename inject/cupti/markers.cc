@@ -29,6 +29,14 @@ constexpr std::array kLaunches = {
     Driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz),
 };
 
+constexpr auto kLaunchesAndGraphs = [] {
+  std::array<Callback, kLaunches.size() + 2> all{Driver(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch),
+                                                 Driver(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz)};
+  std::ranges::copy(kLaunches, all.begin() + 2);
+  return all;
+}();
+constexpr int64_t kGraphWeight = 50;  // A graph brings the records of many kernels.
+
 // The two starts, then the two stops. A nested start, or a repeated stop, changes nothing.
 constexpr std::array kProfilerCalls = {
     Driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart),
@@ -62,6 +70,13 @@ void Markers::OnCall(Callback callback, const CUpti_CallbackData& call) {
   } else if (entering) {
     session_.EndStep(Clock::Now());
   }
+}
+
+std::span<const Callback> Markers::survey_callbacks() { return kLaunchesAndGraphs; }
+
+bool Markers::OnSurveyCall(Callback callback, const CUpti_CallbackData& call) {
+  if (call.callbackSite != CUPTI_API_ENTER || std::ranges::count(kLaunchesAndGraphs, callback) == 0) return true;
+  return session_.CountLaunch(std::ranges::count(kLaunches, callback) > 0 ? 1 : kGraphWeight);
 }
 
 void Markers::OnLaunch(const CUpti_CallbackData& call) {

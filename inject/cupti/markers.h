@@ -30,6 +30,10 @@ class Markers {
 
   void OnCall(Callback callback, const CUpti_CallbackData& call);
 
+  // The callbacks that count launches for a survey, and whether the session still wants them after this call.
+  static std::span<const Callback> survey_callbacks();
+  bool OnSurveyCall(Callback callback, const CUpti_CallbackData& call);
+
  private:
   struct Symbol {
     std::string name;

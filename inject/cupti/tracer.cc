@@ -106,6 +106,7 @@ class Tracer final : public DeviceTracer {
   void Handle(Callback callback, const void* data);
   void ReadBuffer(std::span<uint8_t> buffer);
   void CountDropped();
+  void SwitchSurvey(bool on);
   void Enable(const Kind& kind);
   CUptiResult Switch(Callback callback, bool on) const;
 
@@ -120,6 +121,7 @@ class Tracer final : public DeviceTracer {
   Collector collector_;
   Markers markers_;
   std::atomic<bool> detached_{false};  // CUPTI has finalised itself, or we have; it must not be called again.
+  std::atomic<bool> counts_launches_{false};
   std::atomic<bool> drained_{false};
   std::atomic<bool> stopped_{false};
   std::atomic<bool> finalize_due_{false};
@@ -201,6 +203,7 @@ std::optional<Problem> Tracer::Connect() {
     }
   }
   if (!session_.records()) return std::nullopt;
+  SwitchSurvey(session_.MaySurvey());
   if (library_.version >= kVersion12_2) Switch(kFatalError, true);
   for (const Kind& kind : kHardwareKinds) Enable(kind);
   return std::nullopt;
@@ -288,6 +291,7 @@ DeviceRecords Tracer::Take() {
 
 void Tracer::Stop() {
   if (detached_) return;
+  SwitchSurvey(false);
   Switch(kDeviceReset, false);
   for (const Kind& kind : kHardwareKinds) library_.disable(kind.id);
   for (const Kind& kind : kActivityKinds) library_.disable(kind.id);
@@ -349,6 +353,8 @@ void Tracer::Handle(Callback callback, const void* data) {
     library_.finalize();
   } else if (callback == kDeviceReset) {
     if (call.callbackSite == CUPTI_API_ENTER) library_.flush_all(0);
+  } else if (counts_launches_) {
+    if (!markers_.OnSurveyCall(callback, call)) SwitchSurvey(false);
   } else {
     markers_.OnCall(callback, call);
   }
@@ -379,6 +385,11 @@ void Tracer::CountDropped() {
   if (!drained_ && session_.phase() >= Phase::kRecording) {
     session_.budget().CountLoss(Loss::kCuptiRecords, static_cast<int64_t>(dropped));
   }
+}
+
+void Tracer::SwitchSurvey(bool on) {
+  if (counts_launches_.exchange(on) == on) return;
+  for (const Callback callback : Markers::survey_callbacks()) Switch(callback, on);
 }
 
 void Tracer::Enable(const Kind& kind) {
