@@ -30,6 +30,7 @@ std::optional<std::string> Demangled(const std::string& name) {
   return Replaced(Replaced(text.get(), "decimal128", "__bf16"), "decimal64", "_Float16");
 }
 
+// For a name that is too long, or that has newer parts, such as Clang's constraints on template parameters.
 // Cuts the name where a template's arguments begin, and closes the lists that are open there. A hash of the whole
 // keeps different kernels apart.
 std::optional<std::string> DemangledStart(const std::string& name) {
@@ -52,7 +53,7 @@ std::string Demangle(const std::string& name) {
   // ROCm names a kernel's descriptor, which has this suffix.
   const std::string symbol = name.ends_with(".kd") ? name.substr(0, name.size() - 3) : name;
   if (std::optional<std::string> text = Demangled(symbol)) return *std::move(text);
-  return symbol.size() > kLongestMangledName ? DemangledStart(symbol).value_or(name) : name;
+  return DemangledStart(symbol).value_or(name);
 }
 
 }  // namespace tracegraph::schema

@@ -71,6 +71,12 @@ std::vector<NodeId> CallWaits::Of(const Call& call, const std::optional<StreamMo
     AddCopyWaits(call, *work, awaited);
     if (awaited.empty() && call.role == ApiRole::kBlockingCopy && call.time.length() > kBlockedCall)
       Infer(call, awaited);
+  } else if (work) {
+    // A launch blocks under CUDA_LAUNCH_BLOCKING=1, and on some other accelerators. A short kernel can also end within
+    // a slow launch by chance.
+    const Interval ran = trace_.ops[work->op].time;
+    if (ran.length() > kUnexplainedDelay && 2 * ran.length() > call.time.length() && ran.end <= call.time.end)
+      awaited.push_back(work->end);
   } else if (schema::WaitsForDevice(call.role)) {
     const std::optional<NodeId> named = streams_.NamedTarget(call);
     if (const NodeId target = DoneBy(named.value_or(NodeId()), call)) awaited.push_back(target);

@@ -17,7 +17,7 @@ class CallWaits {
   // For a slow launch behind a deep queue: the work that made room for it. Ask before its own work is added.
   NodeId RoomFor(const Call& call);
 
-  // For a sync, a free or a copy. `work` is the call's own.
+  // For a sync, a free, a copy or a launch that blocks. `work` is the call's own.
   std::vector<NodeId> Of(const Call& call, const std::optional<StreamModel::Added>& work);
 
   // The work whose end stopped a polling loop, if there is any.

@@ -66,7 +66,7 @@ class GraphBuilder {
     graph.nodes.reserve(instants.size() + (3 * ops) + kSpareRows);
     graph.edges.reserve(instants.size() + (6 * ops) + kSpareRows);
     for (const Instant& instant : instants) Visit(instant);
-    streams_.AddWorkUpTo(step_.owns.end, writer_.start(), {});
+    streams_.AddWorkUpTo(step_.owns.end, last_host_node_, {});
     if (step_.thread) EndPolling(step_.thread);
     graph.host_end = step_.thread ? AddHostNode({step_.host.end, step_.thread, {}}, {}) : writer_.start();
     std::vector<Edge> ends = streams_.ends();
@@ -158,10 +158,12 @@ class GraphBuilder {
     if (!edges.empty()) edges.push_back(own);
     if (thread.takes_part && scope_.IsHelper(instant.thread) && !std::exchange(thread.active, true))
       active_helpers_.push_back(instant.thread);
-    return thread.last = edges.empty() ? writer_.AddNode(instant.time, {own}) : writer_.AddNode(instant.time, edges);
+    return last_host_node_ = thread.last =
+               edges.empty() ? writer_.AddNode(instant.time, {own}) : writer_.AddNode(instant.time, edges);
   }
 
   void Visit(const Instant& instant) {
+    if (streams_.HasWorkWithoutLaunchBefore(instant.time)) streams_.AddWorkUpTo(instant.time - 1, last_host_node_, {});
     HostThread& thread = threads_[instant.thread];
     if (thread.polls_until) {
       if (instant.time < *thread.polls_until || (instant.time == *thread.polls_until && instant.ends)) return;
@@ -249,6 +251,7 @@ class GraphBuilder {
   const absl::flat_hash_map<CallId, Polling> polling_;
   Column<Thread, HostThread> threads_;
   std::vector<ThreadId> active_helpers_;
+  NodeId last_host_node_;                                 // On any thread.
   absl::flat_hash_map<CallId, std::vector<Edge>> waits_;  // The wait edges of the calls in progress.
 };
 

@@ -124,6 +124,9 @@ StreamModel::Added StreamModel::AddOp(OpId id, NodeId launch, CallId call) {
   const auto after = [&](NodeId node) { return Edge{.from = node, .cause = Cause::kStream, .path = path, .op = id}; };
   std::vector<Edge> edges;
   if (of_call) edges.push_back({.from = launch, .cause = Cause::kLaunch, .path = path, .call = call, .op = id});
+  // Work without an id was started by the host at some time before it ran, and not by the work ahead of it.
+  if (op.correlation == kUnknown && !trace_.calls.empty())
+    edges.push_back({.from = launch, .cause = Cause::kUnrecorded, .path = path, .op = id});
   if (independent) edges.push_back(after(stream.last_start));
   if (!independent) edges.push_back(after(frontier_is_later ? stream.last_end : stream.frontier));
   // A graph's own dependencies are not recorded. A node is taken to wait for the last of the others to end before it.
@@ -187,6 +190,10 @@ NodeId StreamModel::LastEndWithin(Nanos after, Nanos time) {
   if (latest && TimeOf(latest) <= after) latest = {};
   const std::optional<Nanos> earlier = index_.LastBacklogEnd(step_, latest ? TimeOf(latest) : after, time);
   return earlier ? writer_.AddNode(*earlier, {}) : latest;
+}
+
+bool StreamModel::HasWorkWithoutLaunchBefore(Nanos time) const {
+  return next_op_ < *ops_.end() && !trace_.ops[OpId(next_op_)].call && trace_.ops[OpId(next_op_)].launched_at < time;
 }
 
 bool StreamModel::IsQueueDeeperThan(size_t depth, Nanos time) const {

@@ -37,6 +37,8 @@ class StreamModel {
   // of the call's own.
   std::optional<Added> AddWorkUpTo(Nanos time, NodeId launch, CallId call);
 
+  // Whether the next work to be added has no launch record, and is taken to be launched before `time`.
+  bool HasWorkWithoutLaunchBefore(Nanos time) const;
   // Follows a call that records an event, or that makes a stream wait for one.
   void AddOrdering(const Call& call);
 

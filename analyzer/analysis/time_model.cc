@@ -47,12 +47,12 @@ bool IsInCall(const StepGraph& step, const Edge& edge) {
 }
 
 bool IsUnexplained(const StepGraph& step, const Edge& edge, Nanos length) {
-  if (edge.cause == Cause::kUnrecorded) return true;
+  if (edge.cause == Cause::kUnrecorded && !edge.op) return true;
   if (length < kLongestLatency) return false;
   if (edge.cause == Cause::kLaunch) return !IsInCall(step, edge);
   // A copy's call stages its data after the wait.
   if (edge.cause == Cause::kSync) return !step.trace().calls[edge.call].has_work;
-  return edge.cause == Cause::kStream ||
+  return edge.cause == Cause::kStream || edge.cause == Cause::kUnrecorded ||
          (edge.cause == Cause::kCall && schema::WaitsForDevice(step.trace().calls[edge.call].role));
 }
 

@@ -48,8 +48,9 @@ class WorkBeats {
  private:
   const Beat& OfKernel(NameId name) {
     Beat& known = by_name_[name];
-    if (known.computes) return known;
+    if (known.name) return known;
     known = BeatOfName(trace_.names[name], name);
+    known.computes = !schema::IsCommunicationKernel(trace_.names[name]);
     known.multiplies = schema::IsMatmulKernel(trace_.names[name]);
     known.optimizes = schema::IsOptimizerKernel(trace_.names[name]);
     return known;

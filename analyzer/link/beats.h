@@ -14,7 +14,7 @@ struct Beat {
   Nanos time = 0;        // On the host.
   NameId name;
   ThreadId thread;
-  bool computes : 1 = false;    // It is a kernel, a graph or an operator.
+  bool computes : 1 = false;    // It is a graph, an operator, or a kernel other than a collective.
   bool waits : 1 = false;       // It is a sync, or a copy that blocks.
   bool meets_host : 1 = false;  // It waits, moves data to or from the host, or is a whole graph.
   bool multiplies : 1 = false;  // It is a GEMM, a convolution or attention.

@@ -1,8 +1,10 @@
 #include "analyzer/link/launches.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -61,6 +63,30 @@ Nanos GuessLaunch(const Trace& trace, const DeviceOp& op) {
   return next != index.end() || !op.timed ? trace.calls[*std::prev(next)].time.start : op.time.start;
 }
 
+// Kineto gives RCCL's kernels no correlation id. They are paired, in order, with the launches that have no work, if no
+// kernel then starts before its launch. Kernels to spare were launched before the recording.
+void PairWorkWithoutIds(Trace& trace) {
+  std::vector<DeviceOp*> kernels;
+  for (DeviceOp& op : trace.ops) {
+    if (op.correlation == kUnknown && op.kind == OpKind::kKernel && op.timed) kernels.push_back(&op);
+  }
+  if (kernels.empty()) return;
+  absl::flat_hash_set<int64_t> with_work;
+  for (const DeviceOp& op : trace.ops) with_work.insert(op.correlation);
+  std::vector<const Call*> launches;
+  for (const CallId id : trace.calls_by_correlation) {
+    const Call& call = trace.calls[id];
+    if (call.role == schema::ApiRole::kKernelLaunch && !call.failed && !with_work.contains(call.correlation))
+      launches.push_back(&call);
+  }
+  std::ranges::stable_sort(kernels, {}, [](const DeviceOp* op) { return op->time.start; });
+  const std::span<DeviceOp*> paired = std::span(kernels).last(std::min(kernels.size(), launches.size()));
+  for (size_t i = 0; i < paired.size(); ++i) {
+    if (paired[i]->time.start < launches[i]->time.start) return;
+  }
+  for (size_t i = 0; i < paired.size(); ++i) paired[i]->correlation = launches[i]->correlation;
+}
+
 void LinkOps(Trace& trace) {
   auto is_communication = ByName(trace, schema::IsCommunicationKernel);
   for (DeviceOp& op : trace.ops) {
@@ -114,6 +140,7 @@ void LinkMemory(Trace& trace) {
 
 void LinkLaunches(Trace& trace) {
   LinkCalls(trace);
+  PairWorkWithoutIds(trace);
   LinkOps(trace);
   FindLaunchesWithoutWork(trace);
   LinkMemory(trace);

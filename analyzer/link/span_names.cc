@@ -8,6 +8,25 @@
 #include "schema/range_names.h"
 
 namespace tracegraph {
+namespace {
+
+// "execute_#_context_#(sq#sk#)_generation_#(sq#sk#)" gives "execute_context_generation".
+std::string WordsOf(std::string_view pattern) {
+  std::string words;
+  int depth = 0;
+  for (const char c : pattern) {
+    depth += c == '(' ? 1 : 0;
+    if (depth == 0 && c == '#' && words.ends_with('_')) {
+      words.pop_back();
+    } else if (depth == 0) {
+      words += c;
+    }
+    depth -= c == ')' && depth > 0 ? 1 : 0;
+  }
+  return words;
+}
+
+}  // namespace
 
 void SpanNames::EnterStep(SpanId marker) {
   if (!prefixes_.empty()) cache_.clear();
@@ -32,7 +51,7 @@ NameId SpanNames::Of(const Span& span) {
     const auto plain = index_.names_without_counters().find(span.name);
     const std::string& marker = index_.list().marker;
     if (marker.find('#') != std::string::npos && schema::RangeMatches(marker, "", text)) {
-      name = marker;
+      name = schema::IsServingStep(text) ? WordsOf(marker) : marker;
     } else if (plain != index_.names_without_counters().end() && name == PlainSpanName(text)) {
       name = plain->second;
     }

@@ -1,7 +1,6 @@
 #include "analyzer/link/step_search.h"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <tuple>
 
@@ -20,13 +19,14 @@ constexpr double kAlike = 2;
 constexpr double kMostSteps = 0.6;
 // A forward pass is a third of a training step, so the ranges of its parts stay below this.
 constexpr double kStepsShare = 0.6;
-// Ranges that follow each other in one loop have the same period, to within this factor.
-constexpr double kSamePeriod = 1.25;
+// Ranges that follow each other in one loop come equally often, to within this factor and the recording's edges.
+constexpr double kAsOften = 1.25;
+// Two steps that differ by more than this factor in length are a warm-up and a measurement.
+constexpr Nanos kTwoAlike = 4;
 
 struct Regularity {
   bool makes_steps = false;
   bool holds_work = false;  // A typical one has some.
-  double period = 0;
 };
 
 double MedianOf(std::vector<double> values) {
@@ -53,8 +53,7 @@ Regularity RegularityOf(const std::vector<StepMarker>& markers, const WorkMeter&
   // A first step may be slow, so a single one that differs is no objection.
   const bool even = static_cast<double>(alike) >= kMostSteps * static_cast<double>(works.size()) ||
                     (markers.size() == 3 && works[0] > works[1]);
-  return {typical > 0 && even && meter.HoldsTheWork({markers.front().time.start, last.end}, kStepsShare), typical > 0,
-          MedianOf(periods)};
+  return {typical > 0 && even && meter.HoldsTheWork({markers.front().time.start, last.end}, kStepsShare), typical > 0};
 }
 
 bool NameHolds(const NamedMarkers& range, std::string_view word) { return Holds(Lowered(range.name), word); }
@@ -64,10 +63,10 @@ struct BestRanges {
   std::optional<FoundMarkers> doubtful;  // An epoch, or a range that comes only twice. A loop inside it is the step.
 };
 
-// Of the ranges that would make steps, the one with the longest period, and of several such the first to be listed.
+// Of the ranges that would make steps, the one that comes least often, and of several such the first to be listed.
 BestRanges BestRepeatingRanges(const Trace& trace, const WorkMeter& meter) {
   BestRanges best;
-  std::array<double, 2> periods{};
+
   for (NamedMarkers& range : RepeatingRanges(trace)) {
     const Regularity regularity = RegularityOf(range.markers, meter);
     const bool conventional = schema::ConventionalName(range.name).has_value();
@@ -75,10 +74,10 @@ BestRanges BestRepeatingRanges(const Trace& trace, const WorkMeter& meter) {
       return {FoundMarkers{std::move(range), schema::Mode::kBetween, StepBasis::kConventionalName}};
     if (!regularity.makes_steps || NameHolds(range, "layer") || NameHolds(range, "block")) continue;
     const bool doubtful = range.markers.size() == 2 || NameHolds(range, "epoch");
-    double& period = periods[doubtful ? 1 : 0];
-    if (regularity.period <= kSamePeriod * period) continue;
-    period = regularity.period;
-    (doubtful ? best.doubtful : best.sure) = {std::move(range), schema::Mode::kBetween, StepBasis::kRepeatingRange};
+    std::optional<FoundMarkers>& held = doubtful ? best.doubtful : best.sure;
+    if (held && static_cast<double>(held->markers.size()) <= (kAsOften * static_cast<double>(range.markers.size())) + 1)
+      continue;
+    held = {std::move(range), schema::Mode::kBetween, StepBasis::kRepeatingRange};
   }
   return best;
 }
@@ -134,7 +133,10 @@ std::optional<FoundMarkers> SearchForSteps(const Trace& trace) {
   if (ranges.sure || conventional) return ranges.sure ? ranges.sure : conventional;
   std::optional<FoundMarkers> loop = LoopMarkers(trace, meter);
   const bool loop_is_finer = loop && (!ranges.doubtful || loop->markers.size() > ranges.doubtful->markers.size() + 1);
-  return loop_is_finer ? loop : ranges.doubtful;
+  std::optional<FoundMarkers> found = loop_is_finer ? std::move(loop) : std::move(ranges.doubtful);
+  if (!found || found->markers.size() != 2) return found;
+  const Nanos second = found->markers[1].time.start;
+  return second - found->markers[0].time.start <= kTwoAlike * (trace.extent.end - second) ? found : std::nullopt;
 }
 
 ThreadId MainThread(const Trace& trace) {

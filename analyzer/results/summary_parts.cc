@@ -29,8 +29,9 @@ std::optional<std::string> HowFound(const RankProfile& rank, size_t longest_name
             ? fmt::format("a sequence of {}", Counted(list.loop_length, noun, noun == "launch" ? "launches" : ""))
             : "the " + noun,
         name,
-        before > list.steps.front().host.length() ? "; the " + FormatDuration(before) + " before the first is start-up"
-                                                  : "");
+        before > list.steps.front().window.value_or(list.steps.front().host).length()
+            ? "; the " + FormatDuration(before) + " before the first is start-up"
+            : "");
   }
   if (list.mode == kWhole) return std::nullopt;
   if (list.mode == kProfilerApi) return "each step runs from cudaProfilerStart to cudaProfilerStop (" + flags + ")";

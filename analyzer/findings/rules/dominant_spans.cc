@@ -51,6 +51,8 @@ Findings FindDominantSpans(const RuleInput& c) {
             : "Make it faster, call it less often, or run it beside the rest; a CPU profiler sees inside it";
     if (c.analysis.phases()[path] == Phase::kDataLoader)
       advice = "Load ahead of time: add workers and prefetching, or cache what each item computes";
+    if (schema::WaitsForDevice(schema::RoleOfApi(name)))
+      advice = "This is waiting for the GPU, whose work is not in the trace. Record it with GPU tracing on";
     findings.push_back(
         {.code = "dominant_span",
          .subject = std::string(name),

@@ -104,7 +104,7 @@ Column<PathNode, bool> OfSmallOperators(const RuleInput& c, const Column<PathNod
     spans[id] += c.analysis.costs()[id].host.count;
     spans[nodes[id].parent] += spans[id];
     small[id] = owned[id] > 0 && owned[id] < kSmallOperator * spans[id] && spans[id] >= kManyLaunches &&
-                c.paths().Name(id).starts_with("aten::") && !LoadsData(c, id);
+                c.paths().Name(id).starts_with("aten::") && LaunchesNothing(c, id) && !LoadsData(c, id);
   }
   return small;
 }
@@ -120,7 +120,7 @@ Finding StallFinding(const RuleInput& c, const Stall& stall) {
                   .assumes = "the stall is gone"};
   finding.advice = AdviceForStall(c, stall.path);
   finding.owned_ns = stall.time;
-  const char* waits = 2 * stall.while_busy > stall.time ? "Later work waits for" : "The GPU waits for";
+  const char* waits = 2 * stall.while_busy > stall.time ? "The step waits for" : "The GPU waits for";
   const StepList& list = c.analysis.lead().list;
   if (LaunchesNothing(c, stall.path)) {
     const Stats& host = c.analysis.costs()[stall.path].host;

@@ -9,7 +9,7 @@ namespace {
 
 bool IsLatency(const StepGraph& step, const Edge& edge) {
   return (edge.cause == Cause::kLaunch || edge.cause == Cause::kStream || edge.cause == Cause::kSync ||
-          edge.cause == Cause::kQueueFull) &&
+          edge.cause == Cause::kQueueFull || edge.cause == Cause::kUnrecorded) &&
          !IsUnexplained(step, edge, edge.lag);
 }
 

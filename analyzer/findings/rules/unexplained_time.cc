@@ -11,6 +11,27 @@
 namespace tracegraph {
 namespace {
 
+// Nsight's totals leave out CUDA graphs. That shows as syncs that take far longer than all the work that is listed.
+Findings FromSyncTotals(const RuleInput& c) {
+  const NamedTotals& totals = c.analysis.by_name();
+  Nanos in_syncs = 0;
+  Nanos listed = 0;
+  for (const auto& [name, call] : totals.calls) {
+    if (schema::WaitsForDevice(schema::RoleOfApi(name))) in_syncs = std::max(in_syncs, call.time.total);
+  }
+  for (const auto& [name, kernel] : totals.kernels) listed = SaturatingSum(listed, kernel.time.total);
+  for (const auto& [name, copy] : totals.copies) listed = SaturatingSum(listed, copy.time.total);
+  if (totals.kernels.empty() || in_syncs / kLargeOneIn <= listed) return {};
+  return {{.code = "unexplained_time",
+           .message = fmt::format("The host waits {} for the GPU, and the reports list only {} of GPU work",
+                                  FormatDuration(in_syncs), FormatDuration(listed)),
+           .advice = "Most of the work is missing, as that of CUDA graphs is. Use the SQLite export, or record with "
+                     "--cuda-graph-trace=node",
+           .query = {.kind = "api"},
+           .evidence = {{"sync_ns", in_syncs}, {"device_ns", listed}},
+           .owned_ns = in_syncs}};
+}
+
 // Without a replay, the idle time of the slowest rank's busiest GPU has no owner.
 Findings FromBreakdown(const RuleInput& c) {
   const RankProfile& rank = **std::ranges::max_element(c.analysis.profiles(), {}, [](const RankProfile* each) {
@@ -32,6 +53,7 @@ Findings FromBreakdown(const RuleInput& c) {
 }
 
 Findings FindUnexplainedTime(const RuleInput& c) {
+  if (!c.analysis.lead().has_timeline) return FromSyncTotals(c);
   if (c.analysis.model() == nullptr) return FromBreakdown(c);
   Nanos total = 0;
   Nanos in_syncs = 0;
