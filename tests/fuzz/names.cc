@@ -42,7 +42,8 @@ void RangeNames(std::string_view bytes) {
   const SpanId outer = trace.spans.Add({.name = trace.names.Intern(marker)});
   const SpanId inner = trace.spans.Add({.name = trace.names.Intern(text), .parent = outer});
   Paths paths;
-  SpanNames names(trace, paths);
+  const StepIndex index(trace, {});
+  SpanNames names(index, Naming::kAcrossSteps, paths);
   names.EnterStep(outer);
   Require(!paths.Text(paths.Child(Paths::kRoot, names.Of(trace.spans[inner]))).empty());
 }
@@ -52,6 +53,7 @@ void WorkNames(std::string_view bytes) {
   Require(IsPartOf(bytes, schema::ShortKernelName(bytes)) && IsPartOf(bytes, schema::KernelFunctor(bytes)));
   Require(bytes.starts_with(schema::BaseApiName(bytes)));
   schema::IsElementwiseKernel(bytes);
+  Require(IsPartOf(bytes, schema::QualifiedKernelName(bytes)));
   schema::IsCommunicationKernel(bytes);
   schema::RoleOfApi(bytes);
   schema::CollectiveKindOf(bytes);

@@ -79,11 +79,25 @@ TEST(KernelNames, ShortNamesDropTypesScopesAndArguments) {
   EXPECT_EQ(ShortKernelName("void cutlass::Kernel2<cutlass_80_sgemm_nt>(T1::Params)"), "cutlass_80_sgemm_nt");
   EXPECT_EQ(ShortKernelName("std::enable_if<!(false), void>::type internal::gemvx::kernel<int, float>(P)"),
             "gemvx::kernel");
+  EXPECT_EQ(ShortKernelName("std::enable_if<(((8)>(0)))&&vllm::C<T>::exists, void>::type vllm::add_norm<T, 8>(T*)"),
+            "add_norm");
+  EXPECT_EQ(ShortKernelName("std::enable_if_t<(N > 4), void> fill<8>(int*)"), "fill");
+  EXPECT_EQ(ShortKernelName("void cutlass::device_kernel<vllm::enable_sm90_or_later<lib::fp8::GemmKernel<2> > >(P)"),
+            "fp8::GemmKernel");
+  EXPECT_EQ(ShortKernelName("void ck_tile::kentry<1, layers::Norm<float> >(Args)"), "Norm");
   EXPECT_EQ(ShortKernelName("ampere_sgemm_128x64_nn"), "ampere_sgemm_128x64_nn");
   EXPECT_EQ(KernelFunctor("void elementwise_kernel<4, BinaryFunctor<float, MulFunctor<float>>>(int)"), "MulFunctor");
   EXPECT_EQ(KernelFunctor("gemm_kernel<float>(int)"), "");
   EXPECT_TRUE(IsCommunicationKernel("ncclDevKernel_AllReduce_Sum_f32_RING_LL(Args)"));
   EXPECT_FALSE(IsCommunicationKernel("reduce_kernel<nccl::Op>"));
+  for (const char* name :
+       {"void symm::two_shot_all_reduce_kernel<float>(P)", "hcom_allGather__12", "collective-permute-done.3",
+        "void mori::ep::dispatch<8>(int*)", "std::enable_if<true, void>::type ops::reduce_scatter<4>(P)"})
+    EXPECT_TRUE(IsCommunicationKernel(name)) << name;
+  for (const char* name :
+       {"triton_poi_fused_add_all_reduce_0", "block_all_reduce_sum_f32<256>(float*)", "vectorized_gather_kernel"})
+    EXPECT_FALSE(IsCommunicationKernel(name)) << name;
+  EXPECT_EQ(Demangle("_Z4normIDF16bDF16_EvPT_PT0_"), "void norm<__bf16, _Float16>(__bf16*, _Float16*)");
 }
 
 TEST(Text, StaysText) {

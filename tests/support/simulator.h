@@ -25,7 +25,10 @@ struct Statement {
     kPinnedCopy,
     kMalloc,
     kFree,
-    kModuleLoad
+    kModuleLoad,
+    kDependentLaunch,  // Its kernel starts before the one ahead of it ends, and then waits for that.
+    kStagedUpload,     // From pageable memory: it waits for its stream, and returns before its own copy ends.
+    kPoll              // Queries a stream until it is done.
   };
   Kind kind;
   std::string kernel;
@@ -47,9 +50,14 @@ struct Program {
   Nanos backlog = 0;  // Work of an earlier step that is still on stream 0 when this one starts.
   std::vector<Block> blocks;
   int steps = 1;
-  Nanos pause = 0;           // Between steps.
-  size_t queue_room = 1024;  // A launch blocks while this many have not finished.
-  bool names_waits = true;   // Whether the trace says which stream or event each wait is for.
+  Nanos pause = 0;              // Between steps.
+  size_t queue_room = 1024;     // A launch blocks while this many have not finished.
+  bool names_waits = true;      // Whether the trace says which stream or event each wait is for.
+  bool default_stream = false;  // Stream 0 is the legacy default stream, 1 is blocking, and 2 is not.
+  bool graph_streams = false;   // A graph is launched into stream 0, and its branches run on internal streams.
+  bool second_gpu = false;      // The work is on device 1, and every sync record says device 0.
+  bool watchdog = false;        // A thread queries an event just as each helper's block ends.
+  bool prefetcher = false;      // A thread uploads the next batch. Its call needs a lock that a blocked copy holds.
 };
 
 Program RandomProgram(uint32_t seed);
