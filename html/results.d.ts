@@ -77,7 +77,9 @@ interface ReportData {
     /** The range or the kernel that marks a step. */
     marker: string | null;
     /** Why that way was chosen. */
-    basis: "flag" | "capture" | "conventional_name" | "repeating_range" | "nothing_repeats";
+    basis: "flag" | "capture" | "conventional_name" | "repeating_range" | "nothing_repeats" | "framework_mark" | "repeating_launches" | "repeating_operators";
+    /** How the steps were found, in words. */
+    found?: string;
     /** The step was chosen from several, as the one of median length. */
     typical: boolean;
     /** The step that gradients and tensors come from, if there is one. */
@@ -235,7 +237,7 @@ interface ReportData {
   }>;
   /** The kernels with the most time. */
   kernels: Array<{
-    /** That name without namespaces, template arguments and parameters. */
+    /** That name without template arguments, parameters and most namespaces. */
     short_name: string;
     /** For a generic kernel, the operation that it applies. */
     functor: string | null;
@@ -586,7 +588,7 @@ interface ViewerData {
       rows: Array<{
         /** The kernel's full name, demangled. */
         name: string;
-        /** That name without namespaces, template arguments and parameters. */
+        /** That name without template arguments, parameters and most namespaces. */
         short_name: string;
         /** For a generic kernel, the operation that it applies. */
         functor: string | null;

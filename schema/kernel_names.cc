@@ -185,8 +185,16 @@ bool IsCommunicationKernel(std::string_view name) {
 }
 
 bool IsMatmulKernel(std::string_view name) {
-  return HoldsAny(Lower(name),
-                  Names("gemm", "gemv", "matmul", "nvjet", "cijk_", "xmma", "cudnn", "fmha", "attn", "attention"));
+  return HoldsAny(Lower(name), Names("gemm", "gemv", "matmul", "nvjet", "cijk_", "xmma", "cudnn")) ||
+         IsAttentionKernel(name);
+}
+
+bool IsAttentionKernel(std::string_view name) {
+  return HoldsAny(Lower(name), Names("fmha", "attn", "attention", "flash_fwd"));
+}
+
+bool IsLookupKernel(std::string_view name) {
+  return HoldsAny(Lower(name), Names("embedding", "indexselect", "index_select", "gather_kernel"));
 }
 
 bool IsOptimizerKernel(std::string_view name) {

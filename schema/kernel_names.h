@@ -26,6 +26,11 @@ bool IsCommunicationKernel(std::string_view name);
 // Whether it is a GEMM, a convolution or attention, as the layers of a neural network have.
 bool IsMatmulKernel(std::string_view name);
 
+bool IsAttentionKernel(std::string_view name);
+
+// Whether it looks rows up in a table, as a language model does before its first layer.
+bool IsLookupKernel(std::string_view name);
+
 // Whether it updates parameters, which happens once in a training step.
 bool IsOptimizerKernel(std::string_view name);
 

@@ -9,6 +9,9 @@ target_compile_definitions(unit_tests PRIVATE FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE
 add_executable(generate generate.cc)
 target_link_libraries(generate PRIVATE tracegraph_render)
 target_compile_options(generate PRIVATE -O0)
+add_executable(every_step every_step.cc support/timeline.cc)
+target_link_libraries(every_step PRIVATE fuzz_targets GTest::gtest)
+target_compile_options(every_step PRIVATE -O1)
 add_test(NAME unit COMMAND unit_tests)
 add_test(NAME programs COMMAND ${TRACEGRAPH_DEPS}/python/bin/python -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <vector>
 
+#include "analyzer/base/stats.h"
+
 namespace tracegraph {
 namespace {
 
@@ -47,10 +49,7 @@ Latencies TypicalLatencies(Graph& graph) {
   }
   for (size_t cause = 0; cause < kCauses; ++cause) {
     std::vector<Nanos>& lags = binding[cause];
-    if (lags.empty()) continue;
-    const auto middle = lags.begin() + ((std::ssize(lags) - 1) / 2);
-    std::ranges::nth_element(lags, middle);
-    typical[cause] = *middle;
+    if (!lags.empty()) typical[cause] = LowerMedian(std::move(lags));
   }
   for (const Cause cause : {Cause::kHost, Cause::kWork, Cause::kUnrecorded, Cause::kOrder}) typical[Index(cause)] = 0;
   return typical;

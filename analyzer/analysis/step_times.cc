@@ -33,12 +33,6 @@ std::span<const Step> FullyRecorded(const StepList& list) {
   return {first, std::find_if_not(first, list.steps.end(), whole)};
 }
 
-Nanos LowerMedian(std::vector<Nanos> times) {
-  const auto middle = times.begin() + ((std::ssize(times) - 1) / 2);
-  std::ranges::nth_element(times, middle);
-  return *middle;
-}
-
 std::optional<StepSample> SampleSteps(const StepList& list) {
   const bool host_only = list.basis == StepBasis::kCapture;
   std::vector<Nanos> times;

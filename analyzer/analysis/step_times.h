@@ -33,8 +33,6 @@ std::optional<int64_t> ProbedNumber(const Trace& trace);
 // The first consecutive run of complete, fully recorded steps after warm-up. Empty if there are none.
 std::span<const Step> FullyRecorded(const StepList& list);
 
-Nanos LowerMedian(std::vector<Nanos> times);
-
 std::optional<StepSample> SampleSteps(const StepList& list);
 
 }  // namespace tracegraph

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "analyzer/base/interval.h"
 
@@ -34,5 +35,13 @@ struct Stats {
   // To the nearest nanosecond.
   std::optional<Nanos> mean() const { return count > 0 ? std::optional((total + (count / 2)) / count) : std::nullopt; }
 };
+
+// Of an even number of values, the lower of the middle two. There must be at least one.
+template <typename T>
+T LowerMedian(std::vector<T> values) {
+  const auto middle = values.begin() + ((std::ssize(values) - 1) / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
 
 }  // namespace tracegraph

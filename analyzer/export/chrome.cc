@@ -99,7 +99,8 @@ class ChromeWriter {
       row.tids.push_back(lane == 0 && IsUsableTid(first_lane.tid) ? first_lane.tid : ++spare_tid_);
       if (!name.empty())
         Event({first_lane.pid, row.tids.back()},
-              fmt::format(R"("ph":"M","name":"thread_name","args":{{"name":{}}})", Quoted(name)));
+              fmt::format(R"("ph":"M","name":"thread_name","args":{{"name":{},"tracegraph_thread":{}}})", Quoted(name),
+                          first_lane.tid));
     }
     return {first_lane.pid, row.tids[lane]};
   }
@@ -147,10 +148,11 @@ class ChromeWriter {
     }
     for (const Mark& mark : trace().marks) {
       if (!scope_->Owns(mark.time)) continue;
-      const std::vector<int64_t>& lanes = rows[mark.thread].tids;
-      Event({pid, lanes.empty() ? trace().threads[mark.thread].tid : lanes.front()},
-            fmt::format(R"("ph":"i","s":"t","name":{},"ts":{})", Quoted(trace().names[mark.name]),
-                        Microseconds(mark.time + offset_)));
+      const Thread& thread = trace().threads[mark.thread];
+      Row& row = rows[mark.thread];
+      if (row.tids.empty()) TrackFor(row, {pid, thread.tid}, trace().names[thread.name], {}, /*may_nest=*/true);
+      Event({pid, row.tids.front()}, fmt::format(R"("ph":"i","s":"t","name":{},"ts":{})",
+                                                 Quoted(trace().names[mark.name]), Microseconds(mark.time + offset_)));
     }
   }
 

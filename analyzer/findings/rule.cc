@@ -76,6 +76,7 @@ std::string NameOf(const Paths& paths, PathId path) {
 
 std::string Where(const Paths& paths, PathId path) {
   const std::string name = NameOf(paths, path);
+  if (name == Quote(kNoLaunchName)) return "where no launch was recorded";
   return name.starts_with('"') ? "in " + name : "outside any span";
 }
 

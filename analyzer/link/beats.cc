@@ -36,10 +36,11 @@ class WorkBeats {
       beat = {.symbol = Mixed(beat.symbol, 1),
               .variant = Mixed(beat.symbol, 1),
               .name = call != nullptr ? call->name : NameId(),
-              .computes = true};
+              .computes = true,
+              .is_graph = true};
     beat.waits = call != nullptr && call->role == schema::ApiRole::kBlockingCopy;
-    beat.meets_host = graph || beat.waits ||
-                      (op.kind == OpKind::kCopy && (op.direction == kHostToDevice || op.direction == kDeviceToHost));
+    beat.meets_host = beat.waits || (!graph && op.kind == OpKind::kCopy &&
+                                     (op.direction == kHostToDevice || op.direction == kDeviceToHost));
     beat.time = op.launched_at;
     beat.thread = call != nullptr ? call->thread : ThreadId();
     return beat;
@@ -52,6 +53,8 @@ class WorkBeats {
     known = BeatOfName(trace_.names[name], name);
     known.computes = !schema::IsCommunicationKernel(trace_.names[name]);
     known.multiplies = schema::IsMatmulKernel(trace_.names[name]);
+    known.attends = schema::IsAttentionKernel(trace_.names[name]);
+    known.looks_up = schema::IsLookupKernel(trace_.names[name]);
     known.optimizes = schema::IsOptimizerKernel(trace_.names[name]);
     return known;
   }
@@ -93,6 +96,7 @@ std::vector<Beat> OperatorBeats(const Trace& trace, ThreadId thread) {
     beat.time = span.time.start;
     beat.thread = thread;
     beat.optimizes = name.starts_with("Optimizer.step");
+    beat.looks_up = name == "aten::embedding";
     beat.meets_host = name.starts_with("enumerate(") || name == "aten::item";
     beat.multiplies =
         name.ends_with("mm") || std::ranges::any_of(schema::Names("linear", "conv", "matmul", "attention"),

@@ -16,8 +16,11 @@ struct Beat {
   ThreadId thread;
   bool computes : 1 = false;    // It is a graph, an operator, or a kernel other than a collective.
   bool waits : 1 = false;       // It is a sync, or a copy that blocks.
-  bool meets_host : 1 = false;  // It waits, moves data to or from the host, or is a whole graph.
+  bool meets_host : 1 = false;  // It waits, or moves data to or from the host.
+  bool is_graph : 1 = false;
   bool multiplies : 1 = false;  // It is a GEMM, a convolution or attention.
+  bool attends : 1 = false;
+  bool looks_up : 1 = false;  // As an embedding does.
   bool optimizes : 1 = false;
 };
 

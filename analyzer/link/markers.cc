@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "analyzer/base/format.h"
 #include "schema/range_names.h"
 
 namespace tracegraph {
@@ -182,7 +183,10 @@ std::vector<NamedMarkers> RepeatingRanges(const Trace& trace) {
   std::vector<NamedMarkers> repeating;
   for (auto& [name, spans] : std::move(ranges).Take()) repeating.push_back({name, Outermost(trace, std::move(spans))});
   for (const auto& [name, instants] : std::move(marks).Take()) repeating.push_back({name, Instants(instants)});
-  std::erase_if(repeating, [](const NamedMarkers& range) { return range.markers.size() < 2; });
+  std::erase_if(repeating, [](const NamedMarkers& range) {
+    const std::string name = Lowered(range.name);
+    return range.markers.size() < 2 || Holds(name, "layer") || Holds(name, "block");
+  });
   std::ranges::stable_sort(repeating, {}, [&trace](const NamedMarkers& range) {
     const StepMarker& first = range.markers.front();
     return std::tuple(first.span ? trace.spans[first.span].depth : 0, first.time.start, -std::ssize(range.markers));

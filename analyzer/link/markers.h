@@ -35,7 +35,8 @@ std::optional<NamedMarkers> ConventionalMarkers(const Trace& trace);
 std::optional<NamedMarkers> FrameworkMarkers(const Trace& trace);
 
 // The ranges and instants that the user wrote and that come more than once: outermost first, then in order of
-// appearance. Names that differ only in their numbers ("frame 1", "frame 2") are also listed together, as one.
+// appearance. Names that differ only in their numbers ("frame 1", "frame 2") are also listed together, as one. A
+// model's layers and blocks are left out.
 std::vector<NamedMarkers> RepeatingRanges(const Trace& trace);
 
 }  // namespace tracegraph

@@ -17,6 +17,7 @@ namespace tracegraph {
 using PathId = Id<struct PathNode>;
 
 inline constexpr std::string_view kNoSpanName = "[no span]";
+inline constexpr std::string_view kNoLaunchName = "[no launch record]";
 
 struct PathNode {
   PathId parent;  // Always an earlier row.

@@ -7,6 +7,8 @@
 #include <map>
 #include <utility>
 
+#include "analyzer/base/stats.h"
+
 namespace tracegraph {
 namespace {
 
@@ -21,6 +23,10 @@ constexpr double kMostTurns = 0.7;  // This share of the turns must have the typ
 constexpr double kSameBeats = 0.7;  // Two turns share this much. Libraries choose other kernels as sequences grow.
 // A backward pass is two thirds of one training step, and its layers repeat too.
 constexpr double kLoopsShare = 0.75;
+// A program may run several long loops in a row, such as a reference and then the real thing. No model has this many
+// layers that each meet the host.
+constexpr size_t kTurnsOfLongLoop = 100;
+constexpr double kLongLoopsShare = 0.4;
 // With less than this share of an outer loop's work left over, the outer loop only adds logging or a check.
 constexpr double kOnlyLogging = 0.02;
 constexpr size_t kAnchorsOfOneCount = 2;
@@ -35,14 +41,16 @@ Places Distances(const Places& places) {
   return gaps;
 }
 
-size_t Median(Places values) {
-  const auto middle = values.begin() + ((std::ssize(values) - 1) / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 bool IsAbout(size_t length, size_t typical) {
   return std::max(length, typical) - std::min(length, typical) <= typical / kLengthSlackOneIn;
+}
+
+// A graph is a whole step, unless attention runs beside it. Serving engines capture what lies between one layer's
+// attention and the next.
+bool MeetsTheHost(std::span<const Beat> turn) {
+  return std::ranges::any_of(turn, [](const Beat& beat) { return beat.meets_host; }) ||
+         (std::ranges::any_of(turn, [](const Beat& beat) { return beat.is_graph; }) &&
+          std::ranges::none_of(turn, [](const Beat& beat) { return beat.attends; }));
 }
 
 // The places of some kernels that repeat. Those that run equally often mostly mark the same loop, so a few will do.
@@ -75,7 +83,7 @@ Places AfterOddGaps(const Places& anchor, const Places& gaps, IsOdd is_odd) {
     if (is_odd(gaps[i])) rows.push_back(i + 1);
   }
   if (rows.empty()) return {};
-  const size_t stride = rows.size() > 1 ? Median(Distances(rows)) : anchor.size() - rows.front();
+  const size_t stride = rows.size() > 1 ? LowerMedian(Distances(rows)) : anchor.size() - rows.front();
   if (rows.front() >= stride) rows.insert(rows.begin(), rows.front() - stride);
   for (size_t& row : rows) row = anchor[row];
   return rows;
@@ -105,8 +113,9 @@ class LoopJudge {
 
   std::optional<Loop> Judge(Places starts) const {
     if (starts.size() < 2) return std::nullopt;
-    const Places lengths = Distances(starts);
-    Loop loop{std::move(starts), Median(lengths)};
+    Places lengths = Distances(starts);
+    if (lengths.size() > 1) lengths.erase(lengths.begin());  // The first turn often does more, or less.
+    Loop loop{std::move(starts), LowerMedian(lengths)};
     const auto typical =
         std::ranges::count_if(lengths, [&loop](size_t length) { return IsAbout(length, loop.length); });
     const size_t turns = loop.starts.size();
@@ -114,10 +123,18 @@ class LoopJudge {
         (turns < kManyTurns && turns * loop.length < kManyBeats))
       return std::nullopt;
     MoveToTheTop(loop);
-    if (loop.starts.size() < 2 ||
-        !meter_.HoldsTheWork(TimeOf(loop.starts.front(), loop.starts.back() + loop.length), kLoopsShare) ||
-        !TurnsAreAlike(loop))
+    DropShortTurnsAtTheEnds(loop);
+    // Autotuning can make a first turn of GEMMs far longer. Otherwise that is other work, with one kernel in common.
+    if (loop.starts.size() > 2 && TurnAt(loop, 0).size() > 2 * loop.length &&
+        std::ranges::none_of(TypicalTurn(loop), [](const Beat& beat) { return beat.multiplies; }))
+      loop.starts.erase(loop.starts.begin());
+    if (loop.starts.size() < 2) return std::nullopt;
+    const Interval time = TimeOf(loop.starts.front(), loop.starts.back() + loop.length);
+    loop.one_of_several = !meter_.HoldsTheWork(time, kLoopsShare);
+    if (loop.one_of_several &&
+        (turns < kTurnsOfLongLoop || !MeetsTheHost(TypicalTurn(loop)) || !meter_.HoldsTheWork(time, kLongLoopsShare)))
       return std::nullopt;
+    if (!TurnsAreAlike(loop) || !TypicalTurnsDoTheWork(loop)) return std::nullopt;
     return loop;
   }
 
@@ -126,22 +143,24 @@ class LoopJudge {
     const std::span<const Beat> turn = TypicalTurn(inner);
     if (std::ranges::any_of(turn, [](const Beat& beat) { return beat.optimizes; })) return true;
     const size_t turns = outer.length / inner.length;
-    return std::ranges::any_of(turn, [](const Beat& beat) { return beat.meets_host; }) &&
+    return MeetsTheHost(turn) &&
            WorkOf(turn) * static_cast<double>(turns) >= (1 - kOnlyLogging) * WorkOf(TypicalTurn(outer));
   }
 
-  // One pass through a model has an embedding before its layers and a head after them, and its layers leave the host
-  // out of it.
+  // One pass through a model has an embedding before its layers, or other work on both sides, and its layers leave the
+  // host out of it.
   bool IsLayersOfOnePass(const Loop& loop) const {
     const std::span<const Beat> turn = TypicalTurn(loop);
-    if (loop.length < kFewestBeatsInLayer || loop.starts.size() > kMostLayers ||
+    const bool attends = std::ranges::any_of(turn, [](const Beat& beat) { return beat.attends; });
+    if ((loop.length < kFewestBeatsInLayer && !attends) || loop.starts.size() > kMostLayers || MeetsTheHost(turn) ||
         std::ranges::none_of(turn, [](const Beat& beat) { return beat.multiplies; }) ||
-        std::ranges::any_of(turn, [](const Beat& beat) { return beat.meets_host || beat.optimizes; }))
+        std::ranges::any_of(turn, [](const Beat& beat) { return beat.optimizes; }))
       return false;
     const absl::flat_hash_map<uint64_t, size_t> own = Histogram(turn);
     const auto is_other = [&own](const Beat& beat) { return beat.computes && !own.contains(beat.symbol); };
-    return std::ranges::any_of(beats_.first(loop.starts.front()), is_other) &&
-           std::ranges::any_of(beats_.subspan(loop.starts.back()), is_other);
+    const std::span<const Beat> before = beats_.first(loop.starts.front());
+    return std::ranges::any_of(before, [&](const Beat& beat) { return beat.looks_up && is_other(beat); }) ||
+           (std::ranges::any_of(before, is_other) && std::ranges::any_of(beats_.subspan(loop.starts.back()), is_other));
   }
 
  private:
@@ -160,7 +179,7 @@ class LoopJudge {
     return beats_.subspan(loop.starts[turn], end - loop.starts[turn]);
   }
 
-  // The one nearest the middle that has the typical length.
+  // The one nearest the middle that has the typical length, or else the first.
   size_t TypicalRow(const Loop& loop) const {
     const size_t whole = loop.starts.size() - 1;
     for (size_t i = 0; i < whole; ++i) {
@@ -189,6 +208,33 @@ class LoopJudge {
     // With only two turns, nothing else shows that there is a loop.
     const double needed = loop.starts.size() > 2 ? kSameBeats : 1 - (1.0 / kLengthSlackOneIn);
     return static_cast<double>(shared) >= needed * static_cast<double>(loop.length);
+  }
+
+  // A burst of one kernel, such as an optimizer's, has many short turns, and all else falls into a few long ones.
+  bool TypicalTurnsDoTheWork(const Loop& loop) const {
+    double typical = 0;
+    double other = 0;
+    for (size_t row = 1; row + 1 < loop.starts.size(); ++row) {
+      const std::span<const Beat> turn = TurnAt(loop, row);
+      (IsAbout(turn.size(), loop.length) ? typical : other) += WorkOf(turn);
+    }
+    return typical >= other;
+  }
+
+  // An evaluation before or after the training launches some of the same kernels. A single short turn is only the
+  // recording's edge.
+  void DropShortTurnsAtTheEnds(Loop& loop) const {
+    const auto is_short = [&](size_t row) {
+      const size_t length = TurnAt(loop, row).size();
+      return length < loop.length && !IsAbout(length, loop.length);
+    };
+    if (loop.starts.size() < 2) return;
+    size_t end = loop.starts.size() - 1;
+    while (end > 0 && is_short(end - 1)) --end;
+    size_t first = 0;
+    while (first < end && is_short(first)) ++first;
+    if (end + 2 < loop.starts.size()) loop.starts.resize(end);
+    if (first > 1) loop.starts.erase(loop.starts.begin(), loop.starts.begin() + static_cast<ptrdiff_t>(first));
   }
 
   // The anchor may be anywhere in a turn. The top of the loop is as far back as the first two turns agree. If that is
@@ -225,6 +271,7 @@ std::optional<Loop> FindLoop(std::span<const Beat> beats, const WorkMeter& meter
     if (std::optional<Loop> loop = judge.Judge(std::move(starts))) loops.push_back(*std::move(loop));
   }
   if (loops.empty()) return std::nullopt;
+  if (!std::ranges::all_of(loops, &Loop::one_of_several)) std::erase_if(loops, std::mem_fn(&Loop::one_of_several));
   std::ranges::stable_sort(loops, std::greater(), &Loop::length);
   const Loop* best = loops.data();
   for (const Loop& loop : loops) {

@@ -11,8 +11,9 @@
 namespace tracegraph {
 
 struct Loop {
-  std::vector<size_t> starts;  // The beat with which each turn begins.
-  size_t length = 0;           // How many beats a typical turn has.
+  std::vector<size_t> starts;   // The beat with which each turn begins.
+  size_t length = 0;            // How many beats a typical turn has.
+  bool one_of_several = false;  // Much of the work is outside it.
 };
 
 // Turns need not be identical, and the first may differ. Of loops within each other this is the outermost, so that a

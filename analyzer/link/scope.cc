@@ -147,7 +147,7 @@ class ScopeBuilder {
     }
     for (const size_t row : rows.ops) {
       const CallId call = trace_.ops[scope_.ops_.emplace_back(row)].call;
-      scope_.op_places_.Set(row, call ? scope_.PlaceOf(call) : Place{TopLevel("[no launch record]")});
+      scope_.op_places_.Set(row, call ? scope_.PlaceOf(call) : Place{TopLevel(kNoLaunchName)});
     }
   }
 

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "analyzer/base/format.h"
+#include "analyzer/base/stats.h"
 #include "analyzer/link/beats.h"
 #include "analyzer/link/period.h"
 #include "analyzer/link/work_meter.h"
@@ -29,12 +30,6 @@ struct Regularity {
   bool holds_work = false;  // A typical one has some.
 };
 
-double MedianOf(std::vector<double> values) {
-  const auto middle = values.begin() + ((std::ssize(values) - 1) / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 Regularity RegularityOf(const std::vector<StepMarker>& markers, const WorkMeter& meter) {
   std::vector<double> works;
   std::vector<double> periods;
@@ -47,7 +42,7 @@ Regularity RegularityOf(const std::vector<StepMarker>& markers, const WorkMeter&
   const Interval last{last_start,
                       std::max(markers.back().time.end, last_start + static_cast<Nanos>(std::ranges::max(periods)))};
   if (markers.size() == 2) works.push_back(meter.TimeIn(last));
-  const double typical = MedianOf(works);
+  const double typical = LowerMedian(works);
   const auto alike = std::ranges::count_if(
       works, [typical](double work) { return work <= kAlike * typical && typical <= kAlike * work; });
   // A first step may be slow, so a single one that differs is no objection.
@@ -55,8 +50,6 @@ Regularity RegularityOf(const std::vector<StepMarker>& markers, const WorkMeter&
                     (markers.size() == 3 && works[0] > works[1]);
   return {typical > 0 && even && meter.HoldsTheWork({markers.front().time.start, last.end}, kStepsShare), typical > 0};
 }
-
-bool NameHolds(const NamedMarkers& range, std::string_view word) { return Holds(Lowered(range.name), word); }
 
 struct BestRanges {
   std::optional<FoundMarkers> sure;
@@ -72,8 +65,8 @@ BestRanges BestRepeatingRanges(const Trace& trace, const WorkMeter& meter) {
     const bool conventional = schema::ConventionalName(range.name).has_value();
     if (conventional && regularity.holds_work)
       return {FoundMarkers{std::move(range), schema::Mode::kBetween, StepBasis::kConventionalName}};
-    if (!regularity.makes_steps || NameHolds(range, "layer") || NameHolds(range, "block")) continue;
-    const bool doubtful = range.markers.size() == 2 || NameHolds(range, "epoch");
+    if (!regularity.makes_steps) continue;
+    const bool doubtful = range.markers.size() == 2 || Holds(Lowered(range.name), "epoch");
     std::optional<FoundMarkers>& held = doubtful ? best.doubtful : best.sure;
     if (held && static_cast<double>(held->markers.size()) <= (kAsOften * static_cast<double>(range.markers.size())) + 1)
       continue;
@@ -82,13 +75,14 @@ BestRanges BestRepeatingRanges(const Trace& trace, const WorkMeter& meter) {
   return best;
 }
 
-// A step may begin with a launch by the autograd thread, if the recording did. The thread that called CUDA first is
-// the one that runs the loop, provided that it takes part.
-ThreadId ThreadOfLoop(const Trace& trace, std::span<const Beat> loop) {
+// A turn may begin with a launch by the autograd thread, if the recording did. The thread that called CUDA first is the
+// one that runs the loop, provided that it takes part. Threads that serve requests take turns instead.
+ThreadId ThreadOfTurn(const Trace& trace, std::span<const Beat> turn) {
   const ThreadId first = trace.calls.empty() ? ThreadId() : trace.calls.front().thread;
-  return std::ranges::any_of(loop, [first](const Beat& beat) { return beat.computes && beat.thread == first; })
-             ? first
-             : loop.front().thread;
+  if (std::ranges::any_of(turn, [first](const Beat& beat) { return beat.computes && beat.thread == first; }))
+    return first;
+  const auto launch = std::ranges::find_if(turn, [](const Beat& beat) { return beat.computes; });
+  return (launch != turn.end() ? *launch : turn.front()).thread;
 }
 
 std::optional<FoundMarkers> LoopMarkers(const Trace& trace, const WorkMeter& meter) {
@@ -104,13 +98,15 @@ std::optional<FoundMarkers> LoopMarkers(const Trace& trace, const WorkMeter& met
                      launches ? schema::Mode::kBetweenKernel : schema::Mode::kBetween,
                      launches ? StepBasis::kRepeatingLaunches : StepBasis::kRepeatingOperators};
   const std::span<const Beat> middle = std::span(beats).subspan(loop->starts[(loop->starts.size() - 1) / 2]);
-  found.loop_length =
+  found.loop.one_of_several = loop->one_of_several;
+  found.loop.length =
       std::ranges::count_if(middle | std::views::take(loop->length), [](const Beat& beat) { return beat.symbol != 0; });
-  const ThreadId thread = ThreadOfLoop(trace, from_top);
   for (const size_t start : loop->starts) {
     const Nanos time = beats[start].time;
     if (found.markers.empty() || found.markers.back().time.start < time)
-      found.markers.push_back({{time, time}, thread});
+      found.markers.push_back(
+          {{time, time},
+           ThreadOfTurn(trace, std::span(beats).subspan(start, std::min(loop->length, beats.size() - start)))});
   }
   return found;
 }

@@ -11,7 +11,7 @@ namespace tracegraph {
 struct FoundMarkers : NamedMarkers {
   schema::Mode mode = schema::Mode::kBetween;
   StepBasis basis{};
-  int64_t loop_length = 0;  // As in StepList.
+  LoopShape loop;
 };
 
 // Nothing if the trace has no loop around its work.

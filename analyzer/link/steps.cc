@@ -132,7 +132,7 @@ StepList GuessSteps(const Trace& trace, const schema::StepChoice& choice) {
     return {
         Mode::kWhole, "", whole_capture ? StepBasis::kCapture : StepBasis::kNothingRepeats, {WholeStep(trace, choice)}};
   return {found->mode, found->name, found->basis,
-          StepsFrom(trace, std::move(found->markers), found->mode, choice.after_ns), found->loop_length};
+          StepsFrom(trace, std::move(found->markers), found->mode, choice.after_ns), found->loop};
 }
 
 absl::Status NoSteps(const Trace& trace, const schema::StepChoice& choice) {

@@ -1,5 +1,7 @@
 #include "analyzer/link/windows.h"
 
+#include <absl/container/btree_set.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -30,6 +32,7 @@ struct MainStream {
   int64_t stream = kUnknown;
   int64_t weight = -1;
   Nanos first_start = 0;
+  absl::btree_set<int64_t> computing;  // Every stream on which the step computes.
 };
 using MainStreams = std::map<int64_t, MainStream>;
 
@@ -64,15 +67,17 @@ class WindowSetter {
       if (!op.timed) continue;
       MainStream& main = mains[op.queue.device];
       const int64_t weight = IsCompute(op) ? kernels_[StreamOf(op)] : 0;
-      if (weight > main.weight) main = {op.queue.stream, weight, op.time.start};
+      if (weight > main.weight) main = {op.queue.stream, weight, op.time.start, std::move(main.computing)};
+      if (IsCompute(op)) main.computing.insert(op.queue.stream);
     }
     return mains;
   }
 
-  // Whether the next step began to compute while `op` still ran on another stream.
+  // Whether the next step began to compute while `op` still ran on a stream that it does not compute on.
   static bool IsOvertaken(const DeviceOp& op, const MainStreams& next) {
     const auto main = next.find(op.queue.device);
-    return main != next.end() && main->second.stream != op.queue.stream && main->second.first_start < op.time.end;
+    return main != next.end() && main->second.stream != op.queue.stream &&
+           !main->second.computing.contains(op.queue.stream) && main->second.first_start < op.time.end;
   }
 
   void Set(Step& step, const MainStreams& own, const MainStreams& next) {

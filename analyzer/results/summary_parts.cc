@@ -23,15 +23,16 @@ std::optional<std::string> HowFound(const RankProfile& rank, size_t longest_name
   if (list.found_by_period()) {
     const std::string noun = list.basis == StepBasis::kRepeatingLaunches ? "launch" : "operator";
     const Nanos before = rank.extent ? list.steps.front().host.start - rank.extent->start : 0;
+    std::string rest;
+    if (before > list.steps.front().window.value_or(list.steps.front().host).length())
+      rest = "; the " + FormatDuration(before) + " before the first is start-up";
+    if (list.loop.one_of_several) rest = "; much of the GPU's work is outside this loop, and --whole includes it";
     return fmt::format(
         "no range marks the steps, so they were found from {} that repeats, starting with {}{}",
-        list.loop_length > 1
-            ? fmt::format("a sequence of {}", Counted(list.loop_length, noun, noun == "launch" ? "launches" : ""))
+        list.loop.length > 1
+            ? fmt::format("a sequence of {}", Counted(list.loop.length, noun, noun == "launch" ? "launches" : ""))
             : "the " + noun,
-        name,
-        before > list.steps.front().window.value_or(list.steps.front().host).length()
-            ? "; the " + FormatDuration(before) + " before the first is start-up"
-            : "");
+        name, rest);
   }
   if (list.mode == kWhole) return std::nullopt;
   if (list.mode == kProfilerApi) return "each step runs from cudaProfilerStart to cudaProfilerStop (" + flags + ")";

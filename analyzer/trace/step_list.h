@@ -44,12 +44,18 @@ struct Step {
       false;  // Its window starts late, because the GPU was on earlier work that the trace lacks.
 };
 
+// For steps that were found by what repeats.
+struct LoopShape {
+  int64_t length = 0;           // How many launches or operators a step has.
+  bool one_of_several = false;  // Much of the GPU's work is outside the loop.
+};
+
 struct StepList {
   schema::Mode mode = schema::Mode::kWhole;  // Never `auto`.
   std::string marker;
   StepBasis basis = StepBasis::kFlag;
   std::vector<Step> steps;  // By number.
-  int64_t loop_length = 0;  // For steps found by what repeats: how many launches or operators one has.
+  LoopShape loop;
 
   // Steps found by what repeats have no flag that would find them again.
   bool found_by_period() const {

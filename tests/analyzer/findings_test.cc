@@ -223,7 +223,8 @@ TEST(Findings, AreNoStrongerThanTheirEvidence) {
 
   Trace no_calls = Simulate(program).trace;
   no_calls.calls.clear();
-  EXPECT_EQ(AnalysedTimeline(std::move(no_calls)).Rows("findings", {"code", "gain_ns"}), "dominant_kernel null\n");
+  EXPECT_EQ(AnalysedTimeline(std::move(no_calls)).Rows("findings", {"code", "gain_ns"}),
+            "dominant_kernel null\nunexplained_time null\n");
 }
 
 // Steps of these lengths. With `dump`, only the chosen one was recorded.

@@ -71,7 +71,7 @@ TEST(Windows, AHostThatOnlyQueuesWorkDoesNotLookFast) {
     30-35 step)",
                                   {});
   EXPECT_EQ(analysis.Rows("updates", {"state", "host_ns", "wall_ns"}),
-            "warmup 10 100\ncaptured 10 110\ncaptured 10 0\npartial 5 0\n");
+            "warmup 10 100\ncaptured 10 110\ncaptured 10 10\npartial 5 5\n");
 }
 
 TEST(Windows, WorkWithoutALaunchIsEarlierOnlyIfItsIdIs) {
@@ -94,9 +94,10 @@ TEST(Choice, TakesTheLowerMedianWithoutTheFirstAndThePartial) {
 }
 
 TEST(Choice, FallsBackToARangeOfTheUsersThatHoldsTheWorkAndThenToEverything) {
-  const std::string repeating = "0-9 aten::mm\n10-19 aten::mm\n20-29 frame 1\n21-22 launch k 23-33\n30-39 frame 2\n";
+  const std::string repeating =
+      "0-9 aten::mm\n10-19 aten::mm\n20-29 frame 1\n21-22 launch k 23-33\n30-39 frame 2\n31-32 launch k 33-43\n";
   EXPECT_EQ(AnalysedTimeline(repeating, {}).Summary()["updates"]["marker"], "frame");
-  EXPECT_EQ(AnalysedTimeline(repeating + "1-2 launch k 3-5", {}).Summary()["updates"]["mode"], "whole");
+  EXPECT_EQ(AnalysedTimeline(repeating + "1-2 launch first 3-23", {}).Summary()["updates"]["mode"], "whole");
 }
 
 TEST(Breakdown, PartsSumToTheWindow) {

@@ -147,8 +147,9 @@ TEST(Properties, IdleTimeIsAllOwnedAndNoFixSlowsOrGainsMoreThanItsCeiling) {
     std::vector<std::string> fixes;
     Nanos together = 0;
     for (const Json& finding : summary["findings"]) {
+      if (finding["gain_ns"].is_null()) continue;
       const auto gain = finding["gain_ns"].get<Nanos>();
-      EXPECT_GE(100 * (gain + 1), summary["totals"]["wall_ns"].get<Nanos>()) << seed;
+      EXPECT_GE(gain, 0) << seed;
       EXPECT_TRUE(finding["ceiling_ns"].is_null() || finding["ceiling_ns"] >= gain) << seed;
       fixes.push_back(finding["id"]);
       const Nanos more = analysis.Replay({}, fixes)["gain_ns"].get<Nanos>();

@@ -46,7 +46,9 @@ def test_jax_equals_the_figures_that_tracelens_publishes():
     devices = tool.by("device", summary["devices"])
     assert (devices[7]["compute_ns"], devices[0]["exposed_copy_ns"]) == (3_586_493, 889_028)
     assert "work_without_launch" not in tool.gap_codes(summary)
-    assert tool.summary(kineto("jax_mi300x_conv"))["updates"]["mode"] == "whole"  # What repeats in it is JAX's own.
+    assert (
+        tool.summary(kineto("jax_mi300x_conv"))["updates"]["basis"] == "repeating_launches"
+    )  # Its ranges are JAX's own.
 
 
 def test_another_accelerator_equals_the_figure_that_hta_asserts():

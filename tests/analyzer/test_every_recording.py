@@ -5,6 +5,7 @@ import gzip
 import json
 import sqlite3
 import statistics
+import subprocess
 from collections import Counter
 
 import pytest
@@ -13,16 +14,25 @@ from support import recordings, tool
 
 FILES = [*recordings.FOLDER.glob("**/*.json.gz"), *recordings.FOLDER.glob("**/*.sqlite.zst")]
 ALL = sorted(str(file.relative_to(recordings.FOLDER)) for file in FILES if file.name != "add_et.json.gz") or ["field"]
-MOST_STEPS = 60  # A longer run is sampled evenly.
 # The findings that account for each cause on the critical path.
 HOST = {"host_stall", "between_updates", "launch_bound", "dominant_span", "small_operators", "start_up"}
 CALLS = {"slow_calls", "module_loading", "allocation_calls", "pageable_copies", "sync_drain", "unexplained_time"}
-LATENCY = {"latency", "unexplained_time", "launch_bound", "sync_drain", "pageable_copies", "module_loading", "slow_calls"}
+LATENCY = {
+    "latency",
+    "unexplained_time",
+    "launch_bound",
+    "sync_drain",
+    "pageable_copies",
+    "module_loading",
+    "slow_calls",
+}
 
 
 def unpacked(name, folder):
     file = recordings.path(name)
-    (folder / "trace").write_bytes(gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else recordings.content(file))
+    (folder / "trace").write_bytes(
+        gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else recordings.content(file)
+    )
     return folder / "trace"
 
 
@@ -35,72 +45,98 @@ def rows(path, kind, *flags):
     return fast("query", path, "--kind", kind, "--limit", 10**9, *flags)["rows"]
 
 
-def check_large_causes(path, flags, wall, findings):
+def check_large_causes(step):
     sizes = Counter()
-    for row in rows(path, "critical-path", *flags):
+    for row in step["critical-path"]:
         sizes[row["cause"], row["name"] if row["cause"] == "device" else None] += row["critical_ns"]
-    codes = {finding["code"] for finding in findings}
-    kernels = tool.by("name", rows(path, "kernels", *flags))
+    codes = {finding["code"] for finding in step["findings"]}
+    kernels = tool.by("name", step["kernels"])
     for (cause, name), size in sizes.items():
-        if size <= wall / 10:
+        if size <= step["totals"]["wall_ns"] / 10:
             continue
         if cause != "device":
-            assert codes & {"host": HOST, "call": HOST | CALLS}.get(cause, LATENCY), (flags, cause)
+            assert codes & {"host": HOST, "call": HOST | CALLS}.get(cause, LATENCY), (
+                step["updates"]["selected"],
+                cause,
+            )
         elif name not in kernels:
-            assert codes & {"dominant_copy", "pageable_copies", "dominant_kernel"}, (flags, name)
+            assert codes & {"dominant_copy", "pageable_copies", "dominant_kernel"}, (step["updates"]["selected"], name)
         elif kernels[name]["communication"]:
-            assert "exposed_communication" in codes, (flags, name)
+            assert "exposed_communication" in codes, (step["updates"]["selected"], name)
         else:
-            assert any(kernels[name]["short_name"][:30] in finding["message"] for finding in findings), (flags, name)
+            short = kernels[name]["short_name"][:30]
+            assert any(short in finding["message"] for finding in step["findings"]), (step["updates"]["selected"], name)
 
 
-def check_halving_kernels(path, flags, summary):
-    wall, device = summary["totals"]["wall_ns"], summary["devices"][0]
-    kernels = [row for row in rows(path, "kernels", *flags) if not row["communication"]]
-    if len(summary["devices"]) > 1 or min(device["compute_ns"], sum(row["total_ns"] for row in kernels)) <= 0.9 * wall:
+def check_halving_kernels(step):
+    wall = step["totals"]["wall_ns"]
+    own_kernels = sum(row["total_ns"] for row in step["kernels"] if not row["communication"])
+    if min(max(device["compute_ns"] for device in step["devices"]), own_kernels) <= 0.9 * wall:
         return
-    names = {row["name"] for row in kernels}
-    scales = [word for name in names if not any(other in name for other in names - {name}) for word in ("--scale", f"{name}=0.5")]
-    forecast = fast("whatif", path, *scales, *flags)
-    host = sum(row["critical_ns"] for row in forecast["bottlenecks"] if row["cause"] in ("host", "call"))
-    waiting = sum(row["waited_ns"] for row in rows(path, "syncs", *flags))
-    own_work = summary["totals"]["host_ns"] - waiting
-    assert forecast["gain_ns"] >= wall / 3 or (host > 0 and own_work > wall / 2), flags
+    host = sum(row["critical_ns"] for row in step["halved"]["bottlenecks"] if row["cause"] in ("host", "call"))
+    own_work = step["totals"]["host_ns"] - sum(row["waited_ns"] for row in step["syncs"])
+    assert step["halved"]["gain_ns"] >= wall / 3 or (host > 0 and own_work > wall / 2), step["updates"]["selected"]
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_every_step(name, tmp_path):
-    path = unpacked(name, tmp_path)
-    rank = rows(path, "updates")[0]["rank"]
-    numbers = [row["number"] for row in rows(path, "updates", "--rank", rank)]
-    for number in numbers[:: len(numbers) // MOST_STEPS + 1]:
-        flags = ("--rank", rank, "--update", number) if len(numbers) > 1 else ("--rank", rank)
-        summary = fast("summary", path, *flags)
-        assert summary["totals"]["wall_ns"] > 0, flags
-        findings = rows(path, "findings", *flags)
-        if "cannot_replay" in tool.gap_codes(summary):
-            assert findings, flags
-            continue
-        check_large_causes(path, flags, summary["totals"]["wall_ns"], findings)
-        if summary["devices"]:
-            check_halving_kernels(path, flags, summary)
+def test_every_step(name):
+    path = recordings.path(name)
+    steps = rows(path, "updates")
+    for rank, count in Counter(row["rank"] for row in steps).items():
+        lines = subprocess.check_output([tool.BUILD / "tests" / "every_step", path, str(rank)]).splitlines()
+        assert len(lines) == count
+        for step in map(json.loads, lines):
+            assert step["totals"]["wall_ns"] > 0
+            if "cannot_replay" in tool.gap_codes(step):
+                assert step["findings"]
+                continue
+            check_large_causes(step)
+            if "halved" in step:
+                check_halving_kernels(step)
 
 
 def spanning_syncs(path):
     """For each of CUDA's syncs, how many span the end of work that they cover, by the trace's own rows."""
     if path.read_bytes().startswith(b"SQLite"):
         database = sqlite3.connect(path)
-        tables = {name.removeprefix("CUPTI_ACTIVITY_KIND_") for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        tables = {
+            name.removeprefix("CUPTI_ACTIVITY_KIND_") for (name,) in database.execute("SELECT name FROM sqlite_master")
+        }
         query = "SELECT end, globalPid >> 24, correlationId FROM CUPTI_ACTIVITY_KIND_{}"
-        work = [row for kind in tables & {"KERNEL", "MEMCPY", "MEMSET", "GRAPH_TRACE"} for row in database.execute(query.format(kind))]
+        work = [
+            row
+            for kind in tables & {"KERNEL", "MEMCPY", "MEMSET", "GRAPH_TRACE"}
+            for row in database.execute(query.format(kind))
+        ]
         query = "SELECT value, start, end, globalTid >> 24, correlationId FROM CUPTI_ACTIVITY_KIND_RUNTIME JOIN StringIds ON id = nameId"
         calls = [(name.split("_")[0], *rest) for name, *rest in database.execute(query)]
     else:
-        events = [each for each in json.loads(path.read_text())["traceEvents"] if each.get("ph") == "X" and "correlation" in each.get("args", {})]
+        events = [
+            each
+            for each in json.loads(path.read_text())["traceEvents"]
+            if each.get("ph") == "X" and "correlation" in each.get("args", {})
+        ]
         base = min((each["ts"] for each in events), default=0)
-        timed = [(each["cat"].lower(), each["name"], (each["ts"] - base) * 1000, (each["ts"] - base + each["dur"]) * 1000, each["args"]["correlation"]) for each in events]
-        work = [(end, 0, number) for kind, _, _, end, number in timed if kind.removeprefix("gpu_") in ("kernel", "memcpy", "memset")]
-        calls = [(name, start, end, 0, number) for kind, name, start, end, number in timed if kind.endswith(("runtime", "driver"))]
+        timed = [
+            (
+                each["cat"].lower(),
+                each["name"],
+                (each["ts"] - base) * 1000,
+                (each["ts"] - base + each["dur"]) * 1000,
+                each["args"]["correlation"],
+            )
+            for each in events
+        ]
+        work = [
+            (end, 0, number)
+            for kind, _, _, end, number in timed
+            if kind.removeprefix("gpu_") in ("kernel", "memcpy", "memset")
+        ]
+        calls = [
+            (name, start, end, 0, number)
+            for kind, name, start, end, number in timed
+            if kind.endswith(("runtime", "driver"))
+        ]
     work.sort()
     counts = Counter()
     for name, start, end, process, number in calls:
@@ -127,23 +163,26 @@ def without_ranges(path):
         return
     trace = json.loads(path.read_text())
     ranges = ("cpu_op", "Operator", "user_annotation", "gpu_user_annotation", "python_function")
-    path.write_text(json.dumps(trace | {"traceEvents": [each for each in trace["traceEvents"] if each.get("cat") not in ranges]}))
+    path.write_text(
+        json.dumps(trace | {"traceEvents": [each for each in trace["traceEvents"] if each.get("cat") not in ranges]})
+    )
 
 
 def steady_mean(path):
     steps = rows(path, "updates")
-    return statistics.mean(row["wall_ns"] for row in steps if row["state"] == "captured") if len(steps) > 2 else None
+    steady = [row["wall_ns"] for row in steps if row["state"] == "captured" and row["number"] > 1]
+    return statistics.mean(steady) if steady else None
 
 
 @pytest.mark.parametrize("name", ALL)
 def test_the_step_time_is_found_without_ranges(name, tmp_path):
     path = unpacked(name, tmp_path)
-    known = steady_mean(path)
+    known = steady_mean(path) or rows(path, "updates")[0]["wall_ns"]
+    repeats = len(rows(path, "updates", "--rank", rows(path, "updates")[0]["rank"])) > 2
     without_ranges(path)
-    if known:
-        assert steady_mean(path) == pytest.approx(known, rel=0.05)
-    else:
-        assert len(rows(path, "updates", "--rank", rows(path, "updates")[0]["rank"])) <= 2
+    found = steady_mean(path)
+    if repeats or found:  # In a single step, a model's layers must not be taken for steps.
+        assert found == pytest.approx(known, rel=0.05)
 
 
 def test_the_pairs_have_their_true_step_times():
@@ -151,7 +190,9 @@ def test_the_pairs_have_their_true_step_times():
         header, *lines = [line.split("\t") for line in table]
     for pair in (dict(zip(header, line, strict=True)) for line in lines):
         for side in ("before", "after"):
-            assert steady_mean(recordings.path(pair[side])) == pytest.approx(int(pair[f"{side}_ns"]), rel=0.05), pair["pair"]
+            assert steady_mean(recordings.path(pair[side])) == pytest.approx(int(pair[f"{side}_ns"]), rel=0.05), pair[
+                "pair"
+            ]
 
 
 def test_b200_vllm():
@@ -189,4 +230,6 @@ def test_unexplained_time_leads_where_it_is_most_of_the_step():
 def test_small_operators_get_no_advice_about_data_loaders():
     findings = tool.query(recordings.path("kineto/a100_ddp_nccl_rank0of2.json.gz"), "findings")
     assert [finding["code"] for finding in findings].count("small_operators") == 1
-    assert not [finding for finding in findings if "workers" in finding["advice"] or "as_strided" in (finding["path"] or "")]
+    assert not [
+        finding for finding in findings if "workers" in finding["advice"] or "as_strided" in (finding["path"] or "")
+    ]

@@ -19,7 +19,9 @@ def test_a_small_range_that_repeats_often_is_not_the_step(small, tmp_path):
     for start in range(1000, 31000, 10070):
         for i in range(4):
             export.range(small, start + 10 * i, start + 10 * i + 2)
-        export.range("Compute Integrals", start + 40, start + 10060).launch("integrals", start + 41, start + 50, start + 10050)
+        export.range("Compute Integrals", start + 40, start + 10060).launch(
+            "integrals", start + 41, start + 50, start + 10050
+        )
         export.call("cudaDeviceSynchronize", start + 48, start + 10055)
     path = export.save(tmp_path)
     assert found(path) == ("repeating_range", 3, 10070 * US)
@@ -27,15 +29,22 @@ def test_a_small_range_that_repeats_often_is_not_the_step(small, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["execute_32_context_0(sq0sk0)_generation_32(sq32sk{})", "step[DECODE bs={}]", "request {} of user 7 (t={}ms)"]
+    "name",
+    ["execute_32_context_0(sq0sk0)_generation_32(sq32sk{})", "step[DECODE bs={}]", "request {} of user 7 (t={}ms)"],
 )
 def test_names_that_differ_only_in_their_numbers_are_one(name, tmp_path):
     trace = Kineto()
     for i in range(6):
-        trace.span(name.format(4096 + 32 * i, i), 1000 * i, 900).launch("graph_kernel", 1000 * i + 5, 1000 * i + 20, 800)
+        trace.span(name.format(4096 + 32 * i, i), 1000 * i, 900).launch(
+            "graph_kernel", 1000 * i + 5, 1000 * i + 20, 800
+        )
     path = trace.save(tmp_path)
     summary = tool.summary(path)
-    assert (summary["updates"]["count"], summary["totals"]["wall_ns"], summary["devices"][0]["busy_ns"]) == (6, 1000 * US, 800 * US)
+    assert (summary["updates"]["count"], summary["totals"]["wall_ns"], summary["devices"][0]["busy_ns"]) == (
+        6,
+        1000 * US,
+        800 * US,
+    )
     assert [row["count"] for row in tool.query(path, "spans", "--update", 2, "--updates", 4)] == [4]
     assert tool.summary(path, "--between", summary["updates"]["marker"])["updates"]["count"] == 6
 
@@ -46,7 +55,9 @@ def test_a_counter_in_a_childs_name_goes_and_a_layers_number_stays(tmp_path):
     def step(at):
         trace.span(f"data copy in {at // 1000 + 20}", at + 1, 100)
         for layer in (3, 4):
-            trace.span(f"layer_{layer}", at + 100 * layer, 90).span(f"batch {at}: part {layer}", at + 100 * layer + 300, 90)
+            trace.span(f"layer_{layer}", at + 100 * layer, 90).span(
+                f"batch {at}: part {layer}", at + 100 * layer + 300, 90
+            )
 
     rows = tool.query(trace.steps(5, step).save(tmp_path), "spans", "--update", 2, "--updates", 3)
     assert {row["path"].removeprefix("ProfilerStep/"): row["count"] for row in rows} == dict.fromkeys(

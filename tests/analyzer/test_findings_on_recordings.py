@@ -57,7 +57,7 @@ def test_a_trace_without_a_gpu_gets_host_findings():
 def test_time_that_the_trace_does_not_explain_weakens_the_findings():
     output = tool.summary(recordings.path("kineto/a100_compile_rank0of16.json.gz"))
     assert "unexplained_time" in tool.gap_codes(output)
-    assert {row["coverage"] for row in output["findings"] if row["category"] == "speed"} == {"partial"}
+    assert {row["coverage"] for row in output["findings"] if row["gain_ns"]} == {"partial"}
 
 
 @pytest.mark.parametrize("source", recordings.TIMELINES)

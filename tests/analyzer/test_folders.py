@@ -87,7 +87,9 @@ def test_a_log_folder_is_searched(below, tmp_path):
 
 
 @pytest.mark.parametrize("in_folder", [False, True])
-@pytest.mark.parametrize(("name", "way"), [("XPlane", "trace.json.gz"), ("rocpd", "rocpd convert"), ("memory snapshot", "_memory_viz")])
+@pytest.mark.parametrize(
+    ("name", "way"), [("XPlane", "trace.json.gz"), ("rocpd", "rocpd convert"), ("memory snapshot", "_memory_viz")]
+)
 def test_a_format_that_is_not_read_is_named(name, way, in_folder, tmp_path):
     path = tmp_path / "plugins" / "recording"
     path.parent.mkdir()
@@ -104,16 +106,22 @@ def test_a_merged_file_is_its_ranks(pids, tmp_path):
     events = []
     for rank, (kernel, length) in enumerate((("attention", 100), ("experts", 300))):
         device = 0 if pids == "one device number" else rank
-        ids = (f"[TP0{rank}] {100 + rank}", device, f"[TP0{rank}] {rank}") if pids == "prefixed" else (100 + rank, device)
+        ids = (
+            (f"[TP0{rank}] {100 + rank}", device, f"[TP0{rank}] {rank}") if pids == "prefixed" else (100 + rank, device)
+        )
         trace = Kineto(*ids).span("decode", 1000, 400).operator(f"layer_of_rank{rank}", 1005 + rank, 20)
         events += trace.launch(kernel, 1010 + rank, 1020, length).events
-    path = save(tmp_path / "merged.json", sorted(events, key=lambda each: each["ts"]) if pids == "sorted by time" else events)
+    path = save(
+        tmp_path / "merged.json", sorted(events, key=lambda each: each["ts"]) if pids == "sorted by time" else events
+    )
     spans = tool.by("path", tool.query(path, "spans"))
     assert [spans[f"decode/layer_of_rank{rank}"]["kernel_ns"] for rank in (0, 1)] == [100 * US, 300 * US]
     assert ranks_and_kernels(path)[:2] == (2, 2)
 
 
-@pytest.mark.parametrize(("names", "shown"), [([process(1, "trainer"), process(2, "logger")], "logger"), ([], "process 2")])
+@pytest.mark.parametrize(
+    ("names", "shown"), [([process(1, "trainer"), process(2, "logger")], "logger"), ([], "process 2")]
+)
 def test_another_processs_spans_are_not_the_trainers(names, shown, tmp_path):
     path = save(tmp_path / "t.json", [*names, event("fit", 0, 100, pid=1, tid=1), event("write", 10, 50, pid=2, tid=1)])
     assert {row["path"] for row in tool.query(path, "spans")} == {"fit", f"[{shown}]/write"}

@@ -166,7 +166,7 @@ def test_small_sizes_are_recovered_from_the_throughput(tmp_path):
 
 
 def test_graph_work_is_busy_time_and_its_absence_from_reports_is_a_gap(tmp_path):
-    summary = tool.summary(recordings.export("torch-cudagraph"))
+    summary = tool.summary(recordings.export("torch-cudagraph"), "--whole")
     assert summary["devices"][0]["busy_ns"] == 7_811_219_965 and summary["totals"]["graph_ns"] > 7_811_000_000
     for pattern in ("*.csv", "*_sum.csv"):
         work = tmp_path / pattern[1:]
@@ -201,10 +201,10 @@ def test_two_processes_with_the_same_correlation_ids_stay_apart(route, tmp_path)
     [
         ("mnist-before", "Batch", 59),
         ("mnist-after", "Batch", 59),
-        ("mlp-manual-nvtx", None, 1),  # Uploading the model, before the first pass, is over a tenth of the device time.
+        ("mlp-manual-nvtx", "forward_pass", 5),
         ("gpt-emit-nvtx", None, 1),  # One step, in which only layers repeat.
-        ("jacobi-2gpu", None, 1),
-        ("torch-cudagraph", None, 1),
+        ("jacobi-2gpu", "jacobi_kernel", 1000),  # The first of its two loops.
+        ("torch-cudagraph", "multi_tensor_apply_kernel", 10),
     ],
 )
 def test_updates_are_found_with_no_flags(name, marker, count):

@@ -59,7 +59,7 @@ def test_what_does_not_pair_by_order_is_refused_with_its_reason():
 
 
 @pytest.mark.parametrize(
-    ("other", "code"), [("recsys_2of128ranks/rank1", "mixed_jobs"), ("v100_dlrm_8ranks/rank0", "duplicate_rank")]
+    ("other", "code"), [("recsys_2of128ranks/rank1", "mixed_jobs"), ("mi300x_ddp_rccl_rank0of8", "duplicate_rank")]
 )
 def test_files_that_are_not_one_run_are_named(other, code, tmp_path):
     (tmp_path / "a.gz").symlink_to(recordings.path(DLRM + "/rank0.json.gz"))

@@ -44,7 +44,9 @@ def test_kernels_that_overlap_on_one_stream_are_a_chain(name, least, most, tmp_p
 
 @pytest.mark.parametrize("has_flags", [True, False])
 def test_an_event_on_the_default_stream_waits_for_blocking_streams(has_flags, tmp_path):
-    export = Nsight().range("step", 1000, 5030).launch("work", 1005, 1020, 5020, stream=16).record(1011, 7).sync(1015, 5025)
+    export = (
+        Nsight().range("step", 1000, 5030).launch("work", 1005, 1020, 5020, stream=16).record(1011, 7).sync(1015, 5025)
+    )
     for stream, flag in [(7, 3), (16, 1)] if has_flags else []:
         export.row("TARGET_INFO_CUDA_STREAM", streamId=stream, processId=Nsight.PID, flag=flag)
     path = export.save(tmp_path)
@@ -66,7 +68,9 @@ def test_other_vendors_wait_too(wait, tmp_path):
     assert tool.summary(path)["totals"]["calls"] == 3
 
 
-@pytest.mark.parametrize(("query", "times"), [("cudaStreamQuery", range(15, 916, 300)), ("hipEventQuery", range(15, 926, 10))])
+@pytest.mark.parametrize(
+    ("query", "times"), [("cudaStreamQuery", range(15, 916, 300)), ("hipEventQuery", range(15, 926, 10))]
+)
 def test_polling_is_waiting(query, times, tmp_path):
     trace = Kineto()
 
@@ -119,7 +123,9 @@ def test_one_corrupt_duration(corrupt, tmp_path):
 
 @pytest.mark.parametrize("length", [40, 6e12 + 200])
 def test_a_start_that_kineto_clamped_to_zero(length, tmp_path):
-    trace = Kineto().span("warm", 6e12, 500).launch("good", 6e12 + 5, 6e12 + 20, 100).launch("lost", 6e12 + 15, 0, length)
+    trace = (
+        Kineto().span("warm", 6e12, 500).launch("good", 6e12 + 5, 6e12 + 20, 100).launch("lost", 6e12 + 15, 0, length)
+    )
     summary = tool.summary(trace.save(tmp_path))
     assert (summary["totals"]["wall_ns"], summary["devices"][0]["busy_ns"]) == (500 * US, 100 * US)
     assert tool.by("code", summary["gaps"])["untimed_work"]["count"] == 1

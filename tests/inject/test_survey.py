@@ -14,7 +14,11 @@ def loop(script, turns, pause=100 * US):
 
 def test_a_plain_loop_gets_its_steps(tmp_path):
     summary = tool.summary(loop(Script(), 40).play(tmp_path).folder)
-    assert (summary["updates"]["basis"], summary["totals"]["wall_ns"], summary["totals"]["kernels"]) == ("repeating_launches", 100 * US, 2)
+    assert (summary["updates"]["basis"], summary["totals"]["wall_ns"], summary["totals"]["kernels"]) == (
+        "repeating_launches",
+        100 * US,
+        2,
+    )
 
 
 def test_the_recording_is_bounded(tmp_path):
@@ -27,7 +31,11 @@ def test_steps_that_come_later_replace_it(tmp_path):
     for name, turns in (("during", 20), ("after", 400)):
         played = loop(Script(), turns, pause=100 * MS).steps(8).play(tmp_path / name)
         summary = tool.summary(played.folder)
-        assert (summary["updates"]["marker"], summary["updates"]["selected"], summary["totals"]["kernels"]) == ("step", 5, 1)
+        assert (summary["updates"]["marker"], summary["updates"]["selected"], summary["totals"]["kernels"]) == (
+            "step",
+            5,
+            1,
+        )
 
 
 def test_too_few_steps_leave_no_dump_of_the_start_up(tmp_path):

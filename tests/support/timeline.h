@@ -15,6 +15,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "analyzer/engine/engine.h"
 #include "analyzer/trace/trace.h"
@@ -33,7 +34,10 @@ class AnalysedTimeline {
                             const schema::StepChoice& choice = {.mode = schema::Mode::kWhole})
       : AnalysedTimeline(Timeline(timeline), choice) {}
 
+  explicit AnalysedTimeline(Engine engine) : engine_(std::move(engine)) {}
+
   const Engine& engine() const { return engine_; }
+  void Choose(const schema::StepChoice& choice) { ASSERT_TRUE(engine_.Choose(choice).ok()); }
 
   // As the command would print them.
   Json Summary() const;

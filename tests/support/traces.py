@@ -42,7 +42,11 @@ class Kineto:
         return self.span(name, start, length, category, tid, correlation=self.correlation)
 
     def work(self, name, start, length, category="kernel", stream=7, **arguments):
-        arguments = {"device": self.device, "stream": stream, "correlation": getattr(self, "correlation", 0)} | arguments
+        arguments = {
+            "device": self.device,
+            "stream": stream,
+            "correlation": getattr(self, "correlation", 0),
+        } | arguments
         self.events.append(event(name, start, length, category, self.device_pid, stream, **arguments))
         return self
 
@@ -50,7 +54,9 @@ class Kineto:
         return self.call("cudaLaunchKernel", at, 5).work(name, start, length, **arguments)
 
     def instant(self, name, at, scope="t", **arguments):
-        self.events.append({"ph": "i", "s": scope, "name": name, "pid": self.pid, "tid": 100, "ts": at, "args": arguments})
+        self.events.append(
+            {"ph": "i", "s": scope, "name": name, "pid": self.pid, "tid": 100, "ts": at, "args": arguments}
+        )
         return self
 
     def steps(self, count, body, length=1000):
@@ -88,15 +94,28 @@ class Nsight:
 
     def call(self, name, start, end):
         self.correlation += 1
-        cells = {"globalTid": self.THREAD, "correlationId": self.correlation, "nameId": self.string(name), "returnValue": 0}
+        cells = {
+            "globalTid": self.THREAD,
+            "correlationId": self.correlation,
+            "nameId": self.string(name),
+            "returnValue": 0,
+        }
         return self.timed("CUPTI_ACTIVITY_KIND_RUNTIME", start, end, **cells)
 
     def of_call(self, device, stream):
-        return {"deviceId": device, "contextId": 1, "streamId": stream, "correlationId": self.correlation, "globalPid": self.PROCESS}
+        return {
+            "deviceId": device,
+            "contextId": 1,
+            "streamId": stream,
+            "correlationId": self.correlation,
+            "globalPid": self.PROCESS,
+        }
 
     def launch(self, name, at, start, end, device=0, stream=7):
         self.call("cudaLaunchKernel_v7000", at, at + 5)
-        return self.timed("CUPTI_ACTIVITY_KIND_KERNEL", start, end, **self.of_call(device, stream), demangledName=self.string(name))
+        return self.timed(
+            "CUPTI_ACTIVITY_KIND_KERNEL", start, end, **self.of_call(device, stream), demangledName=self.string(name)
+        )
 
     def record(self, at, stream, device=0):
         self.call("cudaEventRecord_v3020", at, at + 2)
@@ -115,5 +134,7 @@ class Nsight:
         with sqlite3.connect(path) as database:
             for name, rows in tables.items():
                 database.execute(f"CREATE TABLE {name} ({', '.join(rows[0])})")
-                database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * len(rows[0]))})", [list(row.values()) for row in rows])
+                database.executemany(
+                    f"INSERT INTO {name} VALUES ({', '.join('?' * len(rows[0]))})", [list(row.values()) for row in rows]
+                )
         return path

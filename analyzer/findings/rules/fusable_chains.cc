@@ -87,11 +87,12 @@ Findings FindFusableChains(const RuleInput& c) {
   }
   if (chains == 0) return {};
   const PathId path = paths.Heaviest(c.paths());
+  const bool anywhere = path == Paths::kRoot || c.paths().Name(path) == c.analysis.lead().list.marker;
   return {
       {.code = "fusable_chains",
        .path = path,
        .message = fmt::format("{} could be fused into {}{}", Counted(kernels.count, "small elementwise kernel"),
-                              FormatCount(chains), path == Paths::kRoot ? "" : ", mostly " + Where(c.paths(), path)),
+                              FormatCount(chains), anywhere ? "" : ", mostly " + Where(c.paths(), path)),
        .advice = "Fuse them with torch.compile or a kernel of your own; in an optimizer, use its fused or foreach form",
        .query = {.kind = "kernels", .select = SelectText(c.paths(), path), .sort = "count"},
        .evidence =

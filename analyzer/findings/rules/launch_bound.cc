@@ -64,6 +64,7 @@ Findings FindLaunchBound(const RuleInput& c) {
   int64_t starved = 0;
   int64_t waits = 0;
   Nanos device = 0;
+  std::vector<Nanos> works;
   for (const StepGraph& step : c.model().slowest()) {
     const std::vector<Launch> launches = FindLaunches(step);
     const IntervalSet busy = AnyBusyTime(step);
@@ -73,24 +74,26 @@ Findings FindLaunchBound(const RuleInput& c) {
       ++count;
       device += launch.starved ? launch.device_ns : 0;
       starved += launch.starved ? 1 : 0;
+      if (launch.starved) works.push_back(launch.device_ns);
       by_path[launch.path] += launch.starved ? 1 : 0;
     }
     waits += WaitsAmongLaunches(step, launches);
   }
   if (starved < kManyLaunches * std::ssize(c.model().slowest())) return {};
 
+  const Nanos typical = LowerMedian(std::move(works));
   const StepGraph& first = c.model().slowest().front();
   const SequenceRepeats repeats = CompareLaunchSequences(first.scope->index(), *first.step);
   return {{.code = "launch_bound",
            .path = PlaceOf(c.paths(), std::move(by_path)),
-           .message = fmt::format("Launch-bound: the GPU has to wait for {} of {}, whose work then takes {} on average",
-                                  FormatCount(starved), Counted(count, "launch", "launches"),
-                                  FormatDuration(device / starved)),
+           .message = fmt::format("Launch-bound: the GPU has to wait for {} of {}, whose work then typically takes {}",
+                                  FormatCount(starved), Counted(count, "launch", "launches"), FormatDuration(typical)),
            .advice = AdviceFor(repeats, waits),
            .query = {.kind = "launches", .sort = "starved"},
            .evidence = {{"launches", count},
                         {"starved", starved},
                         {"avg_starved_work_ns", device / starved},
+                        {"median_starved_work_ns", typical},
                         {"sequence_repeats",
                          repeats.compared > 0 ? Figure(2 * repeats.same >= repeats.compared) : Figure()},
                         {"updates_compared", repeats.compared},

@@ -77,7 +77,10 @@ Findings FindSlowRank(const RuleInput& c) {
                    {"others_max_ns", late->others_at_most},
                    {"late_start_ns", late->late_start},
                    {"doing", top != nullptr ? Figure(top->path) : Figure()}}};
-  if (c.analysis.model() == nullptr) return {finding};
+  if (c.analysis.model() == nullptr) {
+    finding.owned_ns = waits.caused / (std::ssize(ranks) - 1);
+    return {finding};
+  }
   finding.assumes = "the ranks start together, and that one is as fast as the first to arrive";
   finding.fix = KeepUp(*late, c.analysis);
   return {finding};

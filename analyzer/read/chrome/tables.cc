@@ -134,7 +134,7 @@ void Tables::AddFlowEnd(const Event& event) {
 
 void Tables::AddMetadata(const Event& event) {
   if (event.name == "thread_name") {
-    std::string& name = thread_names_[TrackKey(event.pid, event.tid)];
+    std::string& name = thread_names_[TrackKey(event.pid, event.own_thread.empty() ? event.tid : event.own_thread)];
     // A thread can be named twice. Taking the larger name makes the result independent of the event order.
     name = std::max(name, std::string(event.label));
   } else if (event.name == "process_labels") {

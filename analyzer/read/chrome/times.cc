@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "analyzer/base/stats.h"
+
 namespace tracegraph::chrome {
 namespace {
 
@@ -37,8 +39,7 @@ std::optional<Interval> ExtentOf(Trace& trace) {
 void DropWildTimes(Trace& trace) {
   std::vector<Nanos> starts;
   ForEachTime(trace, [&starts](Nanos start, Nanos /*end*/) { starts.push_back(start); });
-  std::ranges::nth_element(starts, starts.begin() + (std::ssize(starts) / 2));
-  const Nanos middle = starts[starts.size() / 2];
+  const Nanos middle = LowerMedian(std::move(starts));
   const auto wild = [middle](Nanos time) {
     return time < middle - (kLargestTime / 2) || time > middle + (kLargestTime / 2);
   };
