@@ -276,6 +276,15 @@ TEST(Warnings, TheCaptureDistortsIfItsStepIsSlowerThanTheCleanOnesEverAre) {
   }
 }
 
+TEST(Warnings, AFlushOnAThreadThatLaunchesNothingCostsTheProgramNothing) {
+  for (const bool own_thread : {true, false}) {
+    Trace trace = Timeline("0-1000 step\n0-10 launch k 20-900");
+    const ThreadId thread = own_thread ? trace.ThreadOf(999) : trace.calls.front().thread;
+    trace.overheads.push_back({.time = {100, 500}, .type = schema::OverheadType::kBufferFlush, .thread = thread});
+    EXPECT_EQ(Warnings(AnalysedTimeline(std::move(trace))), own_thread ? "" : "capture_distortion");
+  }
+}
+
 TEST(Warnings, BusyThreadsCountAndIdleOnesDoNot) {
   for (const double busy : {7.5, 1.9}) {
     Trace trace = Timeline("0-1000 step");
