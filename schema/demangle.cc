@@ -27,6 +27,7 @@ std::optional<std::string> Demangled(const std::string& name) {
   const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(known.c_str(), nullptr, nullptr, nullptr),
                                                     std::free);
   if (!text) return std::nullopt;
+  if (known == name) return text.get();
   return Replaced(Replaced(text.get(), "decimal128", "__bf16"), "decimal64", "_Float16");
 }
 
@@ -50,8 +51,8 @@ std::optional<std::string> DemangledStart(const std::string& name) {
 std::string Demangle(const std::string& name) {
   // The demangler also takes bare type codes: without this check a kernel called "f" would become "float".
   if (!name.starts_with("_Z")) return name;
-  // ROCm names a kernel's descriptor, which has this suffix.
-  const std::string symbol = name.ends_with(".kd") ? name.substr(0, name.size() - 3) : name;
+  // ROCm names a kernel's descriptor, which ends in ".kd" or " [clone .kd]".
+  const std::string symbol = name.substr(0, name.find_first_of(". "));
   if (std::optional<std::string> text = Demangled(symbol)) return *std::move(text);
   return DemangledStart(symbol).value_or(name);
 }

@@ -59,6 +59,8 @@ std::string Lower(std::string_view text) {
   return lower;
 }
 
+bool IsSmallLetter(char c) { return c >= 'a' && c <= 'z'; }
+
 bool HoldsAny(std::string_view text, std::span<const std::string_view> words) {
   return std::ranges::any_of(words, [text](std::string_view word) { return text.find(word) != std::string::npos; });
 }
@@ -77,10 +79,11 @@ QualifiedName FunctionName(std::string_view name) {
   return function;
 }
 
-// Entry points of CUTLASS, Composable Kernel and Kokkos, and vLLM's guards on the architecture. The type that they are
-// given is the kernel.
+// Entry points of CUTLASS, Composable Kernel, Kokkos and AMReX, and vLLM's guards on the architecture. The type that
+// they are given is the kernel.
 bool IsWrapper(std::string_view name) {
-  constexpr auto kWrappers = Names("Kernel", "Kernel2", "device_kernel", "kernel", "kentry", "ParallelFor");
+  constexpr auto kWrappers =
+      Names("Kernel", "Kernel2", "device_kernel", "kernel", "kentry", "ParallelFor", "launch_global");
   return std::ranges::find(kWrappers, name) != kWrappers.end() || name.starts_with("enable_sm") ||
          name.starts_with("cuda_parallel_launch_");
 }
@@ -104,7 +107,8 @@ QualifiedName WrappedName(std::string_view arguments) {
 // Whether every library has something of this name, as with `GemmKernel`.
 bool IsCommonplace(std::string_view name) {
   std::string rest = Lower(name);
-  for (const std::string_view word : Names("kernel", "universal", "default", "device", "gemm", "impl", "main")) {
+  for (const std::string_view word : Names("kernel", "universal", "default", "device", "gemm", "impl", "main", "update",
+                                           "integrate", "compute", "apply", "run", "step", "init")) {
     if (const size_t at = rest.find(word); at != std::string::npos) rest.erase(at, word.size());
   }
   return rest.find_first_not_of("_0123456789") == std::string::npos;
@@ -149,12 +153,18 @@ std::string_view KernelFunctor(std::string_view name) {
   constexpr std::string_view kIdentifier = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
   const std::string_view own = ShortKernelName(name);
   std::string_view rest(own.end(), name.end());
+  // Thrust's loops end their template arguments with the user's functor.
+  if (own.ends_with("static_kernel") && rest.starts_with('<')) {
+    const std::string_view arguments = rest.substr(0, ClosingAngle(rest, 0));
+    return LeadingName(arguments.substr(arguments.find_last_of("< ") + 1)).last;
+  }
   for (size_t start = 0; (start = rest.find_first_of(kIdentifier)) != std::string_view::npos;) {
     const std::string_view word = rest.substr(start, rest.find_first_not_of(kIdentifier, start) - start);
     rest.remove_prefix(start + word.size());
     const auto holds = [word](std::string_view part) { return word.find(part) != std::string_view::npos; };
     const bool adapter = std::ranges::any_of(Names("UnaryFunctor", "BinaryFunctor", "gpu_kernel", "opmath_"), holds);
-    if (!adapter && std::ranges::any_of(Names("Functor", "_functor", "_kernel", "KernelImpl", "Ops"), holds))
+    if (!adapter && word != own &&
+        std::ranges::any_of(Names("Functor", "_functor", "_kernel", "KernelImpl", "Ops"), holds))
       return word;
   }
   return {};
@@ -170,18 +180,26 @@ bool IsElementwiseKernel(std::string_view name) {
 
 bool IsCommunicationKernel(std::string_view name) {
   constexpr auto kLibraries =
-      Names("nccl", "rccl", "hccl", "msccl", "oneccl", "hcom_", "shmem", "deep_ep::", "::ep::", "cross_device_reduce",
-            "quickreduce", "userbuffers_", "multimem_");
+      Names("nccl", "rccl", "hccl", "msccl", "oneccl", "hcom_", "nvshmem", "rocshmem", "roc_shmem",
+            "deep_ep::", "pplx::", "::ep::", "cross_device_reduce", "quickreduce", "userbuffers_", "multimem_");
   constexpr auto kCollectives =
       Names("allreduce", "allgather", "reducescatter", "alltoall", "all2all", "collectivepermute");
+  constexpr size_t kLongestCollective = 20;
   // Inductor names a compute kernel after the operators next to it. A reduction within a block or a warp is local,
   // and a GEMM that gathers its own input is mostly compute.
   constexpr auto kCompute = Names("triton_", "block_all", "blockall", "warp_all", "warpall", "gemm", "matmul");
-  std::string lower = Lower(FunctionName(name).whole);
-  if (HoldsAny(lower, kLibraries)) return true;
-  if (HoldsAny(lower, kCompute)) return false;
-  std::erase_if(lower, [](char c) { return c == '_' || c == '-'; });
-  return HoldsAny(lower, kCollectives);
+  const std::string_view function = FunctionName(name).whole;
+  if (HoldsAny(Lower(function), kLibraries)) return true;
+  if (HoldsAny(Lower(function), kCompute)) return false;
+  // The name's words may be joined in any way, but "small_reduce" is no all-reduce.
+  for (size_t at = 0; at < function.size(); ++at) {
+    if (at > 0 && IsSmallLetter(function[at]) && IsSmallLetter(Lower(function.substr(at - 1, 1))[0])) continue;
+    std::string rest = Lower(function.substr(at, kLongestCollective));
+    std::erase_if(rest, [](char c) { return c == '_' || c == '-'; });
+    if (std::ranges::any_of(kCollectives, [&rest](std::string_view word) { return rest.starts_with(word); }))
+      return true;
+  }
+  return false;
 }
 
 bool IsMatmulKernel(std::string_view name) {

@@ -110,8 +110,13 @@ class GraphBuilder {
   }
 
   void FindWhoTakesPart(const Table<Instant>& instants) {
-    for (const Instant& instant : instants)
-      threads_[instant.thread].takes_part |= !instant.call || schema::WaitsForDevice(trace_.calls[instant.call].role);
+    // Beside a GPU, a thread that only has spans, such as a logger, is not waited for.
+    Column<Thread, bool> calls_cuda(threads_.size(), trace_.calls.empty() || trace_.provenance.format == "jax");
+    for (const size_t row : index_.RowsOf(step_).calls) calls_cuda[trace_.calls[CallId(row)].thread] = true;
+    for (const Instant& instant : instants) {
+      threads_[instant.thread].takes_part |= instant.call ? schema::WaitsForDevice(trace_.calls[instant.call].role)
+                                                          : static_cast<bool>(calls_cuda[instant.thread]);
+    }
     for (const bool prefetches : {true, false}) {
       for (const size_t row : index_.RowsOf(step_).ops) {
         const DeviceOp& op = trace_.ops[OpId(row)];

@@ -39,7 +39,11 @@ absl::StatusOr<CompareOptions> CompareOptionsFrom(const Args& args) {
 }
 
 SideInput CandidateSide(const Args& args, const std::string& path) {
-  return {path, [args](const std::string& run) { return Open(args, run); }};
+  return {path, [args](const std::string& run, size_t cycle) -> absl::StatusOr<Engine> {
+            TG_ASSIGN_OR_RETURN(InputRequest request, InputRequestFrom(args, run));
+            request.options.read.cycle = cycle;
+            return Open(request);
+          }};
 }
 
 SideInput BaselineSide(const Args& args, const std::string& path) {

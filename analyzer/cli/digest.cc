@@ -46,7 +46,7 @@ absl::StatusOr<int> WriteDigests(const Args& args) {
   TG_ASSIGN_OR_RETURN(Digests digests, DigestFiles(files, WithProgress(request)));
 
   Run one{.digests = std::move(digests.all), .files = files};
-  TG_RETURN_IF_ERROR(KeepOneRun(one));
+  TG_RETURN_IF_ERROR(KeepOneRun(one, {}));
   for (const Gap& gap : one.gaps.all()) Note(gap.message);
   digests.all = std::move(one.digests);
   Run identities;

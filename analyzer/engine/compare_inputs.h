@@ -12,7 +12,7 @@ namespace tracegraph {
 
 struct SideInput {
   std::string path;
-  std::function<absl::StatusOr<Engine>(const std::string& run)> open;
+  std::function<absl::StatusOr<Engine>(const std::string& run, size_t cycle)> open;
   const Engine* first_run = nullptr;  // Set if the first run is already open.
 };
 

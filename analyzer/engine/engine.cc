@@ -15,7 +15,9 @@ namespace tracegraph {
 absl::StatusOr<Engine> Engine::Open(const Source& source, const OpenOptions& options) {
   const std::vector<std::string>& files = source.rank_files;
   const bool many = std::ssize(files) > options.most_full_ranks && options.read.nsight_dir.empty();
-  TG_ASSIGN_OR_RETURN(Run run, many ? ReadManyRanks(files, options) : ReadRun(source.path, options.read));
+  ReadOptions read = options.read;
+  read.is_bundle = source.is_bundle;
+  TG_ASSIGN_OR_RETURN(Run run, many ? ReadManyRanks(files, options) : ReadRun(source.path, read));
   if (options.on_read) options.on_read();
   NoteSkipped(source.skipped, "bundle", "among the runs", run.gaps);
   if (source.runs.size() > 1) {

@@ -84,7 +84,7 @@ absl::StatusOr<Run> ReadManyRanks(const std::vector<std::string>& files, const O
   if (options.only_rank) return ReadOneRank(files, options);
   TG_ASSIGN_OR_RETURN(Digests digests, DigestFiles(files, options));
   Run run{.digests = std::move(digests.all), .files = files};
-  TG_RETURN_IF_ERROR(KeepOneRun(run));
+  TG_RETURN_IF_ERROR(KeepOneRun(run, options.read));
   TG_RETURN_IF_ERROR(AssignRanks(run));
   run.gaps.Count(gap::kRankLacksUpdate, digests.lacking, "rank", "left out, without the chosen update");
   return run;

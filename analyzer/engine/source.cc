@@ -28,7 +28,7 @@ absl::StatusOr<Source> FindSource(const std::string& input, bool salvage) {
                                                     schema::Printable(folder), Quote(file), problem));
   }
   const std::filesystem::path root = folder;
-  Source source{.path = root / kBundleTraceFolder, .runs = runs, .not_read = runs};
+  Source source{.path = root / kBundleTraceFolder, .runs = runs, .not_read = runs, .is_bundle = true};
   source.rank_files = ListRankFiles(source.path);
   TG_ASSIGN_OR_RETURN(source.bundled_flags, BundleFlags(folder));
   if (std::error_code ignored; std::filesystem::exists(root / kBundleReportsFolder, ignored))

@@ -10,11 +10,12 @@
 namespace tracegraph {
 
 struct Source {
-  std::string path;                                  // A trace, or the folder of one run's traces.
-  std::vector<std::string> rank_files;               // If `path` is a folder, its files that each hold a rank's events.
-  std::vector<std::string> runs;                     // Every run in the input. `path` is the first, or lies within it.
-  std::vector<std::string> not_read;                 // The input's other runs, and the bundle that `path` lies in.
-  std::vector<std::string> skipped;                  // Bundles that lie among the runs.
+  std::string path;                     // A trace, or the folder of one run's traces.
+  std::vector<std::string> rank_files;  // If `path` is a folder, its files that each hold a rank's events.
+  std::vector<std::string> runs;        // Every run in the input. `path` is the first, or lies within it.
+  std::vector<std::string> not_read;    // The input's other runs, and the bundle that `path` lies in.
+  std::vector<std::string> skipped;     // Bundles that lie among the runs.
+  bool is_bundle = false;
   std::string bundled_reports;                       // A bundle's folder of Nsight reports, if it has one.
   std::map<std::string, std::string> bundled_flags;  // The flags that a bundle's report was made with.
 };

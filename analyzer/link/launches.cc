@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analyzer/base/sorting.h"
+#include "analyzer/base/stats.h"
 #include "analyzer/link/span_tree.h"
 #include "schema/kernel_names.h"
 #include "schema/launch_tracking.h"
@@ -104,6 +105,34 @@ void LinkOps(Trace& trace) {
   });
 }
 
+void MarkDataLoading(Trace& trace) {
+  constexpr Nanos kLittleOneIn = 10;
+  struct StreamUse {
+    ThreadId thread;
+    bool shared = false;
+    bool uploads = false;
+    Nanos other_work = 0;
+  };
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, StreamUse> streams;
+  Nanos all = 0;
+  for (DeviceOp& op : trace.ops) {
+    if (!op.call) continue;
+    op.loads_data = op.kind == OpKind::kCopy && op.direction == schema::CopyDirection::kHostToDevice;
+    const ThreadId thread = trace.calls[op.call].thread;
+    StreamUse& use = streams.try_emplace({op.queue.device, op.queue.stream}, StreamUse{thread}).first->second;
+    use.shared |= use.thread != thread || op.communication;
+    use.uploads |= op.loads_data;
+    const Nanos work = op.timed && !op.loads_data ? op.time.length() : 0;
+    use.other_work = SaturatingSum(use.other_work, work);
+    all = SaturatingSum(all, work);
+  }
+  absl::erase_if(streams, [all](const auto& entry) {
+    return entry.second.shared || !entry.second.uploads || entry.second.other_work > all / kLittleOneIn;
+  });
+  if (streams.empty()) return;
+  for (DeviceOp& op : trace.ops) op.loads_data |= op.call && streams.contains({op.queue.device, op.queue.stream});
+}
+
 void FindLaunchesWithoutWork(Trace& trace) {
   schema::ExpectedLaunches<CallId> expected;
   for (const CallId id : trace.calls.ids()) {
@@ -142,6 +171,7 @@ void LinkLaunches(Trace& trace) {
   LinkCalls(trace);
   PairWorkWithoutIds(trace);
   LinkOps(trace);
+  MarkDataLoading(trace);
   FindLaunchesWithoutWork(trace);
   LinkMemory(trace);
 }

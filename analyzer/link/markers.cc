@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "analyzer/base/format.h"
+#include "analyzer/link/range_roles.h"
 #include "schema/range_names.h"
 
 namespace tracegraph {
@@ -85,7 +85,10 @@ std::vector<StepMarker> RangeMarkers(const Trace& trace, std::string_view name) 
     const Span& span = trace.spans[id];
     if (schema::RangeMatches(name, trace.names[span.domain], trace.names[span.name])) spans.push_back(id);
   }
-  if (!spans.empty()) return Outermost(trace, std::move(spans));
+  return spans.empty() ? InstantMarkers(trace, name) : Outermost(trace, std::move(spans));
+}
+
+std::vector<StepMarker> InstantMarkers(const Trace& trace, std::string_view name) {
   std::vector<const Mark*> marks;
   for (const Mark& mark : trace.marks) {
     if (schema::RangeMatches(name, trace.names[mark.domain], trace.names[mark.name])) marks.push_back(&mark);
@@ -183,10 +186,8 @@ std::vector<NamedMarkers> RepeatingRanges(const Trace& trace) {
   std::vector<NamedMarkers> repeating;
   for (auto& [name, spans] : std::move(ranges).Take()) repeating.push_back({name, Outermost(trace, std::move(spans))});
   for (const auto& [name, instants] : std::move(marks).Take()) repeating.push_back({name, Instants(instants)});
-  std::erase_if(repeating, [](const NamedMarkers& range) {
-    const std::string name = Lowered(range.name);
-    return range.markers.size() < 2 || Holds(name, "layer") || Holds(name, "block");
-  });
+  std::erase_if(repeating,
+                [](const NamedMarkers& range) { return range.markers.size() < 2 || NamesALayer(range.name); });
   std::ranges::stable_sort(repeating, {}, [&trace](const NamedMarkers& range) {
     const StepMarker& first = range.markers.front();
     return std::tuple(first.span ? trace.spans[first.span].depth : 0, first.time.start, -std::ssize(range.markers));

@@ -20,6 +20,7 @@ struct StepMarker {
 // Each function returns markers in order of start. A range that begins while an earlier marker is open, on any thread,
 // is skipped. If no range has the name, RangeMarkers takes the instants that do.
 std::vector<StepMarker> RangeMarkers(const Trace& trace, std::string_view name);
+std::vector<StepMarker> InstantMarkers(const Trace& trace, std::string_view name);
 std::vector<StepMarker> KernelMarkers(const Trace& trace, std::string_view text);
 std::vector<StepMarker> ProfilerMarkers(const Trace& trace);
 

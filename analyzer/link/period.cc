@@ -152,14 +152,17 @@ class LoopJudge {
   bool IsLayersOfOnePass(const Loop& loop) const {
     const std::span<const Beat> turn = TypicalTurn(loop);
     const bool attends = std::ranges::any_of(turn, [](const Beat& beat) { return beat.attends; });
-    if ((loop.length < kFewestBeatsInLayer && !attends) || loop.starts.size() > kMostLayers || MeetsTheHost(turn) ||
+    if ((loop.length < kFewestBeatsInLayer && !attends) || loop.starts.size() > kMostLayers ||
         std::ranges::none_of(turn, [](const Beat& beat) { return beat.multiplies; }) ||
         std::ranges::any_of(turn, [](const Beat& beat) { return beat.optimizes; }))
       return false;
     const absl::flat_hash_map<uint64_t, size_t> own = Histogram(turn);
     const auto is_other = [&own](const Beat& beat) { return beat.computes && !own.contains(beat.symbol); };
     const std::span<const Beat> before = beats_.first(loop.starts.front());
-    return std::ranges::any_of(before, [&](const Beat& beat) { return beat.looks_up && is_other(beat); }) ||
+    const bool embeds = std::ranges::any_of(before, [&](const Beat& beat) { return beat.looks_up && is_other(beat); });
+    // A mixture of experts reads its routing back in every layer.
+    if (MeetsTheHost(turn)) return embeds && attends;
+    return embeds ||
            (std::ranges::any_of(before, is_other) && std::ranges::any_of(beats_.subspan(loop.starts.back()), is_other));
   }
 

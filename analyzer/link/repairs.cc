@@ -22,6 +22,17 @@ constexpr size_t kEnoughOutlasted = 32;
 constexpr Nanos kLeastOverrun = 1'000'000;
 constexpr Nanos kOverrunFactor = 10;
 
+// When the next kernel starts or, if that is sooner, when a sync that began after the launch returns.
+Nanos LatestEnd(const Trace& trace, const DeviceOp& op, Nanos next_start) {
+  for (size_t row = op.call ? op.call.index() + 1 : trace.calls.size(); row < trace.calls.size(); ++row) {
+    const Call& call = trace.calls[CallId(row)];
+    if (call.time.start >= next_start) break;
+    const bool syncs = call.role == schema::ApiRole::kDeviceSync || call.role == schema::ApiRole::kStreamSync;
+    if (syncs && call.time.end > op.time.start) return std::min(call.time.end, next_start);
+  }
+  return next_start;
+}
+
 // How many of the kernels after `first` it outlasts, if that shows its duration to be corrupt, and else 0.
 size_t Outlasted(const Trace& trace, std::span<const OpId> stream) {
   const DeviceOp& op = trace.ops[stream.front()];
@@ -75,7 +86,7 @@ void EndKernelsInStreamOrder(Trace& trace) {
   for (const auto& [queue, kernels] : streams) {
     for (size_t i = 0; i + 1 < kernels.size(); ++i) {
       if (const size_t count = Outlasted(trace, std::span(kernels).subspan(i)))
-        corrupt[kernels[i]] = {trace.ops[kernels[i + 1]].time.start, count};
+        corrupt[kernels[i]] = {LatestEnd(trace, trace.ops[kernels[i]], trace.ops[kernels[i + 1]].time.start), count};
     }
   }
   for (const auto& [id, found] : corrupt) {

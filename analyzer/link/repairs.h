@@ -10,8 +10,8 @@ namespace tracegraph {
 // PyTorch gives a Python frame whose return it missed the end of the recording. Such a frame ends with its caller.
 void CloseFrames(Trace& trace);
 
-// A kernel cannot outlast several later kernels of its stream. It is taken to end when the next one starts. The
-// operations must be in order of launch.
+// A kernel cannot outlast several later kernels of its stream. It is taken to end when the next one starts, or a sync
+// returns. The operations must be in order of launch.
 void EndKernelsInStreamOrder(Trace& trace);
 
 // Ends an operation whose recorded duration is impossible at `end`. `evidence` says what shows that it is.

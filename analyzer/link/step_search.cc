@@ -8,6 +8,7 @@
 #include "analyzer/base/stats.h"
 #include "analyzer/link/beats.h"
 #include "analyzer/link/period.h"
+#include "analyzer/link/range_roles.h"
 #include "analyzer/link/work_meter.h"
 #include "schema/kernel_names.h"
 #include "schema/range_names.h"
@@ -18,6 +19,7 @@ namespace {
 // A step is like the typical one if it has between half and twice its work, and this share of them must be.
 constexpr double kAlike = 2;
 constexpr double kMostSteps = 0.6;
+constexpr double kLeastOfTypical = 1.0 / 3;  // Of the work of all steps, the share that the typical ones must have.
 // A forward pass is a third of a training step, so the ranges of its parts stay below this.
 constexpr double kStepsShare = 0.6;
 // Ranges that follow each other in one loop come equally often, to within this factor and the recording's edges.
@@ -28,6 +30,7 @@ constexpr Nanos kTwoAlike = 4;
 struct Regularity {
   bool makes_steps = false;
   bool holds_work = false;  // A typical one has some.
+  bool bursts = false;  // The typical ones together do little of the work, which is in the pauses between their bursts.
 };
 
 Regularity RegularityOf(const std::vector<StepMarker>& markers, const WorkMeter& meter) {
@@ -43,12 +46,19 @@ Regularity RegularityOf(const std::vector<StepMarker>& markers, const WorkMeter&
                       std::max(markers.back().time.end, last_start + static_cast<Nanos>(std::ranges::max(periods)))};
   if (markers.size() == 2) works.push_back(meter.TimeIn(last));
   const double typical = LowerMedian(works);
-  const auto alike = std::ranges::count_if(
-      works, [typical](double work) { return work <= kAlike * typical && typical <= kAlike * work; });
+  const auto is_alike = [typical](double work) { return work <= kAlike * typical && typical <= kAlike * work; };
+  const auto alike = std::ranges::count_if(works, is_alike);
+  double in_alike = 0;
+  double in_all = 0;
+  for (const double work : works | std::views::drop(1)) {
+    in_alike += is_alike(work) ? work : 0;
+    in_all += work;
+  }
   // A first step may be slow, so a single one that differs is no objection.
   const bool even = static_cast<double>(alike) >= kMostSteps * static_cast<double>(works.size()) ||
                     (markers.size() == 3 && works[0] > works[1]);
-  return {typical > 0 && even && meter.HoldsTheWork({markers.front().time.start, last.end}, kStepsShare), typical > 0};
+  return {typical > 0 && even && meter.HoldsTheWork({markers.front().time.start, last.end}, kStepsShare), typical > 0,
+          in_alike < kLeastOfTypical * in_all};
 }
 
 struct BestRanges {
@@ -63,10 +73,13 @@ BestRanges BestRepeatingRanges(const Trace& trace, const WorkMeter& meter) {
   for (NamedMarkers& range : RepeatingRanges(trace)) {
     const Regularity regularity = RegularityOf(range.markers, meter);
     const bool conventional = schema::ConventionalName(range.name).has_value();
-    if (conventional && regularity.holds_work)
+    if (conventional && regularity.holds_work && !regularity.bursts)
       return {FoundMarkers{std::move(range), schema::Mode::kBetween, StepBasis::kConventionalName}};
-    if (!regularity.makes_steps) continue;
-    const bool doubtful = range.markers.size() == 2 || Holds(Lowered(range.name), "epoch");
+    const Interval all = range.markers.front().time.Hull(range.markers.back().time);
+    if (!regularity.makes_steps || conventional || ChoreNamed(range.name) != Chore::kNone ||
+        IsWithinOnePass(trace, range.markers.front().thread, all))
+      continue;
+    const bool doubtful = range.markers.size() == 2 || regularity.bursts || Holds(Lowered(range.name), "epoch");
     std::optional<FoundMarkers>& held = doubtful ? best.doubtful : best.sure;
     if (held && static_cast<double>(held->markers.size()) <= (kAsOften * static_cast<double>(range.markers.size())) + 1)
       continue;
@@ -85,12 +98,27 @@ ThreadId ThreadOfTurn(const Trace& trace, std::span<const Beat> turn) {
   return (launch != turn.end() ? *launch : turn.front()).thread;
 }
 
+// Nothing ties a TPU's work to the host's steps. If the host runs ahead, only the device's own marks give their length.
+NamedMarkers DevicesViewOf(const Trace& trace, NamedMarkers host) {
+  if (!trace.calls.empty()) return host;
+  std::vector<StepMarker> device = InstantMarkers(trace, "step");
+  const auto period = [](const std::vector<StepMarker>& markers) {
+    return static_cast<double>(markers.back().time.start - markers.front().time.start) /
+           static_cast<double>(markers.size() - 1);
+  };
+  const bool runs_ahead =
+      device.size() > 1 && host.markers.size() > 1 && period(device) > kAsOften * period(host.markers);
+  return runs_ahead ? NamedMarkers{"step", std::move(device)} : host;
+}
+
 std::optional<FoundMarkers> LoopMarkers(const Trace& trace, const WorkMeter& meter) {
   const bool launches = !trace.ops.empty();
   if (!launches && trace.spans.empty()) return std::nullopt;
   const std::vector<Beat> beats = launches ? LaunchBeats(trace) : OperatorBeats(trace, MainThread(trace));
   const std::optional<Loop> loop = FindLoop(beats, meter);
   if (!loop) return std::nullopt;
+  const Beat& first = beats[loop->starts.front()];
+  if (IsWithinOnePass(trace, first.thread, {first.time, beats[loop->starts.back()].time})) return std::nullopt;
   const std::span<const Beat> from_top = std::span(beats).subspan(loop->starts.front());
   const auto named = std::ranges::find_if(from_top, [](const Beat& beat) { return beat.computes; });
   const std::string_view name = named != from_top.end() ? trace.names[named->name] : "";
@@ -98,7 +126,6 @@ std::optional<FoundMarkers> LoopMarkers(const Trace& trace, const WorkMeter& met
                      launches ? schema::Mode::kBetweenKernel : schema::Mode::kBetween,
                      launches ? StepBasis::kRepeatingLaunches : StepBasis::kRepeatingOperators};
   const std::span<const Beat> middle = std::span(beats).subspan(loop->starts[(loop->starts.size() - 1) / 2]);
-  found.loop.one_of_several = loop->one_of_several;
   found.loop.length =
       std::ranges::count_if(middle | std::views::take(loop->length), [](const Beat& beat) { return beat.symbol != 0; });
   for (const size_t start : loop->starts) {
@@ -111,20 +138,19 @@ std::optional<FoundMarkers> LoopMarkers(const Trace& trace, const WorkMeter& met
   return found;
 }
 
-}  // namespace
-
-std::optional<FoundMarkers> SearchForSteps(const Trace& trace) {
+std::optional<FoundMarkers> BestMarkers(const Trace& trace) {
   std::optional<FoundMarkers> conventional;
   if (std::optional<NamedMarkers> range = ConventionalMarkers(trace))
     conventional = {*std::move(range), schema::Mode::kBetween, StepBasis::kConventionalName};
   // A serving engine's loop calls profiler.step() around each step of its own, if at all.
   if (conventional && conventional->name == "ProfilerStep") return conventional;
   if (std::optional<NamedMarkers> range = FrameworkMarkers(trace))
-    return FoundMarkers{*std::move(range), schema::Mode::kBetween, StepBasis::kFrameworkMark};
+    return FoundMarkers{DevicesViewOf(trace, *std::move(range)), schema::Mode::kBetween, StepBasis::kFrameworkMark};
   if (conventional && (conventional->markers.size() < 3 || trace.ops.empty())) return conventional;
   const WorkMeter meter(trace);
-  // A range such as "update" may be about something else, and then most of them have no work.
-  if (conventional && RegularityOf(conventional->markers, meter).holds_work) return conventional;
+  // A range such as "update" or "iteration" may be about one parameter, or an inner solver.
+  const Regularity regularity = conventional ? RegularityOf(conventional->markers, meter) : Regularity();
+  if (regularity.holds_work && !regularity.bursts) return conventional;
   BestRanges ranges = BestRepeatingRanges(trace, meter);
   if (ranges.sure || conventional) return ranges.sure ? ranges.sure : conventional;
   std::optional<FoundMarkers> loop = LoopMarkers(trace, meter);
@@ -133,6 +159,20 @@ std::optional<FoundMarkers> SearchForSteps(const Trace& trace) {
   if (!found || found->markers.size() != 2) return found;
   const Nanos second = found->markers[1].time.start;
   return second - found->markers[0].time.start <= kTwoAlike * (trace.extent.end - second) ? found : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<FoundMarkers> SearchForSteps(const Trace& trace) {
+  std::optional<FoundMarkers> found = BestMarkers(trace);
+  if (!found || trace.ops.empty() || found->markers.size() < 2 || found->name == "ProfilerStep") return found;
+  // The last step has no end, so it is given the length of the one before.
+  const Nanos last = found->markers.back().time.start;
+  const Interval steps{found->markers.front().time.start, last + (last - found->markers.end()[-2].time.start)};
+  const WorkMeter meter(trace);
+  if (const double all = meter.TimeIn({-kLargestTime, 2 * kLargestTime}); all > 0)
+    found->loop.share_outside = 1 - (meter.TimeIn(steps.Hull(found->markers.back().time)) / all);
+  return found;
 }
 
 ThreadId MainThread(const Trace& trace) {

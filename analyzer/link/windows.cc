@@ -141,8 +141,7 @@ class WindowSetter {
 void SetWindows(const Trace& trace, StepList& list) { WindowSetter(trace, list).Set(list.steps); }
 
 bool IsPrefetch(const Trace& trace, const Step& step, const DeviceOp& op) {
-  return op.kind == OpKind::kCopy && op.direction == schema::CopyDirection::kHostToDevice && op.call && step.thread &&
-         trace.calls[op.call].thread != step.thread;
+  return op.loads_data && step.thread && trace.calls[op.call].thread != step.thread;
 }
 
 }  // namespace tracegraph

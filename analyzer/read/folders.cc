@@ -57,13 +57,17 @@ void TakeLoadersOut(FolderContents& contents) {
   });
 }
 
-// Any text or CSV file looks like one of Nsight's reports until it is read.
+// Any text or CSV file looks like one of Nsight's reports until it is read, and any JSON like a Chrome trace.
 bool HoldsARun(const FolderContents& contents) {
   return std::ranges::any_of(contents.traces, [](const FolderContents::File& file) {
-    if (file.format->nsight != NsightForm::kStats) return true;
+    if (file.format->nsight != NsightForm::kStats && file.format != &kChromeFormat) return true;
     absl::StatusOr<std::unique_ptr<ByteSource>> source = OpenBytes(file.path);
     if (!source.ok()) return false;
     Input input(*std::move(source), {});
+    if (file.format == &kChromeFormat) {
+      return std::ranges::any_of(schema::Names("traceEvents", "deviceProperties", "\"pid\""),
+                                 [&input](std::string_view key) { return Holds(input.window(), key); });
+    }
     nsight::Reports reports;
     return CodeOf(nsight::ReadReports(input, file.path, reports)) != kUnknownFormat && !reports.tables.empty();
   });

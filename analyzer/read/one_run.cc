@@ -28,6 +28,7 @@ struct Recorded {
   std::set<std::string> gpus;
   bool communicates = false;
   bool is_empty = false;
+  bool is_survey = false;  // A dump of a process that never began a step.
   bool kept = true;
 };
 
@@ -53,6 +54,7 @@ Recorded RecordedIn(const Trace& trace) {
     if (!device.name.empty()) recorded.gpus.insert(device.name);
   }
   recorded.fingerprint = sum;
+  recorded.is_survey = trace.capture && trace.capture->mode == schema::Mode::kAuto && trace.capture->steps.empty();
   recorded.is_empty =
       trace.provenance.format == "chrome" && !trace.provenance.base_ns && trace.ops.empty() && trace.faults.empty();
   return recorded;
@@ -92,7 +94,7 @@ bool IsCopy(const Recorded& a, const Recorded& b) {
 
 class RunSorter {
  public:
-  explicit RunSorter(Run& run) : run_(run) {
+  RunSorter(Run& run, const ReadOptions& options) : run_(run), options_(options) {
     for (const Trace& trace : run.traces) all_.push_back(RecordedIn(trace));
     for (const Digest& digest : run.digests) all_.push_back(RecordedIn(digest));
   }
@@ -100,8 +102,9 @@ class RunSorter {
   absl::Status Sort() && {
     SkipUnlessAll([](const Recorded& each) { return each.is_empty; }, "for holding no trace");
     SkipUnlessAll([](const Recorded& each) { return each.provenance->exported; }, "as exported from another trace");
+    SkipUnlessAll([](const Recorded& each) { return each.is_survey; }, "for coming from a process without steps");
     SkipCopies();
-    KeepFirstCycles();
+    KeepOneCycle();
     TG_RETURN_IF_ERROR(RefuseUnrelated());
     size_t row = 0;
     const auto keep = [&](auto& processes) {
@@ -151,29 +154,29 @@ class RunSorter {
 
   // PyTorch's profiler writes a file for each cycle of its schedule. Ranks on other hosts may have the same pid, but
   // they run at the same time.
-  void KeepFirstCycles() {
+  void KeepOneCycle() {
     std::map<std::pair<std::optional<int64_t>, std::optional<int64_t>>, std::vector<Recorded*>> by_process;
     for (Recorded& each : all_) {
       const Provenance& of = *each.provenance;
       if (each.kept && of.pid && of.format != "tracegraph" && TimeOn(each, &Provenance::base_ns))
         by_process[{of.pid, of.rank}].push_back(&each);
     }
-    size_t cycles = 1;
-    const Recorded* first = nullptr;
+    const Recorded* shown = nullptr;
     for (auto& [process, files] : by_process) {
       std::ranges::stable_sort(files, {}, [](const Recorded* each) { return each->provenance->base_ns; });
-      size_t count = 1;
-      for (Recorded* later : files | std::views::drop(1)) {
-        later->kept = TimeApart(*files.front(), *later, &Provenance::base_ns) < 0 || later->gpus != files.front()->gpus;
-        count += later->kept ? 0 : 1;
-      }
-      if (count > cycles) first = files.front();
-      cycles = std::max(cycles, count);
+      const Recorded& first = *files.front();
+      std::erase_if(files, [&first](const Recorded* each) {
+        return each != &first && (TimeApart(first, *each, &Provenance::base_ns) < 0 || each->gpus != first.gpus);
+      });
+      const Recorded* kept = files[std::min(options_.cycle, files.size() - 1)];
+      for (Recorded* each : files) each->kept = each == kept;
+      if (files.size() > run_.cycles) shown = kept;
+      run_.cycles = std::max(run_.cycles, files.size());
     }
-    if (first == nullptr) return;
+    if (shown == nullptr) return;
     run_.gaps.Add({std::string(gap::kSeveralRuns.code),
-                   fmt::format("the input holds {} profiling cycles of one process; this is the first, {}", cycles,
-                               Quote(std::filesystem::path(first->provenance->file).filename().string())),
+                   fmt::format("the input holds {} profiling cycles of one process; this is {}", run_.cycles,
+                               Quote(std::filesystem::path(shown->provenance->file).filename().string())),
                    "name a file to read another, or give each cycle's files a folder"});
   }
 
@@ -188,6 +191,9 @@ class RunSorter {
     const bool communicate = a.communicates && b.communicates;
     if (!communicate && !a.gpus.empty() && !b.gpus.empty() && a.gpus != b.gpus) return "they are from different GPUs";
     const std::optional<Nanos> apart = TimeApart(a, b, &Provenance::epoch_ns);
+    // An export's own clock starts at 0, whenever it was recorded.
+    if (!apart && !communicate && one.format.starts_with("nsight"))
+      return "they give no rank or time of recording, and have no collectives";
     if (apart > (communicate ? kWorstClockSkew : 0))
       return fmt::format("they were recorded {} apart", FormatDuration(apart.value_or(0)));
     return std::nullopt;
@@ -196,24 +202,28 @@ class RunSorter {
   absl::Status RefuseUnrelated() {
     const Recorded& first = *Kept().begin();
     for (const Recorded& each : Kept()) {
-      if (const std::optional<std::string> why = WhyUnrelated(first, each)) {
-        return InputError(
-            "mixed_jobs",
-            fmt::format("{} are not ranks of one run: {}; name one, or give each a folder",
-                        schema::Printable(first.provenance->file + " and " + each.provenance->file), *why));
-      }
+      const std::optional<std::string> why = WhyUnrelated(first, each);
+      if (!why) continue;
+      const std::string files = schema::Printable(first.provenance->file + " and " + each.provenance->file);
+      // What a user has stored as one run still opens as that.
+      if (!options_.is_bundle && run_.digests.size() < all_.size())
+        return InputError("mixed_jobs",
+                          fmt::format("{} are not ranks of one run: {}; name one, or give each a folder", files, *why));
+      run_.gaps.Add(gap::kUnrelatedRanks, fmt::format("{} may not be ranks of one run: {}", files, *why));
+      break;
     }
     return absl::OkStatus();
   }
 
   Run& run_;
+  const ReadOptions& options_;
   std::vector<Recorded> all_;  // The run's traces, and then its digests.
 };
 
 }  // namespace
 
-absl::Status KeepOneRun(Run& run) {
-  return run.files.size() > 1 && run.size() > 1 ? RunSorter(run).Sort() : absl::OkStatus();
+absl::Status KeepOneRun(Run& run, const ReadOptions& options) {
+  return run.files.size() > 1 && run.size() > 1 ? RunSorter(run, options).Sort() : absl::OkStatus();
 }
 
 }  // namespace tracegraph

@@ -172,7 +172,7 @@ absl::StatusOr<Run> Collect(const std::string& path, const ReadOptions& options)
 
 absl::StatusOr<Run> ReadRun(const std::string& path, const ReadOptions& options) {
   TG_ASSIGN_OR_RETURN(Run run, Collect(path, options));
-  TG_RETURN_IF_ERROR(KeepOneRun(run));
+  TG_RETURN_IF_ERROR(KeepOneRun(run, options));
   TG_RETURN_IF_ERROR(AssignRanks(run));
   if (options.nsight_dir.empty()) return run;
   TG_ASSIGN_OR_RETURN(const Run beside, Collect(options.nsight_dir, options));

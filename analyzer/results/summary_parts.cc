@@ -12,6 +12,8 @@
 namespace tracegraph {
 namespace {
 
+constexpr double kMuchOutside = 0.3;  // A first step and the setting up of a model seldom have this share of the work.
+
 std::optional<std::string> HowFound(const RankProfile& rank, size_t longest_name) {
   using enum schema::Mode;
   const StepList& list = rank.list;
@@ -26,7 +28,9 @@ std::optional<std::string> HowFound(const RankProfile& rank, size_t longest_name
     std::string rest;
     if (before > list.steps.front().window.value_or(list.steps.front().host).length())
       rest = "; the " + FormatDuration(before) + " before the first is start-up";
-    if (list.loop.one_of_several) rest = "; much of the GPU's work is outside this loop, and --whole includes it";
+    if (list.loop.share_outside > kMuchOutside) rest.clear();
+    if (rank.provenance.format == "tracegraph")
+      rest += "; if this is not the program's main loop, record later, with --after";
     return fmt::format(
         "no range marks the steps, so they were found from {} that repeats, starting with {}{}",
         list.loop.length > 1
@@ -157,6 +161,10 @@ StepsSummary StepsSummaryOf(const Analysis& analysis, const Bounds& bounds) {
                      .typical = !analysis.selection().choice.step && recorded > std::ssize(chosen),
                      .probed = analysis.probed_step(),
                      .sample = SampleSteps(list)};
+  if (steps.found && list.loop.share_outside > kMuchOutside) {
+    *steps.found += fmt::format("; {} of the GPU's work is outside the steps, and --whole includes it",
+                                FormatPercent(list.loop.share_outside, 1));
+  }
   if (steps.sample && steps.sample->host_only && steps.sample->median > 0 &&
       steps.state != schema::StepState::kPartial) {
     double host = 0;

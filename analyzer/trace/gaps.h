@@ -53,6 +53,7 @@ inline constexpr GapKind kUnknownRecords{"unknown_records", "a later tracegraph 
 inline constexpr GapKind kSeveralRuns{"several_runs", "name one run's folder to choose another"};
 inline constexpr GapKind kLoaderDumps{"loader_dumps", "name such a file alone to read it"};
 inline constexpr GapKind kSkippedFiles{"skipped_files", "name one alone to read it"};
+inline constexpr GapKind kUnrelatedRanks{"unrelated_ranks", "look at each alone, with --rank N"};
 inline constexpr GapKind kMissingRanks{"missing_ranks", "put every rank's file in one folder"};
 inline constexpr GapKind kRankLacksUpdate{"rank_lacks_update", "choose an update that every rank has"};
 

@@ -44,10 +44,10 @@ struct Step {
       false;  // Its window starts late, because the GPU was on earlier work that the trace lacks.
 };
 
-// For steps that were found by what repeats.
+// For steps that no flag chose.
 struct LoopShape {
-  int64_t length = 0;           // How many launches or operators a step has.
-  bool one_of_several = false;  // Much of the GPU's work is outside the loop.
+  int64_t length = 0;        // If they were found by what repeats, how many launches or operators one has.
+  double share_outside = 0;  // Of the GPU's work, what comes before or after the steps.
 };
 
 struct StepList {

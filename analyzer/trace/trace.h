@@ -142,6 +142,7 @@ struct DeviceOp {
   schema::MemoryKind destination{};
   // Linked.
   bool communication = false;
+  bool loads_data = false;  // It is an upload, or a little work on a stream that one thread keeps for its uploads.
   CallId call;
   Nanos launched_at = 0;  // The start of the launch call, or a guess without one. Decides which step owns the work.
 };
@@ -365,6 +366,7 @@ struct Run {
   std::vector<Trace> traces;  // `traces` and `digests` are sorted by rank. Each rank is in only one of them.
   std::vector<Digest> digests;
   std::vector<std::string> files;                    // Every file that was read.
+  size_t cycles = 1;                                 // How many profiling cycles the input has, of which this is one.
   std::optional<std::vector<Parameter>> checkpoint;  // To match the parameters against.
   std::vector<Pin> pins;
   Gaps gaps;

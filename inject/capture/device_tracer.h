@@ -23,6 +23,8 @@ class DeviceTracer {
 
   virtual const TracerInfo& info() const = 0;
 
+  // Undoes Stop, as far as recording which devices, contexts and streams are made. Runs on a thread of the program.
+  virtual void Resume() = 0;
   // Switches tracing on. Runs on a thread of the program, and again only after Stop has returned.
   virtual void Arm() = 0;
 

@@ -85,7 +85,7 @@ ThreadLog* Session::NewLog() {
 }
 
 void Session::NameThread(uint32_t tid, std::string_view name) {
-  if (phase() == Phase::kDone || !budget_.Take(name.size() + sizeof(std::string))) return;
+  if ((phase() == Phase::kDone && !surveyed_) || !budget_.Take(name.size() + sizeof(std::string))) return;
   const std::scoped_lock lock(mutex_);
   names_.threads[tid] = name;
 }
@@ -178,6 +178,7 @@ void Session::Exit() {
   }
   mutex_.unlock();
 
+  AbandonSurveyOfStartUp();
   FinishSteps();
   if (phase() >= Phase::kWriting || capture().is_retake()) {
     worker_.Post([this] { AppendSteps(schema::EndReason::kExit); });

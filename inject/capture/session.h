@@ -122,6 +122,7 @@ class Session {
   void Postpone(int64_t steps, std::string_view reason);
   void RetakeIfDue();
   void AbandonSurvey();
+  void AbandonSurveyOfStartUp();
   void ExplainMiss();
 
   // The methods in this group run on the worker thread.
@@ -155,8 +156,9 @@ class Session {
   std::atomic<bool> cuda_initialized_{false};
   std::atomic<DeviceTracer*> tracer_{nullptr};
   std::atomic<bool> exiting_{false};
-  std::atomic<bool> retake_planned_{false};  // A copy of the trigger's state, readable without the lock.
-  std::atomic<bool> surveyed_{false};        // The current capture is a survey.
+  std::atomic<bool> retake_planned_{false};        // A copy of the trigger's state, readable without the lock.
+  std::atomic<bool> surveyed_{false};              // The current capture is a survey.
+  std::atomic<bool> survey_missed_ranges_{false};  // It ended before any range had repeated.
 
   std::mutex mutex_;  // Guards what follows.
   StepCounter steps_;

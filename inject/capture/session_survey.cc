@@ -16,6 +16,10 @@ constexpr int64_t kMostSurveyLaunches = 50'000;
 constexpr int64_t kLaunchesOfStartUp = 100;
 constexpr int64_t kSurveyNs = 10'000'000'000;
 
+bool HasRepeatingRange(const Census& census) {
+  return std::ranges::any_of(census.Rows(), [](const Census::Row& row) { return !row.library && row.count > 1; });
+}
+
 }  // namespace
 
 bool Session::MaySurvey() const {
@@ -45,11 +49,19 @@ bool Session::CountLaunch(int64_t weight) {
       if (launches_ < kLaunchesOfStartUp) survey_steady_from_ = now;
       launches_ += weight;
       capture().ExtendRecording(now);
-      if (launches_ >= kMostSurveyLaunches || now - survey_steady_from_ >= kSurveyNs) StopRecording(transitions);
+      if (launches_ >= kMostSurveyLaunches || now - survey_steady_from_ >= kSurveyNs) {
+        survey_missed_ranges_ = !HasRepeatingRange(census_);
+        StopRecording(transitions);
+      }
     }
     goes_on = phase_ < Phase::kWriting;
   });
   return goes_on;
+}
+
+// Ranges that began to repeat only after the survey show that it was of the program's start-up.
+void Session::AbandonSurveyOfStartUp() {
+  if (surveyed_ && survey_missed_ranges_ && HasRepeatingRange(census_)) AbandonSurvey();
 }
 
 // Holds the program up, just before its first step, until tracing is off again.
@@ -67,8 +79,9 @@ void Session::AbandonSurvey() {
     if (phase_ < Phase::kWriting) phase_ = Phase::kWriting;
   }
   const bool over = worker_.Finish(In(kWritePatience));
-  const std::scoped_lock lock(mutex_);
   if (!over) return;
+  if (DeviceTracer* tracer = tracer_; tracer != nullptr && !survey.tracer_hung() && !exiting_) tracer->Resume();
+  const std::scoped_lock lock(mutex_);
   if (survey.tracer_hung()) {
     tracer_ = nullptr;
     problems_.push_back(

@@ -86,6 +86,7 @@ class Tracer final : public DeviceTracer {
   std::optional<Problem> Connect();
 
   const TracerInfo& info() const override { return info_; }
+  void Resume() override;
   void Arm() override;
   void Drain(Interval capture, const std::function<bool()>& gives_up) override;
   DeviceRecords Take() override;
@@ -209,20 +210,25 @@ std::optional<Problem> Tracer::Connect() {
   return std::nullopt;
 }
 
+void Tracer::Resume() {
+  if (detached_ || !stopped_.exchange(false)) return;
+  pool_.Open();
+  collector_.Reopen();
+  drained_ = false;
+  if (std::optional<Problem> problem = Subscribe()) {
+    collector_.AddProblem(*std::move(problem));
+    detached_ = true;
+    return;
+  }
+  library_.register_callbacks(&OnBufferRequested, &OnBufferCompleted);
+  if (library_.version >= kVersion12_2) Switch(kFatalError, true);
+  for (const Kind& kind : kHardwareKinds) Enable(kind);
+}
+
 void Tracer::Arm() {
+  Resume();
   if (detached_) return;
   pool_.Open();
-  if (stopped_.exchange(false)) {  // This is a retake.
-    collector_.Reopen();
-    drained_ = false;
-    if (std::optional<Problem> problem = Subscribe()) {
-      collector_.AddProblem(*std::move(problem));
-      detached_ = true;
-      return;
-    }
-    library_.register_callbacks(&OnBufferRequested, &OnBufferCompleted);
-    if (library_.version >= kVersion12_2) Switch(kFatalError, true);
-  }
   FollowClock();
   for (const Kind& kind : kActivityKinds) {
     if (!LeavesOff(kind)) Enable(kind);

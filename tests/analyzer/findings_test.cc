@@ -224,7 +224,7 @@ TEST(Findings, AreNoStrongerThanTheirEvidence) {
   Trace no_calls = Simulate(program).trace;
   no_calls.calls.clear();
   EXPECT_EQ(AnalysedTimeline(std::move(no_calls)).Rows("findings", {"code", "gain_ns"}),
-            "dominant_kernel null\nunexplained_time null\n");
+            "dominant_kernel null\nhost_stall null\n");
 }
 
 // Steps of these lengths. With `dump`, only the chosen one was recorded.

@@ -234,7 +234,7 @@ def test_nsight_warns_of_lost_records(text, state, tmp_path):
 
 def test_kineto_warns_of_lost_records(tmp_path):
     log = [
-        "WARNING:2025-01-01 1:1 CuptiActivityApi.cpp:130] Exceeded max GPU buffer count (33 >= 33) - terminating tracing"
+        "WARNING:2025-01-01 CuptiActivityApi.cpp:130] Exceeded max GPU buffer count (33 >= 33) - terminating tracing"
     ]
     assert "records_lost" in tool.gap_codes(tool.summary(Kineto().launch("k", 1, 20, 80).save(tmp_path, WARNING=log)))
 

@@ -108,7 +108,8 @@ def spanning_syncs(path):
             for kind in tables & {"KERNEL", "MEMCPY", "MEMSET", "GRAPH_TRACE"}
             for row in database.execute(query.format(kind))
         ]
-        query = "SELECT value, start, end, globalTid >> 24, correlationId FROM CUPTI_ACTIVITY_KIND_RUNTIME JOIN StringIds ON id = nameId"
+        query = "SELECT value, start, end, globalTid >> 24, correlationId FROM CUPTI_ACTIVITY_KIND_RUNTIME"
+        query += " JOIN StringIds ON id = nameId"
         calls = [(name.split("_")[0], *rest) for name, *rest in database.execute(query)]
     else:
         events = [

@@ -3,7 +3,7 @@
 import pytest
 
 from support import tool
-from support.traces import Kineto, Nsight, event, process, save
+from support.traces import Kineto, Nsight, event, process, save, thread
 
 US = 1000
 
@@ -156,3 +156,58 @@ def test_a_baseline_keeps_the_selection_that_it_was_made_with(tmp_path):
     path, baseline = Loop().run(*["stencil", "sync"] * 20).save(tmp_path), tmp_path / "baseline"
     tool.tracegraph("check", path, "--whole", "--baseline", baseline, "--update-baseline")
     assert tool.document("check", path, "--baseline", baseline)["passed"]
+
+
+@pytest.mark.parametrize("inner", ["update", "iteration"])
+def test_a_conventional_name_inside_the_real_step(inner, tmp_path):
+    trace = Kineto()
+    for at in range(1000, 49000, 6000):
+        trace.span("timestep", at, 5990).launch("advect", at + 1, at + 10, 5000)
+        for i in range(20):
+            trace.span(inner, at + 5020 + 45 * i, 40).launch("spmv", at + 5021 + 45 * i, at + 5030 + 45 * i, 30)
+    assert found(trace.save(tmp_path)) == ("repeating_range", 8, 6000 * US)
+
+
+@pytest.mark.parametrize(("outer", "inner"), [("forward", "unit{}"), ("infer", "transformer.h.{}"), ("infer", "mlp")])
+def test_ranges_within_one_pass_are_not_steps(outer, inner, tmp_path):
+    trace = Kineto().span(outer, 900, 3000).launch("embedding", 910, 920, 10)
+    for i, at in enumerate(range(1000, 3400, 200)):
+        trace.span(inner.format(i), at, 190)
+        for j, name in enumerate(("norm", "gemm", "attention", "add")):
+            trace.launch(name, at + 1 + 10 * j, at + 10 + 40 * j, 35)
+    assert found(trace.save(tmp_path))[:2] == ("nothing_repeats", 1)
+
+
+@pytest.mark.parametrize("name", ["player_turn", "process_block"])
+def test_a_word_within_a_name_does_not_make_it_a_layer(name, tmp_path):
+    trace = Kineto()
+    for at in range(1000, 11000, 1000):
+        trace.span(name, at, 990).launch("search", at + 1, at + 10, 800)
+    assert found(trace.save(tmp_path)) == ("repeating_range", 10, 1000 * US)
+
+
+def test_much_work_outside_the_steps_is_said(tmp_path):
+    trace = Kineto().launch("big", 10, 20, 24000)
+    for at in range(30000, 40000, 1000):
+        trace.span("token", at, 990).launch("small", at + 1, at + 10, 600).call("cudaDeviceSynchronize", at + 9, 700)
+        trace.launch("sample", at + 800, at + 810, 1)
+    updates = tool.summary(trace.save(tmp_path))["updates"]
+    assert updates["count"] == 10 and "80% of the GPU's work is outside" in updates["found"]
+
+
+def test_a_tpu_that_the_host_runs_ahead_of(tmp_path):
+    events = [process(1, "/device:TPU:0"), process(7, "/host:CPU"), thread(1, 1, "Steps"), thread(1, 3, "XLA Ops")]
+    for i in range(6):
+        events.append(event("train", 1000 + 300 * i, 280, pid=7, step_num=str(i)))
+        events += [event(name, 1200 + 9000 * i, 8990, pid=1, tid=tid) for name, tid in ((str(i), 1), ("fusion", 3))]
+    assert found(save(tmp_path / "trace.json", events)) == ("framework_mark", 6, 9000 * US)
+
+
+def test_a_recording_without_steps_is_compared_with_all_of_the_other(tmp_path):
+    for turns in (2, 40):
+        trace = Kineto()
+        for at in range(0, 1000 * turns, 1000):
+            trace.launch("solve", at + 1, at + 10, 900).call("cudaDeviceSynchronize", at + 8, 992)
+        trace.save(tmp_path / f"{turns}.json")
+    comparison = tool.document("compare", tmp_path / "2.json", tmp_path / "40.json")
+    assert (comparison["verdict"], comparison["delta_ns"]) == ("inconclusive", 38_000 * US)

@@ -132,3 +132,27 @@ def test_two_recordings_in_one_report(tmp_path):
     rows = [f"100.0,{time},1,{time}.0,{time}.0,{time},{time},0.0,PushPop,:forward\n" for time in (10**6, 4 * 10**6)]
     (tmp_path / "both.txt").write_text("".join(f"=== run ===\n{table}{row}\n" for row in rows))
     assert "2 recordings" in tool.error("summary", tmp_path / "both.txt")["message"]
+
+
+def test_compare_reads_every_cycle(tmp_path):
+    for cycle in (0, 5_000_000, 10_000_000):
+        three_steps(cycle).save(tmp_path / f"node.{cycle}.pt.trace.json")
+    assert tool.document("compare", tmp_path, tmp_path)["baseline"]["runs"] == 3
+
+
+def test_exports_with_nothing_to_tie_them_are_not_ranks(tmp_path):
+    for name in ("mnist-before", "mnist-after"):
+        (tmp_path / f"{name}.sqlite.zst").symlink_to(recordings.export(name))
+    assert tool.error("summary", tmp_path)["code"] == "mixed_jobs"
+
+
+def test_digests_that_were_stored_together_still_open(tmp_path):
+    for name in ("h100", "mi300x"):
+        tool.tracegraph("digest", recordings.path(f"kineto/qwen_pair/{name}.json.gz"), "-o", tmp_path / f"{name}.jsonl")
+    assert tool.summary(tmp_path)["provenance"]["processes"] == 2
+
+
+def test_a_large_stray_does_not_hide_the_log_folder(tmp_path):
+    (tmp_path / "trainer_state.json").write_text(json.dumps({"log": [{"loss": i} for i in range(400_000)]}))
+    three_steps().save(tmp_path / "tb" / "trace.json")
+    assert tool.summary(tmp_path)["totals"]["kernels"] == 1

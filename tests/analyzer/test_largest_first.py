@@ -105,5 +105,12 @@ def test_many_small_operators_are_one_finding_and_no_data_loader(tmp_path):
     rows = findings(trace.save(tmp_path))
     assert (rows[0]["code"], rows[0]["evidence"]["critical_ns"]) == ("small_operators", 18_000 * US)
     assert not [
-        row for row in rows if "workers" in row["advice"] or "aten::" in (row["path"] or "") and row is not rows[0]
+        row for row in rows if "workers" in row["advice"] or ("aten::" in (row["path"] or "") and row is not rows[0])
     ]
+
+
+def test_without_launches_the_span_during_the_idle_time_is_named(tmp_path):
+    trace = Kineto()
+    trace.steps(3, lambda at: trace.span("suppress", at + 300, 650).work("conv", at + 10, 200))
+    top = tool.summary(trace.save(tmp_path))["findings"][0]
+    assert (top["code"], top["path"], top["gain_ns"]) == ("host_stall", "ProfilerStep/suppress", None)

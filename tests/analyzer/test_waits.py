@@ -138,3 +138,30 @@ def test_a_trace_cut_down_to_one_step_does_not_look_idle(tmp_path):
     summary = tool.summary(trace.save(tmp_path))
     assert (summary["totals"]["wall_ns"], summary["devices"][0]["idle_ns"]) == (8000 * US, 0)
     assert "earlier_work_missing" in tool.gap_codes(summary)
+
+
+@pytest.mark.parametrize("other", ["prefetcher", "logger"])
+def test_a_thread_that_the_step_does_not_wait_for(other, tmp_path):
+    trace = Kineto()
+
+    def body(at):
+        trace.launch("big", at + 1, at + 10, 5000).call("cudaStreamSynchronize", at + 8, 5010)
+        trace.span("decode", at + 100, 5700, tid=101)
+        if other == "prefetcher":
+            trace.call("cudaMemcpyAsync", at + 5600, 5, tid=101)
+            trace.work("Memcpy HtoD (Pinned -> Device)", at + 5610, 50, "gpu_memcpy", stream=9)
+            trace.call("cudaLaunchKernel", at + 5610, 5, tid=101).work("normalize", at + 5662, 50, stream=9)
+
+    path = trace.steps(4, body, 6000).save(tmp_path)
+    assert tool.document("whatif", path, "--scale", "big=0.5")["gain_ns"] == 2_500_000
+
+
+def test_a_corrupt_duration_ends_by_the_sync_that_waited_for_it(tmp_path):
+    trace = Kineto()
+
+    def body(at):
+        trace.launch("big", at + 1, at + 10, 4_290_000 if at == 12000 else 5000)
+        trace.call("cudaDeviceSynchronize", at + 8, 5010)
+
+    path = trace.steps(6, body, 6000).save(tmp_path)
+    assert tool.document("whatif", path, "--update", 4, "--scale", "big=0.5")["gain_ns"] == 2_500_000

@@ -48,3 +48,21 @@ def test_a_program_with_ranges_of_its_own_is_not_surveyed(tmp_path):
     with script.range("load"):
         loop(script, 20)
     assert not tool.dumps(script.play(tmp_path).folder)
+
+
+def test_ranges_that_come_after_it_show_that_it_was_the_start_up(tmp_path):
+    played = loop(Script(), 400, pause=100 * MS).steps(8, name="fwd_bwd").play(tmp_path)
+    assert not tool.dumps(played.folder) and "--between fwd_bwd" in played.stderr
+
+
+def test_a_helpers_dump_does_not_displace_the_trainers(tmp_path):
+    helper = loop(Script(), 40).play(tmp_path / "helper").folder
+    trainer = Script().steps(8).play(tmp_path / "trainer").folder
+    tool.dumps(helper)[0].rename(trainer / "a.tracegraph.jsonl")
+    summary = tool.summary(trainer)
+    assert (summary["updates"]["marker"], summary["provenance"]["processes"]) == ("step", 1)
+
+
+def test_streams_that_are_made_after_it_are_known(tmp_path):
+    played = loop(Script(), 20).steps(1).add("stream", stream=9).steps(7).play(tmp_path)
+    assert 9 in [record["stream"] for record in tool.records(played.folder, "stream")]

@@ -111,4 +111,19 @@ TEST(Text, StaysText) {
 }
 
 }  // namespace
+TEST(KernelNames, AWordThatOnlyEndsLikeACollectiveIsNone) {
+  for (const char* name : {"small_reduce_kernel", "SmallReduce", "recall_gather_topk", "matmul_shmem"})
+    EXPECT_FALSE(IsCommunicationKernel(name)) << name;
+  for (const char* name :
+       {"oneShotAllReduceKernel", "two_shot_all_reduce_", "pplx::dispatchKernel", "nvshmemi_barrier"})
+    EXPECT_TRUE(IsCommunicationKernel(name)) << name;
+}
+
+TEST(KernelNames, OfSimulationCodesStayApart) {
+  EXPECT_EQ(ShortKernelName("void fluid::update(float*)"), "fluid::update");
+  EXPECT_EQ(ShortKernelName("void amrex::launch_global<256, Castro::hydro()::{lambda()#1}>(int)"), "hydro");
+  EXPECT_EQ(KernelFunctor("void cub::detail::for_each::static_kernel<cub::policy, long, Heat>(long, Heat)"), "Heat");
+  EXPECT_EQ(Demangle("_Z19multiply_decimal128Pf [clone .kd]"), "multiply_decimal128(float*)");
+}
+
 }  // namespace tracegraph::schema

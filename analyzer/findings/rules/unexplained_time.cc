@@ -32,6 +32,27 @@ Findings FromSyncTotals(const RuleInput& c) {
            .owned_ns = in_syncs}};
 }
 
+// The span whose own time covers most of the time in which no GPU is busy, if that is over half of it.
+PathId SpanDuringIdleTime(const Scope& scope, const Paths& paths) {
+  const Trace& trace = scope.trace();
+  const Interval hull = scope.windows().pieces().front().Hull(scope.windows().pieces().back());
+  std::vector<Interval> work;
+  for (const auto& [device, ops] : scope.index().WorkDuring(hull)) {
+    for (const OpId id : ops) work.push_back(trace.ops[id].time);
+  }
+  const IntervalSet idle = IntervalSet(std::move(work)).HolesWithin(hull).Intersect(scope.windows());
+  Column<PathNode, Nanos> own(paths.nodes().size(), 0);
+  for (const SpanId id : scope.spans()) {
+    const Span& span = trace.spans[id];
+    const Nanos time = idle.LengthWithin(span.time);
+    own[scope.PathIn(id)] += time;
+    own[scope.PathIn(span.parent)] -= time;
+  }
+  for (const Step& step : scope.steps()) own[scope.PathIn(step.marker)] = 0;
+  const auto most = std::ranges::max_element(own);
+  return 2 * *most > idle.length() ? PathId(static_cast<size_t>(most - own.begin())) : PathId();
+}
+
 // Without a replay, the idle time of the slowest rank's busiest GPU has no owner.
 Findings FromBreakdown(const RuleInput& c) {
   const RankProfile& rank = **std::ranges::max_element(c.analysis.profiles(), {}, [](const RankProfile* each) {
@@ -41,6 +62,23 @@ Findings FromBreakdown(const RuleInput& c) {
   if (rank.devices.empty()) return {};
   const Nanos idle = std::ranges::min(rank.devices, {}, &DeviceBreakdown::idle).idle;
   if (idle <= c.large()) return {};
+  for (const Scope& scope : c.analysis.selection().scopes) {
+    const PathId path = scope.trace().rank == rank.rank && scope.trace().calls.empty()
+                            ? SpanDuringIdleTime(scope, c.paths())
+                            : PathId();
+    if (!path || path == Paths::kRoot) continue;
+    return {{.code = "host_stall",
+             .subject = c.paths().Text(path),
+             .path = path,
+             .message = fmt::format("The GPU is idle for {}, mostly while the host is {}", ShareOfStep(c, idle),
+                                    Where(c.paths(), path)),
+             .advice =
+                 "Move that work to the GPU, or overlap it with the GPU's. Without launches, the trace cannot prove "
+                 "that the GPU waits for it",
+             .query = {.kind = "spans", .sort = "self"},
+             .evidence = {{"idle_ns", idle}},
+             .owned_ns = idle}};
+  }
   const bool digests = c.analysis.selection().scopes.size() < c.analysis.selection().ranks.size();
   return {{.code = "unexplained_time",
            .message = fmt::format("The GPU is idle for {}, and {} why", ShareOfStep(c, idle),

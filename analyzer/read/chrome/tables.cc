@@ -158,7 +158,8 @@ bool Tables::AddComplete(const Event& event) {
   if (!kind && jax_devices_.contains(event.pid)) {
     // JAX's other tracks for a GPU repeat the same work, grouped by module, step or operator.
     if (event.correlation == kUnknown) return true;
-    kind = OpKind::kKernel;
+    kind = event.name.starts_with("Memset") ? OpKind::kFill : OpKind::kKernel;
+    if (event.name.starts_with("Memcpy")) kind = OpKind::kCopy;
   }
   if (kind == OpKind::kKernel && !event.category.empty() && event.flags.empty() && IsStreamsWait(event)) return true;
   if (kind) {

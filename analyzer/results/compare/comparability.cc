@@ -70,6 +70,7 @@ std::optional<double> Overlap(const std::map<Key, double>& a, const std::map<Key
 std::optional<std::string> WhyOtherWorkload(const ComparedRun& old, const ComparedRun& now, const Paths& paths) {
   if (old.identity.phase && now.identity.phase && old.identity.phase != now.identity.phase)
     return "one trains and the other does not";
+  if (old.identity.whole != now.identity.whole) return "one is a whole recording, and the other its steps";
   const auto overlap = [&](auto weights) { return Overlap(weights(old), weights(now)); };
   const std::optional<double> parameters = overlap([](const ComparedRun& run) {
     std::map<std::string, double> keys;

@@ -20,6 +20,7 @@ double Real(int64_t number) { return static_cast<double>(number); }
 RunIdentity IdentityOf(const Analysis& analysis) {
   const RankProfile& lead = analysis.lead();
   RunIdentity identity{.tags = lead.provenance.tags, .phase = lead.provenance.phase, .simulated = analysis.simulated()};
+  identity.whole = lead.list.mode == schema::Mode::kWhole;
   std::set<std::string> gpus;
   for (const RankProfile* rank : analysis.profiles()) {
     identity.on_gpu |= rank->used_gpu;

@@ -34,6 +34,7 @@ struct RunIdentity {
   std::optional<std::string> phase;
   bool simulated = false;
   bool on_gpu = false;
+  bool whole = false;  // The recording is timed as a whole, and not by its steps.
 };
 
 using TimeByCause = std::array<double, schema::kNamesOf<Cause>.size()>;
