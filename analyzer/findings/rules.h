@@ -9,6 +9,7 @@ namespace tracegraph {
 
 using RuleMaker = Rule();
 
+// NOLINTBEGIN(readability-redundant-declaration): in a batch of sources, a definition may come first.
 RuleMaker OutOfMemoryRule, StartUpRule, SlowCallsRule, UnexplainedTimeRule, LatencyRule, NonFiniteValuesRule,
     MissingGradientsRule, ZeroGradientsRule, CheckpointMismatchRule, SlowRankRule, PageableCopiesRule, SyncDrainsRule,
     AllocationCallsRule, ModuleLoadingRule, HostStallsRule, LaunchBoundRule, FusableChainsRule,
@@ -16,6 +17,7 @@ RuleMaker OutOfMemoryRule, StartUpRule, SlowCallsRule, UnexplainedTimeRule, Late
     Float64WorkRule, RepeatedCastsRule, SmallViewsRule, RetainedMemoryRule, ReusableBuffersRule, IdleReserveRule,
     ScaleOverflowRule, WarmUpRule, UnrepresentativeStepRule, CaptureDistortionRule, LastingSlowdownRule,
     OversubscriptionRule;
+// NOLINTEND(readability-redundant-declaration)
 
 // The rules run in this order. Rules for more specific causes come first, since the first rule to claim some time keeps
 // it.

@@ -24,12 +24,14 @@ void AddMemoryEvents(Trace& trace, uint32_t seed) {
 
 auto StepsOf(const RankProfile& rank) {
   std::vector<std::tuple<int64_t, schema::StepState, Interval, std::optional<Interval>>> steps;
+  steps.reserve(rank.list.steps.size());
   for (const Step& step : rank.list.steps) steps.emplace_back(step.number, step.state, step.host, step.window);
   return std::tuple(steps, rank.list.mode, rank.list.marker, rank.list.basis, rank.first, rank.count, rank.WallTime());
 }
 
 auto GapsIn(const RankProfile& rank) {
   std::vector<std::tuple<std::string, std::string, std::string, std::optional<int64_t>>> gaps;
+  gaps.reserve(rank.gaps.size());
   for (const auto& [code, message, advice, count] : rank.gaps) gaps.emplace_back(code, message, advice, count);
   return gaps;
 }

@@ -66,6 +66,7 @@ class Owners {
     if (!by_device_ || winners.size() == ranks) return;
     // The file is sorted by time, so its order says nothing. Devices are then taken to be numbered like the ranks.
     std::vector<std::pair<int64_t, ProcessId>> devices;
+    devices.reserve(of_device_.size());
     for (const auto& [device, rank] : of_device_) devices.emplace_back(NumberIn(layout.processes[device].pid), device);
     std::ranges::sort(devices);
     for (size_t rank = 0; rank < ranks; ++rank) of_device_[devices[rank].second] = rank;
