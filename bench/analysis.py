@@ -71,3 +71,15 @@ def report_scaling() -> None:
         share = large.mebibytes * 2**20 / long.stat().st_size
     ratios = f"{large.seconds / small.seconds:.1f}x the time; memory {share:.2f} of the file"
     print(f"summary of 5 GB of Kineto: {large}; of 500 MB: {small}; {ratios}")
+
+
+def report_whole_run() -> None:
+    if not RECORDINGS.is_dir():
+        print("whole-run: the recordings were not found")
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        source = RECORDINGS / "kineto" / "a100_ddp_nccl_rank0of2.json.gz"
+        tiling.tile_kineto(source, trace := Path(scratch, "trace.json"), 500_000_000)
+        os.sync()
+        run, step = in_turns([TRACEGRAPH, "summary", trace], [TRACEGRAPH, "summary", trace, "--update", "5"])
+    print(f"summary of 500 MB, of the run: {run}; of one step: {step}; ratio {run.seconds / step.seconds:.2f}")

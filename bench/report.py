@@ -25,6 +25,7 @@ def main() -> None:
         "scaling": analysis.report_scaling,
         "ranks": ranks.report,
         "steps": steps.report,
+        "whole-run": analysis.report_whole_run,
         "viewer": viewer.report,
     }
     if not benchmarks.keys() >= set(arguments.names):

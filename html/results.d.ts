@@ -62,6 +62,52 @@ interface ReportData {
       count: number;
     }>;
   };
+  /** All the steps after warm-up. */
+  run: {
+    /** How many whole steps there are after warm-up. */
+    steps: number;
+    /** Their mean time, which sets throughput. Of several ranks, the slowest counts. */
+    mean_ns: number | null;
+    /** Their median time. */
+    p50_ns: number | null;
+    /** The time that 99% of them do not exceed. */
+    p99_ns: number | null;
+    /** Samples a second on one rank, if those of every step are known. */
+    samples_per_s: number | null;
+    /** Tokens a second on one rank, if those of every step are known. */
+    tokens_per_s: number | null;
+    /** In serving, how long the GPU idles between one step's mark and the next, on average. */
+    scheduler_wait_ns: number | null;
+    /** How many steps at the start are left out as warm-up. */
+    warmup_steps: number;
+    /** Whether the times are host times, as in a dump, or include the GPU's work. */
+    measure: "host" | "wall" | null;
+    /** How many steps the findings about speed rest on. */
+    analysed_steps: number;
+    /** Those are a sample of the recorded steps, which has the slowest. */
+    sampled: boolean;
+    /** In serving, the wait for requests over the whole run. It is in no step's time. */
+    idle_ns: number | null;
+    /** The same figures for each kind of step. */
+    kinds: Array<{
+      /** The kind of step. */
+      kind: "prefill" | "decode" | "mixed" | "train" | "eval";
+      /** How many whole steps there are after warm-up. */
+      steps: number;
+      /** Their mean time, which sets throughput. Of several ranks, the slowest counts. */
+      mean_ns: number | null;
+      /** Their median time. */
+      p50_ns: number | null;
+      /** The time that 99% of them do not exceed. */
+      p99_ns: number | null;
+      /** Samples a second on one rank, if those of every step are known. */
+      samples_per_s: number | null;
+      /** Tokens a second on one rank, if those of every step are known. */
+      tokens_per_s: number | null;
+      /** In serving, how long the GPU idles between one step's mark and the next, on average. */
+      scheduler_wait_ns: number | null;
+    }>;
+  };
   /** Which steps were analysed, and how they compare with the others. */
   updates: {
     /** How many steps the recording has. */
@@ -192,7 +238,7 @@ interface ReportData {
     category: "fault" | "speed" | "waste" | "warning";
     /** What was found, with its figures. */
     message: string;
-    /** What its fix alone would save, by replay. Gains do not add. */
+    /** What its fix alone would save. With no `--update` or `--updates`, that is the mean for a step. Gains do not add. */
     gain_ns: number | null;
     /** Where the fix is to run twice as fast: the gain at infinite speed. */
     ceiling_ns: number | null;
@@ -202,6 +248,13 @@ interface ReportData {
     path: string | null;
     /** The figures behind the message. Their names depend on the code. */
     evidence: Record<string, unknown>;
+    /** For slow steps that were recorded, where their extra time goes. The rows sum to `evidence.extra_ns`. */
+    parts: Array<{
+      /** A span path, or `[remainder]`. */
+      path: string;
+      /** How much longer it is on a slow step's critical path than on a typical one's. */
+      extra_ns: number;
+    }>;
     /** Whether all the evidence that its rule needs was recorded. */
     coverage: "unavailable" | "partial" | "complete";
     /** The kinds of evidence that it needs and has only in part. */
@@ -1103,7 +1156,40 @@ interface ViewerData {
     advice: string | null;
     /** Whether the noise is judged between runs, or between the steps of one run a side. */
     basis: "runs" | "updates" | null;
-    /** The change in the mean step, as a share of the baseline's. */
+    /** What the verdict is on: the step's time or, if the work in a step differs, throughput. */
+    metric: "step_time" | "samples_per_s" | "tokens_per_s";
+    /** Both sides' throughput, if the verdict is on that. */
+    throughput: {
+      /** The baseline's samples or tokens a second, as `metric` says. */
+      baseline: number;
+      /** The candidate's. */
+      candidate: number;
+      /** The change, as a share of the baseline's. More is better. */
+      change_percent: number;
+    } | null;
+    /** For serving, the change in each kind of step, at sizes that both sides have. */
+    kinds: Array<{
+      /** The kind of step. */
+      kind: "prefill" | "decode" | "mixed" | "train" | "eval";
+      /** The candidate's time less the baseline's. */
+      delta_ns: number;
+      /** Its time in a step of the baseline. */
+      baseline_ns: number;
+      /** Its time in a step of the candidate. */
+      candidate_ns: number;
+      /** The change, as a share of the baseline's. */
+      change_percent: number;
+    }>;
+    /** Faults that only the candidate has. They make it `incomparable`. */
+    new_faults: Array<{
+      /** The finding. */
+      id: string;
+      /** The rule that raised it. */
+      code: string;
+      /** What is wrong. */
+      message: string;
+    }>;
+    /** The change in the time for the work of one step of the baseline, as a share of that time. */
     change_percent: number | null;
     /** The candidate's mean step less the baseline's. */
     delta_ns: number | null;
@@ -1177,7 +1263,7 @@ interface ViewerData {
     /** Reasons to doubt the verdict. */
     warnings: Array<{
       /** A stable name for it. */
-      code: "blind_to_run_noise" | "alternating_updates" | "time_outside_updates";
+      code: "blind_to_run_noise" | "alternating_updates" | "time_outside_updates" | "lost_work" | "unreserved_tag";
       /** The same in words, with its figures. */
       message: string;
     }>;
@@ -1193,7 +1279,7 @@ interface ViewerData {
     /** Reasons why the sides cannot be compared, even if `--allow-different` overrode them. */
     incomparable: Array<{
       /** A stable name for it. */
-      code: "different_workloads" | "different_tags" | "cpu_and_gpu" | "simulated_and_real";
+      code: "different_workloads" | "different_tags" | "cpu_and_gpu" | "simulated_and_real" | "new_faults";
       /** The same in words, with its figures. */
       message: string;
     }>;

@@ -36,12 +36,13 @@ enum class Kind : uint8_t {
   kHeader,
   kSeal,
   kEnd,
-  kProbe
+  kProbe,
+  kUpdateBlock
 };
 constexpr auto EnumNames(Kind /*tag*/) {
   return Names("span", "name", "call", "kernel", "copy", "fill", "sync", "event_record", "mark", "alloc", "free",
                "pool", "overhead", "update", "thread", "device", "context", "stream", "clock", "gap", "header", "seal",
-               "end", "probe");
+               "end", "probe", "update_block");
 }
 
 // Fields of every record but the header.
@@ -100,7 +101,16 @@ enum class Field : uint8_t {
   kCode,
   kRecords,
   kLosses,
-  kReason
+  kReason,
+  kStepKind,
+  kRequests,
+  kTokens,
+  kSamples,
+  kChores,
+  kLastNumber,
+  kCount,
+  kTotalNs,
+  kBuckets
 };
 constexpr auto EnumNames(Field /*tag*/) {
   return Names("kind", "id", "parent", "tid", "end_tid", "name", "domain", "text", "start_ns", "end_ns", "time_ns",
@@ -109,7 +119,8 @@ constexpr auto EnumNames(Field /*tag*/) {
                "destination", "source_device", "destination_device", "copies", "async", "memory", "type", "event",
                "event_sync", "address", "pool", "pool_bytes", "pool_used_bytes", "action", "multiprocessors",
                "compute_capability", "uuid", "null_stream", "priority", "number", "state", "code", "records", "losses",
-               "reason");
+               "reason", "step_kind", "requests", "tokens", "samples", "chores", "last_number", "count", "total_ns",
+               "buckets");
 }
 
 enum class HeaderField : uint8_t {

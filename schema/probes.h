@@ -46,9 +46,9 @@ inline std::optional<ProbeKind> KindOfProbe(std::string_view text) {
 constexpr bool IsLasting(ProbeKind kind) { return kind <= ProbeKind::kParameter; }
 
 // A request is the text of a range that is started in that domain. The range's id is the answer.
-enum class ProbeRequest : uint8_t { kState, kUpdate, kUpdates, kRestart, kCancel, kLater, kExit };
+enum class ProbeRequest : uint8_t { kState, kUpdate, kUpdates, kRestart, kCancel, kLater, kExit, kBatch };
 constexpr auto EnumNames(ProbeRequest /*tag*/) {
-  return Names("state", "update", "updates", "restart", "cancel", "later", "exit");
+  return Names("state", "update", "updates", "restart", "cancel", "later", "exit", "batch");
 }
 
 // In an answer's top 16 bits. Any other tool's ids lack it.

@@ -115,13 +115,6 @@ std::string PatternOf(std::string_view name) {
   return pattern;
 }
 
-bool IsServingStep(std::string_view text) {
-  // vLLM's, SGLang's and TensorRT-LLM's, in that order.
-  return (text.starts_with("execute_") && text.find("_generation_") != std::string_view::npos) ||
-         (text.starts_with("step[") && text.find(" bs=") != std::string_view::npos) ||
-         text.starts_with("[Executor] _forward_step ");
-}
-
 bool SuitsLoader(std::string_view text) {
   const std::optional<int> name = ConventionalName(text);
   return name == ConventionalName("batch") || name == ConventionalName("iter");

@@ -31,9 +31,6 @@ std::optional<int> ConventionalName(std::string_view text);
 // The name with '#' in the place of each number, as RangeMatches takes it. This one allocates.
 std::string PatternOf(std::string_view name);
 
-// Whether an LLM serving engine marks its steps with this range. Its text holds the batch's sizes.
-bool IsServingStep(std::string_view text);
-
 // Whether that name ("batch", "iter") is one that a data loader would give its own loop as well.
 bool SuitsLoader(std::string_view text);
 

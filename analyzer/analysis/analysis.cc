@@ -35,6 +35,12 @@ const NamedTotals& Analysis::by_name() const {
   return totals;
 }
 
+const RunSeries& Analysis::series() const { return series_ ? *series_ : series_.emplace(SeriesOf(profiles())); }
+
+const StepPatterns& Analysis::patterns() const {
+  return patterns_ ? *patterns_ : patterns_.emplace(FindPatterns(series()));
+}
+
 Nanos Analysis::WallTime() const {
   Nanos longest = 0;
   for (const RankProfile* rank : profiles()) longest = std::max(longest, rank->WallTime());

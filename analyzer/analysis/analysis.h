@@ -10,7 +10,9 @@
 
 #include "analyzer/analysis/allocations.h"
 #include "analyzer/analysis/dataflow.h"
+#include "analyzer/analysis/run_series.h"
 #include "analyzer/analysis/span_costs.h"
+#include "analyzer/analysis/step_patterns.h"
 #include "analyzer/analysis/time_model.h"
 #include "analyzer/link/selection.h"
 #include "analyzer/trace/rank_profile.h"
@@ -41,6 +43,10 @@ class Analysis {
 
   // The length of the chosen steps on the slowest rank.
   Nanos WallTime() const;
+
+  // The run's steady steps, whichever are chosen, and what is irregular about them.
+  const RunSeries& series() const;
+  const StepPatterns& patterns() const;
 
   // Null if the steps cannot be replayed. `model_gaps` says why, or what the model had to infer.
   const TimeModel* model() const;
@@ -76,6 +82,8 @@ class Analysis {
   mutable std::deque<RankProfile> profiles_of_scopes_;
   mutable std::vector<const RankProfile*> profiles_;
   mutable std::optional<NamedTotals> by_name_;
+  mutable std::optional<RunSeries> series_;
+  mutable std::optional<StepPatterns> patterns_;
   mutable std::optional<TimeModel> model_;
   mutable std::optional<Gaps> model_gaps_;
   mutable std::shared_ptr<const Job> job_;

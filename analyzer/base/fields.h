@@ -27,11 +27,16 @@ namespace tracegraph {
 
 enum FieldTraits : uint8_t {
   kPlain = 0,
-  kShown = 1,      // Shown in a query's text output.
-  kAdds = 2,       // Can be summed over rows, so the remainder of a cut list includes it.
-  kRising = 4,     // A number that sorts lowest first. Other numbers sort highest first, and text from A.
-  kMayLack = 8,    // Omitted when unknown, rather than written as null.
+  kShown = 1,    // Shown in a query's text output.
+  kAdds = 2,     // Can be summed over rows, so the remainder of a cut list includes it.
+  kRising = 4,   // A number that sorts lowest first. Other numbers sort highest first, and text from A.
+  kMayLack = 8,  // Omitted when unknown, rather than written as null.
+
   kOverlaps = 16,  // With kAdds: for this input the rows overlap, so the sum is unknown.
+  kIfAny = 32,     // With kShown: left out of the text if no row has a value.
+  kAdded = 64,     // Always written, but the outputs of an earlier release lack it.
+  kShownIfAny = kShown | kIfAny,
+  kShownIfAnyAdded = kShownIfAny | kAdded,
   kShownSum = kShown | kAdds,
   kShownRising = kShown | kRising,
   kShownOverlapping = kShownSum | kOverlaps,

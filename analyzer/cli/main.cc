@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 #include <iostream>
+#include <map>
 #include <new>
 #include <string>
 #include <vector>
@@ -23,7 +24,10 @@ std::vector<Command> Commands() {
 
 void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) {
   const bool positional = std::isupper(static_cast<unsigned char>(flag.name.front())) != 0;
-  const std::string names = positional ? flag.name : (flag.name == "output" ? "-o,--" : "--") + flag.name;
+  static const std::map<std::string, std::string> kAliases = {
+      {"output", "-o,"}, {"update", "--step,"}, {"updates", "--steps,"}};
+  const auto alias = kAliases.find(flag.name);
+  const std::string names = positional ? flag.name : (alias != kAliases.end() ? alias->second : "") + "--" + flag.name;
   if (flag.value.empty()) {
     app.add_flag_callback(names, [&values] { values = {"1"}; }, flag.help);
     return;

@@ -51,15 +51,16 @@ absl::StatusOr<Engine> Engine::Open(Run run, const OpenOptions& options) {
   engine.run_ = std::make_unique<Run>(std::move(run));
   TG_ASSIGN_OR_RETURN(Selection selection, SelectSteps(*engine.run_, options.choice, options.only_rank));
   engine.selection_ = std::make_unique<Selection>(std::move(selection));
-  engine.analysis_ = std::make_unique<DiagnosedAnalysis>(*engine.selection_);
+  engine.analysis_ = std::make_unique<DiagnosedAnalysis>(*engine.selection_, options.read.threads);
   return engine;
 }
 
 absl::Status Engine::Choose(const schema::StepChoice& choice) {
   TG_ASSIGN_OR_RETURN(Selection selection, SelectSteps(*run_, choice, selection_->only_rank));
+  const size_t threads = analysis_->threads();
   analysis_.reset();
   *selection_ = std::move(selection);
-  analysis_ = std::make_unique<DiagnosedAnalysis>(*selection_);
+  analysis_ = std::make_unique<DiagnosedAnalysis>(*selection_, threads);
   return absl::OkStatus();
 }
 

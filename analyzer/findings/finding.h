@@ -21,6 +21,12 @@ constexpr auto EnumNames(Category /*tag*/) { return schema::Names("fault", "spee
 
 using Figure = std::variant<std::monostate, bool, int64_t, double, std::string>;
 
+// A span path's share of what slow steps take beyond a typical one.
+struct ExtraTime {
+  std::string path;
+  Nanos extra_ns = 0;
+};
+
 struct Finding {
   std::string_view code;
   // Distinguishes findings with the same code. It must be the same in every run, since the id is hashed from it.
@@ -38,6 +44,14 @@ struct Finding {
   // one without a gain is ranked by this.
   Nanos owned_ns = 0;
   double weight = 0;  // If several ranks have the same finding, the one with the largest weight is shown.
+
+  // A finding about the run's slow steps has its gain without a replay: what they add to the mean step.
+  std::optional<Nanos> cost_ns;
+  std::vector<int64_t> slow_steps;  // Their numbers, rising.
+  std::vector<ExtraTime> parts;
+  bool owns_parts = false;             // No finding about a single step can say more of them.
+  std::vector<int64_t> skipped_steps;  // Where a finding about slow steps owns this one's time.
+  std::string other_steps_path;        // Stands for `path` where that is in another step than the chosen one.
 
   // Set by findings.cc.
   std::string id;

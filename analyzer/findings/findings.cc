@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "analyzer/base/parallel.h"
 #include "analyzer/findings/gap_list.h"
 #include "analyzer/findings/rules.h"
 
@@ -20,6 +21,11 @@ std::string IdOf(const Finding& finding) {
 
 // Returns false if the gain is too small to report.
 bool Weigh(const RuleInput& c, Finding& finding) {
+  if (finding.cost_ns) {
+    finding.gain_ns = finding.cost_ns;
+    return static_cast<double>(*finding.cost_ns * kLeastGainOneIn) >=
+           c.analysis.series().TotalTime() / static_cast<double>(c.analysis.series().Count());
+  }
   if (!finding.fix && finding.outside_ns == 0) return true;
   finding.gain_ns = finding.outside_ns + (finding.fix ? c.model().GainOf(finding.fix) : 0);
   if (finding.gain_ns < c.least() && finding.owned_ns <= c.large()) return false;
@@ -69,7 +75,9 @@ Findings FindOnEachRank(const Rule& rule, const RuleInput& c) {
   return findings;
 }
 
-Diagnosis Diagnose(const Analysis& analysis) {
+// Runs the rules that are `wanted`, and does not sort their findings.
+Diagnosis Diagnose(const Analysis& analysis, const std::function<bool(const Rule&)>& wanted,
+                   std::span<const AnalysedStep> steps = {}) {
   Diagnosis diagnosis{AllGaps(analysis)};
   diagnosis.coverage = CoverageOf(analysis, diagnosis.gaps);
   const auto is = [&diagnosis](Extent extent) {
@@ -77,10 +85,10 @@ Diagnosis Diagnose(const Analysis& analysis) {
         [&diagnosis, extent](Evidence need) { return diagnosis.coverage[static_cast<size_t>(need)].extent == extent; };
   };
 
-  RuleInput c{analysis, diagnosis.findings};
+  RuleInput c{analysis, diagnosis.findings, steps};
   for (RuleMaker* make : kRuleMakers) {
     const Rule rule = make();
-    if (std::ranges::any_of(rule.needs, is(Extent::kUnavailable))) continue;
+    if (!wanted(rule) || std::ranges::any_of(rule.needs, is(Extent::kUnavailable))) continue;
     if (rule.basis == Basis::kReplay && analysis.model() == nullptr) continue;
     const auto* for_the_run = std::get_if<Rule::ForTheRun>(&rule.find);
     for (Finding& finding : for_the_run != nullptr ? (*for_the_run)(c) : FindOnEachRank(rule, c)) {
@@ -94,16 +102,44 @@ Diagnosis Diagnose(const Analysis& analysis) {
       diagnosis.findings.push_back(std::move(finding));
     }
   }
-  std::ranges::stable_sort(diagnosis.findings, {}, [](const Finding& finding) {
-    return std::pair(finding.category, -finding.gain_ns.value_or(finding.owned_ns));
-  });
   return diagnosis;
 }
 
+bool IsAboutAStepsSpeed(const Rule& rule) { return rule.category == Category::kSpeed && rule.basis != Basis::kRun; }
+
 }  // namespace
 
+Findings SpeedFindings(const Analysis& analysis) { return Diagnose(analysis, IsAboutAStepsSpeed).findings; }
+
+const std::vector<WeightedStep>& DiagnosedAnalysis::sample() const {
+  return sample_ ? *sample_ : sample_.emplace(StepsToAnalyse(*this));
+}
+
+void DiagnosedAnalysis::ForEachSampled(const std::function<void(size_t, const Analysis&)>& visit) const {
+  const std::vector<WeightedStep>& steps = sample();
+  // The first rank has every one of these steps, so choosing one cannot fail.
+  ParallelFor(steps.size(), threads_, [&](size_t i) -> absl::Status {
+    TG_ASSIGN_OR_RETURN(const Selection one, Reselect(selection(), steps[i].number, 1));
+    visit(i, Analysis(one));
+    return absl::OkStatus();
+  }).IgnoreError();
+}
+
 const Diagnosis& DiagnosedAnalysis::diagnosis() const {
-  return diagnosis_ ? *diagnosis_ : diagnosis_.emplace(Diagnose(*this));
+  if (diagnosis_) return *diagnosis_;
+  std::vector<AnalysedStep> steps(sample().size());
+  ForEachSampled(
+      [&](size_t i, const Analysis& step) { steps[i] = KeepOfStep(sample()[i], step, SpeedFindings(step)); });
+  const bool about_the_run = IsAboutTheRun(selection());
+  const auto wanted = [&](const Rule& rule) {
+    return rule.basis == Basis::kRun ? about_the_run : steps.empty() || !IsAboutAStepsSpeed(rule);
+  };
+  Findings& findings = diagnosis_.emplace(Diagnose(*this, wanted, steps)).findings;
+  std::ranges::move(MeanFindings(steps, *this, findings), std::back_inserter(findings));
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::pair(finding.category, -finding.gain_ns.value_or(finding.owned_ns));
+  });
+  return *diagnosis_;
 }
 
 }  // namespace tracegraph

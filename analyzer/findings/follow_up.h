@@ -1,6 +1,7 @@
 // A follow-up command that a result suggests running on the same input.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -14,6 +15,7 @@ struct QueryRequest {
   std::string sort;  // A column, with ":asc" or ":desc" if wanted. Empty for the kind's own order.
   std::optional<size_t> offset;
   size_t limit = 50;
+  std::optional<int64_t> step;  // For a follow-up about another step than the chosen one.
 };
 
 // A what-if forecast with one finding fixed.

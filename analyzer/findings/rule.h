@@ -14,6 +14,7 @@
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/base/format.h"
 #include "analyzer/findings/finding.h"
+#include "analyzer/findings/mean_findings.h"
 
 namespace tracegraph {
 
@@ -52,7 +53,8 @@ struct RuleInput {
   std::string When() const;
 
   const Analysis& analysis;
-  const Findings& found;     // The findings of earlier rules.
+  const Findings& found;                // The findings of earlier rules.
+  std::span<const AnalysedStep> steps;  // For rules about the run: its steps that were analysed one by one.
   std::vector<Edit> claims;  // The fixes of the stalls found so far. Time belongs to the first finding that claims it.
 };
 
@@ -73,6 +75,7 @@ enum class Basis : uint8_t {
   kProfile,  // Only the RankProfile, so the rule runs on digests too.
   kEvents,   // The full trace, so ranks that are digests are skipped.
   kReplay,
+  kRun,  // The times of all the steps. The rule is skipped if a flag chose some.
 };
 
 struct Rule {

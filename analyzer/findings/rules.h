@@ -13,10 +13,10 @@ using RuleMaker = Rule();
 RuleMaker OutOfMemoryRule, StartUpRule, SlowCallsRule, UnexplainedTimeRule, LatencyRule, NonFiniteValuesRule,
     MissingGradientsRule, ZeroGradientsRule, CheckpointMismatchRule, SlowRankRule, PageableCopiesRule, SyncDrainsRule,
     AllocationCallsRule, ModuleLoadingRule, HostStallsRule, LaunchBoundRule, FusableChainsRule,
-    ExposedCommunicationRule, DominantKernelsRule, DominantSpansRule, BetweenStepsRule, InputGradientsRule,
-    Float64WorkRule, RepeatedCastsRule, SmallViewsRule, RetainedMemoryRule, ReusableBuffersRule, IdleReserveRule,
-    ScaleOverflowRule, WarmUpRule, UnrepresentativeStepRule, CaptureDistortionRule, LastingSlowdownRule,
-    OversubscriptionRule;
+    ExposedCommunicationRule, DominantKernelsRule, DominantSpansRule, BetweenStepsRule, SlowStepsRule, DriftRule,
+    InputGradientsRule, Float64WorkRule, RepeatedCastsRule, SmallViewsRule, RetainedMemoryRule, ReusableBuffersRule,
+    IdleReserveRule, ScaleOverflowRule, WarmUpRule, UnrepresentativeStepRule, CaptureDistortionRule,
+    LastingSlowdownRule, OversubscriptionRule;
 // NOLINTEND(readability-redundant-declaration)
 
 // The rules run in this order. Rules for more specific causes come first, since the first rule to claim some time keeps
@@ -42,6 +42,8 @@ inline constexpr std::array kRuleMakers = {OutOfMemoryRule,
                                            DominantSpansRule,
                                            LatencyRule,
                                            BetweenStepsRule,
+                                           SlowStepsRule,
+                                           DriftRule,
                                            InputGradientsRule,
                                            Float64WorkRule,
                                            RepeatedCastsRule,

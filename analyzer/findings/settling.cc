@@ -10,7 +10,11 @@ Nanos MeanChosenTime(const RankProfile& rank) {
   return stats.mean().value_or(0);
 }
 
-std::optional<Nanos> SettlesAt(const RankProfile& rank) {
+std::optional<Nanos> SettlesAt(const RankInput& c) {
+  const RankProfile& rank = c.rank;
+  const std::vector<RunStep>& run = c.analysis.series().steps;
+  if (!run.empty() && run.front().number < rank.first) return std::nullopt;
+  if (rank.chosen().front().work.serves()) return std::nullopt;  // Its steps differ in kind.
   // A program that marks several steps as warm-up has said where its start-up ends, so a slow step after those is not
   // warm-up.
   int64_t last_warmup = 0;

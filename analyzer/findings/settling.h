@@ -15,7 +15,7 @@ inline constexpr double kFewExceptions = 0.1;   // "Nearly every step" allows th
 Nanos MeanChosenTime(const RankProfile& rank);
 
 // The step time that the run settles at, if every step up to the chosen one is clearly slower than the later half of
-// the steps after it.
-std::optional<Nanos> SettlesAt(const RankProfile& rank);
+// the steps after it, and the run's own steps start later.
+std::optional<Nanos> SettlesAt(const RankInput& c);
 
 }  // namespace tracegraph

@@ -10,18 +10,26 @@
 
 #include "analyzer/link/range_roles.h"
 #include "schema/range_names.h"
+#include "schema/step_work.h"
 
 namespace tracegraph {
 namespace {
+
+// A writer that rounds starts and durations separately makes neighbours overlap by up to a microsecond.
+bool Follows(Interval later, Interval earlier) {
+  constexpr Nanos kRounding = 1000;
+  const Nanos overlap = earlier.end - later.start;
+  return later.start > earlier.start && (overlap <= 0 || (overlap <= kRounding && later.end - earlier.end > overlap));
+}
 
 std::vector<StepMarker> Outermost(const Trace& trace, std::vector<SpanId> spans) {
   std::ranges::sort(spans, {}, [&trace](SpanId id) { return std::pair(trace.spans[id].time.start, id); });
   std::vector<StepMarker> markers;
   for (const SpanId id : spans) {
     const Span& span = trace.spans[id];
-    if (!markers.empty() && (span.time.start < markers.back().time.end || span.time.start == markers.back().time.start))
-      continue;
+    if (!markers.empty() && !Follows(span.time, markers.back().time)) continue;
     if (span.cut == schema::Cut::kStart || span.cut == schema::Cut::kBoth) continue;
+    if (!markers.empty()) markers.back().time.end = std::min(markers.back().time.end, span.time.start);
     markers.push_back({span.time, span.thread, id, span.cut == schema::Cut::kNone});
   }
   return markers;

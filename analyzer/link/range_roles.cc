@@ -40,14 +40,16 @@ bool NamesALayer(std::string_view name) {
          (words.size() > 1 && words.back() == "#" && HasWord(words, schema::Names("block", "blocks")));
 }
 
-Chore ChoreNamed(std::string_view name) {
+std::optional<schema::Chore> ChoreNamed(std::string_view name) {
+  using schema::Chore;
   const std::vector<std::string> words = LowerCaseWords(name);
   if (HasWord(words, schema::Names("checkpoint", "checkpointing", "ckpt", "save", "saving", "snapshot")))
     return Chore::kCheckpoint;
   if (HasWord(words, schema::Names("eval", "evaluate", "evaluation", "val", "valid", "validate", "validation")))
     return Chore::kEvaluation;
-  return HasWord(words, schema::Names("log", "logging", "logger", "wandb", "tensorboard")) ? Chore::kLogging
-                                                                                           : Chore::kNone;
+  return HasWord(words, schema::Names("log", "logging", "logger", "wandb", "tensorboard"))
+             ? std::optional(Chore::kLogging)
+             : std::nullopt;
 }
 
 bool IsWithinOnePass(const Trace& trace, ThreadId thread, Interval time) {

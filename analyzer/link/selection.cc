@@ -64,6 +64,10 @@ absl::Status AddRank(const Digest& digest, Selection& selection) {
   return absl::OkStatus();
 }
 
+// A data loader's worker process, which a profiler records too, gives no rank and has no GPU work.
+bool MayBeAWorker(const Trace& trace) { return !trace.provenance.rank && trace.ops.empty(); }
+bool MayBeAWorker(const Digest& /*digest*/) { return false; }
+
 void CountLeftOut(size_t tried, Selection& selection) {
   selection.gaps.Count(gap::kRankLacksUpdate, static_cast<int64_t>(tried - selection.ranks.size()), "rank",
                        "left out, without the chosen update");
@@ -78,8 +82,9 @@ absl::StatusOr<Selection> SelectSteps(const Run& run, const schema::StepChoice& 
   size_t tried = 0;
   const auto add = [&](const auto& rank) {
     if (rank.rank != only_rank.value_or(rank.rank)) return;
-    ++tried;
-    first_error.Update(AddRank(rank, selection));
+    const absl::Status added = AddRank(rank, selection);
+    tried += added.ok() || !MayBeAWorker(rank) ? 1 : 0;
+    first_error.Update(added);
   };
   auto digest = run.digests.begin();
   for (const Trace& trace : run.traces) {
@@ -87,7 +92,7 @@ absl::StatusOr<Selection> SelectSteps(const Run& run, const schema::StepChoice& 
     add(trace);
   }
   std::for_each(digest, run.digests.end(), add);
-  if (tried == 0) {
+  if (tried == 0 && first_error.ok()) {
     const std::vector<int64_t> numbers = run.RankNumbers();
     return InputError("no_such_rank", fmt::format("the input has no rank {}; its ranks go from {} to {}",
                                                   only_rank.value_or(0), numbers.front(), numbers.back()));

@@ -6,6 +6,7 @@
 
 #include "analyzer/link/counters.h"
 #include "schema/range_names.h"
+#include "schema/step_work.h"
 
 namespace tracegraph {
 namespace {

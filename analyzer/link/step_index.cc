@@ -128,12 +128,12 @@ std::map<StreamKey, Nanos> StepIndex::BacklogEnds(const Step& step) const {
 }
 
 std::optional<Nanos> StepIndex::LastBacklogEnd(const Step& step, Nanos after, Nanos by) const {
-  if (by_end_.empty()) {
+  std::call_once(made_by_end_, [&] {
     for (const OpId id : trace_->ops.ids()) {
       if (trace_->ops[id].timed) by_end_.emplace_back(TimeOf(id).end, id);
     }
     SortNearlySorted(by_end_, std::less<>());
-  }
+  });
   const Nanos earliest = std::max(after, step.host.start);
   for (auto later = std::ranges::upper_bound(by_end_, by, {}, &std::pair<Nanos, OpId>::first);
        later != by_end_.begin() && later[-1].first > earliest; --later) {
@@ -144,7 +144,7 @@ std::optional<Nanos> StepIndex::LastBacklogEnd(const Step& step, Nanos after, Na
 
 std::optional<Nanos> StepIndex::BacklogEndAt(const Step& step, const EventRecord& event) const {
   const auto correlation_of = [this](const IndexedOp& each) { return trace_->ops[each.op].correlation; };
-  if (by_correlation_.empty()) {
+  std::call_once(made_by_correlation_, [&] {
     for (const auto& [key, ops] : streams_) std::ranges::copy(ops, std::back_inserter(by_correlation_[key.second]));
     for (auto& [stream, ops] : by_correlation_) {
       // Operations of one call are sorted in reverse, so that the backward search below finds the first that qualifies.
@@ -152,7 +152,7 @@ std::optional<Nanos> StepIndex::BacklogEndAt(const Step& step, const EventRecord
           ops, {}, [&](const IndexedOp& each) { return std::pair(correlation_of(each), SIZE_MAX - each.op.index()); });
       FindExtremes(ops);
     }
-  }
+  });
   const auto stream = by_correlation_.find(event.queue.stream);
   if (stream == by_correlation_.end()) return std::nullopt;
   const IndexedOps& ops = stream->second;
@@ -188,7 +188,7 @@ const IntervalSet& StepIndex::LoadingTime(ThreadId thread) const {
 }
 
 bool StepIndex::IsFirstLaunch(CallId call) const {
-  if (first_launches_.empty()) {
+  std::call_once(made_first_launches_, [&] {
     Column<Name, bool> launched(trace_->names.size(), false);
     for (const DeviceOp& op : trace_->ops) {
       if (!op.name || launched[op.name]) continue;
@@ -196,7 +196,7 @@ bool StepIndex::IsFirstLaunch(CallId call) const {
       first_launches_.push_back(op.call);
     }
     std::ranges::sort(first_launches_);
-  }
+  });
   return std::ranges::binary_search(first_launches_, call);
 }
 

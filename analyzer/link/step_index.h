@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <ranges>
 #include <string>
@@ -106,7 +107,10 @@ class StepIndex {
   absl::flat_hash_map<ThreadId, IntervalSet> loading_;
   bool has_host_collectives_ = false;
 
-  // Few traces need these, so they are built on first use.
+  // Few traces need these, so they are built on first use, by whichever thread comes first.
+  mutable std::once_flag made_first_launches_;
+  mutable std::once_flag made_by_end_;
+  mutable std::once_flag made_by_correlation_;
   mutable std::vector<CallId> first_launches_;
   mutable std::vector<std::pair<Nanos, OpId>> by_end_;
   mutable std::map<int64_t, IndexedOps> by_correlation_;  // For each stream id, whatever the device.

@@ -76,7 +76,7 @@ BestRanges BestRepeatingRanges(const Trace& trace, const WorkMeter& meter) {
     if (conventional && regularity.holds_work && !regularity.bursts)
       return {FoundMarkers{std::move(range), schema::Mode::kBetween, StepBasis::kConventionalName}};
     const Interval all = range.markers.front().time.Hull(range.markers.back().time);
-    if (!regularity.makes_steps || conventional || ChoreNamed(range.name) != Chore::kNone ||
+    if (!regularity.makes_steps || conventional || ChoreNamed(range.name) ||
         IsWithinOnePass(trace, range.markers.front().thread, all))
       continue;
     const bool doubtful = range.markers.size() == 2 || regularity.bursts || Holds(Lowered(range.name), "epoch");

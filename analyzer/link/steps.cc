@@ -8,6 +8,7 @@
 #include "analyzer/link/markers.h"
 #include "analyzer/link/span_tree.h"
 #include "analyzer/link/step_search.h"
+#include "analyzer/link/step_work.h"
 #include "analyzer/link/windows.h"
 #include "schema/options.h"
 #include "schema/range_names.h"
@@ -87,13 +88,14 @@ SpanId MarkerOf(const Trace& trace, const LoggedStep& logged) {
 }
 
 StepList LoggedSteps(const Trace& trace, const CaptureLog& log) {
-  StepList list{.mode = log.mode, .marker = log.marker, .basis = StepBasis::kCapture};
+  StepList list{.mode = log.mode, .marker = log.marker, .basis = StepBasis::kCapture, .blocks = log.blocks};
   for (const LoggedStep& logged : log.steps) {
     Step step{.number = logged.number,
               .state = logged.state,
               .host = logged.host,
               .owns = logged.host,
-              .thread = logged.thread};
+              .thread = logged.thread,
+              .work = logged.work};
     const bool partial = logged.state == StepState::kPartial;
     if (logged.state == StepState::kCaptured || (partial && log.recorded.Contains(logged.host.start))) {
       // The program's exit closed this step, so trim it to the last CPU event.
@@ -198,6 +200,7 @@ absl::StatusOr<StepList> FindSteps(const Trace& trace, schema::StepChoice choice
       (list.mode == Mode::kWhole && list.steps.front().owns.start > trace.extent.end && choice.after_ns > 0)) {
     return NoSteps(trace, choice);
   }
+  DescribeSteps(trace, list);
   SetWindows(trace, list);
   return list;
 }

@@ -28,7 +28,9 @@ struct Recorded {
   std::set<std::string> gpus;
   bool communicates = false;
   bool is_empty = false;
-  bool is_survey = false;  // A dump of a process that never began a step.
+  bool has_gpu_work = false;
+  bool is_front_end = false;  // Such as the process of a serving engine that takes its requests.
+  bool is_survey = false;     // A dump of a process that never began a step.
   bool kept = true;
 };
 
@@ -54,6 +56,9 @@ Recorded RecordedIn(const Trace& trace) {
     if (!device.name.empty()) recorded.gpus.insert(device.name);
   }
   recorded.fingerprint = sum;
+  recorded.has_gpu_work = !trace.ops.empty();
+  recorded.is_front_end =
+      trace.ops.empty() && trace.calls.empty() && !trace.provenance.rank && !trace.capture && trace.has_timeline;
   recorded.is_survey = trace.capture && trace.capture->mode == schema::Mode::kAuto && trace.capture->steps.empty();
   recorded.is_empty =
       trace.provenance.format == "chrome" && !trace.provenance.base_ns && trace.ops.empty() && trace.faults.empty();
@@ -99,10 +104,19 @@ class RunSorter {
     for (const Digest& digest : run.digests) all_.push_back(RecordedIn(digest));
   }
 
+  auto Kept() { return all_ | std::views::filter(&Recorded::kept); }
+
   absl::Status Sort() && {
     SkipUnlessAll([](const Recorded& each) { return each.is_empty; }, "for holding no trace");
     SkipUnlessAll([](const Recorded& each) { return each.provenance->exported; }, "as exported from another trace");
     SkipUnlessAll([](const Recorded& each) { return each.is_survey; }, "for coming from a process without steps");
+    if (std::ranges::any_of(Kept(), &Recorded::has_gpu_work))
+      SkipUnlessAll([](const Recorded& each) { return each.is_front_end; }, "for having no rank and no GPU work");
+    SkipUnlessAll(
+        [](const Recorded& each) {
+          return std::filesystem::path(each.provenance->file).filename().string().starts_with("merged-");
+        },
+        "as SGLang's merger of the others");
     SkipCopies();
     KeepOneCycle();
     TG_RETURN_IF_ERROR(RefuseUnrelated());
@@ -118,8 +132,6 @@ class RunSorter {
   }
 
  private:
-  auto Kept() { return all_ | std::views::filter(&Recorded::kept); }
-
   void Note(const std::set<std::string>& files, std::string_view why) {
     NoteSkipped({files.begin(), files.end()}, "file", why, run_.gaps);
   }

@@ -28,12 +28,30 @@ std::string VerdictLine(const Comparison& comparison) {
   const std::string verdict = TextOf(comparison.verdict);
   if (!comparison.delta_ns || comparison.verdict == Verdict::kIncomparable)
     return verdict + ": " + TextOf(comparison.reason);
+  if (const std::optional<Throughput>& rate = comparison.throughput) {
+    return fmt::format("{}: {} {} a second, from {:.1f} to {:.1f}", verdict, SignedPercent(rate->change_percent),
+                       comparison.metric == Metric::kTokensPerSecond ? "tokens" : "samples", rate->baseline,
+                       rate->candidate);
+  }
+  if (!comparison.kinds.empty())
+    return fmt::format("{}: {} an update, at like kinds and sizes", verdict, SignedPercent(comparison.change_percent));
   return fmt::format("{}: {} an update, from {} to {}", verdict, SignedPercent(comparison.change_percent),
                      TextOf(comparison.baseline.mean_ns, kNs), TextOf(comparison.candidate.mean_ns, kNs));
 }
 
 Lines VerdictContext(const Comparison& comparison) {
   Lines lines;
+  if (comparison.throughput) {
+    lines.push_back(
+        fmt::format("the work in an update differs, so the verdict is on throughput: the same work takes {} time, and "
+                    "an update goes from {} to {}",
+                    SignedPercent(comparison.change_percent), TextOf(comparison.baseline.mean_ns, kNs),
+                    TextOf(comparison.candidate.mean_ns, kNs)));
+  }
+  for (const KindChange& kind : comparison.kinds) {
+    lines.push_back(fmt::format("{}: {}, from {} to {}", TextOf(kind.kind), SignedPercent(kind.change_percent),
+                                FormatDuration(kind.time.baseline), FormatDuration(kind.time.candidate)));
+  }
   if (const std::optional<ConfidenceInterval>& interval = comparison.interval) {
     lines.push_back(fmt::format("{}% interval {} to {}, over {}; tolerance {}", kConfidencePercent,
                                 SignedPercent(interval->low_percent), SignedPercent(interval->high_percent),

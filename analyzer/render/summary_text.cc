@@ -3,6 +3,7 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "analyzer/base/format.h"
 #include "analyzer/render/text.h"
@@ -16,6 +17,42 @@ namespace {
 constexpr size_t kMostLines = 60;
 constexpr size_t kMostRows = 8;
 constexpr size_t kMostGaps = 5;
+
+std::string FiguresText(const StepFigures& steps, std::string_view noun) {
+  const auto rate = [](std::optional<double> per_second, std::string_view unit) {
+    constexpr double kWholeFrom = 100;
+    if (!per_second) return std::string();
+    return fmt::format(", {} {}/s",
+                       *per_second < kWholeFrom ? fmt::format("{:.3g}", *per_second)
+                                                : FormatCount(std::llround(std::min(*per_second, 1e18))),
+                       unit);
+  };
+  return fmt::format("{}: {} on average (p50 {}, p99 {}){}{}", Counted(steps.steps, noun), TextOf(steps.mean_ns, kNs),
+                     TextOf(steps.p50_ns, kNs), TextOf(steps.p99_ns, kNs), rate(steps.samples_per_s, "samples"),
+                     rate(steps.tokens_per_s, "tokens"));
+}
+
+Lines RunLines(const RunFigures& run) {
+  Lines lines;
+  for (const KindFigures& kind : run.kinds) {
+    if (run.kinds.size() == 1 && !kind.scheduler_wait_ns) continue;
+    lines.push_back(FiguresText(kind, TextOf(kind.kind) + " update"));
+    if (kind.scheduler_wait_ns)
+      lines.back() += "; the GPU waits " + FormatDuration(*kind.scheduler_wait_ns) + " for the scheduler";
+  }
+  if (run.idle_ns > 0)
+    lines.push_back(TextOf(run.idle_ns, kNs) + " more were spent waiting for requests, which is idle capacity");
+  std::string basis =
+      run.warmup_steps > 0 ? "after " + Counted(run.warmup_steps, "update") + " of warm-up" : "with no warm-up";
+  if (run.measure == StepMeasure::kHost) basis += ", by host time";
+  if (run.analysed_steps > 1) {
+    basis += run.sampled
+                 ? fmt::format("; gains are means over a sample of {}, which has the slowest", run.analysed_steps)
+                 : fmt::format("; gains are means over the {} that are recorded in full", run.analysed_steps);
+  }
+  lines.push_back(basis);
+  return lines;
+}
 
 std::string ContentsLine(const Summary& summary) {
   const Totals& totals = summary.totals;
@@ -33,6 +70,19 @@ std::string ContentsLine(const Summary& summary) {
   if (totals.peak_bytes)
     line += fmt::format(", peak {} memory {}", TextOf(summary.memory.measure), FormatBytes(*totals.peak_bytes));
   return line.empty() ? "" : line.substr(2);
+}
+
+std::string StepLine(const Summary& summary) {
+  const StepsSummary& steps = summary.steps;
+  std::string line = StepsText(steps.chosen);
+  // A candle-graph trace holds just one step, whatever its number.
+  if (steps.count >= steps.chosen.first) line += " of " + FormatCount(steps.count);
+  if (steps.mode == schema::Mode::kWhole) line = "whole run";
+  line += ": " + (summary.totals.wall_ns ? FormatDuration(*summary.totals.wall_ns) : "totals only");
+  if (const double all = summary.busy_ns + summary.idle_ns; all > 0)
+    line += fmt::format(", GPU{} busy {}", summary.devices.total() > 1 ? "s" : "", FormatPercent(summary.busy_ns, all));
+  if (summary.provenance.processes != 1) line += ", " + FormatCount(summary.provenance.processes) + " ranks";
+  return line;
 }
 
 // Only the first finding is shown with its advice.
@@ -88,23 +138,20 @@ std::string StepsText(const ChosenSteps& steps) {
 }
 
 std::string Headline(const Summary& summary) {
-  const StepsSummary& steps = summary.steps;
-  std::string line = StepsText(steps.chosen);
-  // A candle-graph trace holds just one step, whatever its number.
-  if (steps.count >= steps.chosen.first) line += " of " + FormatCount(steps.count);
-  if (steps.mode == schema::Mode::kWhole) line = "whole run";
-  line += ": " + (summary.totals.wall_ns ? FormatDuration(*summary.totals.wall_ns) : "totals only");
-  if (const double all = summary.busy_ns + summary.idle_ns; all > 0)
-    line += fmt::format(", GPU{} busy {}", summary.devices.total() > 1 ? "s" : "", FormatPercent(summary.busy_ns, all));
-  if (summary.provenance.processes != 1) line += ", " + FormatCount(summary.provenance.processes) + " ranks";
-  return line;
+  return summary.run.is_subject ? FiguresText(summary.run, "update") : StepLine(summary);
 }
 
 Lines Context(const Summary& summary) {
   const StepsSummary& steps = summary.steps;
   Lines lines;
+  if (summary.run.is_subject) {
+    lines = RunLines(summary.run);
+    lines.push_back(StepLine(summary));
+    if (steps.capture_slowdown_percent)
+      lines.back() += fmt::format("; capturing changed its time by {:+.1f}%", *steps.capture_slowdown_percent);
+  }
   if (steps.found) lines.push_back(TextOf(*steps.found) + (steps.typical ? "; this is the one of median length" : ""));
-  if (const std::optional<StepSample>& sample = steps.sample) {
+  if (const std::optional<StepSample>& sample = steps.sample; sample && !summary.run.is_subject) {
     lines.push_back(fmt::format("{}: median {}{}, from {} to {}",
                                 Counted(sample->count, sample->host_only ? "undisturbed update" : "steady update"),
                                 sample->host_only ? "host time " : "", FormatDuration(sample->median),

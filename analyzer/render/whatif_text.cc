@@ -20,6 +20,7 @@ std::string WhatIfText(const Forecast& forecast) {
         fmt::format("{} would become {}: {} {} ({})", TextOf(forecast.baseline_ns, kNs),
                     TextOf(forecast.predicted_ns, kNs), FormatDuration(change), *forecast.gain_ns < 0 ? "more" : "less",
                     FormatPercent(static_cast<double>(change), static_cast<double>(forecast.baseline_ns.value_or(0)))));
+    if (forecast.mean_of > 0) lines.back() += ", as means over " + Counted(forecast.mean_of, "update");
     for (const AppliedFix& fix : forecast.fixes)
       lines.push_back(fmt::format("  {} ({} alone): {}", TextOf(fix.id), FormatDuration(fix.gain_ns), fix.assumes));
     lines.insert(lines.end(), {"", "the critical path would then be mostly:"});

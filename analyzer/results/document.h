@@ -8,16 +8,11 @@
 
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/base/fields.h"
+#include "analyzer/base/optional.h"
 
 namespace tracegraph {
 
 using enum Unit;
-
-// Unknown is null, never zero.
-template <typename T>
-std::optional<T> If(bool known, T value) {
-  return known ? std::optional(std::move(value)) : std::nullopt;
-}
 
 // A member of what a pointer or an optional holds, if it holds anything.
 template <typename Holder, typename T, typename Owner>

@@ -80,6 +80,7 @@ void DeclareSummary(FieldList<Document>& f) {
   };
   f.Add("provenance", &Summary::provenance, "Where the recording came from.");
   f.Add("health", &Summary::health, "Whether the input is sound.");
+  f.Add("run", &Summary::run, "All the steps after warm-up.", kAdded);
   f.Add("updates", &Summary::steps, "Which steps were analysed, and how they compare with the others.");
   f.Add("totals", &Summary::totals, "What the analysed steps hold.");
   lists.Add("devices", &Summary::devices, "How each GPU spent the analysed steps.");
@@ -102,13 +103,18 @@ void DeclareSummary(FieldList<Document>& f) {
 class SummaryBuilder {
  public:
   SummaryBuilder(const DiagnosedAnalysis& analysis, const Speller& spell)
-      : analysis_(analysis), spell_(spell), totals_(TotalsOf(analysis)), devices_(DeviceRowsOf(analysis)) {}
+      : analysis_(analysis),
+        spell_(spell),
+        run_(RunFiguresOf(analysis)),
+        totals_(TotalsOf(analysis)),
+        devices_(DeviceRowsOf(analysis)) {}
 
   Summary Build(const Bounds& bounds) {
     bounds_ = bounds;
     const Diagnosis& diagnosis = analysis_.diagnosis();
     Summary summary{.provenance = ProvenanceOf(analysis_, bounds),
                     .health = HealthOf(analysis_),
+                    .run = run_,
                     .steps = StepsSummaryOf(analysis_, bounds),
                     .totals = totals_,
                     .devices = First(devices_, RankSummaryRequest{}),
@@ -172,6 +178,7 @@ class SummaryBuilder {
     if (top.rest) top.rest->more = Command(QueryRequest{.kind = "findings", .offset = first_hidden});
     for (FindingRow& row : top.rows) {
       ShortenTexts(row.path, bounds_.text);
+      ShortenTexts(row.parts, bounds_.text);
       ShortenTexts(row.evidence, 2 * bounds_.text);
     }
     ShortenTexts(top, LongestCommand());
@@ -201,6 +208,7 @@ class SummaryBuilder {
 
   const DiagnosedAnalysis& analysis_;
   const Speller& spell_;
+  RunFigures run_;
   Totals totals_;
   std::vector<DeviceRow> devices_;
   std::map<std::string_view, QueryTable> tables_;

@@ -10,6 +10,7 @@
 #include "analyzer/results/memory_figures.h"
 #include "analyzer/results/queries/findings.h"
 #include "analyzer/results/queries/table.h"
+#include "analyzer/results/run_figures.h"
 #include "analyzer/results/summary_parts.h"
 #include "analyzer/results/totals.h"
 
@@ -18,6 +19,7 @@ namespace tracegraph {
 struct Summary {
   RunProvenance provenance;
   Health health;
+  RunFigures run;
   StepsSummary steps;
   Totals totals;
   FirstRows<DeviceRow> devices;

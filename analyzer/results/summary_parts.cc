@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "analyzer/analysis/step_sample.h"
 #include "analyzer/base/format.h"
 #include "schema/options.h"
 #include "schema/probes.h"
@@ -166,10 +167,15 @@ StepsSummary StepsSummaryOf(const Analysis& analysis, const Bounds& bounds) {
                                 FormatPercent(list.loop.share_outside, 1));
   }
   if (steps.sample && steps.sample->host_only && steps.sample->median > 0 &&
-      steps.state != schema::StepState::kPartial) {
-    double host = 0;
-    for (const Step& step : chosen) host += static_cast<double>(step.host.length());
-    const double ratio = host / static_cast<double>(chosen.size()) / static_cast<double>(steps.sample->median);
+      steps.state != schema::StepState::kPartial && !IsSlowByItself(analysis.lead())) {
+    std::vector<Nanos> captured;
+    for (const Step& step :
+         IsAboutTheRun(analysis.selection()) && FullyRecorded(list).size() > 1 ? FullyRecorded(list) : chosen)
+      captured.push_back(step.host.length());
+    const Nanos usual =
+        analysis.patterns().drift ? TimeAround(analysis.series(), chosen.front().number) : steps.sample->median;
+    const double ratio =
+        static_cast<double>(LowerMedian(std::move(captured))) / static_cast<double>(std::max<Nanos>(usual, 1));
     steps.capture_slowdown_percent = std::round(1000 * (ratio - 1)) / 10;
   }
   return steps;

@@ -3,6 +3,7 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "analyzer/base/error.h"
 #include "analyzer/findings/findings.h"
@@ -22,7 +23,8 @@ bool Picks(const Selector& selector, const Trace& trace, const Edge& edge) {
          selector.PicksName(trace.names[trace.ops[edge.op].name]);
 }
 
-absl::StatusOr<Edit> EditFor(const DiagnosedAnalysis& analysis, const Scaling& scaling) {
+// Null if the scaling picks nothing.
+Edit EditFor(const Analysis& analysis, const Scaling& scaling) {
   const Selector selector(analysis.paths(), scaling.text);
   for (const std::vector<StepGraph>& steps : analysis.model()->ranks()) {
     for (const StepGraph& each : steps) {
@@ -35,9 +37,79 @@ absl::StatusOr<Edit> EditFor(const DiagnosedAnalysis& analysis, const Scaling& s
       };
     }
   }
-  return UsageError("nothing_selected",
-                    fmt::format("no span or kernel of the update matches {}; query --kind tree lists the spans",
-                                Quote(scaling.text)));
+  return nullptr;
+}
+
+struct StepForecast {
+  double weight = 0;  // 0 if the step cannot be replayed.
+  bool slow = false;  // A fix makes it a typical step.
+  Nanos baseline = 0;
+  Nanos predicted = 0;
+  std::vector<bool> picked;  // For each scaling.
+  Page bottlenecks;
+};
+
+// `fixed` are the run's findings. The step's own of the same ids have the edits.
+StepForecast ForecastStep(const Analysis& analysis, const std::vector<Scaling>& scalings, const Findings& fixed,
+                          double weight) {
+  if (analysis.model() == nullptr) return {};
+  StepForecast forecast{.weight = weight, .baseline = analysis.WallTime()};
+  std::vector<Edit> edits;
+  for (const Scaling& scaling : scalings) {
+    Edit edit = EditFor(analysis, scaling);
+    forecast.picked.push_back(edit != nullptr);
+    if (edit) edits.push_back(std::move(edit));
+  }
+  for (const Finding& finding : fixed.empty() ? Findings() : SpeedFindings(analysis)) {
+    const auto same = std::ranges::find(fixed, finding.id, &Finding::id);
+    if (same == fixed.end() || std::ranges::count(same->skipped_steps, analysis.lead().first) > 0) continue;
+    if (finding.fix) edits.push_back(finding.fix);
+    forecast.baseline += finding.outside_ns;
+  }
+  forecast.slow = std::ranges::any_of(fixed, [&analysis](const Finding& finding) {
+    return std::ranges::binary_search(finding.slow_steps, analysis.lead().first);
+  });
+  const Outcome after = analysis.model()->After(edits, fixed.empty() ? NewOverlap::kFree : NewOverlap::kNone);
+  forecast.predicted = after.wall_ns;
+  forecast.bottlenecks = LargestShares(analysis.paths(), PathOf(after, analysis.paths()), kBottlenecks);
+  ShortenTexts(forecast.bottlenecks, kLongestWhatIfText);
+  return forecast;
+}
+
+// The mean step, with a periodic cost counted over whole periods.
+double MeanOverPeriods(const Analysis& analysis) {
+  const RunSeries& series = analysis.series();
+  const auto count = static_cast<double>(series.Count());
+  double mean = series.TotalTime() / count;
+  for (const SlowSteps& slow : series.blocks.empty() ? analysis.patterns().periodic : std::vector<SlowSteps>())
+    mean += slow.cost_ns - (slow.extra_ns * static_cast<double>(slow.rows.size()) / count);
+  return mean;
+}
+
+// A fix of slow steps saves their cost, and the other changes then gain in them what they gain in the rest.
+void SetMeans(const Analysis& analysis, std::vector<StepForecast> steps, const Findings& fixed, Forecast& forecast) {
+  std::erase_if(steps, [](const StepForecast& step) { return step.weight == 0 || step.slow; });
+  double weight = 0;
+  double baseline = 0;
+  double gain = 0;
+  for (const StepForecast& step : steps) weight += step.weight;
+  for (const StepForecast& step : steps) {
+    baseline += static_cast<double>(step.baseline) * step.weight / weight;
+    gain += static_cast<double>(step.baseline - step.predicted) * step.weight / weight;
+  }
+  if (!steps.empty()) {
+    const auto distance = [&](const StepForecast& step) {
+      return std::abs(static_cast<double>(step.predicted) - (baseline - gain));
+    };
+    forecast.bottlenecks = std::ranges::min(steps, {}, distance).bottlenecks;
+  }
+  if (std::ranges::any_of(fixed, [](const Finding& finding) { return finding.cost_ns.has_value(); })) {
+    baseline = MeanOverPeriods(analysis);
+    for (const Finding& finding : fixed) gain += static_cast<double>(finding.cost_ns.value_or(0));
+  }
+  forecast.baseline_ns = std::llround(baseline);
+  forecast.predicted_ns = std::max<Nanos>(std::llround(baseline) - std::llround(gain), 0);
+  forecast.gain_ns = *forecast.baseline_ns - *forecast.predicted_ns;
 }
 
 absl::StatusOr<Findings> FindingsFor(const DiagnosedAnalysis& analysis, const std::vector<std::string>& fixes) {
@@ -88,6 +160,10 @@ void Declare(FieldList<Forecast>& f) {
   f.Schema("tracegraph/whatif/1");
   f.Add("simulated", &F::simulated, kSimulatedMeaning);
   f.Include(&F::steps);
+  f.Add(
+      "mean_of", [](const F& forecast) { return If(forecast.mean_of > 0, forecast.mean_of); },
+      "With no `--update` or `--updates`: how many steps were replayed. The times are then means for one step.",
+      kAdded);
   f.Add("scales", &F::scales, "The scalings that were applied.");
   f.Add("fixes", &F::fixes, "The fixes that were applied.");
   f.Add("baseline_ns", &F::baseline_ns, kNs,
@@ -103,29 +179,28 @@ void Declare(FieldList<Forecast>& f) {
 
 absl::StatusOr<Forecast> WhatIf(const DiagnosedAnalysis& analysis, const std::vector<Scaling>& scalings,
                                 const std::vector<std::string>& fixes) {
-  const Selection& selection = analysis.selection();
   Forecast forecast{.simulated = analysis.simulated(), .steps = ChosenStepsOf(analysis), .scales = scalings};
-  Nanos baseline = analysis.WallTime();
-
+  forecast.baseline_ns = If(analysis.lead().has_timeline, analysis.WallTime());
   Findings fixed;
-  if (const TimeModel* model = analysis.model()) {
-    std::vector<Edit> edits;
-    for (const Scaling& scaling : scalings) {
-      TG_ASSIGN_OR_RETURN(edits.emplace_back(), EditFor(analysis, scaling));
-    }
+  if (analysis.model() != nullptr) {
     TG_ASSIGN_OR_RETURN(fixed, FindingsFor(analysis, fixes));
-    for (const Finding& finding : fixed) {
+    for (const Finding& finding : fixed)
       forecast.fixes.push_back({finding.id, finding.assumes, finding.gain_ns.value_or(0)});
-      if (finding.fix) edits.push_back(finding.fix);
-      baseline += finding.outside_ns;
+    std::vector<StepForecast> steps(analysis.sample().size());
+    analysis.ForEachSampled([&](size_t i, const Analysis& step) {
+      steps[i] = ForecastStep(step, scalings, fixed, analysis.sample()[i].weight);
+    });
+    forecast.mean_of = std::ranges::count_if(steps, [](const StepForecast& step) { return step.weight > 0; });
+    if (forecast.mean_of == 0) steps = {ForecastStep(analysis, scalings, fixed, 1)};
+    for (size_t i = 0; i < scalings.size(); ++i) {
+      if (std::ranges::any_of(steps, [i](const StepForecast& step) { return step.weight > 0 && step.picked[i]; }))
+        continue;
+      return UsageError("nothing_selected",
+                        fmt::format("no span or kernel of the update matches {}; query --kind tree lists the spans",
+                                    Quote(scalings[i].text)));
     }
-    const Outcome after = model->After(edits, fixed.empty() ? NewOverlap::kFree : NewOverlap::kNone);
-    forecast.predicted_ns = after.wall_ns;
-    forecast.gain_ns = baseline - after.wall_ns;
-    forecast.bottlenecks = LargestShares(selection.paths, PathOf(after, selection.paths), kBottlenecks);
-    ShortenTexts(forecast.bottlenecks, kLongestWhatIfText);
+    SetMeans(analysis, std::move(steps), fixed, forecast);
   }
-  forecast.baseline_ns = If(analysis.lead().has_timeline, baseline);
   forecast.not_modelled = NotModelled(analysis, fixed);
   forecast.gaps = ShownGaps(AllGaps(analysis));
   return forecast;

@@ -37,6 +37,7 @@ struct Forecast {
   Page bottlenecks;
   std::vector<std::string_view> not_modelled;
   std::vector<Gap> gaps;
+  int64_t mean_of = 0;
 };
 void Declare(FieldList<Forecast>& f);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzer/base/optional.h"
+
 namespace tracegraph {
 
 namespace {
@@ -60,7 +62,13 @@ StoredDigest ToStored(Digest digest) {
                       .pool_peak = digest.memory.pool_peak,
                       .reserve = digest.memory.reserve};
   if (!digest.unplaced_busy.empty()) stored.unplaced_busy = digest.unplaced_busy;
-  for (const Step& step : digest.list.steps) stored.steps.push_back({step.number, step.state, step.host, step.window});
+  if (!digest.list.blocks.empty()) stored.blocks = digest.list.blocks;
+  for (const Step& step : digest.list.steps) {
+    const schema::StepWork& work = step.work;
+    stored.steps.push_back({step.number, step.state, step.host, step.window, work.kind, work.requests, work.tokens,
+                            work.samples, If(work.chores != 0, work.ChoresText()), If(step.idle_ns > 0, step.idle_ns),
+                            step.scheduler_wait_ns});
+  }
   StoreTotals(digest.by_name, stored);
   if (const MemoryPeaks& peaks = digest.memory; peaks.measure) {
     stored.memory = {peaks.measure == MemoryMeasure::kTensor,
@@ -98,8 +106,19 @@ Digest FromStored(StoredDigest stored) {
   std::erase(stored.gpus, "");
   digest.gpus = std::move(stored.gpus);
   digest.list.steps.reserve(stored.steps.size());
-  for (const auto& [number, state, host, window] : stored.steps)
-    digest.list.steps.push_back({.number = number, .state = state, .host = host, .owns = host, .window = window});
+  for (const StoredStep& step : stored.steps) {
+    schema::StepWork work{step.requests, step.tokens, step.samples, step.kind};
+    work.AddWords(step.chores.value_or(""));
+    digest.list.steps.push_back({.number = step.number,
+                                 .state = step.state,
+                                 .host = step.host,
+                                 .owns = step.host,
+                                 .window = step.window,
+                                 .work = work,
+                                 .idle_ns = step.idle_ns.value_or(0),
+                                 .scheduler_wait_ns = step.scheduler_wait_ns});
+  }
+  if (stored.blocks) digest.list.blocks = *std::move(stored.blocks);
   if (!std::ranges::is_sorted(digest.list.steps, {}, &Step::number))
     std::ranges::stable_sort(digest.list.steps, {}, &Step::number);
   if (const std::optional<StoredMemory>& memory = stored.memory) {

@@ -18,6 +18,13 @@ struct StoredStep {
   schema::StepState state{};
   Interval host;
   std::optional<Interval> window;
+  std::optional<schema::StepKind> kind;
+  std::optional<int64_t> requests;
+  std::optional<int64_t> tokens;
+  std::optional<int64_t> samples;
+  std::optional<std::string> chores;
+  std::optional<Nanos> idle_ns;
+  std::optional<Nanos> scheduler_wait_ns;
 };
 
 // In the Stored structs, a field that is optional here but not in RankProfile was added after the first release, so
@@ -77,6 +84,7 @@ struct StoredDigest {
   std::optional<int64_t> pool_peak;
   std::optional<AllocatorSample> reserve;
   std::optional<std::vector<UnplacedBusyTime>> unplaced_busy;
+  std::optional<std::vector<schema::StepBlock>> blocks;
 };
 
 StoredDigest ToStored(Digest digest);
@@ -182,6 +190,29 @@ void Describe(StoredStep& x, auto& field) {
   field("state", x.state, "What was recorded of it, and whether it is whole.");
   field("host", x.host, "Its time on the host.");
   field("window", x.window, "Its time with its GPU work, if all its events were recorded.");
+  field("kind", x.kind, "What kind of work it does.");
+  field("requests", x.requests, "How many requests it serves.");
+  field("tokens", x.tokens, "How many tokens it processes.");
+  field("samples", x.samples, "How many samples it processes.");
+  field("chores", x.chores, "What else happened in it, as words with spaces between.");
+  field("idle_ns", x.idle_ns, "How long a server then waited for requests.", Unit::kNs);
+  field("scheduler_wait_ns", x.scheduler_wait_ns, "How long the GPU idles between its mark and the next.", Unit::kNs);
+}
+
+void Describe(schema::StepBlock::Bucket& x, auto& field) {
+  field("number", x.number, "Bucket N starts at 2^(N/16) ns.");
+  field("count", x.count, "How many steps fall in it.");
+}
+
+void Describe(schema::StepBlock& x, auto& field) {
+  field("first", x.first, "The number of its first step.");
+  field("last", x.last, "The number of its last.");
+  field("count", x.count, "How many steps it sums up.");
+  field("total_ns", x.total_ns, "The sum of their host times.", Unit::kNs);
+  field("kind", x.kind, "What kind of work they do.");
+  field("samples", x.samples, "How many samples they process.");
+  field("tokens", x.tokens, "How many tokens they process.");
+  field("buckets", x.buckets, "How their times are distributed.");
 }
 
 void Describe(DeviceBreakdown& x, auto& field) {
@@ -273,6 +304,7 @@ void Describe(StoredDigest& x, auto& field) {
   field("pool_peak_bytes", x.pool_peak, "The most that the stream-ordered allocator's pools held.", Unit::kBytes);
   field("reserve", x.reserve, "The most that a caching allocator held.");
   field("unplaced_busy", x.unplaced_busy, "Busy times that the format cannot place on the host's clock.");
+  field("update_blocks", x.blocks, "A long job's later steps, as sums over blocks.");
 }
 
 }  // namespace tracegraph

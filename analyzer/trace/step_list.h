@@ -9,6 +9,8 @@
 #include "analyzer/base/interval.h"
 #include "schema/options.h"
 #include "schema/selection.h"
+#include "schema/step_block.h"
+#include "schema/step_work.h"
 #include "schema/vocabulary.h"
 
 namespace tracegraph {
@@ -40,8 +42,11 @@ struct Step {
   // Set only if all the step's events were recorded. Starts at the later of the step's CPU start and the end of earlier
   // GPU work. Ends at the later of its CPU end and the end of its own GPU work.
   std::optional<Interval> window;
-  bool behind_missing_work =
-      false;  // Its window starts late, because the GPU was on earlier work that the trace lacks.
+  // Its window starts late, because the GPU was on earlier work that the trace lacks.
+  bool behind_missing_work = false;
+  schema::StepWork work;
+  Nanos idle_ns = 0;                       // How long a server then waited for requests. `host` ends before that.
+  std::optional<Nanos> scheduler_wait_ns;  // How long the GPU idles between a serving engine's mark and the next.
 };
 
 // For steps that no flag chose.
@@ -56,6 +61,7 @@ struct StepList {
   StepBasis basis = StepBasis::kFlag;
   std::vector<Step> steps;  // By number.
   LoopShape loop;
+  std::vector<schema::StepBlock> blocks;  // A long job's later steps, which `steps` lacks.
 
   // Steps found by what repeats have no flag that would find them again.
   bool found_by_period() const {

@@ -27,6 +27,8 @@
 #include "analyzer/trace/rank_profile.h"
 #include "schema/api_names.h"
 #include "schema/selection.h"
+#include "schema/step_block.h"
+#include "schema/step_work.h"
 #include "schema/vocabulary.h"
 
 namespace tracegraph {
@@ -241,6 +243,7 @@ struct LoggedStep {
   Interval host;
   ThreadId thread;
   std::optional<int64_t> declared_span;  // The step's marker span, for formats that name it.
+  schema::StepWork work;
 };
 
 // For a format whose writer chose the steps: how it chose them, and the times of every step that it saw.
@@ -250,6 +253,7 @@ struct CaptureLog {
   Interval recorded;
   std::vector<LoggedStep> steps;
   Nanos after_ns = 0;  // The `--after` delay that the capture has already applied.
+  std::vector<schema::StepBlock> blocks;
 };
 
 struct Trace {

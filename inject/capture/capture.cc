@@ -129,12 +129,13 @@ void Capture::StopTracer() {
   tracer_hung_ = drain_began_ && !stopped_.WaitUntil(In(kVendorPatience));
 }
 
-void Capture::AppendToDump(std::span<const StepTimes> steps, std::span<const Problem> problems, ProbeLog& probes,
-                           std::optional<schema::EndReason> end) {
-  if (steps.empty() && problems.empty() && !end && probes.empty()) return;
+void Capture::AppendToDump(std::span<const StepTimes> steps, std::span<const schema::StepBlock> blocks,
+                           std::span<const Problem> problems, ProbeLog& probes, std::optional<schema::EndReason> end) {
+  if (steps.empty() && blocks.empty() && problems.empty() && !end && probes.empty()) return;
   const auto fill = [&](RecordWriter& out) {
     WriteProblems(out, problems);
     WriteSteps(out, steps);
+    WriteBlocks(out, blocks);
     probes.Write(out);
   };
   WithOwnDescriptors([&] { file_->Append(fill, end); });

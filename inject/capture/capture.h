@@ -76,8 +76,8 @@ class Capture {
   void RemoveDump();
   // Switching tracing off may hang, so call this only once the dump is on disk.
   void StopTracer();
-  void AppendToDump(std::span<const StepTimes> steps, std::span<const Problem> problems, ProbeLog& probes,
-                    std::optional<schema::EndReason> end);
+  void AppendToDump(std::span<const StepTimes> steps, std::span<const schema::StepBlock> blocks,
+                    std::span<const Problem> problems, ProbeLog& probes, std::optional<schema::EndReason> end);
 
  private:
   void DrainTracer(DeviceTracer& tracer, CaptureData& data);

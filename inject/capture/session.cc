@@ -141,10 +141,11 @@ void Session::AddGuardedData(CaptureData& data) {
 void Session::AppendSteps(std::optional<schema::EndReason> end) {
   std::unique_lock lock(mutex_);
   Capture& written = capture();
+  const std::vector<schema::StepBlock> blocks = steps_.TakeBlocks(/*all=*/end.has_value());
   const std::vector<StepTimes> steps = steps_.TakeEnded();
   const std::vector<Problem> problems = written.TakeProblems();
   lock.unlock();
-  written.AppendToDump(steps, problems, probes_, end);
+  written.AppendToDump(steps, blocks, problems, probes_, end);
 }
 
 Standing Session::FindStanding() {

@@ -35,6 +35,9 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
   const std::optional<ProbeRequest> request = schema::ParseEnum<ProbeRequest>(next_word());
   if (request == ProbeRequest::kExit) {
     Exit();
+  } else if (request == ProbeRequest::kBatch) {
+    const std::scoped_lock lock(mutex_);
+    steps_.DescribeOpenStep(text);
   } else if (request == ProbeRequest::kLater) {
     constexpr int64_t kFarthest = 1'000'000;
     const int64_t steps = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(1), 0, kFarthest);

@@ -33,7 +33,9 @@ bool StepCounter::Admit(const Marker& marker) {
     ++uncounted_;
     return false;
   }
-  if (!convention_ && mode_ == schema::Mode::kAuto) marker_name_ = schema::RangeStem(marker.name);
+  if (!convention_ && mode_ == schema::Mode::kAuto)
+    marker_name_ = marker.convention == kServingStep ? schema::PatternOf(marker.name)
+                                                     : std::string(schema::RangeStem(marker.name));
   convention_ = marker.convention;
   return true;
 }
@@ -42,7 +44,8 @@ void StepCounter::Open(const Marker& marker) {
   open_ = {.number = ++count_,
            .host = {marker.time, marker.time},
            .tid = marker.tid,
-           .start_correlation = marker.correlation};
+           .start_correlation = marker.correlation,
+           .work = schema::ParseServingStep(marker.name).value_or(schema::StepWork())};
   marker_open_ = mode_ != schema::Mode::kBetweenKernel && marker.convention != kByRequest;
 }
 
@@ -61,6 +64,8 @@ void StepCounter::Keep(const StepTimes& step, bool captured) {
   if (history_) history_->push_back(step);
   if (captured) {
     ended_.push_back(step);
+  } else if (records_ && step.state == StepState::kClean && step.number > StepFolder::kExactSteps) {
+    folder_.Add(step, ended_);
   } else if (records_ && budget_.Take(sizeof(step))) {
     charged_bytes_ += sizeof(step);
     ended_.push_back(step);
@@ -75,6 +80,7 @@ bool StepCounter::Reset(const Marker& marker, int convention) {
   open_.reset();
   count_ = 0;
   if (history_) history_->clear();
+  folder_ = {};
   TakeEnded();
   return true;
 }
@@ -88,6 +94,15 @@ bool StepCounter::Cancel() {
 
 void StepCounter::MarkOpenStepProbed() {
   if (open_) open_->state = StepState::kProbed;
+}
+
+void StepCounter::DescribeOpenStep(std::string_view words) {
+  if (open_) open_->work.AddWords(words);
+}
+
+std::vector<schema::StepBlock> StepCounter::TakeBlocks(bool all) {
+  if (all) folder_.Close(ended_);
+  return folder_.TakeBlocks();
 }
 
 void StepCounter::MarkWarmupBefore(int64_t number) {

@@ -11,6 +11,8 @@
 
 #include "inject/capture/budget.h"
 #include "inject/capture/clock.h"
+#include "inject/capture/step_folder.h"
+#include "inject/capture/step_times.h"
 #include "schema/options.h"
 #include "schema/vocabulary.h"
 
@@ -19,6 +21,8 @@ namespace tracegraph::inject {
 // The `convention` of a step that the program begins with a probe request. No range marks such a step, so no pop is
 // expected.
 inline constexpr int kByRequest = -1;
+// The `convention` of a serving engine's step marks.
+inline constexpr int kServingStep = 100;
 
 // What begins a step.
 struct Marker {
@@ -27,15 +31,6 @@ struct Marker {
   std::string_view name = {};
   int convention = 0;        // Which conventional name the range has, in `auto` mode.
   uint32_t correlation = 0;  // The launch's correlation id, in `between_kernel` mode.
-};
-
-struct StepTimes {
-  int64_t number = 0;
-  Interval host;
-  uint32_t tid = 0;
-  uint32_t start_correlation = 0;
-  uint32_t end_correlation = 0;
-  schema::StepState state = schema::StepState::kClean;
 };
 
 class StepCounter {
@@ -64,11 +59,15 @@ class StepCounter {
   bool Cancel();
 
   void MarkOpenStepProbed();
+  // Takes the words of a `batch` request.
+  void DescribeOpenStep(std::string_view words);
   // Marks the clean steps before `number` as warm-up, except those that TakeEnded has already returned.
   void MarkWarmupBefore(int64_t number);
 
   // The steps that have ended since the last call.
   std::vector<StepTimes> TakeEnded();
+  // Likewise for blocks. With `all`, the open ones are ended, which may leave more for TakeEnded.
+  std::vector<schema::StepBlock> TakeBlocks(bool all);
 
   // Every step so far, which a retake's dump needs. Nullopt if no retake is possible.
   const std::optional<std::vector<StepTimes>>& history() const { return history_; }
@@ -100,6 +99,7 @@ class StepCounter {
   int64_t count_ = 0;
   std::optional<StepTimes> open_;
   std::vector<StepTimes> ended_;
+  StepFolder folder_;
   size_t charged_bytes_ = 0;
   std::optional<std::vector<StepTimes>> history_;
 };

@@ -11,6 +11,7 @@
 #include "inject/capture/guard.h"
 #include "schema/probes.h"
 #include "schema/range_names.h"
+#include "schema/step_work.h"
 
 namespace tracegraph::inject {
 namespace {
@@ -188,7 +189,8 @@ void ThreadRanges::AddAttribute(const Label& key, const Label& text) {
 }
 
 std::optional<int> ThreadRanges::MatchMarker(const Registered* domain, std::string_view text) const {
-  if (choice_.mode == schema::Mode::kAuto) return schema::ConventionalName(text);
+  if (choice_.mode == schema::Mode::kAuto)
+    return schema::IsServingStep(text) ? kServingStep : schema::ConventionalName(text);
   return schema::RangeMatches(choice_.marker, TextOf(domain), text) ? std::optional(0) : std::nullopt;
 }
 

@@ -134,6 +134,28 @@ void WriteSteps(RecordWriter& out, std::span<const StepTimes> steps) {
         .PutIf(step.tid != 0, Field::kTid, step.tid)
         .PutTime(Field::kStartNs, step.host.start)
         .PutTime(Field::kEndNs, step.host.end)
+        .Put(Field::kStepKind, step.work.kind)
+        .Put(Field::kRequests, step.work.requests)
+        .Put(Field::kTokens, step.work.tokens)
+        .Put(Field::kSamples, step.work.samples)
+        .PutIf(step.work.chores != 0, Field::kChores, step.work.ChoresText())
+        .End();
+  }
+}
+
+void WriteBlocks(RecordWriter& out, std::span<const schema::StepBlock> blocks) {
+  for (const schema::StepBlock& block : blocks) {
+    std::string buckets = "{}";
+    for (const auto& [number, count] : block.buckets) RecordWriter::AddMember(buckets, std::to_string(number), count);
+    out.Begin(Kind::kUpdateBlock)
+        .Put(Field::kNumber, block.first)
+        .Put(Field::kLastNumber, block.last)
+        .Put(Field::kCount, block.count)
+        .Put(Field::kTotalNs, block.total_ns)
+        .Put(Field::kStepKind, block.kind)
+        .Put(Field::kTokens, block.tokens)
+        .Put(Field::kSamples, block.samples)
+        .PutJson(Field::kBuckets, buckets)
         .End();
   }
 }

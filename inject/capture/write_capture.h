@@ -52,5 +52,6 @@ void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, cons
 
 void WriteProblems(RecordWriter& out, std::span<const Problem> problems);
 void WriteSteps(RecordWriter& out, std::span<const StepTimes> steps);
+void WriteBlocks(RecordWriter& out, std::span<const schema::StepBlock> blocks);
 
 }  // namespace tracegraph::inject

@@ -24,7 +24,7 @@ def test_mnist_waits_for_its_data():
 
 
 def test_resnet_waits_for_its_loader_before_anything_else():
-    top = findings("kineto/v100_resnet50_old_categories.json.gz")[0]
+    top = findings("kineto/v100_resnet50_old_categories.json.gz", "--update", 5)[0]
     assert top["code"] == "host_stall" and "DataLoader" in top["path"]
     assert top["evidence"]["span_ns"] == pytest.approx(37e6, rel=0.1)
     assert 20e6 < top["gain_ns"] < top["evidence"]["span_ns"]  # The step before still has work queued as it starts.

@@ -66,4 +66,4 @@ def test_wrong_scales(scale, code):
 
 def test_text():
     text = tool.tracegraph("whatif", recordings.path("nsight/mnist-before"), "--scale", "Data loading=0").stdout
-    assert "153 ms would become" in text and "not modelled" in text
+    assert "154 ms would become" in text and "not modelled" in text

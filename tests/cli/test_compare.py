@@ -165,9 +165,11 @@ def test_a_report_holds_the_comparison():
     [("model", False), ("model_variant", False), ("torch_dtype", False), ("dataset-version", False), ("name", False),
      ("commit", True), ("CI_JOB_ID", True), ("torch.version", True)],
 )  # fmt: skip
-def test_a_tag_may_differ_only_if_all_of_its_key_is_about_the_revision(key, comparable, tmp_path):
+def test_a_tag_may_differ_if_its_key_is_reserved_or_a_release_let_it_through(key, comparable, tmp_path):
     sides = [play(tmp_path / value, tags=f"{key}={value}") for value in ("7b", "70b")]
     output = compare(*sides)
     assert output["verdict"] == ("equivalent" if comparable else "incomparable")
+    warned = "unreserved_tag" in [row["code"] for row in output["warnings"]]
+    assert warned == (comparable and key != "commit")
     assert comparable or output["reason"].endswith(f"--ignore-tag {key}")
     assert compare(*sides, "--ignore-tag", key, "--ignore-tag", "other")["verdict"] == "equivalent"

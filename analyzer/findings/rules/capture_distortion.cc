@@ -10,6 +10,18 @@ namespace {
 constexpr double kDistorted = 1.1;         // The captured step's time over the median of the others.
 constexpr double kNotableOverhead = 0.05;  // The share of the step that CUPTI reports as its own overhead.
 
+// Whether the chosen step is slow as undisturbed ones are too: with their period, their drift or their kind.
+bool IsOfAPattern(const RankInput& c) {
+  const StepPatterns& patterns = c.analysis.patterns();
+  const std::vector<RunStep>& steps = c.analysis.series().steps;
+  const Step& chosen = c.rank.chosen().front();
+  const auto shares_period = [&](const SlowSteps& slow) {
+    return (steps[slow.rows.front()].number - chosen.number) % slow.period.value_or(1) == 0;
+  };
+  return std::ranges::any_of(patterns.periodic, shares_period) || patterns.drift || chosen.work.chores != 0 ||
+         (chosen.work.serves() && chosen.work.kind != schema::StepKind::kDecode);
+}
+
 Findings FindCaptureDistortion(const RankInput& c) {
   using enum schema::OverheadType;
   Finding finding{.code = "capture_distortion",
@@ -18,14 +30,17 @@ Findings FindCaptureDistortion(const RankInput& c) {
                       "Fewer ranges cost less",
                   .query = {.kind = "updates"}};
   const std::optional<StepSample> sample = SampleSteps(c.rank.list);
-  if (sample && sample->host_only && sample->count >= 2 &&
-      c.rank.chosen().back().state != schema::StepState::kPartial &&
-      Ratio(MeanChosenTime(c.rank), sample->median) > kDistorted && MeanChosenTime(c.rank) > sample->upper_decile &&
-      !SettlesAt(c.rank)) {
+  // Of several captured steps the median counts, so that a slow one of the program's own does not.
+  std::vector<Nanos> captured;
+  for (const Step& step : c.rank.chosen()) captured.push_back(step.host.length());
+  const Nanos time = LowerMedian(std::move(captured));
+  if (sample && sample->host_only && sample->count >= 2 && !IsSlowByItself(c.rank) && !IsOfAPattern(c) &&
+      c.rank.chosen().back().state != schema::StepState::kPartial && Ratio(time, sample->median) > kDistorted &&
+      time > sample->upper_decile && !SettlesAt(c)) {
     finding.message = fmt::format("The captured update took {} on the host, against {} for undisturbed ones",
-                                  FormatDuration(MeanChosenTime(c.rank)), FormatDuration(sample->median));
-    finding.evidence = {{"update_ns", MeanChosenTime(c.rank)}, {"median_ns", sample->median}};
-    finding.weight = Ratio(MeanChosenTime(c.rank), sample->median);
+                                  FormatDuration(time), FormatDuration(sample->median));
+    finding.evidence = {{"update_ns", time}, {"median_ns", sample->median}};
+    finding.weight = Ratio(time, sample->median);
     return {finding};
   }
   if (c.selected.scope == nullptr) return {};

@@ -11,7 +11,7 @@ constexpr double kFarFromTheMean = 0.15;  // Relative to the mean. Steady steps 
 
 Findings FindUnrepresentativeStep(const RankInput& c) {
   const std::optional<StepSample> sample = SampleSteps(c.rank.list);
-  if (!sample || sample->count < kFewestToCompare || SettlesAt(c.rank)) return {};
+  if (!sample || sample->count < kFewestToCompare || SettlesAt(c) || c.rank.chosen().front().work.serves()) return {};
   // The capture slows a step, so being slower than the clean steps is distortion, which has its own warning.
   const Nanos time = sample->host_only ? std::min(MeanChosenTime(c.rank), sample->median) : MeanChosenTime(c.rank);
   if (std::abs(Ratio(time, sample->mean) - 1) <= kFarFromTheMean) return {};
@@ -20,7 +20,8 @@ Findings FindUnrepresentativeStep(const RankInput& c) {
        .message = fmt::format("The update takes {}, but updates average {} (from {} to {})",
                               FormatDuration(MeanChosenTime(c.rank)), FormatDuration(sample->mean),
                               FormatDuration(sample->min), FormatDuration(sample->max)),
-       .advice = "The mean sets throughput: look at a run of them with --updates, or at a slow one with --update",
+       .advice = "The tables describe this update alone. Look at a run of them with --updates, or at a slow one with "
+                 "--update",
        .query = {.kind = "updates"},
        .evidence = {{"update_ns", MeanChosenTime(c.rank)}, {"mean_ns", sample->mean}, {"median_ns", sample->median}},
        .weight = std::abs(Ratio(time, sample->mean) - 1)}};

@@ -11,7 +11,7 @@ Findings FindWarmUp(const RankInput& c) {
   const int64_t number = c.rank.first;
   Finding finding{
       .code = "warm_up", .advice = "Choose a later one with --update or --after", .query = {.kind = "updates"}};
-  if (const std::optional<Nanos> settled = SettlesAt(c.rank)) {
+  if (const std::optional<Nanos> settled = SettlesAt(c)) {
     finding.message = fmt::format("Update {} is still in warm-up: it takes {}, and later ones settle at {}", number,
                                   FormatDuration(MeanChosenTime(c.rank)), FormatDuration(*settled));
     finding.evidence = {{"update_ns", MeanChosenTime(c.rank)}, {"settled_ns", *settled}};

@@ -22,12 +22,12 @@ constexpr auto kForms = [] {
   };
   set(Form::kTime, {kStartNs, kEndNs, kTimeNs});
   set(Form::kInteger, {kPriority, kEventSync, kSharedBytes});
-  set(Form::kText,
-      {kKind,   kText, kRawNs,   kCut,  kApi,    kUntimed,           kGraphNode, kDirection, kSource, kDestination,
-       kMemory, kType, kAddress, kPool, kAction, kComputeCapability, kUuid,      kState,     kCode,   kReason});
+  set(Form::kText, {kKind,   kText,        kRawNs,  kCut,    kApi,      kUntimed, kGraphNode, kDirection,
+                    kSource, kDestination, kMemory, kType,   kAddress,  kPool,    kAction,    kComputeCapability,
+                    kUuid,   kState,       kCode,   kReason, kStepKind, kChores});
   set(Form::kFlag, {kAsync});
   set(Form::kTriple, {kGrid, kBlock});
-  set(Form::kMembers, {kAttrs, kLosses});
+  set(Form::kMembers, {kAttrs, kLosses, kBuckets});
   return shapes;
 }();
 

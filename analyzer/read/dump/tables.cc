@@ -6,6 +6,7 @@
 #include <string>
 
 #include "analyzer/base/format.h"
+#include "analyzer/base/optional.h"
 #include "analyzer/read/kernel_demangler.h"
 #include "schema/options.h"
 
@@ -36,6 +37,15 @@ uint64_t AddressOf(const DumpRecord& record, Field field) {
   uint64_t address = 0;
   std::from_chars(text.begin(), text.end(), address, 16);
   return address;
+}
+
+schema::StepWork WorkOf(const DumpRecord& record) {
+  using enum schema::Field;
+  const auto count = [&record](schema::Field field) { return If(record.Has(field), record.Number(field)); };
+  schema::StepWork work{count(kRequests), count(kTokens), count(kSamples),
+                        schema::ParseEnum<schema::StepKind>(record.Text(kStepKind))};
+  work.AddWords(record.Text(kChores));
+  return work;
 }
 
 }  // namespace
@@ -98,6 +108,9 @@ uint64_t AddressOf(const DumpRecord& record, Field field) {
       break;
     case Kind::kUpdate:
       AddStep(record);
+      break;
+    case Kind::kUpdateBlock:
+      AddBlock(record);
       break;
     case Kind::kThread:
       if (Require(record, {Field::kTid})) trace_.threads[ThreadOf(record)].name = NameOf(record, Field::kName);
@@ -264,8 +277,29 @@ void DumpTables::AddStep(const DumpRecord& record) {
   if (!Require(record, {Field::kNumber, Field::kState})) return;
   const std::optional<Interval> time = TimesOf(record);
   if (!time || !trace_.capture) return;
-  trace_.capture->steps.push_back(
-      {record.Number(Field::kNumber), record.Word<schema::StepState>(Field::kState), *time, ThreadOf(record)});
+  trace_.capture->steps.push_back({.number = record.Number(Field::kNumber),
+                                   .state = record.Word<schema::StepState>(Field::kState),
+                                   .host = *time,
+                                   .thread = ThreadOf(record),
+                                   .work = WorkOf(record)});
+}
+
+void DumpTables::AddBlock(const DumpRecord& record) {
+  if (!Require(record, {Field::kNumber, Field::kLastNumber, Field::kCount, Field::kTotalNs}) || !trace_.capture) return;
+  const schema::StepWork work = WorkOf(record);
+  schema::StepBlock block{record.Number(Field::kNumber),
+                          record.Number(Field::kLastNumber),
+                          record.Number(Field::kCount),
+                          record.Number(Field::kTotalNs),
+                          work.kind,
+                          work.samples,
+                          work.tokens};
+  for (const auto& [key, value] : record.members()) {
+    const std::optional<int64_t> number = schema::ParseInteger(key);
+    if (const auto* count = std::get_if<int64_t>(&value); number && count != nullptr)
+      block.buckets.push_back({*number, *count});
+  }
+  if (block.count > 0) trace_.capture->blocks.push_back(std::move(block));
 }
 
 void DumpTables::AddHardware(const DumpRecord& record) {

@@ -47,6 +47,7 @@ class DumpTables {
   void AddWork(OpKind kind, const DumpRecord& record);
   void AddMemory(const DumpRecord& record);
   void AddStep(const DumpRecord& record);
+  void AddBlock(const DumpRecord& record);
   void AddHardware(const DumpRecord& record);
   void CheckClock();
 

@@ -16,10 +16,9 @@ std::vector<KernelChange> KernelChanges(const Side& baseline, const Side& candid
   std::map<std::string, std::array<Mean, 2>> kernels;
   for (const auto& [side, slot] : {std::pair(&baseline, size_t{0}), {&candidate, 1}}) {
     for (const ComparedRun& run : side->runs) {
-      const auto steps = static_cast<double>(run.explained_steps);
       for (const auto& [name, kernel] : run.kernels) {
-        kernels[name][slot].count += static_cast<double>(kernel.time.count) / steps / Runs(*side);
-        kernels[name][slot].total_ns += static_cast<double>(kernel.time.total) / steps / Runs(*side);
+        kernels[name][slot].count += kernel.count / Runs(*side);
+        kernels[name][slot].total_ns += kernel.total_ns / Runs(*side);
       }
     }
   }
@@ -111,6 +110,35 @@ std::vector<FindingChange> FindingChanges(const Side& baseline, const Side& cand
 }
 
 }  // namespace
+
+std::vector<NewFault> NewFaults(const Side& baseline, const Side& candidate) {
+  const auto worsened = [](const GradientChange& row) {
+    return row.baseline == GradientState::kPresent && row.candidate > row.baseline;
+  };
+  const bool more_gradients_are_wrong = std::ranges::any_of(GradientChanges(baseline, candidate), worsened);
+  // A baseline that recorded no gradients may have had the same faults in them.
+  const bool knows_gradients = !baseline.runs.front().gradients.empty();
+  std::vector<NewFault> faults;
+  for (const ComparedRun& run : candidate.runs) {
+    for (const FindingProfile& finding : run.findings) {
+      if (!finding.fault || std::ranges::count(faults, finding.code, &NewFault::code) > 0) continue;
+      const bool of_gradients = finding.code.ends_with("_gradients");
+      const auto has_it = [&finding](const ComparedRun& old) {
+        return std::ranges::any_of(old.findings, [&](const FindingProfile& each) {
+          return each.code == finding.code &&
+                 (each.message == finding.message || !finding.code.ends_with("_gradients"));
+        });
+      };
+      const auto has_its_code = [&finding](const ComparedRun& old) {
+        return std::ranges::count(old.findings, finding.code, &FindingProfile::code) > 0;
+      };
+      const bool is_new = std::ranges::none_of(baseline.runs, has_its_code) ||
+                          (more_gradients_are_wrong && std::ranges::none_of(baseline.runs, has_it));
+      if (is_new && (knows_gradients || !of_gradients)) faults.push_back({finding.id, finding.code, finding.message});
+    }
+  }
+  return faults;
+}
 
 void AddChanges(const Side& baseline, const Side& candidate, size_t limit, Comparison& comparison) {
   comparison.totals = TotalChangesOf(baseline, candidate);

@@ -1,11 +1,10 @@
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 
 #include <algorithm>
 
 #include "analyzer/base/format.h"
 #include "analyzer/results/compare/parts.h"
+#include "analyzer/results/compare/tag_keys.h"
 #include "schema/kernel_names.h"
 #include "schema/text.h"
 
@@ -17,25 +16,6 @@ constexpr double kSameProgram = 0.5;
 constexpr size_t kLongestKey = 60;
 
 using Settings = std::map<std::string, std::set<std::string>>;
-
-// Whether a tag's whole key says which code ran, as "git_sha" and "torch_version" do. Any other word makes the tag a
-// property of the workload, as in "model_variant" and "torch_dtype". In doubt the sides are not compared, which the
-// user can override.
-bool NamesTheRevision(const std::string& key) {
-  constexpr auto kRevision = schema::Names("branch", "build", "commit", "git", "hash", "job", "label", "note", "pr",
-                                           "ref", "rev", "revision", "run", "sha", "torch", "variant", "version");
-  constexpr auto kQualifiers =
-      schema::Names("ci", "code", "cuda", "cudnn", "date", "driver", "github", "gitlab", "head", "id", "name", "nccl",
-                    "number", "python", "pytorch", "short", "tag", "time", "url");
-  const std::vector<std::string> words =
-      absl::StrSplit(absl::AsciiStrToLower(key), absl::ByAnyChar("_-. /"), absl::SkipEmpty());
-  const auto is_among = [](const auto& known, const std::string& word) {
-    return std::ranges::find(known, word) != known.end();
-  };
-  return std::ranges::any_of(words, [&](const std::string& word) { return is_among(kRevision, word); }) &&
-         std::ranges::all_of(
-             words, [&](const std::string& word) { return is_among(kRevision, word) || is_among(kQualifiers, word); });
-}
 
 Settings SettingsOf(const Side& side) {
   Settings values;
@@ -88,7 +68,9 @@ std::optional<std::string> WhyOtherWorkload(const ComparedRun& old, const Compar
   const std::optional<double> kernels = overlap([](const ComparedRun& run) {
     std::map<std::string, double> times;
     for (const auto& [name, kernel] : run.kernels)
-      times[name] = schema::IsCommunicationKernel(name) ? 0 : static_cast<double>(kernel.time.total);
+      times[name] = schema::IsCommunicationKernel(name) ? 0 : kernel.total_ns;
+    // A graph that was recorded whole hides its kernels.
+    if (run.graph_ns > run.totals.kernel_ns.value_or(0)) times.clear();
     return times;
   });
   if ((!spans && !kernels) || spans >= kSameProgram || kernels >= kSameProgram) return std::nullopt;
@@ -102,6 +84,12 @@ void AddComparability(const Side& baseline, const Side& candidate, const Paths& 
   const auto refuse = [&reasons = comparison.incomparable](Obstacle code, const std::string& message) {
     if (std::ranges::count(reasons, code, &Remark<Obstacle>::code) == 0) reasons.push_back({code, message});
   };
+  comparison.new_faults = NewFaults(baseline, candidate);
+  if (!comparison.new_faults.empty()) {
+    comparison.incomparable.insert(
+        comparison.incomparable.begin(),
+        {Obstacle::kNewFaults, "the candidate has a new fault: " + comparison.new_faults.front().message});
+  }
   const ComparedRun& first = baseline.runs.front();
   for (const Side* side : {&candidate, &baseline}) {
     for (const ComparedRun& run : side->runs) {
@@ -126,7 +114,15 @@ void AddComparability(const Side& baseline, const Side& candidate, const Paths& 
           {field, If(!was.empty(), absl::StrJoin(was, " | ")), If(!is.empty(), absl::StrJoin(is, " | "))});
     if (!field.starts_with("tag:") || was.empty() || is.empty() || was == is) continue;
     const std::string key = field.substr(4);
-    if (NamesTheRevision(key) || std::ranges::count(options.ignored_tags, key) > 0) continue;
+    if (IsReservedTag(key) || std::ranges::count(options.ignored_tags, key) > 0) continue;
+    if (WasTakenForARevision(key)) {
+      comparison.warnings.push_back(
+          {TimeWarning::kUnreservedTag,
+           fmt::format(
+               "the tag {} differs, and is let through as it was by earlier releases; say so with --ignore-tag {}",
+               Quote(key), schema::ShellQuote(Shorten(key, kLongestKey)))});
+      continue;
+    }
     refuse(
         Obstacle::kDifferentTags,
         fmt::format(

@@ -37,7 +37,9 @@ Comparison Compare(const Side& baseline, const Side& candidate, const Paths& pat
   if (!comparison.incomparable.empty() && !options.allow_different) {
     comparison.verdict = Verdict::kIncomparable;
     comparison.reason = comparison.incomparable.front().message;
-    comparison.advice = "to compare them all the same, add --allow-different";
+    comparison.advice = comparison.new_faults.empty()
+                            ? "to compare them all the same, add --allow-different"
+                            : "a wrong program's speed says nothing: mend the fault, and compare again";
     comparison.more_runs.reset();
   }
   AddContributions(baseline, candidate, paths, options.limit, comparison);

@@ -15,11 +15,19 @@
 
 namespace tracegraph {
 
-// What is known of the step times of a run.
+struct TimedStep {
+  double time = 0;
+  double evened = 0;  // With a periodic cost spread over all the steps, so that their mean is that of whole periods.
+  schema::StepWork work;
+};
+
+// What is known of the step times of a run, after its warm-up.
 struct RunTimes {
-  std::vector<double> undisturbed;  // Host times of a dump's clean steps. Empty for other inputs.
-  std::vector<double> recorded;     // Windows of the fully recorded steps.
-  std::optional<double> chosen;     // The mean window of the analysed steps, even if partial.
+  std::vector<TimedStep> undisturbed;  // Host times of a dump's steps. Empty for other inputs.
+  std::vector<TimedStep> recorded;     // Windows of the fully recorded steps.
+  std::vector<TimedStep> on_host;      // Their host times.
+  bool lost_work = false;              // So much GPU work is missing that the windows are too short.
+  std::optional<double> chosen;        // The mean window of the analysed steps, even if partial.
   bool is_dump = false;
   bool backlog_grows = false;       // The GPU falls behind the CPU, so CPU times say nothing about throughput.
   std::optional<double> before_ns;  // From the start to the end of the warm-up.
@@ -48,11 +56,17 @@ struct PathProfile {
   std::set<size_t> kernels;  // Hashes of the kernels' names.
 };
 
+struct KernelProfile {
+  double count = 0;
+  double total_ns = 0;
+};
+
 struct FindingProfile {
   std::string id;
   std::string code;
   std::string message;
   std::optional<Nanos> gain_ns;
+  bool fault = false;
 };
 
 struct ComparedRun {
@@ -61,7 +75,8 @@ struct ComparedRun {
   int64_t explained_steps = 0;
   bool has_critical_path = false;
   std::map<PathId, PathProfile> paths;
-  TotalsByName<KernelTotal> kernels;  // Summed over all `explained_steps`.
+  std::map<std::string, KernelProfile> kernels;
+  double graph_ns = 0;  // Of graphs that were recorded whole.
   StepTotals totals;
   std::map<std::string, GradientState> gradients;
   std::vector<FindingProfile> findings;

@@ -126,6 +126,25 @@ void Declare(FieldList<SideGap>& f) {
   f.Add("side", &SideGap::side, "The side that has it.");
 }
 
+void Declare(FieldList<Throughput>& f) {
+  f.Add("baseline", &Throughput::baseline, "The baseline's samples or tokens a second, as `metric` says.");
+  f.Add("candidate", &Throughput::candidate, "The candidate's.");
+  f.Add("change_percent", &Throughput::change_percent, kPercent,
+        "The change, as a share of the baseline's. More is better.");
+}
+
+void Declare(FieldList<KindChange>& f) {
+  f.Add("kind", &KindChange::kind, "The kind of step.");
+  f.Include(&KindChange::time);
+  f.Add("change_percent", &KindChange::change_percent, kPercent, "The change, as a share of the baseline's.");
+}
+
+void Declare(FieldList<NewFault>& f) {
+  f.Add("id", &NewFault::id, "The finding.");
+  f.Add("code", &NewFault::code, "The rule that raised it.");
+  f.Add("message", &NewFault::message, "What is wrong.");
+}
+
 void Declare(FieldList<Comparison>& f) {
   using C = Comparison;
   CutLists<C> lists(f);
@@ -135,7 +154,13 @@ void Declare(FieldList<Comparison>& f) {
   f.Add("reason", &C::reason, "Why that is the verdict.");
   f.Add("advice", &C::advice, "What would give a better one.");
   f.Add("basis", &C::basis, "Whether the noise is judged between runs, or between the steps of one run a side.");
-  f.Add("change_percent", &C::change_percent, kPercent, "The change in the mean step, as a share of the baseline's.");
+  f.Add("metric", &C::metric, "What the verdict is on: the step's time or, if the work in a step differs, throughput.",
+        kAdded);
+  f.Add("throughput", &C::throughput, "Both sides' throughput, if the verdict is on that.", kAdded);
+  f.Add("kinds", &C::kinds, "For serving, the change in each kind of step, at sizes that both sides have.", kAdded);
+  f.Add("new_faults", &C::new_faults, "Faults that only the candidate has. They make it `incomparable`.", kAdded);
+  f.Add("change_percent", &C::change_percent, kPercent,
+        "The change in the time for the work of one step of the baseline, as a share of that time.");
   f.Add("delta_ns", &C::delta_ns, kNsChange, "The candidate's mean step less the baseline's.");
   f.Add("interval", &C::interval, "The confidence interval of that change.");
   f.Add("tolerance_percent", &C::tolerance_percent, kPercent, "A smaller change counts as none.");

@@ -9,6 +9,7 @@
 #include "analyzer/analysis/verdict.h"
 #include "analyzer/results/cut.h"
 #include "analyzer/results/document.h"
+#include "schema/step_work.h"
 
 namespace tracegraph {
 
@@ -24,14 +25,15 @@ constexpr auto EnumNames(Change /*tag*/) {
 enum class WhichSide : uint8_t { kBaseline, kCandidate, kBoth };
 constexpr auto EnumNames(WhichSide /*tag*/) { return schema::Names("baseline", "candidate", "both"); }
 
-enum class TimeWarning : uint8_t { kBlindToRunNoise, kAlternatingSteps, kTimeOutsideSteps };
+enum class TimeWarning : uint8_t { kBlindToRunNoise, kAlternatingSteps, kTimeOutsideSteps, kLostWork, kUnreservedTag };
 constexpr auto EnumNames(TimeWarning /*tag*/) {
-  return schema::Names("blind_to_run_noise", "alternating_updates", "time_outside_updates");
+  return schema::Names("blind_to_run_noise", "alternating_updates", "time_outside_updates", "lost_work",
+                       "unreserved_tag");
 }
 
-enum class Obstacle : uint8_t { kDifferentWorkloads, kDifferentTags, kCpuAndGpu, kSimulatedAndReal };
+enum class Obstacle : uint8_t { kDifferentWorkloads, kDifferentTags, kCpuAndGpu, kSimulatedAndReal, kNewFaults };
 constexpr auto EnumNames(Obstacle /*tag*/) {
-  return schema::Names("different_workloads", "different_tags", "cpu_and_gpu", "simulated_and_real");
+  return schema::Names("different_workloads", "different_tags", "cpu_and_gpu", "simulated_and_real", "new_faults");
 }
 
 template <typename Code>
@@ -141,6 +143,27 @@ struct FindingChange {
   std::optional<Nanos> seen_gain_ns;
 };
 
+enum class Metric : uint8_t { kStepTime, kSamplesPerSecond, kTokensPerSecond };
+constexpr auto EnumNames(Metric /*tag*/) { return schema::Names("step_time", "samples_per_s", "tokens_per_s"); }
+
+struct Throughput {
+  double baseline = 0;
+  double candidate = 0;
+  double change_percent = 0;
+};
+
+struct KindChange {
+  schema::StepKind kind{};
+  TimeChange time;
+  double change_percent = 0;
+};
+
+struct NewFault {
+  std::string id;
+  std::string code;
+  std::string message;
+};
+
 struct SideGap {
   Gap gap;
   WhichSide side{};
@@ -171,8 +194,13 @@ struct Comparison {
   FirstRows<GradientChange> gradients;
   FirstRows<FindingChange> findings;
   std::vector<SideGap> gaps;
+  Metric metric{};
+  std::optional<Throughput> throughput;
+  std::vector<KindChange> kinds;
+  std::vector<NewFault> new_faults;
 };
 
+void Declare(FieldList<KindChange>& f);
 void Declare(FieldList<Contribution>& f);
 void Declare(FieldList<KernelChange>& f);
 void Declare(FieldList<GradientChange>& f);

@@ -108,7 +108,8 @@ void AddContributions(const Side& baseline, const Side& candidate, const Paths& 
       now[parent].Absorb(now[id]);
       sizes[parent] += sizes[id];
     } else if (old[id].Critical() != now[id].Critical() || old[id].busy != now[id].busy ||
-               ChangeOf(old[id], now[id]) != Change::kTimeChanged || old[id].Critical() != 0) {
+               ((old[id].present || now[id].present) && ChangeOf(old[id], now[id]) != Change::kTimeChanged) ||
+               old[id].Critical() != 0) {
       rows.push_back(id);
     }
   }

@@ -2,6 +2,7 @@
 
 #include "analyzer/analysis/verdict.h"
 #include "analyzer/base/format.h"
+#include "analyzer/results/compare/like_for_like.h"
 #include "analyzer/results/compare/parts.h"
 
 namespace tracegraph {
@@ -13,19 +14,27 @@ constexpr int64_t kUsualRuns = 5;  // The number of runs to suggest when the noi
 enum class Measure : uint8_t {
   kUndisturbed,  // A dump's clean steps, and any other input's recorded ones.
   kRecorded,
+  kOnHost,  // The recorded steps from start to start, which lost GPU work does not shorten.
   kChosen,  // The analysed steps, which are not enough for a verdict.
 };
 
-std::vector<double> TimesOf(const RunTimes& times, Measure measure) {
-  if (measure == Measure::kChosen) return times.chosen ? std::vector{*times.chosen} : std::vector<double>();
+std::vector<TimedStep> TimesOf(const RunTimes& times, Measure measure) {
+  if (measure == Measure::kChosen)
+    return times.chosen ? std::vector<TimedStep>{{*times.chosen, *times.chosen}} : std::vector<TimedStep>();
+  if (measure == Measure::kOnHost) return times.on_host;
   return measure == Measure::kUndisturbed && times.is_dump ? times.undisturbed : times.recorded;
 }
 
 struct SideTimes {
   SideTimes(const Side& side, Measure measure) {
     for (const ComparedRun& run : side.runs) {
-      const std::vector<double> times = TimesOf(run.times, measure);
-      means.push_back(Sample::Of(times).mean);
+      std::vector<double> times;
+      std::vector<double> evened;
+      for (const TimedStep& step : by_run.emplace_back(TimesOf(run.times, measure))) {
+        times.push_back(step.time);
+        evened.push_back(step.evened);
+      }
+      means.push_back(Sample::Of(evened).mean);
       steps.insert(steps.end(), times.begin(), times.end());
       fewest = std::min(fewest, times.size());
       alternates |= Alternates(times);
@@ -45,6 +54,7 @@ struct SideTimes {
 
   double mean() const { return Sample::Of(means).mean; }
 
+  StepsByRun by_run;
   std::vector<double> means;  // One for each run.
   std::vector<double> steps;
   size_t fewest = SIZE_MAX;  // The fewest steps in any run.
@@ -63,7 +73,8 @@ SideSummary SummaryOfSide(const Side& side, const SideTimes& times, Measure meas
   if (times.before) summary.before_ns = Whole(*times.before);
   if (times.after) summary.after_ns = Whole(*times.after);
   if (times.fewest == 0) return summary;
-  const bool host = measure == Measure::kUndisturbed && side.runs.front().times.is_dump;
+  const bool host =
+      measure == Measure::kOnHost || (measure == Measure::kUndisturbed && side.runs.front().times.is_dump);
   summary.measure = host ? StepMeasure::kHost : StepMeasure::kWall;
   summary.mean_ns = Whole(times.mean());
   summary.median_ns = Whole(sorted[(sorted.size() - 1) / 2]);
@@ -124,6 +135,10 @@ Plan ChooseMeasure(const Side& baseline, const Side& candidate) {
         "the device's backlog grows in the captured update, so the host times of the others say nothing of throughput",
         "capture several updates, with --updates 10"};
   }
+  const auto lost = [](const ComparedRun& run) { return run.times.lost_work && !run.times.is_dump; };
+  if ((std::ranges::any_of(baseline.runs, lost) || std::ranges::any_of(candidate.runs, lost)) &&
+      fewest(Measure::kOnHost) > 0)
+    return {Measure::kOnHost};
   if (fewest(Measure::kUndisturbed) > 0) return {};
   if (fewest(Measure::kRecorded) > 0) return {Measure::kRecorded};
   return {Measure::kChosen, "a run has no whole update after its warm-up", "record more updates, or use --range"};
@@ -144,8 +159,8 @@ Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolera
   const SideTimes now(candidate, plan.measure);
   const bool timed = old.fewest > 0 && now.fewest > 0;
   const bool by_runs = old.means.size() > 1 || now.means.size() > 1;
-  Sample before = Sample::Of(by_runs ? old.means : old.steps);
-  Sample after = Sample::Of(by_runs ? now.means : now.steps);
+  auto [before, after, metric, throughput, kinds, shares_too_little] = MakeAlike(old.by_run, now.by_run, by_runs);
+  const double reference = before.mean;
   const double tolerance = before.mean * tolerance_percent / 100;
   Difference difference = DifferenceOf(before, after);
   if (!plan.obstacle.empty()) difference.half_width.reset();
@@ -167,11 +182,16 @@ Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolera
     warnings.push_back(
         {TimeWarning::kBlindToRunNoise, "with one run a side, the interval is blind to noise from run to run"});
   }
+  if (plan.measure == Measure::kOnHost) {
+    warnings.push_back(
+        {TimeWarning::kLostWork,
+         "many launches have no GPU work, so the verdict is on host times, and the explanation may mislead"});
+  }
   WarnOfAlternation(old, "baseline", warnings);
   WarnOfAlternation(now, "candidate", warnings);
   WarnOfTimeOutside(old, now, warnings);
 
-  const auto percent = [&](double time) { return If(timed && before.mean > 0, Hundredths(100 * time / before.mean)); };
+  const auto percent = [&](double time) { return If(timed && reference > 0, Hundredths(100 * time / reference)); };
   std::optional<ConfidenceInterval> interval;
   if (const std::optional<double> half = difference.half_width) {
     const double low = difference.estimate - *half;
@@ -183,13 +203,19 @@ Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolera
           .advice = NonEmpty(advice),
           .basis = If(timed, by_runs ? VerdictBasis::kRuns : VerdictBasis::kSteps),
           .change_percent = percent(difference.estimate),
-          .delta_ns = If(timed, Whole(after.mean) - Whole(before.mean)),
+          .delta_ns = If(timed, Whole(throughput ? now.mean() : after.mean) - Whole(before.mean)),
           .interval = interval,
           .tolerance_percent = tolerance_percent,
           .more_runs = more_runs,
           .baseline = SummaryOfSide(baseline, old, plan.measure),
           .candidate = SummaryOfSide(candidate, now, plan.measure),
-          .warnings = warnings};
+          .warnings = warnings,
+          .incomparable = std::vector<Remark<Obstacle>>(
+              shares_too_little ? 1 : 0,
+              {Obstacle::kDifferentWorkloads, "the sides serve batches of other kinds or sizes"}),
+          .metric = metric,
+          .throughput = throughput,
+          .kinds = kinds};
 }
 
 }  // namespace tracegraph

@@ -21,6 +21,9 @@ void AddContributions(const Side& baseline, const Side& candidate, const Paths& 
 // What changed in the totals, the kernels, the gradients and the findings.
 void AddChanges(const Side& baseline, const Side& candidate, size_t limit, Comparison& comparison);
 
+// The faults that a run of the candidate has, and no run of the baseline has as badly.
+std::vector<NewFault> NewFaults(const Side& baseline, const Side& candidate);
+
 inline int64_t Whole(double value) { return std::llround(std::clamp(value, -0x1p61, 0x1p61)); }
 inline double Hundredths(double value) { return (std::round(100 * value) / 100) + 0.0; }  // Adding 0.0 turns -0 into 0.
 

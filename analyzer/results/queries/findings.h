@@ -21,8 +21,9 @@ struct FindingRow {
         gain_ns(finding.gain_ns),
         ceiling_ns(finding.ceiling_ns),
         assumes(NonEmpty(std::string(finding.assumes))),
-        path(PathText(paths, finding.path)),
+        path(finding.path ? PathText(paths, finding.path) : NonEmpty(finding.other_steps_path)),
         place(finding.path),
+        parts(finding.parts),
         limited_by(finding.limited_by),
         advice(finding.advice),
         query(spell(finding.query)) {
@@ -49,10 +50,17 @@ struct FindingRow {
   std::optional<std::string> path;
   PathId place;  // `path` as an id, since the text may be shortened.
   NamedValues evidence;
+  std::vector<ExtraTime> parts;
   std::vector<Evidence> limited_by;
   std::string advice;
   std::string query;
 };
+
+inline void Declare(FieldList<ExtraTime>& f) {
+  f.Add("path", &ExtraTime::path, "A span path, or `[remainder]`.");
+  f.Add("extra_ns", &ExtraTime::extra_ns, kNsChange,
+        "How much longer it is on a slow step's critical path than on a typical one's.");
+}
 
 inline void Declare(FieldList<FindingRow>& f) {
   using Row = FindingRow;
@@ -60,12 +68,17 @@ inline void Declare(FieldList<FindingRow>& f) {
   f.Add("code", &Row::code, "The rule that raised it. The manual lists them.");
   f.Add("category", &Row::category, "Whether the program is wrong, slow or wasteful, or the measurement is doubtful.");
   f.Add("message", &Row::message, "What was found, with its figures.", kShown);
-  f.Add("gain_ns", &Row::gain_ns, kNs, "What its fix alone would save, by replay. Gains do not add.", kShown);
+  f.Add("gain_ns", &Row::gain_ns, kNs,
+        "What its fix alone would save. With no `--update` or `--updates`, that is the mean for a step. Gains do not "
+        "add.",
+        kShown);
   f.Add("ceiling_ns", &Row::ceiling_ns, kNs, "Where the fix is to run twice as fast: the gain at infinite speed.",
         kShown);
   f.Add("assumes", &Row::assumes, "What the fix does, as it was replayed.");
   f.Add("path", &Row::path, "The span path where most of it is.");
   f.Add("evidence", &Row::evidence, "The figures behind the message. Their names depend on the code.");
+  f.Add("parts", &Row::parts,
+        "For slow steps that were recorded, where their extra time goes. The rows sum to `evidence.extra_ns`.", kAdded);
   f.Add(
       "coverage", [](const Row& row) { return row.limited_by.empty() ? Extent::kComplete : Extent::kPartial; },
       "Whether all the evidence that its rule needs was recorded.");

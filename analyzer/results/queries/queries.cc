@@ -4,6 +4,7 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/format.h"
@@ -33,6 +34,7 @@ std::span<const QueryKind> QueryKinds() {
 }
 
 absl::StatusOr<const QueryKind*> FindQueryKind(std::string_view name) {
+  if (name == "steps") name = "updates";
   const std::span<const QueryKind> kinds = QueryKinds();
   if (const auto kind = std::ranges::find(kinds, name, &QueryKind::name); kind != kinds.end()) return &*kind;
   std::vector<std::string> names;
@@ -90,6 +92,10 @@ absl::StatusOr<QueryResult> RunQuery(const DiagnosedAnalysis& analysis, const Qu
 
   for (const ColumnSpec& column : result.page.columns) {
     const bool one_rank = column.name == "rank" && selection.ranks.size() == 1;
+    const auto is_known = [&](size_t row) { return !result.page.Cell(row, column.name).is_null(); };
+    if ((column.traits & kIfAny) != 0 &&
+        std::ranges::none_of(std::views::iota(size_t{0}, result.page.rows.size()), is_known))
+      continue;
     if ((column.traits & kShown) != 0 && !one_rank) result.shown_columns.push_back(column.name);
   }
   if (kind->row == RecordOf<FindingRow>()) {

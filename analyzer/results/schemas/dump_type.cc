@@ -6,6 +6,7 @@
 #include "analyzer/results/document.h"
 #include "schema/dump.h"
 #include "schema/selection.h"
+#include "schema/step_work.h"
 #include "schema/vocabulary.h"
 
 namespace tracegraph {
@@ -112,6 +113,16 @@ RecordType BodyFields() {
       DumpField<int64_t>(kPriority, "The stream's priority. Lower runs first."),
       DumpField<int64_t>(kNumber, "The step's number, from 1."),
       DumpField<schema::StepState>(kState, "What was recorded of the step, and whether it is whole."),
+      DumpField<schema::StepKind>(kStepKind, "What kind of work the step does."),
+      DumpField<int64_t>(kRequests, "How many requests it serves."),
+      DumpField<int64_t>(kTokens, "How many tokens it processes; in a block, the sum."),
+      DumpField<int64_t>(kSamples, "How many samples it processes; in a block, the sum."),
+      DumpField<std::string>(kChores, "What else happened in it, as words with spaces between, such as `checkpoint`."),
+      DumpField<int64_t>(kLastNumber, "The number of the block's last step."),
+      DumpField<int64_t>(kCount, "How many steps the block sums up."),
+      DumpField<int64_t>(kTotalNs, "The sum of their host times.", kNs),
+      DumpField<std::map<std::string, int64_t>>(
+          kBuckets, "How many of them fall in each bucket. Bucket N starts at 2^(N/16) ns."),
       DumpField<schema::CaptureGap>(kCode, "A stable name for what could not be recorded."),
       DumpField<int64_t>(kRecords, "How many records the segment has."),
       DumpField<std::map<std::string, int64_t>>(kLosses, "How many things of each kind were lost."),
@@ -162,7 +173,8 @@ std::vector<RecordForm> RecordForms() {
       {Kind::kDevice, {kDevice}, {kName, kBytes, kMultiprocessors, kComputeCapability, kUuid}},
       {Kind::kContext, {kContext}, {kDevice, kNullStream}},
       {Kind::kStream, {kStream}, {kContext, kName, kPriority, kType}, TypeOf<schema::StreamType>().words},
-      {Kind::kUpdate, {kNumber, kState, kStartNs, kEndNs}, {kTid}},
+      {Kind::kUpdate, {kNumber, kState, kStartNs, kEndNs}, {kTid, kStepKind, kRequests, kTokens, kSamples, kChores}},
+      {Kind::kUpdateBlock, {kNumber, kLastNumber, kCount, kTotalNs, kBuckets}, {kStepKind, kTokens, kSamples}},
       {Kind::kClock, {kTimeNs, kRawNs}, {}},
       {Kind::kGap, {kText, kCode}, {}},
       {Kind::kSeal, {kRecords, kLosses}, {}},

@@ -65,7 +65,7 @@ NamedValues KeywordsOf(const ValueType& type) {
         if (field.type.forms != 0) others = &field.type;
         continue;
       }
-      if ((field.traits & kMayLack) == 0) required.push_back(field.name);
+      if ((field.traits & (kMayLack | kAdded)) == 0) required.push_back(field.name);
       properties.push_back({std::string(field.name), Value(KeywordsOf(field))});
     }
     keywords.insert(keywords.end(), {{"required", ToValue(required)}, {"properties", Value(properties)}});

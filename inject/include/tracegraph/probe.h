@@ -31,6 +31,14 @@ static inline int tracegraph_capturing(void) { return (tracegraph_ask_("state") 
 /* Ends one update and begins the next, for a program that has no range around each. */
 static inline void tracegraph_update(void) { tracegraph_ask_("update"); }
 
+/* Says how much the current update processes, for its throughput. Call it in every update; several calls add up. Pass a
+   negative number for what is unknown. */
+static inline void tracegraph_record_batch(long long samples, long long tokens) {
+  char request[80];
+  (void)snprintf(request, sizeof request, "batch samples=%lld tokens=%lld", samples, tokens);
+  tracegraph_ask_(request);
+}
+
 /* Adds a tag to the dump's provenance. It is kept even if the capture is not running. */
 static inline void tracegraph_tag(const char* key, const char* value) {
   struct tracegraph_message_ message;

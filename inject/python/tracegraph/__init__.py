@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from . import _nvtx
 
 __all__ = [
-    "capturing", "link", "record_alloc", "record_allocator", "record_free", "record_gradient", "record_operation",
-    "record_parameter", "record_statistics", "record_tensor", "span", "tag", "update",
+    "capturing", "link", "record_alloc", "record_allocator", "record_batch", "record_free", "record_gradient",
+    "record_operation", "record_parameter", "record_statistics", "record_tensor", "span", "tag", "update",
 ]  # fmt: skip
 
 
@@ -63,6 +63,14 @@ def span(name: str, phase: str | None = None) -> Iterator[None]:
 def tag(key: str, value: object) -> None:
     """Goes into the dump's provenance, whenever it is called."""
     _send("tag", lasting=True, key=key, value=str(value))
+
+
+def record_batch(samples: int | None = None, tokens: int | None = None) -> None:
+    """How much the current update processes, for its throughput. Call it in every update; several calls add up."""
+    client = _nvtx.client()
+    if client is not None and client.ours:
+        client.states_batches = True
+        client.ask(f"batch samples={_count(samples)} tokens={_count(tokens)}")
 
 
 def link(key: str, *, caller: bool) -> None:

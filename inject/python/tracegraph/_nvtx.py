@@ -85,6 +85,7 @@ class Client:
         function(_CORE2, 3, None, c_void_p, c_uint64)(self._domain, answer)
         self.ours = answer >> 48 == _SIGNATURE
         self.update = self.request("update")
+        self.states_batches = False  # The program says how large its batches are, so the hooks do not.
 
     def request(self, text: str) -> functools.partial[int]:
         """A function that makes the request and returns the answer, with no Python frame in between."""

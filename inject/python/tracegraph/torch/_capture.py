@@ -56,6 +56,8 @@ class Capture:
 
     def before_boundary(self) -> None:
         self._collectives.report_ended()
+        if (words := self._spans.batches.take(self._spans.saw_backward)) and not self._client.states_batches:
+            self._client.ask("batch " + words)
         if self._probing is None or self.finished:
             return
         if self._watching:

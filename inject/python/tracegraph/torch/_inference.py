@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from . import _models
+from ._batches import Generation
 from ._guard import guarded
 from ._patches import Patches
 
@@ -15,8 +16,10 @@ from ._patches import Patches
 class Inference:
     """The model is the first module with parameters to be called or compiled, or the one that `wanted` names."""
 
-    def __init__(self, wanted: str | None, on_update: Callable[[], None]) -> None:
+    def __init__(self, wanted: str | None, on_update: Callable[[], None], describe: Callable[[str], None]) -> None:
         self.found = False
+        self._describe = describe
+        self._generation = Generation()
         self._wanted = wanted
         self._on_update = on_update
         self.calling = False
@@ -50,6 +53,8 @@ class Inference:
             if self.calling or not self._active:
                 return call(*args, **kwargs)
             self._on_update()
+            if kwargs and (words := self._generation.describe(kwargs)):
+                self._describe(words)
             self.calling = True
             try:
                 return call(*args, **kwargs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import os
 import sys
 from collections.abc import Callable
@@ -23,6 +24,11 @@ from ._training import Training
 
 _LIBRARY = "libtracegraph_inject"
 _STARTING = _nvtx.ARMED | _nvtx.CAPTURED
+# These are seldom called, so they are watched in every update, to tell why one is slow.
+_CHORES = (
+    (torch, "save", "checkpoint"),
+    (torch.utils.data.DataLoader, "__iter__", "loader_start"),
+)
 
 
 class Session:
@@ -42,7 +48,7 @@ class Session:
         self._may_tell_late = module is None and not os.environ.get("TRACEGRAPH_STOP_AFTER")
         self._start_up = StartUp()
         patches = Patches()
-        self._inference = Inference(module, self._next_update)
+        self._inference = Inference(module, self._next_update, self._describe)
         self._compile = CompileWatch(patches, self._on_compile)
         self._training = Training(patches, self._on_optimizer, self._next_update if module is None else lambda: None)
         self._graphs = Graphs(patches, self)
@@ -52,6 +58,9 @@ class Session:
                 self._on_compile(compiled._orig_mod, compiled)
             for optimizer in instances(torch.optim.Optimizer):
                 self._training.add(optimizer)
+        for owner, name, chore in _CHORES:
+            patches.wrap(owner, name, functools.partial(self._wrap_chore, chore))
+        patches.wrap(torch.nn.Module, "train", self._wrap_train)
         atexit.register(self._at_exit)
         patches.wrap(os, "_exit", self._wrap_exit)
         os.register_at_fork(after_in_child=self._in_child)
@@ -84,6 +93,37 @@ class Session:
     def _request(self, text: str) -> int:
         client = _nvtx.client()
         return client.ask(text) if client is not None and client.ours else 0
+
+    def _describe(self, words: str) -> None:
+        if self._process == os.getpid():
+            self._training.late.tell()
+            self._request("batch " + words)
+
+    def _wrap_chore(self, chore: str, original: Function) -> Function:
+        def noted(*args: Any, **kwargs: Any) -> Any:
+            if self._by_steps and not torch.compiler.is_compiling():
+                with guarded():
+                    self._describe(chore)
+            return original(*args, **kwargs)
+
+        return noted
+
+    def _wrap_train(self, original: Function) -> Function:
+        """Not `eval`, which some libraries replace. Only the outermost of the calls that it makes is noted."""
+        evaluate = self._wrap_chore("evaluation", original)
+        inside = False
+
+        def train(module: Any, mode: Any = True) -> Any:
+            nonlocal inside
+            if mode or inside or torch.compiler.is_compiling():
+                return original(module, mode)
+            inside = True
+            try:
+                return evaluate(module, mode)
+            finally:
+                inside = False
+
+        return train
 
     def _first_request(self, text: str = "update") -> int:
         client = _nvtx.client()
@@ -142,7 +182,7 @@ class Session:
             self._postpone(self._start_up.found_ddp())
         if capture.finished:
             self._capture, self._awaited = None, _STARTING if answer & _nvtx.AGAIN else 0
-            self._training.late.allowed = self._may_tell_late and not answer & _nvtx.AGAIN
+            self._training.late.allowed = self._may_tell_late and not answer & _nvtx.AGAIN and not client.states_batches
 
     def _guarded(self, action: Callable[[], None]) -> None:
         """After a failure, what is left of the capture's hooks is taken off."""

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import torch
 
 from .._nvtx import Client
+from ._batches import Batches
 from ._guard import guarded, report
 from ._models import Models
 from ._patches import Function, Patches
@@ -45,6 +46,7 @@ class Spans:
     def __init__(self, client: Client, models: Models) -> None:
         self.listener: Listener | None = None
         self.names: list[bytes] = []
+        self.batches = Batches()
         self.saw_backward = False  # In this update.
         self.ever_saw_backward = False
         self._client = client
@@ -61,11 +63,7 @@ class Spans:
         self._thread = threading.get_ident()
         self._patches.wrap(torch.autograd, "backward", self._wrap_backward)
         self._patches.wrap(torch.autograd, "grad", self._wrap_backward)
-        self._patches.wrap(
-            torch.utils.data.dataloader._BaseDataLoaderIter,
-            "__next__",
-            lambda call: self.spanning(b"data_loader", call),
-        )
+        self._patches.wrap(torch.utils.data.dataloader._BaseDataLoaderIter, "__next__", self._wrap_loader)
         if compiled:
             self.leave_modules()
             return
@@ -78,7 +76,7 @@ class Spans:
         self._module_hooks.wrap(
             sys.modules["torch._dynamo.eval_frame"].OptimizedModule,
             "__call__",
-            lambda call: self.spanning(b"forward", call),
+            self._wrap_compiled,
         )
 
     def detach(self) -> None:
@@ -133,6 +131,29 @@ class Spans:
             self.listener.before_step(optimizer, scaler)
         return self.spanning(b"optimizer", run)()
 
+    def _wrap_loader(self, original: Function) -> Function:
+        spanned = self.spanning(b"data_loader", original)
+
+        def load(*args: Any, **kwargs: Any) -> Any:
+            batch = spanned(*args, **kwargs)
+            if self._here() and b"data_loader" not in self.names:
+                with guarded():
+                    self.batches.note_loaded(batch)
+            return batch
+
+        return load
+
+    def _wrap_compiled(self, original: Function) -> Function:
+        spanned = self.spanning(b"forward", original)
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if self._here() and not self.names:
+                with guarded():
+                    self.batches.note_call(args, kwargs)
+            return spanned(*args, **kwargs)
+
+        return call
+
     def _wrap_module(self, original: Function) -> Function:
         names, ranges, marks, start, end = self.names, self._ranges, self._marks, self._client.start, self._client.end
 
@@ -147,6 +168,8 @@ class Spans:
                 name = None
             depth, outer, forward = len(names), self._modules, _graph_task() < 0
             if forward and b"forward" not in names and names[:1] != [b"data_loader"]:
+                with guarded():
+                    self.batches.note_call(args, kwargs)
                 self._open(b"forward")
             if name is not None:
                 if forward:
