@@ -1263,7 +1263,7 @@ interface ViewerData {
     /** Reasons to doubt the verdict. */
     warnings: Array<{
       /** A stable name for it. */
-      code: "blind_to_run_noise" | "alternating_updates" | "time_outside_updates" | "lost_work" | "unreserved_tag";
+      code: "blind_to_run_noise" | "alternating_updates" | "time_outside_updates" | "lost_work" | "unreserved_tag" | "unmatched_updates" | "assumed_batch_size" | "idle_changed";
       /** The same in words, with its figures. */
       message: string;
     }>;

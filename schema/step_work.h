@@ -31,7 +31,8 @@ struct StepWork {
   std::optional<int64_t> tokens;
   std::optional<int64_t> samples;
   std::optional<StepKind> kind;
-  uint8_t chores = 0;  // A bit for each Chore.
+  bool assumed = false;  // Its size was not seen, and is that of other steps.
+  uint8_t chores = 0;    // A bit for each Chore.
 };
 
 // The batch that a step mark of vLLM, SGLang or TensorRT-LLM gives, if the text is one. A draft model's pass is none:

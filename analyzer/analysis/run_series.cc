@@ -25,7 +25,8 @@ constexpr double kStillSlower = 1.05;
 constexpr size_t kShortRun = 10;
 constexpr double kSlowInShortRun = 1.5;
 
-// A warm-up is short, or ends quickly. Steps that glide down over a long stretch have less and less work to do.
+// A warm-up is short, or ends quickly. Steps that glide down over a long stretch have less and less work to do, and
+// most of a long run is no warm-up.
 constexpr size_t kLongestGlide = 50;
 constexpr size_t kGlideOneIn = 10;
 
@@ -105,8 +106,9 @@ size_t WarmUpOf(std::span<const RunStep> steps) {
   size_t count = 1;
   const double limit = std::max(median * (steps.size() < kShortRun ? kSlowInShortRun : kStillSlower), upper);
   while (count + settled_count < steps.size() && ratios[count] > limit) ++count;
-  const bool glides = count > std::max(kLongestGlide, steps.size() / kGlideOneIn) && Glides(ratios, count, median);
-  return glides ? WarmUpOf(steps.first(kLongestGlide)) : count;
+  const bool is_the_work = count > std::max(kLongestGlide, steps.size() / kGlideOneIn) &&
+                           (2 * count > steps.size() || Glides(ratios, count, median));
+  return is_the_work ? WarmUpOf(steps.first(kLongestGlide)) : count;
 }
 
 // A host that runs ever further ahead of the GPU has times that say nothing of throughput.

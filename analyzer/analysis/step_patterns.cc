@@ -29,8 +29,9 @@ constexpr double kOutlierRatioInServing = 1.5;
 // Steps that share a period support each other, so each needs less.
 constexpr double kRaisedDeviations = 2;
 constexpr double kRaisedRatio = 1.1;
-constexpr double kMostMembers = 0.8;     // This share of a period's steps must be raised.
-constexpr double kPeriodDeviations = 7;  // Of their mean, with each counted as at most kOutlierDeviationsInShortRun.
+constexpr double kMostMembers = 0.8;        // This share of a period's steps must be raised.
+constexpr double kPeriodDeviations = 7;     // Of their mean, with each counted as at most kOutlierDeviationsInShortRun.
+constexpr double kChanceOfAPeriod = 0.005;  // That slow steps at random places would fit any period as well.
 constexpr size_t kMostPeriods = 3;
 constexpr size_t kMostSearched = 20'000;  // Steps in which a period is looked for.
 constexpr size_t kMostRaised = 2000;      // Of those, the first so many that are raised.
@@ -152,7 +153,9 @@ class PatternFinder {
       std::optional<SlowSteps> found = patterns.periodic.empty() ? ShortPeriod() : std::nullopt;
       if (!found) found = LongPeriod();
       if (!found) break;
+      const std::optional<SlowSteps> multiple = SplitOffMultiple(*found);
       patterns.periodic.push_back(*std::move(found));
+      if (multiple) patterns.periodic.push_back(*multiple);
     }
     patterns.occasional = Outliers();
     patterns.drift = DriftOfBlocks(series_);
@@ -188,6 +191,7 @@ class PatternFinder {
     const Trend trend(ratios);
     if (!trend.Rises() && !trend.Falls()) return std::nullopt;
     for (size_t row = 0; row < steps_.size(); ++row) typical_[row] *= trend.At(row);
+    follows_trend_ = true;
     return trend.Rises() ? std::optional(trend) : std::nullopt;
   }
 
@@ -207,6 +211,11 @@ class PatternFinder {
       noise_[kind] = std::max(kDeviationsInMad * LowerMedian(std::move(values)), kLeastNoise);
     }
     for (size_t row = 0; row < steps_.size(); ++row) typical_[row] *= factors[steps_[row].work.kind];
+    ratios_.clear();
+    for (size_t row = 0; row < steps_.size(); ++row) {
+      if (!taken_[row]) ratios_.push_back(RatioOf(row));
+    }
+    std::ranges::sort(ratios_);
   }
 
   std::vector<size_t> Members(int64_t period, int64_t phase) const {
@@ -228,7 +237,57 @@ class PatternFinder {
     double sum = 0;
     for (const size_t row : rows) sum += std::min(DeviationsOf(row), kOutlierDeviationsInShortRun);
     const double score = sum / std::sqrt(Real(rows.size()));
-    return score > kPeriodDeviations ? score : 0;
+    return score > kPeriodDeviations && (rows.size() == 2 || !FitsByChance(rows)) ? score : 0;
+  }
+
+  // Where slow steps are common, some of the many periods and phases with this many members will hold only slow ones.
+  bool FitsByChance(const std::vector<size_t>& rows) const {
+    double least = HUGE_VAL;
+    double raised = 0;
+    for (const size_t row : rows) {
+      if (!IsRaised(row)) continue;
+      least = std::min(least, RatioOf(row));
+      ++raised;
+    }
+    const double members = Real(rows.size());
+    const double as_slow = Real(ratios_.end() - std::ranges::lower_bound(ratios_, least));
+    const double share = (std::max(as_slow - raised, 0.0) + 0.5) / std::max(Real(ratios_.size()) - members, 1.0);
+    const double log_of_ways = (2 * std::log(Real(steps_.size()) / members)) + ((members - raised) * std::log(members));
+    return log_of_ways + (raised * std::log(std::min(share, 1.0))) > std::log(kChanceOfAPeriod);
+  }
+
+  // Of steps that log every 10th time and also save every 50th, splits off the second.
+  std::optional<SlowSteps> SplitOffMultiple(SlowSteps& slow) const {
+    constexpr int64_t kLargestMultiple = 1000;
+    const auto extra = [this](size_t row) { return Real(steps_[row].time) - typical_[row]; };
+    std::vector<double> extras;
+    for (const size_t row : slow.rows) extras.push_back(extra(row));
+    std::ranges::sort(extras);
+    const double usual = extras[extras.size() / 4];
+    std::array<SlowSteps, 2> parts;
+    for (const size_t row : slow.rows)
+      parts[extra(row) > 2 * usual && Real(steps_[row].time) > kOutlierRatio * (typical_[row] + usual) ? 1 : 0]
+          .rows.push_back(row);
+    auto& [others, slower] = parts;
+    if (slower.rows.size() < 2 || others.rows.size() < 2 || !series_.blocks.empty()) return std::nullopt;
+    const int64_t first = steps_[slower.rows[0]].number;
+    const int64_t period = steps_[slower.rows[1]].number - first;
+    const auto fits = [&](size_t row) { return (steps_[row].number - first) % period == 0; };
+    if (period / slow.period.value_or(1) > kLargestMultiple || !std::ranges::all_of(slower.rows, fits) ||
+        std::ranges::any_of(others.rows, fits))
+      return std::nullopt;
+    for (SlowSteps& part : parts) {
+      for (const size_t row : part.rows) {
+        part.typical_ns += typical_[row] / Real(part.rows.size());
+        part.extra_ns += extra(row) / Real(part.rows.size());
+      }
+    }
+    others.period = slow.period;
+    others.cost_ns = others.extra_ns / Real(slow.period.value_or(1));
+    slower.period = period;
+    slower.cost_ns = (slower.extra_ns - others.extra_ns) / Real(period);
+    slow = std::move(others);
+    return std::move(slower);
   }
 
   SlowSteps Take(std::vector<size_t> rows, std::optional<int64_t> period) {
@@ -308,10 +367,22 @@ class PatternFinder {
     return rows;
   }
 
+  // The trend's line cuts the corner of a sudden change.
+  bool IsLikeItsNeighbours(size_t row) const {
+    constexpr size_t kNeighbours = 5;
+    const auto is_like = [&](size_t first, size_t end) {
+      std::vector<Nanos> times;
+      for (size_t other = first; other < end; ++other) times.push_back(steps_[other].time);
+      return !times.empty() && Real(steps_[row].time) < kOutlierRatio * Real(LowerMedian(std::move(times)));
+    };
+    return is_like(row - std::min(row, kNeighbours), row) ||
+           is_like(row + 1, std::min(row + 1 + kNeighbours, steps_.size()));
+  }
+
   std::vector<size_t> OutlierRows() const {
     std::vector<size_t> rows;
     for (size_t row = 0; row < steps_.size(); ++row) {
-      if (!taken_[row] && IsOutlier(row)) rows.push_back(row);
+      if (!taken_[row] && IsOutlier(row) && !(follows_trend_ && IsLikeItsNeighbours(row))) rows.push_back(row);
     }
     return rows;
   }
@@ -325,6 +396,8 @@ class PatternFinder {
   const RunSeries& series_;
   std::vector<RunStep> steps_;  // Without our own slowdown.
   std::vector<double> typical_;
+  std::vector<double> ratios_;  // Of the steps that are not taken, rising.
+  bool follows_trend_ = false;
   std::vector<bool> taken_;  // A pattern explains the step.
   std::map<std::optional<schema::StepKind>, double> noise_;
 };

@@ -111,11 +111,21 @@ Findings MeanFindings(const std::vector<AnalysedStep>& steps, const Analysis& ch
   std::map<std::string, std::vector<Occurrence>> by_id;
   std::map<std::string, std::vector<int64_t>> skipped;
   std::vector<std::string> order;
+  // What a slow step has about as much of as the others is no part of its extra time.
+  constexpr double kFarMore = 3;
+  std::map<std::string, double> usual;
+  for (const AnalysedStep& step : steps) {
+    const auto has = [&step](const Finding& slow) { return std::ranges::binary_search(slow.slow_steps, step.number); };
+    if (std::ranges::any_of(of_the_run, has)) continue;
+    for (const Finding& finding : step.findings)
+      usual[finding.id] = std::max(usual[finding.id], SizeOfFinding(finding));
+  }
   double wall = 0;
   for (const AnalysedStep& step : steps) {
     wall += step.weight * static_cast<double>(step.wall_ns);
     for (const Finding& finding : step.findings) {
-      if (std::ranges::any_of(of_the_run, [&](const Finding& slow) { return IsOwnedBy(slow, step, finding); })) {
+      if (SizeOfFinding(finding) > kFarMore * usual[finding.id] &&
+          std::ranges::any_of(of_the_run, [&](const Finding& slow) { return IsOwnedBy(slow, step, finding); })) {
         skipped[finding.id].push_back(step.number);
         continue;
       }

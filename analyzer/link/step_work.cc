@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <vector>
 
 #include "analyzer/base/format.h"
@@ -61,26 +62,25 @@ std::vector<SpansOfStep> SpansOfSteps(const Trace& trace, const std::vector<Step
   return found;
 }
 
-// PyTorch's hooks see the batches of only a few steps. If most of those agree, the others are taken to be the same. A
-// tag goes before them.
+// PyTorch's hooks see the batches of only a few steps. If those agree, the others are assumed to be the same. A tag
+// goes before them.
 void FillInSizes(const Trace& trace, std::vector<Step>& steps, std::optional<int64_t> StepWork::* size,
                  const char* tag) {
-  std::map<int64_t, size_t> counts;
-  size_t known = 0;
-  for (const Step& step : steps) {
-    const std::optional<int64_t>& own = step.work.*size;
-    if (step.work.serves() || (own && step.state == StepState::kClean)) return;
-    if (!own) continue;
-    ++counts[*own];
-    ++known;
+  std::set<int64_t> seen;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const std::optional<int64_t>& own = steps[i].work.*size;
+    if (steps[i].work.serves() || (own && steps[i].state == StepState::kClean)) return;
+    const bool ends_epoch = i + 1 < steps.size() && steps[i + 1].work.Has(schema::Chore::kLoaderStart);
+    if (own && !steps[i].work.Has(schema::Chore::kEvaluation) && (!ends_epoch || seen.empty())) seen.insert(*own);
   }
   const auto stated = trace.provenance.tags.find(tag);
   const std::optional<int64_t> tagged =
       stated != trace.provenance.tags.end() ? schema::ParseInteger(stated->second) : std::nullopt;
-  const auto usual = std::ranges::find_if(counts, [known](const auto& entry) { return 2 * entry.second > known; });
   for (Step& step : steps) {
     if (tagged > 0) step.work.*size = std::min(tagged.value_or(0), kLargestTime);
-    if (!(step.work.*size) && usual != counts.end()) step.work.*size = usual->first;
+    if (step.work.*size || seen.size() != 1) continue;
+    step.work.*size = *seen.begin();
+    step.work.assumed = true;
   }
 }
 
@@ -92,6 +92,15 @@ Nanos BusyUntil(const Trace& trace, const Step& step, SpanId mark) {
     end = std::max(end, op.timed ? op.time.end : op.launched_at);
   }
   return end;
+}
+
+// Whether the requests of a step go on decoding, beside the new ones, after the prefills that follow it.
+bool GoesOnAfterPrefills(const std::vector<Step>& steps, size_t row) {
+  if (steps[row].work.kind != StepKind::kDecode) return false;
+  int64_t requests = steps[row].work.requests.value_or(0);
+  while (++row < steps.size() && steps[row].work.kind == StepKind::kPrefill)
+    requests += steps[row].work.requests.value_or(0);
+  return row < steps.size() && steps[row].work.requests == requests;
 }
 
 // A long pause is a wait for requests if no request is left over from before it. Of a step that has only its time,
@@ -111,7 +120,8 @@ void TakeOutIdleTime(const Trace& trace, std::vector<Step>& steps, const std::ve
     const Nanos usual = LowerMedian(std::vector<Nanos>(lengths.begin(), lengths.end()));
     for (const auto& [i, pause] : pauses) {
       const StepWork& next = steps[i + 1].work;
-      const bool none_left = spans[i].idles || next.kind == StepKind::kPrefill || next.requests == 0;
+      const bool none_left =
+          spans[i].idles || next.requests == 0 || (next.kind == StepKind::kPrefill && !GoesOnAfterPrefills(steps, i));
       if (!none_left || pause < kShortestIdle + (kIdleFactor * usual)) continue;
       Step& step = steps[i];
       step.idle_ns = pause - usual;

@@ -50,6 +50,7 @@ namespace gap {
 inline constexpr GapKind kTornTail{"torn_tail", "the capture is whole; only later update times are missing"};
 inline constexpr GapKind kNoCleanExit{"no_clean_exit", "the capture is whole; the last update times may be missing"};
 inline constexpr GapKind kUnknownRecords{"unknown_records", "a later tracegraph may read them"};
+inline constexpr GapKind kBrokenBlock{"broken_block", "the run's figures are those of the other updates"};
 inline constexpr GapKind kSeveralRuns{"several_runs", "name one run's folder to choose another"};
 inline constexpr GapKind kLoaderDumps{"loader_dumps", "name such a file alone to read it"};
 inline constexpr GapKind kSkippedFiles{"skipped_files", "name one alone to read it"};

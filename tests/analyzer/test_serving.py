@@ -74,6 +74,17 @@ def test_a_pause_while_requests_wait_is_a_slow_step(tmp_path):
     assert tool.by("code", output["findings"])["slow_steps"]["evidence"]["extra_ns"] == 200 * MS
 
 
+def test_a_pause_before_a_prefill_that_joins_running_requests_is_not_idle(tmp_path):
+    steps = [
+        step
+        for n in range(8, 18)
+        for step in [((0, 0, n), 5000, 0)] * 9 + [((0, 0, n), 5000, 100_000), ((1, 99, 0), 9000, 0)]
+    ]
+    assert (
+        tool.summary(runs.serving([*steps, ((0, 0, 18), 5000, 0)], runs.sglang).save(tmp_path))["run"]["idle_ns"] == 0
+    )
+
+
 def test_files_that_are_no_ranks_are_passed_over(tmp_path):
     for rank in (0, 1):
         trace = runs.serving(requests(), trace=Kineto(pid=100 + rank, device=rank))
@@ -95,6 +106,8 @@ def test_runs_are_compared_kind_by_kind(tmp_path):
     slower = compare(requests(decodes=40, decode=6064))
     assert slower["verdict"] == "regressed"
     assert {row["kind"]: row["change_percent"] for row in slower["kinds"]} == {"prefill": 0, "decode": 20}
+    chunked = [((1, 100, 0), *rest) if batch == PREFILL else (batch, *rest) for batch, *rest in requests()]
+    assert compare(chunked)["verdict"] == "inconclusive"
     assert compare([((0, 0, 200), 9000, 0)] * 30)["verdict"] == "incomparable"
 
 

@@ -124,6 +124,25 @@ def test_steps_that_overlap_by_rounding_are_all_counted(tmp_path):
     assert len(tool.query(trace.save(tmp_path), "steps")) == 20
 
 
+def test_heavy_tailed_noise_has_no_period(tmp_path):
+    for seed in range(20):
+        chance = random.Random(seed)
+        path = runs.training([9000 + 1000 * chance.paretovariate(1.5) for _ in range(300)]).save(tmp_path)
+        assert "periodic_slow_steps" not in patterns(path), seed
+
+
+def test_a_period_that_is_a_multiple_of_another(tmp_path):
+    extras = dict.fromkeys(range(9, 200, 10), ("log", 5000)) | dict.fromkeys(range(49, 200, 50), ("save", 105_000))
+    findings = tool.summary(runs.training([STEP] * 201, extras).save(tmp_path))["findings"]
+    costs = {row["evidence"]["period"]: row["gain_ns"] for row in findings if row["code"] == "periodic_slow_steps"}
+    assert costs == {10: 500_000, 50: 2_000_000}
+
+
+def test_a_lasting_change_is_neither_slow_steps_nor_warm_up(tmp_path):
+    assert list(patterns(runs.training([STEP] * 100 + [15_000] * 100).save(tmp_path))) == ["drift"]
+    assert tool.summary(runs.training([15_000] * 140 + [STEP] * 60).save(tmp_path))["run"]["warmup_steps"] == 1
+
+
 def test_a_sample_says_so_and_has_the_slowest(tmp_path):
     path = runs.training([STEP] * 3000, {1234: ("rare", 3_000_000)}).save(tmp_path)
     output = tool.summary(path)

@@ -70,3 +70,11 @@ def test_generation_has_prefill_and_decode(given, tmp_path):
     """
     rows = Run.of(tmp_path, source).query("steps")
     assert [(row["kind"], row["tokens"]) for row in rows[5:]] == ([("prefill", 60)] + [("decode", 2)] * 4) * 2
+
+
+def test_batches_that_vary_give_no_throughput(tmp_path):
+    source = TRAIN.replace(
+        "torch.utils.data.DataLoader(torch.randn({steps} * {batch}, 4), {batch})",
+        "map(torch.ones, [(n, 4) for n in range(1, 20)])",
+    )
+    assert Run.of(tmp_path, source.format(forward="model(x)", chore="pass")).summary()["run"]["samples_per_s"] is None

@@ -4,7 +4,7 @@ from support.traces import Kineto
 
 
 def training(times, extras=None):
-    """Each step launches one kernel and waits for it. `extras` maps a step's index to a span that follows: name, time."""
+    """Each step launches one kernel and waits for it. `extras` has the name and time of a span that follows it."""
     trace, now = Kineto(), 1000.0
     for index, time in enumerate([*times, times[-1]]):
         name, extra = (extras or {}).get(index, (None, 0))

@@ -120,6 +120,8 @@ Finding SlowStepsFinding(const RuleInput& c, const SlowSteps& slow) {
   const auto count = std::ssize(slow.rows);
   std::string which = fmt::format("{} of {} updates take", FormatCount(count), FormatCount(series.Count()));
   if (count == 1) which = fmt::format("Update {} takes", slowest.number);
+  if (count > 1 && finding.slow_steps.back() - finding.slow_steps.front() == count - 1)
+    which = fmt::format("Updates {} to {} take", finding.slow_steps.front(), finding.slow_steps.back());
   if (slow.period) which = fmt::format("Every {} update takes", Ordinal(*slow.period));
   finding.message = fmt::format("{} {} longer than the usual {}", which, FormatDuration(extra),
                                 FormatDuration(std::llround(slow.typical_ns)));

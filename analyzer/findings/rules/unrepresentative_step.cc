@@ -11,7 +11,9 @@ constexpr double kFarFromTheMean = 0.15;  // Relative to the mean. Steady steps 
 
 Findings FindUnrepresentativeStep(const RankInput& c) {
   const std::optional<StepSample> sample = SampleSteps(c.rank.list);
-  if (!sample || sample->count < kFewestToCompare || SettlesAt(c) || c.rank.chosen().front().work.serves()) return {};
+  if (!sample || sample->count < kFewestToCompare || SettlesAt(c) || c.rank.chosen().front().work.serves() ||
+      !c.rank.list.blocks.empty())
+    return {};
   // The capture slows a step, so being slower than the clean steps is distortion, which has its own warning.
   const Nanos time = sample->host_only ? std::min(MeanChosenTime(c.rank), sample->median) : MeanChosenTime(c.rank);
   if (std::abs(Ratio(time, sample->mean) - 1) <= kFarFromTheMean) return {};

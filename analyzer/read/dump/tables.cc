@@ -1,5 +1,7 @@
 #include "analyzer/read/dump/tables.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <charconv>
 #include <cstdlib>
 #include <limits>
@@ -298,6 +300,16 @@ void DumpTables::AddBlock(const DumpRecord& record) {
     const std::optional<int64_t> number = schema::ParseInteger(key);
     if (const auto* count = std::get_if<int64_t>(&value); number && count != nullptr)
       block.buckets.push_back({*number, *count});
+  }
+  constexpr int64_t kMostBuckets = 1000;
+  int64_t counted = 0;
+  for (const auto& [bucket, count] : block.buckets)
+    counted =
+        SaturatingSum(counted, bucket >= 0 && bucket < kMostBuckets ? std::clamp<int64_t>(count, 0, kLargestTime) : 0);
+  if (counted != block.count) {
+    trace_.gaps.Add(gap::kBrokenBlock, fmt::format("the block of updates {} to {} contradicts itself, and is left out",
+                                                   block.first, block.last));
+    return;
   }
   if (block.count > 0) trace_.capture->blocks.push_back(std::move(block));
 }

@@ -107,6 +107,7 @@ RunTimes TimesOf(const Analysis& analysis, std::span<const Step> recorded) {
   const RunSeries& series = analysis.series();
   const bool of_the_run = IsAboutTheRun(analysis.selection()) && !series.host_only && !series.steps.empty();
   times.recorded = of_the_run ? StepsOfTheRun(analysis) : SlowestOf(analysis, recorded, /*on_host=*/false);
+  times.idle_ns = Real(series.idle_ns);
   times.on_host = SlowestOf(analysis, recorded, /*on_host=*/true);
   times.lost_work = schema::IsChained(list.mode) && std::ranges::any_of(analysis.selection().scopes, HasLostWork);
   if (series.host_only && !std::ranges::all_of(series.steps, &RunStep::recorded))

@@ -28,6 +28,7 @@ struct RunTimes {
   std::vector<TimedStep> on_host;      // Their host times.
   bool lost_work = false;              // So much GPU work is missing that the windows are too short.
   std::optional<double> chosen;        // The mean window of the analysed steps, even if partial.
+  double idle_ns = 0;                  // A server's wait for requests.
   bool is_dump = false;
   bool backlog_grows = false;       // The GPU falls behind the CPU, so CPU times say nothing about throughput.
   std::optional<double> before_ns;  // From the start to the end of the warm-up.

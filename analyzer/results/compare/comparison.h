@@ -25,10 +25,19 @@ constexpr auto EnumNames(Change /*tag*/) {
 enum class WhichSide : uint8_t { kBaseline, kCandidate, kBoth };
 constexpr auto EnumNames(WhichSide /*tag*/) { return schema::Names("baseline", "candidate", "both"); }
 
-enum class TimeWarning : uint8_t { kBlindToRunNoise, kAlternatingSteps, kTimeOutsideSteps, kLostWork, kUnreservedTag };
+enum class TimeWarning : uint8_t {
+  kBlindToRunNoise,
+  kAlternatingSteps,
+  kTimeOutsideSteps,
+  kLostWork,
+  kUnreservedTag,
+  kUnmatchedSteps,
+  kAssumedSizes,
+  kIdleChanged
+};
 constexpr auto EnumNames(TimeWarning /*tag*/) {
   return schema::Names("blind_to_run_noise", "alternating_updates", "time_outside_updates", "lost_work",
-                       "unreserved_tag");
+                       "unreserved_tag", "unmatched_updates", "assumed_batch_size", "idle_changed");
 }
 
 enum class Obstacle : uint8_t { kDifferentWorkloads, kDifferentTags, kCpuAndGpu, kSimulatedAndReal, kNewFaults };

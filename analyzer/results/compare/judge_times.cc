@@ -33,11 +33,13 @@ struct SideTimes {
       for (const TimedStep& step : by_run.emplace_back(TimesOf(run.times, measure))) {
         times.push_back(step.time);
         evened.push_back(step.evened);
+        assumes_sizes |= step.work.assumed;
       }
       means.push_back(Sample::Of(evened).mean);
       steps.insert(steps.end(), times.begin(), times.end());
       fewest = std::min(fewest, times.size());
       alternates |= Alternates(times);
+      idle_ns += run.times.idle_ns;
     }
     const auto mean_of = [&side](std::optional<double> RunTimes::* field) -> std::optional<double> {
       double sum = 0;
@@ -59,6 +61,8 @@ struct SideTimes {
   std::vector<double> steps;
   size_t fewest = SIZE_MAX;  // The fewest steps in any run.
   bool alternates = false;
+  bool assumes_sizes = false;
+  double idle_ns = 0;
   std::optional<double> before;
   std::optional<double> after;
 };
@@ -115,6 +119,18 @@ void WarnOfTimeOutside(const SideTimes& old, const SideTimes& now, TimeWarnings&
   warnings.push_back({TimeWarning::kTimeOutsideSteps, message});
 }
 
+// A stall before a prefill can look like a wait for requests.
+void WarnOfIdleTime(const SideTimes& old, const SideTimes& now, TimeWarnings& warnings) {
+  constexpr double kNotableChange = 0.2;
+  const auto share = [](const SideTimes& side) {
+    return side.idle_ns / std::max(side.idle_ns + (side.mean() * static_cast<double>(side.steps.size())), 1.0);
+  };
+  if (std::abs(share(now) - share(old)) <= kNotableChange) return;
+  warnings.push_back({TimeWarning::kIdleChanged,
+                      fmt::format("waiting for requests went from {} to {} of the run, and is not in the verdict",
+                                  FormatPercent(share(old), 1), FormatPercent(share(now), 1))});
+}
+
 struct Plan {
   Measure measure = Measure::kUndisturbed;
   std::string obstacle;  // Why no verdict is possible, or empty.
@@ -154,15 +170,22 @@ std::string_view ReasonFor(Verdict verdict, const Difference& difference) {
 }  // namespace
 
 Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolerance_percent) {
-  const Plan plan = ChooseMeasure(baseline, candidate);
+  Plan plan = ChooseMeasure(baseline, candidate);
   const SideTimes old(baseline, plan.measure);
   const SideTimes now(candidate, plan.measure);
   const bool timed = old.fewest > 0 && now.fewest > 0;
   const bool by_runs = old.means.size() > 1 || now.means.size() > 1;
-  auto [before, after, metric, throughput, kinds, shares_too_little] = MakeAlike(old.by_run, now.by_run, by_runs);
+  auto [before, after, metric, throughput, kinds, unmatched, misses_a_kind, shares_too_little] =
+      MakeAlike(old.by_run, now.by_run, by_runs);
   const double reference = before.mean;
   const double tolerance = before.mean * tolerance_percent / 100;
   Difference difference = DifferenceOf(before, after);
+  constexpr double kNotablyUnmatched = 0.1;
+  if (misses_a_kind && unmatched > kNotablyUnmatched && plan.obstacle.empty() &&
+      Judge(difference, tolerance) != Verdict::kRegressed) {
+    plan.obstacle = "both sides have a kind of update whose sizes hardly overlap, so it could not be compared";
+    plan.advice = "send both the same requests, or compare the tokens a second in their summaries";
+  }
   if (!plan.obstacle.empty()) difference.half_width.reset();
   const Verdict verdict = Judge(difference, tolerance);
 
@@ -187,6 +210,18 @@ Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolera
         {TimeWarning::kLostWork,
          "many launches have no GPU work, so the verdict is on host times, and the explanation may mislead"});
   }
+  if (unmatched > kNotablyUnmatched) {
+    warnings.push_back(
+        {TimeWarning::kUnmatchedSteps,
+         fmt::format("{} of one side's time is in updates whose kind and size the other lacks, and is left out",
+                     FormatPercent(unmatched, 1))});
+  }
+  if (throughput && (old.assumes_sizes || now.assumes_sizes)) {
+    warnings.push_back({TimeWarning::kAssumedSizes,
+                        "only a few updates' batches were seen, and the others are assumed to be as large; if they "
+                        "vary, state them with tracegraph.record_batch"});
+  }
+  WarnOfIdleTime(old, now, warnings);
   WarnOfAlternation(old, "baseline", warnings);
   WarnOfAlternation(now, "candidate", warnings);
   WarnOfTimeOutside(old, now, warnings);

@@ -16,7 +16,7 @@ using Size = std::optional<int64_t> schema::StepWork::*;
 
 constexpr double kSameWork = 0.02;     // The mean batch may differ by this share.
 constexpr double kSizesInOctave = 4;   // Serving steps are of like size within a fifth or so.
-constexpr double kLeastShared = 0.25;  // Of each side's steps, this share must have their like on the other.
+constexpr double kLeastShared = 0.25;  // Of each side's time, this share must have its like on the other.
 
 // `value(step)` is empty for a step that is left out.
 template <typename Value>
@@ -70,29 +70,42 @@ struct Cell {
 // Each side's mean is that of the baseline's mix of steps, over the cells that both have.
 LikeForLike AtLikeSizes(const std::array<const StepsByRun*, 2>& sides, bool by_runs) {
   std::map<CellKey, Cell> cells;
-  std::array<double, 2> steps{};
+  std::map<std::optional<StepKind>, Cell> whole;
   for (const size_t side : {0U, 1U}) {
     for (const TimedStep& step : *sides[side] | std::views::join) {
       Cell& cell = cells[CellOf(step)];
       ++cell.count[side];
       cell.total[side] += TimeInCell(step);
-      ++steps[side];
+      whole[step.work.kind].total[side] += TimeInCell(step);
     }
   }
   std::erase_if(cells, [](const auto& entry) { return entry.second.count[0] == 0 || entry.second.count[1] == 0; });
   Cell all;
   std::map<std::optional<StepKind>, Cell> kinds;
   std::array<double, 2> shared{};
+  std::map<std::optional<StepKind>, Cell> matched;
   for (const auto& [key, cell] : cells) {
     for (const size_t side : {0U, 1U}) {
       shared[side] += cell.count[side];
+      matched[key.first].total[side] += cell.total[side];
       for (Cell* sum : {&all, &kinds[key.first]}) {
         sum->count[side] += cell.count[0];
         sum->total[side] += cell.count[0] * cell.mean(side);
       }
     }
   }
-  LikeForLike alike{.shares_too_little = shared[0] < kLeastShared * steps[0] || shared[1] < kLeastShared * steps[1]};
+  LikeForLike alike;
+  for (const size_t side : {0U, 1U}) {
+    double time = 0;
+    double matched_time = 0;
+    for (const auto& [kind, sum] : whole) {
+      time += sum.total[side];
+      matched_time += matched[kind].total[side];
+      alike.misses_a_kind |= sum.total[1 - side] > 0 && matched[kind].total[side] < kLeastShared * sum.total[side];
+    }
+    alike.unmatched = std::max(alike.unmatched, 1 - (matched_time / std::max(time, 1.0)));
+  }
+  alike.shares_too_little = alike.unmatched > 1 - kLeastShared;
   for (const size_t side : {0U, 1U}) {
     Sample& sample = side == 0 ? alike.before : alike.after;
     sample = SampleOf(*sides[side], by_runs, [&](const TimedStep& step) -> std::optional<double> {

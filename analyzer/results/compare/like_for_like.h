@@ -18,6 +18,8 @@ struct LikeForLike {
   Metric metric{};
   std::optional<Throughput> throughput;
   std::vector<KindChange> kinds;
+  double unmatched = 0;            // The larger of the sides' shares of time in steps that have no like on the other.
+  bool misses_a_kind = false;      // Both have some kind of step, and few of like sizes.
   bool shares_too_little = false;  // The two serve batches of other kinds or sizes.
 };
 
