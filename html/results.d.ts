@@ -240,6 +240,10 @@ interface ReportData {
     message: string;
     /** What its fix alone would save. With no `--update` or `--updates`, that is the mean for a step. Gains do not add. */
     gain_ns: number | null;
+    /** The least that the fix is likely to save. */
+    gain_low_ns: number | null;
+    /** The most. */
+    gain_high_ns: number | null;
     /** Where the fix is to run twice as fast: the gain at infinite speed. */
     ceiling_ns: number | null;
     /** What the fix does, as it was replayed. */
@@ -264,6 +268,30 @@ interface ReportData {
     /** A command that shows more of its evidence. */
     query: string;
   }>;
+  /** Up to four fixes of `whatif --try`, in the order that gains most. */
+  plan: Array<{
+    /** The fix, as `whatif --try` takes it. */
+    try: "bf16" | "tf32" | "flash-attention" | "compile" | "cuda-graphs" | "fused-optimizer" | "prefetch" | "pinned-memory" | "no-syncs" | "streams";
+    /** The expected time with it and all before it. */
+    predicted_ns: number;
+    /** On the last row, the shortest likely time. */
+    predicted_low_ns: number | null;
+    /** On the last row, the longest. */
+    predicted_high_ns: number | null;
+    /** What would then take most of the step. */
+    limit: string;
+  }>;
+  /** How much of the GPU's peak the analysed steps use. */
+  efficiency: {
+    /** FLOPs of the GEMMs, convolutions and attention whose shapes are known, in one step on one rank. */
+    flops: number | null;
+    /** The share of the step that those would take at the GPU's peak for their precision. Recomputed work counts too. */
+    mfu: number | null;
+    /** The share of kernel time that is in operators with a formula and shapes. */
+    covered_share: number | null;
+    /** `mfu` is over 1, so a shape or a peak is wrong. */
+    over_peak: boolean;
+  };
   /** How much there is of each kind of evidence. */
   coverage: Array<{
     /** A kind of evidence. */
@@ -298,6 +326,17 @@ interface ReportData {
     count: number;
     /** Its time on the GPU. Runs that overlap count twice. */
     total_ns: number;
+  }>;
+  /** The classes of kernels with the most time. */
+  classes: Array<{
+    /** What kind of work the kernels do, from their operator or else their name. */
+    class: "other" | "gemm" | "attention" | "convolution" | "norm" | "elementwise" | "reduction" | "moe" | "kv_cache" | "quantization" | "sampling" | "optimizer" | "communication" | "copy";
+    /** How many ran. */
+    count: number;
+    /** Their time on the GPU. */
+    total_ns: number;
+    /** Their share of all kernel time. */
+    share: number;
   }>;
   /** The largest parts of the critical path. */
   critical_path: Array<{

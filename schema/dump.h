@@ -74,6 +74,7 @@ enum class Field : uint8_t {
   kSharedBytes,
   kGraph,
   kGraphNode,
+  kCapturedIn,
   kBytes,
   kDirection,
   kSource,
@@ -115,9 +116,9 @@ enum class Field : uint8_t {
 constexpr auto EnumNames(Field /*tag*/) {
   return Names("kind", "id", "parent", "tid", "end_tid", "name", "domain", "text", "start_ns", "end_ns", "time_ns",
                "raw_ns", "cut", "attrs", "api", "correlation", "result", "untimed", "device", "context", "stream",
-               "grid", "block", "registers", "shared_bytes", "graph", "graph_node", "bytes", "direction", "source",
-               "destination", "source_device", "destination_device", "copies", "async", "memory", "type", "event",
-               "event_sync", "address", "pool", "pool_bytes", "pool_used_bytes", "action", "multiprocessors",
+               "grid", "block", "registers", "shared_bytes", "graph", "graph_node", "captured_in", "bytes", "direction",
+               "source", "destination", "source_device", "destination_device", "copies", "async", "memory", "type",
+               "event", "event_sync", "address", "pool", "pool_bytes", "pool_used_bytes", "action", "multiprocessors",
                "compute_capability", "uuid", "null_stream", "priority", "number", "state", "code", "records", "losses",
                "reason", "step_kind", "requests", "tokens", "samples", "chores", "last_number", "count", "total_ns",
                "buckets");

@@ -51,6 +51,9 @@ constexpr auto EnumNames(ProbeRequest /*tag*/) {
   return Names("state", "update", "updates", "restart", "cancel", "later", "exit", "batch");
 }
 
+// This request names spans, one a line, for the nodes that the thread captures into a CUDA graph from then on.
+inline constexpr std::string_view kWithinRequest = "within ";
+
 // In an answer's top 16 bits. Any other tool's ids lack it.
 inline constexpr uint64_t kAnswerSignature = uint64_t{0x7467} << 48U;
 enum AnswerBit : uint8_t { kAnswerCaptured = 1, kAnswerArmed = 2, kAnswerDone = 4, kAnswerAgain = 8 };

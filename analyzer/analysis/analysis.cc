@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/analysis/forecast/forecaster.h"
 #include "analyzer/analysis/module_costs.h"
 #include "analyzer/analysis/phases.h"
 #include "analyzer/analysis/profile.h"
@@ -97,6 +98,17 @@ const Dataflow& Analysis::DataflowOf(const Scope& scope) const {
   const auto [flow, added] = dataflows_.try_emplace(&scope);
   if (added) flow->second = FindDataflow(scope, phases());
   return flow->second;
+}
+
+const ScopeWork& Analysis::WorkOf(const Scope& scope) const {
+  const auto [work, added] = works_.try_emplace(&scope);
+  if (added) work->second = FindWork(*this, scope);
+  return work->second;
+}
+
+const Forecaster& Analysis::forecaster() const {
+  if (!forecaster_) forecaster_ = std::make_shared<Forecaster>(*this);
+  return *forecaster_;
 }
 
 const Scope* Analysis::dataflow_scope() const {

@@ -10,6 +10,7 @@
 
 #include "analyzer/analysis/allocations.h"
 #include "analyzer/analysis/dataflow.h"
+#include "analyzer/analysis/kernels/kernel_work.h"
 #include "analyzer/analysis/run_series.h"
 #include "analyzer/analysis/span_costs.h"
 #include "analyzer/analysis/step_patterns.h"
@@ -18,6 +19,8 @@
 #include "analyzer/trace/rank_profile.h"
 
 namespace tracegraph {
+
+class Forecaster;
 
 class Analysis {
  public:
@@ -63,6 +66,9 @@ class Analysis {
   }
   const std::vector<Parameter>& parameters() const;  // Of all ranks.
   const Dataflow& DataflowOf(const Scope& scope) const;
+  const ScopeWork& WorkOf(const Scope& scope) const;
+  // Only if there is a model.
+  const Forecaster& forecaster() const;
 
   // The rank whose dataflow is drawn and listed: the first that has operations, or else the first with a full trace.
   // Null if all ranks are digests, and then the dataflow is empty.
@@ -92,6 +98,8 @@ class Analysis {
   mutable std::vector<MemoryUse> memory_;
   mutable std::optional<std::vector<Parameter>> parameters_;
   mutable std::map<const Scope*, Dataflow> dataflows_;
+  mutable std::map<const Scope*, ScopeWork> works_;
+  mutable std::shared_ptr<const Forecaster> forecaster_;
 };
 
 }  // namespace tracegraph

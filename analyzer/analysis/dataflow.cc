@@ -133,15 +133,6 @@ bool IsOperatorSpan(const Trace& trace, const Span& span) {
          AttributeOf<int64_t>(trace, span, "seq") || !schema::SplitOperatorText(text).seq.empty();
 }
 
-std::string_view SizesOf(const Trace& trace, const Span& span) {
-  const std::optional<NameId> sizes = AttributeOf<NameId>(trace, span, "sizes");
-  return sizes ? trace.names[*sizes] : schema::SplitOperatorText(trace.names[span.name]).sizes;
-}
-
-std::string_view DtypesOf(const Trace& trace, const Span& span) {
-  return trace.names[AttributeOf<NameId>(trace, span, "dtypes").value_or(NameId())];
-}
-
 std::string ShapeText(const Shape& shape) { return "[" + absl::StrJoin(shape, ", ") + "]"; }
 
 Dataflow FindDataflow(const Scope& scope, const Column<PathNode, Phase>& phases) {

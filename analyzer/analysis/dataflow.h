@@ -44,10 +44,6 @@ bool Picks(const Selector& selector, const Operator& op);
 // Whether a framework wrote the span for one of its operators.
 bool IsOperatorSpan(const Trace& trace, const Span& span);
 
-// An attribute of an operator's span, from the text of `emit_nvtx` or the arguments of PyTorch's profiler.
-std::string_view SizesOf(const Trace& trace, const Span& span);
-std::string_view DtypesOf(const Trace& trace, const Span& span);
-
 std::string ShapeText(const Shape& shape);
 
 }  // namespace tracegraph

@@ -8,7 +8,6 @@
 namespace tracegraph {
 namespace {
 
-constexpr std::string_view kFramePrefix = "nn.Module: ";
 constexpr size_t kDeepestModule = 64;
 
 void Increase(std::optional<int64_t>& total, int64_t amount) { total = SaturatingSum(total.value_or(0), amount); }
@@ -18,7 +17,7 @@ void AddFrames(const Scope& scope, std::map<std::string, size_t>& rows, std::vec
   const Trace& trace = scope.trace();
   std::vector<const Frame*> frames;
   for (const Frame& frame : trace.frames) {
-    if (trace.names[frame.name].starts_with(kFramePrefix) && scope.Owns(frame.time.start)) frames.push_back(&frame);
+    if (trace.names[frame.name].starts_with(kModuleFrame) && scope.Owns(frame.time.start)) frames.push_back(&frame);
   }
   std::ranges::sort(frames, {}, [&trace](const Frame* frame) {
     return std::tuple(trace.threads[frame->thread].tid, frame->time.start, -frame->time.end);
@@ -29,7 +28,7 @@ void AddFrames(const Scope& scope, std::map<std::string, size_t>& rows, std::vec
            (open.back().first->thread != frame->thread || !open.back().first->time.Encloses(frame->time)))
       open.pop_back();
     if (open.size() == kDeepestModule) continue;
-    const std::string own(trace.names[frame->name].substr(kFramePrefix.size()));
+    const std::string own(trace.names[frame->name].substr(kModuleFrame.size()));
     const std::string name = open.empty() ? own : modules[open.back().second].module.name + "." + own;
     const auto [row, added] = rows.try_emplace(name, modules.size());
     if (added) modules.push_back({{.name = name, .type = own.substr(0, own.rfind('_'))}, std::ssize(open)});

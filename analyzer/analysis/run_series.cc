@@ -92,6 +92,7 @@ size_t WarmUpOf(std::span<const RunStep> steps) {
   if (steps.size() < 2) return 0;
   const std::vector<double> typical = TypicalTimes(steps);
   std::vector<double> ratios;
+  ratios.reserve(steps.size());
   for (size_t i = 0; i < steps.size(); ++i)
     ratios.push_back(static_cast<double>(steps[i].time) /
                      (steps.size() > kFewestPeers ? std::max(typical[i], 1.0) : 1));

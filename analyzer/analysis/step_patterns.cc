@@ -56,6 +56,7 @@ class Trend {
       levels_[part] = LowerMedian(std::vector<double>(edge(part), edge(part + 1)));
     }
     std::vector<double> distances;
+    distances.reserve(values.size());
     for (size_t i = 0; i < values.size(); ++i) distances.push_back(std::abs(values[i] - At(i)));
     // Of the difference between two levels.
     error_ = kErrorOfMedian * kDeviationsInMad * LowerMedian(std::move(distances)) * std::sqrt(2 / width_);
@@ -187,6 +188,7 @@ class PatternFinder {
         std::ranges::any_of(steps_, [](const RunStep& step) { return step.work.serves(); }))
       return std::nullopt;
     std::vector<double> ratios;
+    ratios.reserve(steps_.size());
     for (size_t row = 0; row < steps_.size(); ++row) ratios.push_back(RatioOf(row));
     const Trend trend(ratios);
     if (!trend.Rises() && !trend.Falls()) return std::nullopt;
@@ -261,6 +263,7 @@ class PatternFinder {
     constexpr int64_t kLargestMultiple = 1000;
     const auto extra = [this](size_t row) { return Real(steps_[row].time) - typical_[row]; };
     std::vector<double> extras;
+    extras.reserve(slow.rows.size());
     for (const size_t row : slow.rows) extras.push_back(extra(row));
     std::ranges::sort(extras);
     const double usual = extras[extras.size() / 4];

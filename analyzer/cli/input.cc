@@ -66,8 +66,8 @@ absl::Status ExportReport(const std::string& report, const std::string& database
 }
 
 bool IsPortable(std::string_view flag) {
-  return flag != "INPUT" && flag != "nsight-dir" && flag != "checkpoint" && flag != "threads" &&
-         std::ranges::count(InputFlags(), flag, &Flag::name) > 0;
+  return flag != "INPUT" && flag != "nsight-dir" && flag != "checkpoint" && flag != "graph-capture" &&
+         flag != "threads" && std::ranges::count(InputFlags(), flag, &Flag::name) > 0;
 }
 
 // A bundle's choice of steps stands only if the user names no other way to find steps.
@@ -87,7 +87,18 @@ absl::StatusOr<OpenOptions> OptionsFrom(const Args& args, const Source& source) 
                                .export_report = ExportReport,
                                .can_export = FindProgram("nsys").has_value()},
                       .salvage = args.Has("salvage"),
-                      .checkpoint = args.Get("checkpoint")};
+                      .checkpoint = args.Get("checkpoint"),
+                      .graph_capture = args.Get("graph-capture")};
+  for (const auto& [flag, peak] :
+       {std::pair("peak-tflops", &options.peaks.tflops), {"peak-gbps", &options.peaks.gbps}}) {
+    constexpr double kSmallestPeak = 1e-3;
+    constexpr double kLargestPeak = 1e9;
+    if (!args.Has(flag)) continue;
+    double value = 0;
+    if (!absl::SimpleAtod(args.Text(flag), &value) || !(value >= kSmallestPeak && value <= kLargestPeak))
+      return UsageError("usage", fmt::format("--{} takes a positive number, not {}", flag, Quote(args.Text(flag))));
+    *peak = value;
+  }
   try {
     options.choice = schema::ParseStepChoice(args.AsOptions());
   } catch (const std::invalid_argument& error) {
@@ -114,6 +125,10 @@ std::span<const Flag> InputFlags() {
         flags.end(),
         {{"nsight-dir", "DIR", "Nsight Systems reports of the same run, matched to the trace by range name"},
          {"checkpoint", "FILE", "A safetensors file, or a folder of shards, to match the parameters against"},
+         {"graph-capture", "FILE",
+          "A trace of the capture of the CUDA graphs, for their kernels' operators and shapes"},
+         {"peak-tflops", "N", "The GPU's dense peak in TFLOP/s, in the precision that the program uses"},
+         {"peak-gbps", "N", "The GPU's memory bandwidth in GB/s"},
          {"rank", "N", "Analyse this rank alone"},
          {"pin", "RANK=SHIFT,...", "That rank's collectives begin SHIFT later in the order than the first rank's"},
          {"max-ranks", "N", "Read a folder of more files than this as digests (default 64)"},

@@ -39,8 +39,8 @@ class Engine {
   absl::StatusOr<QueryResult> Query(const QueryRequest& request, const Speller& spell) const {
     return RunQuery(*analysis_, request, spell);
   }
-  absl::StatusOr<Forecast> WhatIf(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const {
-    return tracegraph::WhatIf(*analysis_, scalings, fixes);
+  absl::StatusOr<Forecast> WhatIf(const WhatIfRequest& request) const {
+    return tracegraph::WhatIf(*analysis_, request);
   }
   absl::StatusOr<Facts> BaselineFacts() const { return FactsOf(*analysis_); }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/forecast/factors.h"
 #include "analyzer/findings/coverage.h"
 #include "analyzer/findings/follow_up.h"
 
@@ -38,7 +39,9 @@ struct Finding {
   std::vector<std::pair<std::string_view, Figure>> evidence;
   std::string_view assumes;  // What the replay of `fix` assumes, in words.
   Edit fix;
-  Edit ceiling;          // If `fix` is "twice as fast", the same edit at infinite speed.
+  Edit ceiling;  // If `fix` is "twice as fast", the same edit at infinite speed.
+  Edit best;     // If `fix` is what a forecast expects, these are its two ends, and background producers set a floor.
+  Edit worst;
   Nanos outside_ns = 0;  // What the fix saves outside the window.
   // How much of the steps' time it accounts for. A large cause is listed even if fixing it alone would gain little, and
   // one without a gain is ranked by this.
@@ -57,9 +60,14 @@ struct Finding {
   std::string id;
   Category category{};
   std::optional<Nanos> gain_ns;
+  std::optional<Nanos> gain_low_ns;
+  std::optional<Nanos> gain_high_ns;
   std::optional<Nanos> ceiling_ns;
   std::vector<Evidence> limited_by;  // Evidence that the rule needs and that is only partly there.
 };
+
+// The edit for one end of the finding's range, or `fix`. Null if nothing changes.
+Edit EditOf(const Finding& finding, Case which);
 
 using Findings = std::vector<Finding>;
 

@@ -1,6 +1,7 @@
 #include "analyzer/findings/findings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <tuple>
 
@@ -22,14 +23,26 @@ std::string IdOf(const Finding& finding) {
 // Returns false if the gain is too small to report.
 bool Weigh(const RuleInput& c, Finding& finding) {
   if (finding.cost_ns) {
-    finding.gain_ns = finding.cost_ns;
+    finding.gain_ns = finding.gain_high_ns = finding.cost_ns;
+    finding.gain_low_ns = std::llround((1 - factor::kLeftOfACeiling) * static_cast<double>(*finding.cost_ns));
     return static_cast<double>(*finding.cost_ns * kLeastGainOneIn) >=
            c.analysis.series().TotalTime() / static_cast<double>(c.analysis.series().Count());
   }
   if (!finding.fix && finding.outside_ns == 0) return true;
-  finding.gain_ns = finding.outside_ns + (finding.fix ? c.model().GainOf(finding.fix) : 0);
-  if (finding.gain_ns < c.least() && finding.owned_ns <= c.large()) return false;
-  if (finding.ceiling) finding.ceiling_ns = c.model().GainOf(finding.ceiling);
+  const auto gain = [&](Case which) {
+    const Edit edit = EditOf(finding, which);
+    const Nanos replayed = edit ? c.model().GainOf(edit) : 0;
+    if (!finding.best) return finding.outside_ns + replayed;
+    return std::max<Nanos>(
+        std::min(replayed, c.model().wall_ns() - c.analysis.forecaster().Floor(/*more_workers=*/false).busy_ns), 0);
+  };
+  const Nanos expected = finding.gain_ns.emplace(gain(Case::kExpected));
+  if (expected < c.least() && finding.owned_ns <= c.large()) return false;
+  if (expected < c.least() && finding.best && finding.subject.empty())
+    finding.message += "; alone that gains little, since the step waits for something else";
+  finding.gain_low_ns = std::min(gain(Case::kWorst), expected);
+  finding.gain_high_ns = finding.best || finding.ceiling ? std::max(gain(Case::kBest), expected) : expected;
+  if (finding.ceiling) finding.ceiling_ns = finding.gain_high_ns;
   return true;
 }
 
@@ -79,6 +92,7 @@ Findings FindOnEachRank(const Rule& rule, const RuleInput& c) {
 Diagnosis Diagnose(const Analysis& analysis, const std::function<bool(const Rule&)>& wanted,
                    std::span<const AnalysedStep> steps = {}) {
   Diagnosis diagnosis{AllGaps(analysis)};
+  const bool only_captures = std::ranges::count(diagnosis.gaps, gap::kGraphCapture.code, &Gap::code) > 0;
   diagnosis.coverage = CoverageOf(analysis, diagnosis.gaps);
   const auto is = [&diagnosis](Extent extent) {
     return
@@ -88,6 +102,7 @@ Diagnosis Diagnose(const Analysis& analysis, const std::function<bool(const Rule
   RuleInput c{analysis, diagnosis.findings, steps};
   for (RuleMaker* make : kRuleMakers) {
     const Rule rule = make();
+    if (only_captures && rule.category != Category::kFault) continue;
     if (!wanted(rule) || std::ranges::any_of(rule.needs, is(Extent::kUnavailable))) continue;
     if (rule.basis == Basis::kReplay && analysis.model() == nullptr) continue;
     const auto* for_the_run = std::get_if<Rule::ForTheRun>(&rule.find);
@@ -115,26 +130,73 @@ const std::vector<WeightedStep>& DiagnosedAnalysis::sample() const {
   return sample_ ? *sample_ : sample_.emplace(StepsToAnalyse(*this));
 }
 
+const Analysis* DiagnosedAnalysis::Kept(size_t row) const {
+  if (sample()[row].number == lead().first) return this;
+  const auto found = kept_.find(row);
+  return found != kept_.end() ? &found->second.analysis : nullptr;
+}
+
 void DiagnosedAnalysis::ForEachSampled(const std::function<void(size_t, const Analysis&)>& visit) const {
   const std::vector<WeightedStep>& steps = sample();
   // The first rank has every one of these steps, so choosing one cannot fail.
   ParallelFor(steps.size(), threads_, [&](size_t i) -> absl::Status {
+    if (const Analysis* kept = Kept(i)) {
+      visit(i, *kept);
+      return absl::OkStatus();
+    }
     TG_ASSIGN_OR_RETURN(const Selection one, Reselect(selection(), steps[i].number, 1));
     visit(i, Analysis(one));
     return absl::OkStatus();
   }).IgnoreError();
 }
 
+// The steps in the middle of each third of the run, by length. Trying every order of fixes on all steps would take too
+// long.
+std::vector<const Analysis*> DiagnosedAnalysis::Pilots() const {
+  if (sample().empty()) return {this};
+  constexpr int kPilots = 3;
+  std::vector<std::pair<Nanos, size_t>> by_time;
+  by_time.reserve(sample().size());
+  double total = 0;
+  for (size_t row = 0; row < sample().size(); ++row) {
+    by_time.emplace_back(std::ranges::lower_bound(series().steps, sample()[row].number, {}, &RunStep::number)->time,
+                         row);
+    total += sample()[row].weight;
+  }
+  std::ranges::sort(by_time);
+  std::vector<const Analysis*> pilots;
+  double below = 0;
+  for (const auto& [time, row] : by_time) {
+    below += sample()[row].weight / total;
+    while (std::ssize(pilots) < kPilots && below * kPilots > static_cast<double>(pilots.size()) + 0.5) {
+      if (Kept(row) == nullptr) {
+        absl::StatusOr<Selection> one = Reselect(selection(), sample()[row].number, 1);
+        if (!one.ok()) return {this};
+        kept_.try_emplace(row, *std::move(one));
+      }
+      pilots.push_back(Kept(row));
+    }
+  }
+  return pilots;
+}
+
 const Diagnosis& DiagnosedAnalysis::diagnosis() const {
   if (diagnosis_) return *diagnosis_;
   std::vector<AnalysedStep> steps(sample().size());
-  ForEachSampled(
-      [&](size_t i, const Analysis& step) { steps[i] = KeepOfStep(sample()[i], step, SpeedFindings(step)); });
+  Plan plan = ChoosePlan(Pilots());
+  std::vector<PlanTimes> plan_times(steps.size());
+  ForEachSampled([&](size_t i, const Analysis& step) {
+    steps[i] = KeepOfStep(sample()[i], step, SpeedFindings(step));
+    plan_times[i] = TimesOfPlan(step, plan, sample()[i].weight);
+  });
+  if (steps.empty()) plan_times = {TimesOfPlan(*this, plan, 1)};
+  SetPlanTimes(plan_times, plan);
   const bool about_the_run = IsAboutTheRun(selection());
   const auto wanted = [&](const Rule& rule) {
     return rule.basis == Basis::kRun ? about_the_run : steps.empty() || !IsAboutAStepsSpeed(rule);
   };
   Findings& findings = diagnosis_.emplace(Diagnose(*this, wanted, steps)).findings;
+  diagnosis_->plan = std::move(plan);
   std::ranges::move(MeanFindings(steps, *this, findings), std::back_inserter(findings));
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
     return std::pair(finding.category, -finding.gain_ns.value_or(finding.owned_ns));

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "analyzer/analysis/step_sample.h"
 #include "analyzer/findings/finding.h"
+#include "analyzer/findings/plan.h"
 
 namespace tracegraph {
 
@@ -13,6 +15,7 @@ struct Diagnosis {
   std::vector<Gap> gaps;
   Coverage coverage;
   Findings findings;  // Faults first, then speed findings by decreasing gain, then waste, then warnings.
+  Plan plan;
 };
 
 // An analysis with its findings, which are worked out once and on demand. Where no flag chose the steps, those about
@@ -32,7 +35,19 @@ class DiagnosedAnalysis : public Analysis {
   size_t threads() const { return threads_; }
 
  private:
+  struct KeptStep {
+    explicit KeptStep(Selection chosen) : selection(std::move(chosen)), analysis(selection) {}
+
+    Selection selection;
+    Analysis analysis;
+  };
+
+  // The analysis of a step of the sample, or null if there is none at hand.
+  const Analysis* Kept(size_t row) const;
+  std::vector<const Analysis*> Pilots() const;
+
   size_t threads_;
+  mutable std::map<size_t, KeptStep> kept_;
   mutable std::optional<std::vector<WeightedStep>> sample_;
   mutable std::optional<Diagnosis> diagnosis_;
 };

@@ -75,11 +75,31 @@ std::vector<Gap> ListGaps(const Analysis& analysis) {
   return list;
 }
 
+bool OnlyCapturesGraphs(const Analysis& analysis) {
+  size_t captured = 0;
+  size_t ran = 0;
+  for (const Scope& scope : analysis.selection().scopes) {
+    for (const CallId id : scope.calls()) captured += scope.trace().calls[id].captured ? 1 : 0;
+    for (const OpId id : scope.ops()) {
+      const DeviceOp& op = scope.trace().ops[id];
+      if (op.call && scope.trace().calls[op.call].role == schema::ApiRole::kGraphLaunch) return false;
+      ++ran;
+    }
+  }
+  // vLLM runs each size once or twice before it captures it.
+  constexpr size_t kMostWarmUps = 3;
+  constexpr size_t kFewestBesideWork = 10;
+  return captured * kMostWarmUps > ran && (ran == 0 || captured >= kFewestBesideWork);
+}
+
 Gaps DeeperGaps(const Analysis& analysis) {
   const Selection& selection = analysis.selection();
   if (!analysis.lead().has_timeline) return {};  // The `no_timeline` gap already covers this.
   // With digests, the `digest` gap already says that there is no replay.
   Gaps gaps = selection.scopes.size() == selection.ranks.size() ? analysis.model_gaps() : Gaps();
+  if (OnlyCapturesGraphs(analysis))
+    gaps.Add(gap::kGraphCapture,
+             "this is the capture of CUDA graphs, in which launches run nothing, so it has no findings about speed");
   const Gaps across = selection.ranks.size() > 1 ? GapsAcrossRanks(analysis.job()) : Gaps();
   for (const Gap& gap : across.all()) gaps.Add(gap);
   return gaps;

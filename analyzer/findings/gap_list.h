@@ -19,4 +19,7 @@ std::vector<Gap> AllGaps(const Analysis& analysis);
 
 Gaps GapsAcrossRanks(const Job& job);
 
+// Whether most of the steps' launches are captured into CUDA graphs, and run nothing. Their time then says nothing.
+bool OnlyCapturesGraphs(const Analysis& analysis);
+
 }  // namespace tracegraph

@@ -59,8 +59,10 @@ Finding MeanOf(const std::vector<Occurrence>& found, const Analysis& chosen) {
   };
   const Occurrence shown = std::ranges::min(found, {}, distance);
   Finding finding = *shown.finding;
-  if (std::ranges::any_of(found, [](const Occurrence& each) { return each.finding->gain_ns.has_value(); }))
-    finding.gain_ns = std::llround(mean([](const Finding& each) { return each.gain_ns.value_or(0); }));
+  if (std::ranges::any_of(found, [](const Occurrence& each) { return each.finding->gain_ns.has_value(); })) {
+    for (const auto gain : {&Finding::gain_ns, &Finding::gain_low_ns, &Finding::gain_high_ns})
+      finding.*gain = std::llround(mean([gain](const Finding& each) { return (each.*gain).value_or(0); }));
+  }
   if (finding.ceiling_ns)
     finding.ceiling_ns =
         std::llround(mean([](const Finding& each) { return each.ceiling_ns.value_or(each.gain_ns.value_or(0)); }));
@@ -85,7 +87,7 @@ AnalysedStep KeepOfStep(const WeightedStep& step, const Analysis& analysis, Find
   const Paths& paths = analysis.paths();
   AnalysedStep kept{step, analysis.WallTime(), std::move(findings)};
   for (Finding& finding : kept.findings) {
-    finding.fix = finding.ceiling = nullptr;
+    finding.fix = finding.ceiling = finding.best = finding.worst = nullptr;
     if (finding.path) finding.other_steps_path = paths.Text(std::exchange(finding.path, {}));
   }
   Column<PathNode, Nanos> times(paths.nodes().size(), 0);

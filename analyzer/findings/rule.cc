@@ -57,6 +57,34 @@ std::string RuleInput::When() const {
   return number ? fmt::format(" (update {})", *number) : "";
 }
 
+Changed ChangedBy(const RuleInput& c, FixModel model) {
+  Changed all;
+  PathTally paths;
+  for (const StepGraph& step : c.model().slowest()) {
+    const StepChange& change = c.analysis.forecaster().ChangeOf(step, model);
+    absl::flat_hash_set<const Edge*> edges;
+    all.groups += change.groups;
+    for (const WorkPart* part : change.changed) {
+      ++all.kernels;
+      all.time += part->time;
+      paths.Add(part->path, part->time);
+      edges.insert(&step.graph.edges[part->edge]);
+      if (all.longest == nullptr || part->time > all.longest->time) all.longest = part;
+    }
+    for (const auto& [edge, length] : step.measured.critical_path) all.critical_ns += edges.contains(edge) ? length : 0;
+  }
+  all.path = paths.Heaviest(c.paths());
+  return all;
+}
+
+Finding WithForecast(const RuleInput& c, FixModel model, Finding finding) {
+  const Forecaster& forecaster = c.analysis.forecaster();
+  finding.fix = forecaster.EditOf(model, Case::kExpected);
+  finding.best = forecaster.EditOf(model, Case::kBest);
+  finding.worst = forecaster.EditOf(model, Case::kWorst);
+  return finding;
+}
+
 std::string ListOf(const std::vector<std::string>& names) {
   constexpr size_t kMostListed = 4;
   std::string list;
@@ -104,12 +132,6 @@ std::string ShareOfStep(const RuleInput& c, Nanos time) {
   return fmt::format("{} of the {} ({})",
                      FormatPercent(static_cast<double>(time), static_cast<double>(c.analysis.WallTime())),
                      lead.list.mode == schema::Mode::kWhole ? "run" : steps, FormatDuration(time));
-}
-
-bool IsOperator(const Paths& paths, PathId path) {
-  if (!path) return false;
-  const std::string_view name = paths.Name(path);
-  return schema::IsLibraryRange(name.substr(0, name.find(':') != std::string_view::npos ? name.find(':') : 0), name);
 }
 
 }  // namespace tracegraph

@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "analyzer/analysis/analysis.h"
+#include "analyzer/analysis/forecast/forecaster.h"
+#include "analyzer/analysis/stalls.h"
 #include "analyzer/base/format.h"
 #include "analyzer/findings/finding.h"
 #include "analyzer/findings/mean_findings.h"
@@ -96,6 +98,20 @@ inline double Ratio(int64_t part, int64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<int64_t>(whole, 1));
 }
 
+// What a model changes in the slowest rank's steps.
+struct Changed {
+  int64_t kernels = 0;
+  int64_t groups = 0;
+  Nanos time = 0;
+  Nanos critical_ns = 0;
+  PathId path;  // Where most of it is.
+  const WorkPart* longest = nullptr;
+};
+Changed ChangedBy(const RuleInput& c, FixModel model);
+
+// Gives the finding the model's forecast as its fix.
+Finding WithForecast(const RuleInput& c, FixModel model, Finding finding);
+
 // A span's name for a message.
 std::string NameOf(const Paths& paths, PathId path);
 
@@ -107,9 +123,6 @@ std::string SelectText(const Paths& paths, PathId path);
 
 // "63% of the step (135 ms)"
 std::string ShareOfStep(const RuleInput& c, Nanos time);
-
-// Whether the path ends in an operator or another range of a library's, which the user cannot add ranges to.
-bool IsOperator(const Paths& paths, PathId path);
 
 // The first few names, quoted, and how many more there are.
 std::string ListOf(const std::vector<std::string>& names);

@@ -89,9 +89,12 @@ void PairWorkWithoutIds(Trace& trace) {
 }
 
 void LinkOps(Trace& trace) {
-  auto is_communication = ByName(trace, schema::IsCommunicationKernel);
+  auto traits_of = ByName(trace, [](std::string_view name) {
+    return std::pair(schema::ClassOfKernel(name), schema::PrecisionOfKernel(name));
+  });
   for (DeviceOp& op : trace.ops) {
-    op.communication = op.kind == OpKind::kKernel && is_communication(op.name);
+    if (op.kind == OpKind::kKernel) std::tie(op.class_by_name, op.precision) = traits_of(op.name);
+    op.communication = op.class_by_name == schema::KernelClass::kCommunication;
     op.call = trace.CallWith(op.correlation);
     if (op.call) trace.calls[op.call].has_work = true;
     op.launched_at = op.call ? trace.calls[op.call].time.start : GuessLaunch(trace, op);
@@ -150,6 +153,17 @@ void FindLaunchesWithoutWork(Trace& trace) {
   }
 }
 
+void MarkCapturedLaunches(Trace& trace) {
+  int64_t open = 0;
+  for (const CallId id : trace.calls.ids()) {
+    Call& call = trace.calls[id];
+    if (call.role == schema::ApiRole::kBeginCapture && !call.failed) ++open;
+    if (call.role == schema::ApiRole::kEndCapture) open = std::max<int64_t>(open - 1, 0);
+    call.captured = open > 0 && call.role == schema::ApiRole::kKernelLaunch && !call.has_work && !call.failed &&
+                    (call.correlation == kUnknown || trace.CallWith(call.correlation) == id);
+  }
+}
+
 void LinkMemory(Trace& trace) {
   for (MemoryEvent& event : trace.memory) {
     event.call = trace.CallWith(event.correlation);
@@ -173,6 +187,7 @@ void LinkLaunches(Trace& trace) {
   LinkOps(trace);
   MarkDataLoading(trace);
   FindLaunchesWithoutWork(trace);
+  MarkCapturedLaunches(trace);
   LinkMemory(trace);
 }
 

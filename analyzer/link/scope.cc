@@ -138,6 +138,20 @@ class ScopeBuilder {
     }
   }
 
+  // A replayed kernel goes below its graph's launch, in the spans and modules that were open when it was captured.
+  PathId BelowCaptured(PathId launch, CapturedId innermost) {
+    const auto [known, added] = captured_paths_.try_emplace({launch, innermost}, launch);
+    if (!added) return known->second;
+    std::vector<const Span*> spans;
+    for (CapturedId id = innermost; id; id = trace_.captured_spans[id].parent) {
+      const CapturedSpan& each = trace_.captured_spans[id];
+      if (!each.is_frame || trace_.names[each.span.name].starts_with(kModuleFrame)) spans.push_back(&each.span);
+    }
+    PathId path = !spans.empty() && paths_.Name(launch) == kNoSpanName ? Paths::kRoot : launch;
+    for (const Span* span : std::views::reverse(spans)) path = paths_.Child(path, names_.Of(*span));
+    return known->second = path;
+  }
+
   void PlaceLaunches() {
     const StepRows& rows = scope_.index().RowsOf(*step_);
     for (const size_t row : rows.calls) {
@@ -146,8 +160,10 @@ class ScopeBuilder {
       scope_.call_places_.Set(row, place.path == Paths::kRoot ? Place{TopLevel(kNoSpanName)} : place);
     }
     for (const size_t row : rows.ops) {
-      const CallId call = trace_.ops[scope_.ops_.emplace_back(row)].call;
-      scope_.op_places_.Set(row, call ? scope_.PlaceOf(call) : Place{TopLevel(kNoLaunchName)});
+      const DeviceOp& op = trace_.ops[scope_.ops_.emplace_back(row)];
+      Place place = op.call ? scope_.PlaceOf(op.call) : Place{TopLevel(kNoLaunchName)};
+      if (op.captured_in) place.path = BelowCaptured(place.path, op.captured_in);
+      scope_.op_places_.Set(row, place);
     }
   }
 
@@ -157,6 +173,7 @@ class ScopeBuilder {
   Paths& paths_;
   SpanNames names_;
   const Step* step_ = nullptr;
+  absl::flat_hash_map<std::pair<PathId, CapturedId>, PathId> captured_paths_;
 };
 
 Scope::Scope(std::shared_ptr<const StepIndex> index, std::span<const Step> steps, Naming naming, Paths& paths)

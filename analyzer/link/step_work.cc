@@ -98,7 +98,7 @@ Nanos BusyUntil(const Trace& trace, const Step& step, SpanId mark) {
 bool GoesOnAfterPrefills(const std::vector<Step>& steps, size_t row) {
   if (steps[row].work.kind != StepKind::kDecode) return false;
   int64_t requests = steps[row].work.requests.value_or(0);
-  while (++row < steps.size() && steps[row].work.kind == StepKind::kPrefill)
+  for (++row; row < steps.size() && steps[row].work.kind == StepKind::kPrefill; ++row)
     requests += steps[row].work.requests.value_or(0);
   return row < steps.size() && steps[row].work.requests == requests;
 }

@@ -159,6 +159,9 @@ class Decoder {
                         .inputs = uses("inputs"),
                         .outputs = uses("outputs"),
                         .phase = schema::ParseEnum<Phase>(fields.Text("phase")).value_or(Phase::kUnknown),
+                        .sizes = fields.Text("sizes"),
+                        .dtypes = fields.Text("dtypes"),
+                        .scalars = fields.Text("scalars"),
                         .seq = fields.Count("seq"),
                         .forward_seq = fields.Count("forward_seq")};
     if (!operation.outputs.empty() && operation.outputs.front().tensor) {

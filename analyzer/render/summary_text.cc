@@ -72,6 +72,34 @@ std::string ContentsLine(const Summary& summary) {
   return line.empty() ? "" : line.substr(2);
 }
 
+std::string ClassesLine(const Page& classes) {
+  constexpr size_t kMostClasses = 6;
+  constexpr double kLeastShare = 0.01;
+  std::string line;
+  for (size_t row = 0; row < std::min(classes.rows.size(), kMostClasses); ++row) {
+    const double share = *classes.Cell(row, "share").As<double>();
+    if (share >= kLeastShare)
+      line += fmt::format("{} {} {}", row == 0 ? "kernel time:" : ",", FormatPercent(share, 1),
+                          *classes.Cell(row, "class").As<std::string>());
+  }
+  return line == "kernel time: 100% other" ? "" : line;
+}
+
+std::string EfficiencyLine(const Efficiency& efficiency) {
+  constexpr double kWellCovered = 0.8;
+  if (!efficiency.flops) return "";
+  const auto flops = static_cast<double>(*efficiency.flops);
+  std::string line = (flops < 1e12 ? fmt::format("{:.3g} G", flops / 1e9) : fmt::format("{:.4g} T", flops / 1e12)) +
+                     "FLOP in matrix products";
+  if (efficiency.mfu)
+    line +=
+        fmt::format(", {}{} of the GPU's peak{}", efficiency.covered_share < kWellCovered ? "at least " : "",
+                    FormatPercent(*efficiency.mfu, 1), efficiency.over_peak ? " (a shape or the peak is wrong)" : "");
+  if (efficiency.covered_share)
+    line += fmt::format("; shapes cover {} of kernel time", FormatPercent(*efficiency.covered_share, 1));
+  return line;
+}
+
 std::string StepLine(const Summary& summary) {
   const StepsSummary& steps = summary.steps;
   std::string line = StepsText(steps.chosen);
@@ -120,6 +148,19 @@ std::string SummaryTables(const Summary& summary, size_t most) {
          table(summary.kernels, {"total_ns", "count", "short_name"});
 }
 
+Lines PlanLines(const Plan& plan) {
+  if (plan.empty()) return {};
+  Lines lines = {"", "plan (whatif --try ...), with the expected time after each fix and those before it:"};
+  for (const PlanStep& step : plan) {
+    const std::string range = step.predicted_low_ns ? fmt::format(" ({} to {})", TextOf(step.predicted_low_ns, kNs),
+                                                                  TextOf(step.predicted_high_ns, kNs))
+                                                    : "";
+    lines.push_back(fmt::format("  {:>7}  {}{}; the limit is then {}", FormatDuration(step.predicted_ns),
+                                TextOf(step.fix), range, TextOf(step.limit)));
+  }
+  return lines;
+}
+
 Lines Closing(const Summary& summary) {
   Lines lines = {""};
   const size_t shown = std::min(summary.gaps.rows.size(), kMostGaps);
@@ -160,6 +201,9 @@ Lines Context(const Summary& summary) {
       lines.back() += fmt::format("; captured: {:+.1f}%", *steps.capture_slowdown_percent);
   }
   if (const std::string contents = ContentsLine(summary); !contents.empty()) lines.push_back(contents);
+  if (const std::string classes = ClassesLine(summary.classes); !classes.empty()) lines.push_back(classes);
+  if (const std::string efficiency = EfficiencyLine(summary.efficiency); !efficiency.empty())
+    lines.push_back(efficiency);
   if (summary.cross_rank_uncertainty_ns)
     lines.push_back("the ranks' clocks are placed to within " + FormatDuration(*summary.cross_rank_uncertainty_ns));
   if (steps.probed) lines.push_back("gradients and tensors are from update " + FormatCount(*steps.probed));
@@ -176,7 +220,7 @@ std::string SummaryText(const Summary& summary) {
   if (!summary.health.valid()) head.emplace_back("  salvaged from an unsound input; see the gaps");
   for (const std::string& line : Context(summary)) head.push_back("  " + line);
   const std::string opening = JoinLines(head) + JoinLines(FindingList(summary.findings));
-  const std::string closing = JoinLines(Closing(summary));
+  const std::string closing = JoinLines(PlanLines(summary.plan)) + JoinLines(Closing(summary));
   // Shrink the tables until the text fits, rather than the findings or the gaps.
   for (size_t rows = kMostRows; rows > 0; --rows) {
     std::string text = fmt::format("{}{}{}", opening, SummaryTables(summary, rows), closing);

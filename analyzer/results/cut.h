@@ -72,7 +72,8 @@ class CutLists {
   explicit CutLists(FieldList<Document>& fields) : fields_(fields) {}
 
   template <typename List, typename Owner>
-  void Add(std::string_view name, List Owner::* list, std::string_view meaning, ValueType type = List::Type()) {
+  void Add(std::string_view name, List Owner::* list, std::string_view meaning, ValueType type = List::Type(),
+           FieldTraits traits = kPlain) {
     for (FieldSpec sum : *type.item->fields) {
       if ((sum.traits & kAdds) == 0 || std::ranges::count(remainder_, sum.name, &FieldSpec::name) > 0) continue;
       sum.traits = kMayLack;
@@ -80,7 +81,7 @@ class CutLists {
       if constexpr (!field_detail::kIs<List, FirstRows>) sum.type.forms |= ValueType::kNull;
       remainder_.push_back(std::move(sum));
     }
-    fields_.AddAs(name, list, std::move(type), meaning);
+    fields_.AddAs(name, list, std::move(type), meaning, traits);
     rests_.emplace_back(name, [list](const Document& document) { return ToValue((document.*list).rest); });
   }
 

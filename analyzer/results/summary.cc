@@ -29,22 +29,25 @@ struct Section {
   std::string_view meaning;
   std::string_view sort;                  // Empty for the kind's own order.
   std::vector<std::string_view> columns;  // Empty for all.
+  FieldTraits traits = kPlain;
 };
 
 // Totals from another tool have no self times.
 std::vector<Section<Summary>> SummarySections(bool has_timeline = true) {
-  return {{"spans",
-           &Summary::spans,
-           "spans",
-           "The span paths with the most host time of their own.",
-           has_timeline ? "self_ns" : "total_ns",
-           {"path", "count", "total_ns", "self_ns", "kernels", "kernel_ns"}},
-          {"kernels",
-           &Summary::kernels,
-           "kernels",
-           "The kernels with the most time.",
-           "total_ns",
-           {"short_name", "functor", "count", "total_ns"}}};
+  return {
+      {"spans",
+       &Summary::spans,
+       "spans",
+       "The span paths with the most host time of their own.",
+       has_timeline ? "self_ns" : "total_ns",
+       {"path", "count", "total_ns", "self_ns", "kernels", "kernel_ns"}},
+      {"kernels",
+       &Summary::kernels,
+       "kernels",
+       "The kernels with the most time.",
+       "total_ns",
+       {"short_name", "functor", "count", "total_ns"}},
+      {"classes", &Summary::classes, "classes", "The classes of kernels with the most time.", "total_ns", {}, kAdded}};
 }
 
 std::vector<Section<Report>> ReportSections() {
@@ -75,7 +78,7 @@ void DeclareSummary(FieldList<Document>& f) {
     for (const auto& section : sections) {
       const RecordType& row = *FindQueryKind(section.kind).value()->row;
       lists.Add(section.field, section.page, section.meaning,
-                ValueType::ListOf(ValueType::Of(OnlyColumns(row, section.columns))));
+                ValueType::ListOf(ValueType::Of(OnlyColumns(row, section.columns))), section.traits);
     }
   };
   f.Add("provenance", &Summary::provenance, "Where the recording came from.");
@@ -88,6 +91,8 @@ void DeclareSummary(FieldList<Document>& f) {
   f.Add("memory", &Summary::memory, "Memory in the analysed steps.");
   lists.Add("findings", &Summary::findings,
             "Faults, then gains in time from the largest down, then waste, then warnings.");
+  f.Add("plan", &Summary::plan, "Up to four fixes of `whatif --try`, in the order that gains most.", kAdded);
+  f.Add("efficiency", &Summary::efficiency, "How much of the GPU's peak the analysed steps use.", kAdded);
   f.Add("coverage", &Summary::coverage, "How much there is of each kind of evidence.");
   add_sections(SummarySections());
   if constexpr (std::is_same_v<Document, Report>) {
@@ -121,6 +126,8 @@ class SummaryBuilder {
                     .memory = MemoryFiguresOf(analysis_),
                     .findings = TopFindings(),
                     .coverage = {diagnosis.coverage.begin(), diagnosis.coverage.end()},
+                    .efficiency = EfficiencyOf(analysis_),
+                    .plan = diagnosis.plan,
                     .gaps = First(ShownGaps(diagnosis.gaps), QueryRequest{"coverage"})};
     if (analysis_.profiles().size() > 1) summary.cross_rank_uncertainty_ns = analysis_.job().uncertainty();
     ShortenTexts(summary.coverage, bounds.text);
@@ -225,6 +232,14 @@ auto Fit(std::span<const Bounds> bounds, size_t bytes, const Build& build) {
 }
 
 }  // namespace
+
+void Declare(FieldList<PlanStep>& f) {
+  f.Add("try", &PlanStep::fix, "The fix, as `whatif --try` takes it.");
+  f.Add("predicted_ns", &PlanStep::predicted_ns, kNs, "The expected time with it and all before it.");
+  f.Add("predicted_low_ns", &PlanStep::predicted_low_ns, kNs, "On the last row, the shortest likely time.");
+  f.Add("predicted_high_ns", &PlanStep::predicted_high_ns, kNs, "On the last row, the longest.");
+  f.Add("limit", &PlanStep::limit, "What would then take most of the step.");
+}
 
 void Declare(FieldList<Summary>& f) {
   f.Schema("tracegraph/summary/1");

@@ -7,6 +7,7 @@
 
 #include "analyzer/findings/findings.h"
 #include "analyzer/results/compare/comparison.h"
+#include "analyzer/results/efficiency.h"
 #include "analyzer/results/memory_figures.h"
 #include "analyzer/results/queries/findings.h"
 #include "analyzer/results/queries/table.h"
@@ -29,6 +30,9 @@ struct Summary {
   std::vector<Covered> coverage;
   Page spans;
   Page kernels;
+  Page classes;
+  Efficiency efficiency;
+  Plan plan;
   FirstRows<Gap> gaps;
   std::vector<std::string> next;
 
@@ -36,6 +40,7 @@ struct Summary {
   double busy_ns = 0;
   double idle_ns = 0;
 };
+void Declare(FieldList<PlanStep>& f);
 void Declare(FieldList<Summary>& f);
 
 struct Report : Summary {

@@ -9,15 +9,9 @@
 #include "analyzer/findings/findings.h"
 #include "analyzer/results/document.h"
 #include "analyzer/results/queries/table.h"
+#include "analyzer/results/scaling.h"
 
 namespace tracegraph {
-
-// Multiplies the host time within the spans that `text` picks, and the time of the kernels whose name it picks.
-struct Scaling {
-  std::string text;
-  double factor = 1;
-};
-void Declare(FieldList<Scaling>& f);
 
 struct AppliedFix {
   std::string id;
@@ -26,6 +20,20 @@ struct AppliedFix {
 };
 void Declare(FieldList<AppliedFix>& f);
 
+struct TriedFix {
+  Fix fix{};
+  bool applies = false;
+  std::optional<std::string> note;
+};
+void Declare(FieldList<TriedFix>& f);
+
+// A fix is a finding's id, or a code for all findings that have it.
+struct WhatIfRequest {
+  std::vector<Scaling> scalings;
+  std::vector<std::string> fixes;
+  std::vector<Fix> tries;
+};
+
 struct Forecast {
   bool simulated = false;
   ChosenSteps steps;
@@ -33,7 +41,11 @@ struct Forecast {
   std::vector<AppliedFix> fixes;
   std::optional<Nanos> baseline_ns;
   std::optional<Nanos> predicted_ns;
+  std::optional<Nanos> predicted_low_ns;
+  std::optional<Nanos> predicted_high_ns;
   std::optional<Nanos> gain_ns;
+  std::vector<TriedFix> tries;
+  std::optional<std::string> limit;
   Page bottlenecks;
   std::vector<std::string_view> not_modelled;
   std::vector<Gap> gaps;
@@ -41,9 +53,7 @@ struct Forecast {
 };
 void Declare(FieldList<Forecast>& f);
 
-// A fix is a finding's id, or a code for all findings that have it. Fails if a scaling or a fix picks nothing. Where
-// the evidence is too thin, the forecast has a gap and no prediction.
-absl::StatusOr<Forecast> WhatIf(const DiagnosedAnalysis& analysis, const std::vector<Scaling>& scalings,
-                                const std::vector<std::string>& fixes);
+// Fails if a scaling or a fix picks nothing. Where the evidence is too thin, the forecast has a gap and no prediction.
+absl::StatusOr<Forecast> WhatIf(const DiagnosedAnalysis& analysis, const WhatIfRequest& request);
 
 }  // namespace tracegraph

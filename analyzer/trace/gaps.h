@@ -51,6 +51,17 @@ inline constexpr GapKind kTornTail{"torn_tail", "the capture is whole; only late
 inline constexpr GapKind kNoCleanExit{"no_clean_exit", "the capture is whole; the last update times may be missing"};
 inline constexpr GapKind kUnknownRecords{"unknown_records", "a later tracegraph may read them"};
 inline constexpr GapKind kBrokenBlock{"broken_block", "the run's figures are those of the other updates"};
+inline constexpr GapKind kGraphCapture{"graph_capture",
+                                       "analyse a trace of the replays, with --graph-capture and this file"};
+inline constexpr GapKind kUnmatchedGraphs{"unmatched_graphs", "record the capture of every graph that is replayed"};
+inline constexpr GapKind kUnknownGpu{"unknown_gpu", "give its peaks with --peak-tflops and --peak-gbps"};
+inline constexpr GapKind kNoShapes{"no_shapes",
+                                   "record with record_shapes=True or --torch; for a CUDA graph, add --graph-capture"};
+inline constexpr GapKind kOverPeak{
+    "over_peak", "its data was in a cache, or it does less than its shapes say, as with a sliding window"};
+inline constexpr GapKind kNoKernelMatches{"no_kernel_matches", "scale kernels by class, as in --scale class:gemm=0.5"};
+inline constexpr GapKind kUnknownTensorCores{"unknown_tensor_cores",
+                                             "use --scale class:gemm=FACTOR with a factor of your own"};
 inline constexpr GapKind kSeveralRuns{"several_runs", "name one run's folder to choose another"};
 inline constexpr GapKind kLoaderDumps{"loader_dumps", "name such a file alone to read it"};
 inline constexpr GapKind kSkippedFiles{"skipped_files", "name one alone to read it"};

@@ -83,6 +83,9 @@ struct Operation {
   std::vector<TensorUse> inputs;
   std::vector<TensorUse> outputs;
   Phase phase{};
+  std::string sizes;  // These three are its arguments, as PyTorch's profiler writes them. They may be empty.
+  std::string dtypes;
+  std::string scalars;
   std::optional<int64_t> seq;          // The sequence number of the autograd node that the operation created.
   std::optional<int64_t> forward_seq;  // The sequence number of the autograd node that the operation runs in.
 };

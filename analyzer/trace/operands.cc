@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "schema/options.h"
 
@@ -29,6 +30,14 @@ std::string DtypeOfArgument(std::string_view type) {
   if (type.starts_with("c10::")) type.remove_prefix(5);
   const auto known = kCppNames->find(type);
   return known != kCppNames->end() ? std::string(known->second) : CommonDtypeName(type);
+}
+
+// The next string of a JSON array, or empty if there is none.
+std::string_view TakeQuoted(std::string_view& text) {
+  const size_t open = text.find('"');
+  const size_t close = open == std::string_view::npos ? open : text.find('"', open + 1);
+  if (close == std::string_view::npos) return {};
+  return std::exchange(text, text.substr(close + 1)).substr(open + 1, close - open - 1);
 }
 
 std::vector<Operand> ParseSizes(std::string_view text) {
@@ -57,16 +66,29 @@ std::vector<Operand> ParseSizes(std::string_view text) {
 
 }  // namespace
 
-std::vector<Operand> ParseOperands(std::string_view sizes, std::string_view dtypes) {
+std::vector<Operand> ParseOperands(std::string_view sizes, std::string_view dtypes, std::string_view scalars,
+                                   std::string_view strides) {
   std::vector<Operand> operands = ParseSizes(sizes);
-  for (Operand& operand : operands) {
-    const size_t open = dtypes.find('"');
-    const size_t close = open == std::string_view::npos ? open : dtypes.find('"', open + 1);
-    if (close == std::string_view::npos) break;
-    operand.dtype = DtypeOfArgument(dtypes.substr(open + 1, close - open - 1));
-    dtypes.remove_prefix(close + 1);
+  const std::vector<Operand> steps = ParseSizes(strides);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    operands[i].dtype = DtypeOfArgument(TakeQuoted(dtypes));
+    operands[i].value = TakeQuoted(scalars);
+    if (i < steps.size() && steps[i].shape.size() == operands[i].shape.size()) operands[i].strides = steps[i].shape;
   }
   return operands;
+}
+
+std::vector<Shape> ShapesOf(const std::vector<Operand>& operands) {
+  std::vector<Shape> shapes;
+  shapes.reserve(operands.size());
+  for (const Operand& operand : operands) shapes.push_back(operand.shape);
+  return shapes;
+}
+
+Shape ParseNumbers(std::string_view text) {
+  const std::vector<Operand> parsed =
+      ParseSizes(text.starts_with('[') ? "[" + std::string(text) + "]" : "[[" + std::string(text) + "]]");
+  return parsed.empty() ? Shape() : parsed.front().shape;
 }
 
 std::string CommonDtypeName(std::string_view dtype) {

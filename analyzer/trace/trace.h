@@ -26,6 +26,7 @@
 #include "analyzer/trace/provenance.h"
 #include "analyzer/trace/rank_profile.h"
 #include "schema/api_names.h"
+#include "schema/kernel_classes.h"
 #include "schema/selection.h"
 #include "schema/step_block.h"
 #include "schema/step_work.h"
@@ -36,12 +37,16 @@ namespace tracegraph {
 using SpanId = Id<struct Span>;
 using CallId = Id<struct Call>;
 using OpId = Id<struct DeviceOp>;
+using CapturedId = Id<struct CapturedSpan>;
 
 // For a device, context, stream, event or correlation id that a record does not give.
 inline constexpr int64_t kUnknown = -1;
 
 // The attribute of a span that the user marked as a step, as with JAX's StepTraceAnnotation.
 inline constexpr std::string_view kStepNumberKey = "step_num";
+
+// How PyTorch's profiler names the Python frame of a module's call.
+inline constexpr std::string_view kModuleFrame = "nn.Module: ";
 
 struct Thread {
   int64_t tid = 0;
@@ -85,6 +90,13 @@ struct Declaration {
   int64_t line = 0;
 };
 
+// A span or a Python frame that was open when a kernel was captured into a CUDA graph. It has no time or thread.
+struct CapturedSpan {
+  Span span;
+  CapturedId parent;  // An earlier row, or none at the top.
+  bool is_frame = false;
+};
+
 // A Python function's time on the stack.
 struct Frame {
   Interval time;
@@ -111,6 +123,7 @@ struct Call {
   // Linked.
   bool has_work : 1 = false;
   bool lacks_work : 1 = false;  // The call should have produced a GPU record, and did not.
+  bool captured : 1 = false;    // It launched a kernel into a CUDA graph, which ran nothing.
   schema::ApiRole role = schema::ApiRole::kOther;
   SpanId span;  // The innermost span around the call on its own thread.
 };
@@ -145,8 +158,11 @@ struct DeviceOp {
   // Linked.
   bool communication = false;
   bool loads_data = false;  // It is an upload, or a little work on a stream that one thread keeps for its uploads.
+  schema::KernelClass class_by_name{};
+  schema::Precision precision{};
   CallId call;
-  Nanos launched_at = 0;  // The start of the launch call, or a guess without one. Decides which step owns the work.
+  CapturedId captured_in;  // Of a graph's kernel, where that is known. A reader may set it.
+  Nanos launched_at = 0;   // The start of the launch call, or a guess without one. Decides which step owns the work.
 };
 
 struct Sync {
@@ -210,8 +226,13 @@ struct Device {
   std::string name;
   std::optional<int64_t> memory_bytes;
   std::optional<int64_t> multiprocessors;
-  std::string compute_capability;  // For example "9.0".
+  std::optional<int64_t> bytes_per_second;  // Of its memory.
+  std::string compute_capability;           // For example "9.0".
 };
+
+inline std::string CapabilityText(std::optional<int64_t> major, std::optional<int64_t> minor) {
+  return major && minor ? std::to_string(*major) + "." + std::to_string(*minor) : "";
+}
 
 struct Stream {
   std::string name;
@@ -282,6 +303,8 @@ struct Trace {
   std::map<int64_t, Device> devices;
   std::map<int64_t, Stream> streams;
   absl::flat_hash_map<uint64_t, int64_t> graph_of_node;
+  Table<CapturedSpan> captured_spans;
+  std::vector<std::pair<int64_t, NameId>> launched_kernels;  // By correlation id, where launches name their kernels.
   std::vector<Operation> operations;
   Table<Tensor> tensors;
   std::vector<Gradient> gradients;
@@ -354,12 +377,22 @@ std::optional<Value> AttributeOf(const Trace& trace, const Span& span, std::stri
   return std::nullopt;
 }
 
+// An attribute of an operator's span, from the text of `emit_nvtx` or the arguments of PyTorch's profiler.
+std::string_view SizesOf(const Trace& trace, const Span& span);
+std::string_view DtypesOf(const Trace& trace, const Span& span);
+
 // A `--pin`: the user's statement that this rank's first collective matches the first rank's collective number `shift`
 // + 1.
 struct Pin {
   int64_t rank = 0;
   std::string group;  // Empty for all groups.
   int64_t shift = 0;
+};
+
+// What the user says that the GPUs can do.
+struct StatedPeaks {
+  std::optional<double> tflops;
+  std::optional<double> gbps;
 };
 
 // The processes of one run of a job.
@@ -373,6 +406,7 @@ struct Run {
   size_t cycles = 1;                                 // How many profiling cycles the input has, of which this is one.
   std::optional<std::vector<Parameter>> checkpoint;  // To match the parameters against.
   std::vector<Pin> pins;
+  StatedPeaks peaks;
   Gaps gaps;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -164,6 +165,7 @@ struct DeviceRecords {
   RecordList<ContextRecord> contexts;
   RecordList<StreamRecord> streams;
   std::deque<std::string> kernel_names;
+  std::map<uint64_t, std::string> captured_in;  // By graph node: the ranges that were open, one a line.
   std::vector<Problem> problems;
 
   template <typename Self, typename Visit>

@@ -94,6 +94,9 @@ int ThreadRanges::Push(const Registered* domain, const Label& label) {
   if (phase < Phase::kRecording || !InsideMarker()) {
     if (label.text.size() > range.room.size()) range.room.resize(kLongestDormantName);
     range.Keep(label);
+  } else {
+    range.registered = nullptr;
+    range.length = 0;
   }
   ++size_;
   return range.depth;
@@ -186,6 +189,14 @@ void ThreadRanges::AddAttribute(const Label& key, EventType type, int64_t bits) 
 
 void ThreadRanges::AddAttribute(const Label& key, const Label& text) {
   AddAttribute(key, EventType::kString, log_->Remember(text));
+}
+
+std::string ThreadRanges::OpenNames() const {
+  std::string names;
+  for (size_t i = 0; i < size_; ++i) {
+    if (!stack_[i].marks_step) names.append(stack_[i].label().text).push_back('\n');
+  }
+  return names + within_;
 }
 
 std::optional<int> ThreadRanges::MatchMarker(const Registered* domain, std::string_view text) const {

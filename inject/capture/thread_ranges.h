@@ -11,6 +11,7 @@
 #include "inject/capture/registry.h"
 #include "inject/capture/session.h"
 #include "inject/capture/thread_log.h"
+#include "schema/probes.h"
 
 namespace tracegraph::inject {
 
@@ -63,8 +64,13 @@ class ThreadRanges {
   // Answers a probe request, which arrives as a range start in the probes' domain.
   uint64_t Answer(const Label& request) {
     recorded_ = false;
+    if (request.text.starts_with(schema::kWithinRequest)) within_ = request.text.substr(schema::kWithinRequest.size());
     return session_.Answer(request.text, tid_);
   }
+
+  // The open ranges, less the one that marks the step, and then what a `within` request gave. One a line, outermost
+  // first.
+  std::string OpenNames() const;
 
   // Whether the last of the calls above was recorded. If so, attributes can be added to it.
   bool recorded() const { return recorded_; }
@@ -141,6 +147,7 @@ class ThreadRanges {
   bool closed_before_capture_ended_ = false;
   bool markers_nest_ = false;  // The program has popped a marker with a same-named range inside it.
   bool recorded_ = false;
+  std::string within_;
   ThreadLog* log_ = nullptr;
   const Capture* log_owner_ = nullptr;
 };

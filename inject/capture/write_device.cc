@@ -65,7 +65,10 @@ void WriteHardware(RecordWriter& out, const DeviceRecords& records,
 void WriteWork(RecordWriter& out, const DeviceRecords& records, Interval plausible) {
   for (const KernelRecord& kernel : records.kernels) {
     const int64_t name = out.Name(records.kernel_names[kernel.name]);
+    const auto ranges = records.captured_in.find(kernel.work.graph_node);
+    const int64_t captured_in = ranges != records.captured_in.end() ? out.Name(ranges->second) : 0;
     BeginWork(out, Kind::kKernel, kernel.work, plausible)
+        .PutIf(ranges != records.captured_in.end(), Field::kCapturedIn, captured_in)
         .Put(Field::kName, name)
         .Put(Field::kGrid, kernel.grid)
         .Put(Field::kBlock, kernel.block)

@@ -45,6 +45,7 @@ std::variant<Library, Problem> Bind(void* handle, const std::string& path) {
   required(library.get_next_record, "cuptiActivityGetNextRecord");
   required(library.get_dropped_records, "cuptiActivityGetNumDroppedRecords");
   optional(library.get_stream_id, "cuptiGetStreamIdEx");
+  optional(library.get_graph_node_id, "cuptiGetGraphNodeId");
   optional(library.finalize, "cuptiFinalize");
   optional(library.enable_runtime_api, "cuptiActivityEnableRuntimeApi");
   optional(library.enable_driver_api, "cuptiActivityEnableDriverApi");

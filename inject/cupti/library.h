@@ -47,6 +47,7 @@ struct Library {
 
   // These may be null.
   decltype(&cuptiGetStreamIdEx) get_stream_id = nullptr;
+  decltype(&cuptiGetGraphNodeId) get_graph_node_id = nullptr;
   decltype(&cuptiFinalize) finalize = nullptr;
   decltype(&cuptiActivityEnableRuntimeApi) enable_runtime_api = nullptr;  // From 12.5.
   decltype(&cuptiActivityEnableDriverApi) enable_driver_api = nullptr;

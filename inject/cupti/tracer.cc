@@ -20,6 +20,7 @@
 #include "inject/capture/message.h"
 #include "inject/cupti/buffer_pool.h"
 #include "inject/cupti/collector.h"
+#include "inject/cupti/graph_notes.h"
 #include "inject/cupti/library.h"
 #include "inject/cupti/markers.h"
 #include "schema/text.h"
@@ -81,7 +82,8 @@ class Tracer final : public DeviceTracer {
         library_(std::move(library)),
         pool_(session.budget()),
         collector_(library_, session.budget()),
-        markers_(session) {}
+        markers_(session),
+        graph_notes_(library_, session.budget()) {}
 
   std::optional<Problem> Connect();
 
@@ -108,6 +110,7 @@ class Tracer final : public DeviceTracer {
   void ReadBuffer(std::span<uint8_t> buffer);
   void CountDropped();
   void SwitchSurvey(bool on);
+  void SwitchGraphNotes(bool on) const;
   void Enable(const Kind& kind);
   CUptiResult Switch(Callback callback, bool on) const;
 
@@ -121,6 +124,7 @@ class Tracer final : public DeviceTracer {
   BufferPool pool_;
   Collector collector_;
   Markers markers_;
+  GraphNotes graph_notes_;
   std::atomic<bool> detached_{false};  // CUPTI has finalised itself, or we have; it must not be called again.
   std::atomic<bool> counts_launches_{false};
   std::atomic<bool> drained_{false};
@@ -206,6 +210,7 @@ std::optional<Problem> Tracer::Connect() {
   if (!session_.records()) return std::nullopt;
   SwitchSurvey(session_.MaySurvey());
   if (library_.version >= kVersion12_2) Switch(kFatalError, true);
+  SwitchGraphNotes(true);
   for (const Kind& kind : kHardwareKinds) Enable(kind);
   return std::nullopt;
 }
@@ -222,6 +227,7 @@ void Tracer::Resume() {
   }
   library_.register_callbacks(&OnBufferRequested, &OnBufferCompleted);
   if (library_.version >= kVersion12_2) Switch(kFatalError, true);
+  SwitchGraphNotes(true);
   for (const Kind& kind : kHardwareKinds) Enable(kind);
 }
 
@@ -284,6 +290,7 @@ void Tracer::Drain(Interval capture, const std::function<bool()>& gives_up) {
 
 DeviceRecords Tracer::Take() {
   DeviceRecords records = collector_.Take();
+  graph_notes_.AddTo(records);
   const auto records_event = [](const CallRecord& call) { return call.name->role == schema::ApiRole::kEventRecord; };
   if (TimesEvents() && std::ranges::any_of(records.calls, records_event)) {
     records.problems.push_back(
@@ -298,6 +305,7 @@ DeviceRecords Tracer::Take() {
 void Tracer::Stop() {
   if (detached_) return;
   SwitchSurvey(false);
+  SwitchGraphNotes(false);
   Switch(kDeviceReset, false);
   for (const Kind& kind : kHardwareKinds) library_.disable(kind.id);
   for (const Kind& kind : kActivityKinds) library_.disable(kind.id);
@@ -352,6 +360,8 @@ void Tracer::Handle(Callback callback, const void* data) {
     session_.AddProblem({CaptureGap::kCuptiError, text});
     return;
   }
+  if (callback.domain == CUPTI_CB_DOMAIN_RESOURCE)
+    graph_notes_.OnNode(callback, *static_cast<const CUpti_ResourceData*>(data));
   if (callback.domain != CUPTI_CB_DOMAIN_DRIVER_API && callback.domain != CUPTI_CB_DOMAIN_RUNTIME_API) return;
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
   if (call.callbackSite == CUPTI_API_EXIT && finalize_due_ && finalize_due_.exchange(false)) {
@@ -396,6 +406,11 @@ void Tracer::CountDropped() {
 void Tracer::SwitchSurvey(bool on) {
   if (counts_launches_.exchange(on) == on) return;
   for (const Callback callback : Markers::survey_callbacks()) Switch(callback, on);
+}
+
+void Tracer::SwitchGraphNotes(bool on) const {
+  if (library_.get_graph_node_id == nullptr) return;
+  for (const Callback callback : GraphNotes::kCallbacks) Switch(callback, on);
 }
 
 void Tracer::Enable(const Kind& kind) {

@@ -143,15 +143,20 @@ TEST(ModuleLoading, InACallOfItsOwnOrInsideALaunch) {
   EXPECT_EQ(AnalysedTimeline(std::move(lazy)).Finding("module_loading")["gain_ns"], 800);
 }
 
-TEST(FusableChains, ThreeSmallElementwiseKernelsInARow) {
+TEST(FusableChains, ThreeSmallKernelsInARowOrTwoLargeOnes) {
   const Statement gemm = Kernel("gemm", 100 * kUs);
   const Statement small = Kernel("vectorized_elementwise_kernel", 20 * kUs);
   const Statement large = Kernel("vectorized_elementwise_kernel", 90 * kUs);
-  const Json finding = ExpectGain(Of({{"a", Repeat(9, {gemm, small, small, small})}}), "fusable_chains",
-                                  Of({{"a", Repeat(9, {gemm, small})}}));
-  EXPECT_EQ(finding["evidence"]["chains"], 9);
-  for (const Statements& miss :
-       {Statements{gemm, small, small}, {gemm, large, large, large}, {small, small, {kStreamSync}}})
+  for (const auto& [chain, fused] : {std::pair<Statements, Statements>({gemm, small, small, small}, {gemm, small}),
+                                     {{gemm, large, large}, {gemm, large}}}) {
+    const Program before = Of({{"a", Repeat(9, chain)}});
+    const Json finding = Analyse(before).Finding("fusable_chains");
+    const Nanos truth = Simulate(before).wall_ns - Simulate(Of({{"a", Repeat(9, fused)}})).wall_ns;
+    EXPECT_LT(finding["gain_low_ns"], truth);
+    EXPECT_GT(finding["gain_high_ns"], truth);
+    EXPECT_EQ(finding["evidence"]["chains"], 9);
+  }
+  for (const Statements& miss : {Statements{gemm, small, small}, {small, small, {kStreamSync}}})
     EXPECT_FALSE(Fires(Of({{"a", Repeat(9, miss)}}), "fusable_chains"));
 }
 

@@ -87,6 +87,9 @@ def test_every_step(name):
         assert len(lines) == count
         for step in map(json.loads, lines):
             assert step["totals"]["wall_ns"] > 0
+            if "graph_capture" in tool.gap_codes(step):
+                assert not step["findings"]
+                continue
             if "cannot_replay" in tool.gap_codes(step):
                 assert step["findings"]
                 continue

@@ -40,8 +40,8 @@ def test_the_launch_fix_predicts_the_real_cuda_graph(flags):
 
 def test_on_a_busy_gpu_kernels_lead():
     output = tool.summary(recordings.path("kineto/v100_train_ns.json.gz"))
-    on_device = ("dominant_kernel", "fusable_chains")
-    assert output["findings"][0]["code"] == "dominant_kernel"
+    on_device = ("lower_precision", "dominant_kernel", "fusable_chains", "unfused_optimizer", "below_roofline")
+    assert output["findings"][0]["code"] == "lower_precision"
     host_gains = [row["gain_ns"] for row in output["findings"] if row["code"] not in on_device]
     assert max(host_gains, default=0) <= 0.02 * output["totals"]["wall_ns"]
 

@@ -73,7 +73,9 @@ def test_kernels_that_differ_are_separate_findings(kernels, names, tmp_path):
     for i, name in enumerate(kernels):
         trace.launch(name, 1001 + 6 * i, 1020 + 300 * i, 300)
     assert {
-        row["message"].split('"')[1]: row["gain_ns"] for row in findings(trace.save(tmp_path))[:3]
+        row["message"].split('"')[1]: row["gain_ns"]
+        for row in findings(trace.save(tmp_path))
+        if row["code"] == "dominant_kernel"
     } == dict.fromkeys(names, 150 * US)
 
 

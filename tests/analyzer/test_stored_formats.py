@@ -12,7 +12,11 @@ from support import tool
 
 DEVICE, TORCH = tool.FIXTURES / "device.tracegraph.jsonl", tool.FIXTURES / "torch.tracegraph.jsonl"
 # The command that wrote each, from inside the folder of the fixtures.
-OUTPUTS = json.loads((tool.FIXTURES / "outputs" / "commands.json").read_text())
+OUTPUTS = {
+    name: command
+    for file in sorted((tool.FIXTURES / "outputs").glob("commands*.json"))
+    for name, command in json.loads(file.read_text()).items()
+}
 
 
 def fields(value, path=""):

@@ -152,8 +152,8 @@ def test_a_thread_that_the_step_does_not_wait_for(other, tmp_path):
             trace.work("Memcpy HtoD (Pinned -> Device)", at + 5610, 50, "gpu_memcpy", stream=9)
             trace.call("cudaLaunchKernel", at + 5610, 5, tid=101).work("normalize", at + 5662, 50, stream=9)
 
-    path = trace.steps(4, body, 6000).save(tmp_path)
-    assert tool.document("whatif", path, "--scale", "big=0.5")["gain_ns"] == 2_500_000
+    output = tool.document("whatif", trace.steps(4, body, 6000).save(tmp_path), "--scale", "big=0.5")
+    assert output["gain_ns"] == 2_500_000 and output["predicted_high_ns"] == pytest.approx(5_700_000, rel=0.01)
 
 
 def test_a_corrupt_duration_ends_by_the_sync_that_waited_for_it(tmp_path):

@@ -94,6 +94,7 @@ def test_graphed_training_is_captured_at_a_replay(warm_ups, captured, tmp_path):
     assert (run.updates, run.gaps) == ((captured, warm_ups + 200), set())
     assert run.counts("api") == {"cudaGraphLaunch": 1} and run.counts("kernels")["sm90_xmma_gemm"] == GEMMS
     assert run.rows("spans", "path")["graph_replay"]["kernels"] == run.summary["totals"]["kernels"]
+    assert {"0", "2"} <= {row["path"].split("/")[-1] for row in tool.query(run.folder, "kernel-runs")}
     assert "graphed_update" in tool.gap_codes(run.summary) and "warm_up" not in run.rows("findings", "code")
 
 
@@ -222,3 +223,12 @@ def test_fsdp2(tmp_path):
     tensors = run.rows("tensors", "name", "--rank", 0)
     assert (tensors["0.weight"]["category"], tensors["0.weight"]["bytes"]) == ("parameter", 256 * 64 * 4 // 2)
     assert tensors["0.weight.momentum_buffer"]["category"] == "optimizer_state"
+
+
+def test_the_probed_steps_shapes_are_joined_to_the_timed_steps_kernels(tmp_path):
+    run = Run(tmp_path, "step = trainer(mlp())\nfor _ in range(12): step()\nprint('done')")
+    rows = [row for row in tool.query(run.folder, "roofline") if row["class"] == "gemm"]
+    assert sum(row["count"] for row in rows) == GEMMS and all(row["flops"] for row in rows)
+    assert (
+        sum(row["kernel_ns"] for row in rows) == tool.by("class", tool.query(run.folder, "classes"))["gemm"]["total_ns"]
+    )

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <bit>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -157,6 +158,16 @@ void Submit(const Line& line) {
     for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
       CallBack(true, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, site, correlation, line.Text("symbol"));
     }
+  } else if (verb == "graph_node") {  // Made by a capture or, with an original, cloned. Its id is its handle.
+    const uint32_t id =
+        line.Number("original") != 0 ? CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED : CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
+    CUpti_GraphData graph{};
+    graph.node = std::bit_cast<CUgraphNode>(line.Number("node"));
+    graph.originalNode = std::bit_cast<CUgraphNode>(line.Number("original"));
+    CUpti_ResourceData data{};
+    data.resourceDescriptor = &graph;
+    if (cupti.callbacks.contains({CUPTI_CB_DOMAIN_RESOURCE, id}))
+      cupti.subscriber(cupti.user_data, CUPTI_CB_DOMAIN_RESOURCE, id, &data);
   } else if (verb == "close_buffers") {
     cupti.buffers.CloseAll();
   } else if (verb == "return_buffers") {
@@ -305,6 +316,11 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*
 // The player uses a stream's id as its handle.
 CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, uint8_t /*per_thread*/, uint32_t* id) {
   *id = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(stream));
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* nodeId) {
+  *nodeId = std::bit_cast<uint64_t>(node);
   return CUPTI_SUCCESS;
 }
 

@@ -95,7 +95,7 @@ Json AnalysedTimeline::Query(std::string_view kind) const {
 }
 
 Json AnalysedTimeline::Replay(const std::vector<Scaling>& scalings, const std::vector<std::string>& fixes) const {
-  return Printed(engine_.WhatIf(scalings, fixes).value());
+  return Printed(engine_.WhatIf({scalings, fixes}).value());
 }
 
 std::string AnalysedTimeline::Rows(std::string_view kind, std::initializer_list<const char*> fields) const {

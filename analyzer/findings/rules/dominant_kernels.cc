@@ -1,5 +1,6 @@
 // Finds the GPU work that takes the most time on the critical path.
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "analyzer/analysis/host_waits.h"
@@ -42,6 +43,8 @@ struct Family {
   int64_t count = 0;
   Nanos time = 0;
   PathTally paths;
+  double floor_ns = 0;  // Of the runs whose roofline is known, and their time.
+  double roofed_ns = 0;
 };
 
 // The short name, unless a kernel of another namespace has that too.
@@ -68,7 +71,8 @@ Finding KernelFinding(const std::string& name, const Family& family) {
   Finding finding{.code = "dominant_kernel", .subject = name};
   if (family.kind == OpKind::kKernel) {
     finding.advice =
-        "Look at it with Nsight Compute. Lower precision, a better layout or a tuned library kernel may apply";
+        "Look at it with Nsight Compute. A better layout, a tuned library kernel or lower precision (which changes "
+        "numerics) may apply";
     finding.query = {.kind = "kernels", .select = std::string(schema::ShortKernelName(family.example).substr(0, 120))};
   } else if (family.kind == OpKind::kGraph) {
     finding.advice = "Record with --cuda-graph-trace=node to see the kernels inside the graph";
@@ -81,6 +85,23 @@ Finding KernelFinding(const std::string& name, const Family& family) {
     finding.query = {.kind = "copies"};
   }
   return finding;
+}
+
+// A kernel near its roofline cannot run twice as fast.
+void AllowForRoofline(const std::string& family, double efficiency, Finding& finding) {
+  constexpr double kNear = 0.55;
+  finding.evidence.emplace_back("efficiency", std::round(1000 * efficiency) / 1000);
+  if (efficiency < kNear) return;
+  finding.message += efficiency > 1 ? "; it is faster than its roofline allows"
+                                    : fmt::format("; it runs at {} of its roofline", FormatPercent(efficiency, 1));
+  finding.advice =
+      "The kernel is near what this GPU can do. Give it less work, or use a narrower type, which changes numerics";
+  finding.assumes = "it gets halfway to the best that real kernels reach";
+  const double left = std::min(efficiency / factor::kOfTensorPeak.best, 1.0);
+  finding.ceiling = nullptr;
+  finding.fix = SpeedUp(family, (1 + left) / 2);
+  finding.best = SpeedUp(family, left);
+  finding.worst = SpeedUp(family, 1);
 }
 
 // Without a replay, a finding can only give a kernel's share of all kernel time.
@@ -140,6 +161,10 @@ Findings FindDominantKernels(const RuleInput& c) {
     ++family.count;
     family.time += length;
     family.paths.Add(edge.path, length);
+    const OperatorWork* owner = c.analysis.WorkOf(*step.scope).OwnerOf(edge.op);
+    const std::optional<double> efficiency = owner != nullptr ? owner->Efficiency() : std::nullopt;
+    family.floor_ns += efficiency.value_or(0) * static_cast<double>(length);
+    family.roofed_ns += efficiency ? static_cast<double>(length) : 0;
   });
   Findings findings;
   for (const auto* entry : Largest(families, kMostKernels, c.least(), c.large())) {
@@ -156,6 +181,8 @@ Findings FindDominantKernels(const RuleInput& c) {
     finding.fix = SpeedUp(key, 0.5);
     finding.ceiling = SpeedUp(key, 0);
     finding.owned_ns = family.time;
+    if (2 * family.roofed_ns > static_cast<double>(family.time))
+      AllowForRoofline(key, family.floor_ns / family.roofed_ns, finding);
   }
   return findings;
 }

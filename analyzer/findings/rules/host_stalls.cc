@@ -11,35 +11,14 @@
 namespace tracegraph {
 namespace {
 
-// A framework takes well under this from one launch to the next, even under a profiler.
-constexpr Nanos kLongStretch = 1'000'000;
-constexpr Nanos kLongStretchOneIn = 3;  // In a short step, a stretch of 1/N of the step counts as long too.
 constexpr size_t kMostStalls = 5;
 // A child span with less than 1/N of its parent's stall is reported as part of the parent.
 constexpr Nanos kOwnStallOneIn = 5;
 constexpr double kPartlyHidden = 1.1;  // Above this ratio of a span's time to its stall, the message gives both.
 
-// The long stretches between launches and syncs. In a step with few launches, every stretch counts as long.
-IntervalSet QuietTimes(const StepGraph& step) {
-  const Graph& graph = step.graph;
-  std::vector<Interval> active;
-  for (const Edge& edge : graph.edges) {
-    if (edge.cause != Cause::kLaunch && edge.cause != Cause::kSync) continue;
-    const Interval call = step.trace().calls[edge.call].time;
-    active.push_back({call.start, std::max(call.end, call.start + 1)});
-  }
-  const bool many = std::ssize(FindLaunches(step)) >= kManyLaunches;
-  const Nanos least = many ? std::min(kLongStretch, graph.window.length() / kLongStretchOneIn) : 0;
-  std::vector<Interval> quiet =
-      IntervalSet(std::move(active)).HolesWithin({graph.host_start, graph.nodes[graph.host_end].time}).pieces();
-  std::erase_if(quiet, [least](Interval stretch) { return stretch.length() < least; });
-  return IntervalSet(std::move(quiet));
-}
-
-// Whether the edge is host time that lies mostly in a quiet stretch.
-bool Stalls(const StepGraph& step, const IntervalSet& quiet, const Edge& edge) {
-  const Interval time = step.graph.TimeOf(edge);
-  return edge.OnHost() && edge.path && 2 * quiet.LengthWithin(time) > time.length();
+// In a step with few launches, every stretch counts as long.
+IntervalSet QuietTimesOf(const StepGraph& step) {
+  return QuietTimes(step, std::ssize(FindLaunches(step)) < kManyLaunches);
 }
 
 bool LaunchesNothing(const RuleInput& c, PathId path) {
@@ -70,16 +49,9 @@ struct Stall {
   Nanos while_busy = 0;  // The part of it in which a GPU had other work.
 };
 
-bool LoadsData(const RuleInput& c, PathId path) {
-  const std::string name = Lowered(c.paths().Name(path));
-  const auto says = [&name](std::string_view word) { return Holds(name, word); };
-  return c.analysis.phases()[path] == Phase::kDataLoader ||
-         (!IsOperator(c.paths(), path) && !says("checkpoint") && !says("model") &&
-          std::ranges::any_of(schema::Names("data", "loader", "batch", "fetch"), says));
-}
-
 const char* AdviceForStall(const RuleInput& c, PathId path) {
-  if (LoadsData(c, path)) return "Load ahead of time: add workers and prefetching, or move the transforms to the GPU";
+  if (LoadsData(c.analysis, path))
+    return "Load ahead of time: add workers and prefetching, or move the transforms to the GPU";
   if (IsOperator(c.paths(), path))
     return "This time is on the CPU, inside a library. If only its first call is slow, warm up first; otherwise check "
            "that its "
@@ -104,7 +76,7 @@ Column<PathNode, bool> OfSmallOperators(const RuleInput& c, const Column<PathNod
     spans[id] += c.analysis.costs()[id].host.count;
     spans[nodes[id].parent] += spans[id];
     small[id] = owned[id] > 0 && owned[id] < kSmallOperator * spans[id] && spans[id] >= kManyLaunches &&
-                c.paths().Name(id).starts_with("aten::") && LaunchesNothing(c, id) && !LoadsData(c, id);
+                c.paths().Name(id).starts_with("aten::") && LaunchesNothing(c, id) && !LoadsData(c.analysis, id);
   }
   return small;
 }
@@ -167,7 +139,7 @@ Edit RemoveStalls(const RuleInput& c, const Column<PathNode, PathId>& owners, co
   }
   return c.OnUnclaimed(
       [parts, needs_times = std::ranges::count(*parts, kQuietTimes) > 0](const StepGraph& step, Lags& lags) {
-        const IntervalSet times = needs_times ? QuietTimes(step) : IntervalSet();
+        const IntervalSet times = needs_times ? QuietTimesOf(step) : IntervalSet();
         ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
           const Part part = edge.path ? (*parts)[edge.path] : kNothing;
           if (part == kAll ? edge.OnHost() : part == kQuietTimes && Stalls(step, times, edge)) lag = 0;
@@ -184,7 +156,7 @@ Findings FindHostStalls(const RuleInput& c) {
   IntervalSet busy;
   c.ForEachUnclaimedPiece([&](const StepGraph& step, const Edge& edge, Nanos length) {
     if (std::exchange(current, &step) != &step) {
-      quiet = QuietTimes(step);
+      quiet = QuietTimesOf(step);
       busy = AnyBusyTime(step);
     }
     if (!Stalls(step, quiet, edge)) return;

@@ -236,8 +236,15 @@ class ChromeReader {
       for (const simdjson::dom::element device : devices) {
         int64_t id = 0;
         std::string_view name;
-        if (device["id"].get(id) == simdjson::SUCCESS && device["name"].get(name) == simdjson::SUCCESS)
-          devices_[id].name = name;
+        if (device["id"].get(id) != simdjson::SUCCESS || device["name"].get(name) != simdjson::SUCCESS) continue;
+        const auto number = [device](const char* field) {
+          int64_t found = 0;
+          return device[field].get(found) == simdjson::SUCCESS ? std::optional(found) : std::nullopt;
+        };
+        devices_[id] = {.name = std::string(name),
+                        .memory_bytes = number("totalGlobalMem"),
+                        .multiprocessors = number("numSms"),
+                        .compute_capability = CapabilityText(number("computeMajor"), number("computeMinor"))};
       }
     }
     return true;

@@ -40,6 +40,9 @@ struct Event {
 
   std::string_view sizes;
   std::string_view dtypes;
+  std::string_view scalars;
+  std::string_view strides;
+  std::string_view kernel;  // ROCm names it on the launch.
   int64_t seq = kUnknown;
 
   // Set on a collective's kernel.

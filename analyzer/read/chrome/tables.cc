@@ -4,6 +4,7 @@
 #include <limits>
 #include <set>
 
+#include "analyzer/base/format.h"
 #include "analyzer/read/chrome/device_tracks.h"
 #include "analyzer/read/chrome/processes.h"
 #include "analyzer/read/chrome/times.h"
@@ -173,6 +174,8 @@ bool Tables::AddComplete(const Event& event) {
     const schema::Api api = event.category.ends_with("_driver") ? schema::Api::kDriver : schema::Api::kRuntime;
     trace_.calls.Add(
         {time, trace_.names.Intern(event.name), ThreadOf(event), event.correlation, api, event.flags == "failed"});
+    if (!event.kernel.empty())
+      trace_.launched_kernels.emplace_back(event.correlation, trace_.names.Intern(event.kernel));
     layout_.tracks[ThreadOf(event)].on_host = true;
     trace_.device_tracing = true;
   } else if (event.category == "python_function" || (event.category.empty() && event.name.starts_with('$'))) {
@@ -237,7 +240,15 @@ bool Tables::EndSpan(const Event& event) {
 
 SpanId Tables::AddSpan(const Event& event, Interval time) {
   const auto first = static_cast<uint32_t>(trace_.attributes.size());
-  for (const auto& [key, text] : {std::pair("sizes", event.sizes), {"dtypes", event.dtypes}}) {
+  // Few operators' costs depend on their scalars, and only a stride of 0 matters. The rest would take much memory.
+  const bool needs_scalars = !event.scalars.empty() &&
+                             std::ranges::any_of(schema::Names("conv", "attention", "::sum", "::mean"),
+                                                 [&event](std::string_view word) { return Holds(event.name, word); });
+  const bool broadcasts = Holds(event.strides, "[0") || Holds(event.strides, " 0") || Holds(event.strides, ",0");
+  for (const auto& [key, text] : {std::pair("sizes", event.sizes),
+                                  {"dtypes", event.dtypes},
+                                  {"scalars", needs_scalars ? event.scalars : ""},
+                                  {"strides", broadcasts ? event.strides : ""}}) {
     if (text.size() > 2) trace_.attributes.push_back({trace_.names.Intern(key), trace_.names.Intern(text)});
   }
   for (const auto& [key, number] :

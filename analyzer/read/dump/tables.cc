@@ -1,5 +1,6 @@
 #include "analyzer/read/dump/tables.h"
 
+#include <absl/strings/str_split.h>
 #include <spdlog/fmt/fmt.h>
 
 #include <charconv>
@@ -139,6 +140,21 @@ schema::StepWork WorkOf(const DumpRecord& record) {
   }
 }
 
+void DumpTables::AddCapturedSpans() {
+  constexpr int kDeepest = 256;
+  absl::flat_hash_map<NameId, CapturedId> innermost;
+  for (const auto& [op, text] : captured_in_) {
+    const auto [entry, added] = innermost.try_emplace(text);
+    if (added) {
+      const std::vector<std::string> names =
+          absl::StrSplit(std::string(trace_.names[text]), absl::MaxSplits('\n', kDeepest), absl::SkipEmpty());
+      for (const std::string& name : names)
+        entry->second = trace_.captured_spans.Add({{.name = trace_.names.Intern(name)}, entry->second});
+    }
+    trace_.ops[op].captured_in = entry->second;
+  }
+}
+
 void DumpTables::Finish() {
   for (const auto& [number, slot] : names_) {
     if (slot.defined) continue;
@@ -147,6 +163,7 @@ void DumpTables::Finish() {
   }
   for (const auto& [device, name] : device_names_) trace_.devices[device].name = trace_.names[name];
   for (const auto& [stream, name] : stream_names_) trace_.streams[stream].name = trace_.names[name];
+  AddCapturedSpans();
   DemangleKernels(trace_);
   CheckClock();
 }
@@ -239,6 +256,8 @@ void DumpTables::AddWork(OpKind kind, const DumpRecord& record) {
   const std::optional<Interval> time = timed ? TimesOf(record) : Interval{};
   if (!time) return;
   const uint64_t node = record.Has(Field::kGraphNode) ? AddressOf(record, Field::kGraphNode) : 0;
+  if (record.Has(Field::kCapturedIn))
+    captured_in_.emplace_back(OpId(trace_.ops.size()), NameOf(record, Field::kCapturedIn));
   if (node != 0) trace_.graph_of_node.try_emplace(node, record.Number(Field::kGraph));
   trace_.ops.Add(
       {.time = *time,

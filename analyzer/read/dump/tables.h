@@ -45,6 +45,7 @@ class DumpTables {
   void AddSpan(const DumpRecord& record);
   void AddCall(const DumpRecord& record);
   void AddWork(OpKind kind, const DumpRecord& record);
+  void AddCapturedSpans();
   void AddMemory(const DumpRecord& record);
   void AddStep(const DumpRecord& record);
   void AddBlock(const DumpRecord& record);
@@ -58,6 +59,7 @@ class DumpTables {
   absl::flat_hash_map<int64_t, NameSlot> names_;
   std::array<std::pair<int64_t, NameId>, 1024> recent_names_{};
   std::pair<int64_t, ThreadId> last_thread_{kUnknown, {}};
+  std::vector<std::pair<OpId, NameId>> captured_in_;
   std::map<int64_t, NameId> device_names_;
   std::map<int64_t, NameId> stream_names_;
   std::map<Nanos, int64_t> clock_pairs_;

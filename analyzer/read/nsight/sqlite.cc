@@ -299,8 +299,13 @@ class ExportReader {
       };
     });
     ForEachRow("TARGET_INFO_GPU", {}, [this](SqliteTable& table) {
-      return [this, &table, id = table.Column("id"), name = table.Column("name")](const CommonColumns& row) {
-        for (auto& [pid, trace] : traces_) trace.devices[row.Id(id)].name = StringIn(table, name);
+      const std::array figures = {table.Column("totalMemory"), table.Column("smCount"), table.Column("memoryBandwidth"),
+                                  table.Column("computeMajor"), table.Column("computeMinor")};
+      return [this, &table, figures, id = table.Column("id"), name = table.Column("name")](const CommonColumns& row) {
+        const auto& [memory, multiprocessors, bandwidth, major, minor] = figures;
+        const Device device{std::string(StringIn(table, name)), table.Integer(memory), table.Integer(multiprocessors),
+                            table.Integer(bandwidth), CapabilityText(table.Integer(major), table.Integer(minor))};
+        for (auto& [pid, trace] : traces_) trace.devices[row.Id(id)] = device;
       };
     });
     ForEachRow("TARGET_INFO_CUDA_STREAM", {}, [this](SqliteTable& table) {

@@ -131,13 +131,13 @@ void WarnOfIdleTime(const SideTimes& old, const SideTimes& now, TimeWarnings& wa
                                   FormatPercent(share(old), 1), FormatPercent(share(now), 1))});
 }
 
-struct Plan {
+struct MeasureChoice {
   Measure measure = Measure::kUndisturbed;
   std::string obstacle;  // Why no verdict is possible, or empty.
   std::string advice;
 };
 
-Plan ChooseMeasure(const Side& baseline, const Side& candidate) {
+MeasureChoice ChooseMeasure(const Side& baseline, const Side& candidate) {
   const auto fewest = [&](Measure measure) {
     return std::min(SideTimes(baseline, measure).fewest, SideTimes(candidate, measure).fewest);
   };
@@ -170,7 +170,7 @@ std::string_view ReasonFor(Verdict verdict, const Difference& difference) {
 }  // namespace
 
 Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolerance_percent) {
-  Plan plan = ChooseMeasure(baseline, candidate);
+  MeasureChoice plan = ChooseMeasure(baseline, candidate);
   const SideTimes old(baseline, plan.measure);
   const SideTimes now(candidate, plan.measure);
   const bool timed = old.fewest > 0 && now.fewest > 0;

@@ -19,6 +19,8 @@ struct FindingRow {
         category(finding.category),
         message(finding.message),
         gain_ns(finding.gain_ns),
+        gain_low_ns(finding.gain_low_ns),
+        gain_high_ns(finding.gain_high_ns),
         ceiling_ns(finding.ceiling_ns),
         assumes(NonEmpty(std::string(finding.assumes))),
         path(finding.path ? PathText(paths, finding.path) : NonEmpty(finding.other_steps_path)),
@@ -45,6 +47,8 @@ struct FindingRow {
   Category category{};
   std::string message;
   std::optional<Nanos> gain_ns;
+  std::optional<Nanos> gain_low_ns;
+  std::optional<Nanos> gain_high_ns;
   std::optional<Nanos> ceiling_ns;
   std::optional<std::string> assumes;
   std::optional<std::string> path;
@@ -72,6 +76,8 @@ inline void Declare(FieldList<FindingRow>& f) {
         "What its fix alone would save. With no `--update` or `--updates`, that is the mean for a step. Gains do not "
         "add.",
         kShown);
+  f.Add("gain_low_ns", &Row::gain_low_ns, kNs, "The least that the fix is likely to save.", kAdded);
+  f.Add("gain_high_ns", &Row::gain_high_ns, kNs, "The most.", kAdded);
   f.Add("ceiling_ns", &Row::ceiling_ns, kNs, "Where the fix is to run twice as fast: the gain at infinite speed.",
         kShown);
   f.Add("assumes", &Row::assumes, "What the fix does, as it was replayed.");

@@ -67,6 +67,8 @@ QueryKind MakeKind(std::string_view name, std::string_view what, Rows (*list)(co
 }
 
 inline constexpr std::string_view kRankMeaning = "The rank that it belongs to.";
+inline constexpr std::string_view kShapesMeaning =
+    "The shape of each of the operator's arguments. That of one which is no tensor is empty.";
 
 // For the kinds that list what probes record.
 struct FromProbes {

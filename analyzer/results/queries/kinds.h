@@ -10,15 +10,16 @@ namespace tracegraph {
 using KindMaker = QueryKind();
 
 KindMaker FindingsKind, SpansKind, TreeKind, SlowestKind, CriticalPathKind, IdleKind, SyncsKind, LaunchesKind,
-    EdgesKind, KernelsKind, ApiKind, CopiesKind, AllocationsKind, OperationsKind, DataflowKind, TensorsKind,
-    HeaviestKind, ModulesKind, ParametersKind, GradientsKind, CollectivesKind, RanksKind, ClocksKind, FramesKind,
-    NsightKind, StepsKind, CoverageKind;
+    EdgesKind, KernelsKind, ClassesKind, RooflineKind, KernelRunsKind, ApiKind, CopiesKind, AllocationsKind,
+    OperationsKind, DataflowKind, TensorsKind, HeaviestKind, ModulesKind, ParametersKind, GradientsKind,
+    CollectivesKind, RanksKind, ClocksKind, FramesKind, NsightKind, StepsKind, CoverageKind;
 
 // In the order of `query --help`.
 inline constexpr std::array kKindMakers = {
-    FindingsKind, SpansKind,   TreeKind,     SlowestKind, CriticalPathKind, IdleKind,        SyncsKind,
-    LaunchesKind, EdgesKind,   KernelsKind,  ApiKind,     CopiesKind,       AllocationsKind, OperationsKind,
-    DataflowKind, TensorsKind, HeaviestKind, ModulesKind, ParametersKind,   GradientsKind,   CollectivesKind,
-    RanksKind,    ClocksKind,  FramesKind,   NsightKind,  StepsKind,        CoverageKind};
+    FindingsKind,   SpansKind,    TreeKind,    SlowestKind,     CriticalPathKind, IdleKind,
+    SyncsKind,      LaunchesKind, EdgesKind,   KernelsKind,     ClassesKind,      RooflineKind,
+    KernelRunsKind, ApiKind,      CopiesKind,  AllocationsKind, OperationsKind,   DataflowKind,
+    TensorsKind,    HeaviestKind, ModulesKind, ParametersKind,  GradientsKind,    CollectivesKind,
+    RanksKind,      ClocksKind,   FramesKind,  NsightKind,      StepsKind,        CoverageKind};
 
 }  // namespace tracegraph

@@ -28,7 +28,14 @@ void Declare(FieldList<OperationRow>& f) {
   f.Add("avg_ns", [](const Row& row) { return row.time.mean(); }, kNs, "The mean host time of one.", kShown);
   f.Add("min_ns", [](const Row& row) { return row.time.min; }, kNs, "The shortest host time.");
   f.Add("max_ns", [](const Row& row) { return row.time.max; }, kNs, "The longest host time.", kShown);
-  f.Add("kernel_ns", &Row::kernel_ns, kNs, "Time of the kernels that it launched; null where it comes from probes.");
+  f.Add("kernel_ns", &Row::kernel_ns, kNs,
+        "Time of the kernels that it launched, with those of the operators that it calls. From probes, null unless the "
+        "probed step could be joined to the timed one.",
+        kShownIfAny);
+  f.Add(
+      "shapes",
+      [](const Row& row) { return If(!row.input_shapes.empty(), ShapesOf(ParseOperands(row.input_shapes, ""))); },
+      kShapesMeaning, kAdded);
   f.Add(
       "input_shapes", [](const Row& row) { return NonEmpty(row.input_shapes); }, "The shapes of its inputs, as text.",
       kShown);
@@ -80,9 +87,16 @@ QueryRows<OperationRow, FromProbes> ListOperations(const QueryInput& input) {
       nested |= AddOperatorSpans(analysis, scope, selector, groups);
       continue;
     }
+    std::map<const Operator*, Nanos> kernel_times;
+    for (const OperatorWork& work : analysis.WorkOf(scope).operators) {
+      if (work.probed != nullptr && work.kernels > 0) kernel_times.try_emplace(work.probed, work.kernel_ns);
+    }
     for (const Operator& op : analysis.DataflowOf(scope).operators) {
-      if (op.operation != nullptr && (selector.PicksName(op.name) || selector.PicksWithin(op.path)))
-        Count(groups, {op.name, op.operation->shape, op.operation->dtype, op.input_shapes}, op.duration_ns);
+      if (op.operation == nullptr || (!selector.PicksName(op.name) && !selector.PicksWithin(op.path))) continue;
+      OperationRow& row =
+          Count(groups, {op.name, op.operation->shape, op.operation->dtype, op.input_shapes}, op.duration_ns);
+      if (const auto time = kernel_times.find(&op); time != kernel_times.end())
+        row.kernel_ns = SaturatingSum(row.kernel_ns.value_or(0), time->second);
     }
   }
   std::vector<OperationRow> rows;

@@ -21,6 +21,8 @@ constexpr int64_t kGapBetweenKernelsNs = 1000;
 constexpr int64_t kFirstDefaultStream = 7;
 constexpr int64_t kGraphStreamOffset = 10'000;  // A graph's branches run on streams of its own.
 
+std::string NodeOf(const Graph& graph, size_t step) { return std::to_string((uint64_t{graph.id} << 32U) + step); }
+
 void StartDriver() {
   static std::once_flag once;
   std::call_once(once, [] {
@@ -126,7 +128,9 @@ cudaEvent_t Gpu::NewEvent() {
 void Gpu::Queue(cudaStream_t stream, const Work& work) {
   const std::scoped_lock lock(mutex_);
   const int64_t id = IdOf(stream);
-  capturing_.contains(id) ? capture_.steps.push_back({id, work}) : Run(id, work, "");
+  if (!capturing_.contains(id)) return Run(id, work, "");
+  Submit("graph_node\tnode=" + NodeOf(capture_, capture_.steps.size()));
+  capture_.steps.push_back({id, work});
 }
 
 void Gpu::Record(cudaEvent_t event, cudaStream_t stream) {
@@ -198,13 +202,15 @@ void Gpu::Launch(const Graph& graph, cudaStream_t stream) {
   const std::scoped_lock lock(mutex_);
   const int64_t origin = IdOf(stream);
   std::map<cudaEvent_t, int64_t> times;
-  int64_t node = 0;
   int64_t end = streams_[origin].idle_at;
   for (const Graph::Step& step : graph.steps) {
     const int64_t id = step.stream == graph.origin ? origin : step.stream + kGraphStreamOffset;
     Stream& branch = streams_[id];
     branch.device = streams_[origin].device;
-    if (step.work) Run(id, *step.work, "\tgraph=" + to_string(graph.id) + "\tnode=" + to_string(++node));
+    if (step.work)
+      Run(id, *step.work,
+          "\tgraph=" + to_string(graph.id) +
+              "\tnode=" + NodeOf(graph, static_cast<size_t>(&step - graph.steps.data())));
     if (step.recorded != nullptr) times[step.recorded] = branch.idle_at;
     if (step.awaited != nullptr) branch.idle_at = std::max(branch.idle_at, times[step.awaited]);
     end = std::max(end, branch.idle_at);

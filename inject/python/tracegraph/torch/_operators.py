@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import time
 from collections.abc import Iterator
@@ -27,6 +28,22 @@ def _wait_for(values: Any) -> None:
     may hold a collective that some rank has not reached."""
     for device in {each.device for each in tree_leaves(values) if isinstance(each, torch.Tensor) and each.is_cuda}:
         torch.cuda.current_stream(device).synchronize()
+
+
+def _arguments(schema: Any, given: dict[str, Any]) -> dict[str, str]:
+    """One slot for each of the operator's arguments, as PyTorch's profiler writes them."""
+    values = [given.get(each.name, each.default_value) for each in schema.arguments]
+    plain = [value if is_plain(value) else None for value in values]
+    texts = [str(value) if _is_scalar(value) else "" for value in values]
+    return {
+        "sizes": json.dumps([[] if tensor is None else list(tensor.shape) for tensor in plain]),
+        "dtypes": json.dumps(["" if tensor is None else str(tensor.dtype) for tensor in plain]),
+        "scalars": json.dumps(texts) if any(texts) else "",
+    }
+
+
+def _is_scalar(value: Any) -> bool:
+    return all(isinstance(each, int) for each in (value if isinstance(value, list) else [value]))
 
 
 class Operators(TorchDispatchMode):
@@ -132,4 +149,5 @@ class Operators(TorchDispatchMode):
             span=storages.path(),
             phase=self._spans.phase() or "forward",
             **link,
+            **(_arguments(schema, given) if inputs and not function.is_view else {}),
         )

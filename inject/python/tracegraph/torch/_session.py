@@ -14,6 +14,7 @@ import torch
 from .. import _nvtx
 from ._capture import Capture
 from ._compile import CompileWatch
+from ._graph_modules import GraphModules
 from ._graphs import Graphs, capturing
 from ._guard import guarded, report
 from ._inference import Inference
@@ -52,6 +53,7 @@ class Session:
         self._compile = CompileWatch(patches, self._on_compile)
         self._training = Training(patches, self._on_optimizer, self._next_update if module is None else lambda: None)
         self._graphs = Graphs(patches, self)
+        self._graph_modules = GraphModules()
         if "torch._dynamo" in sys.modules:  # The first optimizer imports it. Before that, there is nothing to look for.
             for compiled in instances(sys.modules["torch._dynamo.eval_frame"].OptimizedModule):
                 self._compile.note()
@@ -71,8 +73,12 @@ class Session:
         self._training.tell_at_once()
         if self._capture is not None:
             self._guarded(self._capture.before_graph_capture)
+        # A hook on every module would make compiled code recompile.
+        if (client := _nvtx.client()) is not None and client.ours and not self._compile.used():
+            self._graph_modules.start(client)
 
     def after_graph_capture(self, holds_update: bool) -> None:
+        self._graph_modules.stop()
         # The call of the model that began this update was a warm-up for the graph. A server makes one for each size.
         if holds_update and not self._by_steps and self._start_up.number > 0 and not self._answer & _nvtx.CAPTURED:
             self._request("cancel")
@@ -140,6 +146,7 @@ class Session:
             self._act()
 
     def _on_compile(self, given: Any, compiled: Any) -> Any:
+        self._graph_modules.stop()
         if self._capture is not None:
             self._capture.on_compile()
         return self._inference.on_compile(given, compiled)
