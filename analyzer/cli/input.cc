@@ -95,7 +95,8 @@ absl::StatusOr<OpenOptions> OptionsFrom(const Args& args, const Source& source) 
     constexpr double kLargestPeak = 1e9;
     if (!args.Has(flag)) continue;
     double value = 0;
-    if (!absl::SimpleAtod(args.Text(flag), &value) || !(value >= kSmallestPeak && value <= kLargestPeak))
+    if (!absl::SimpleAtod(args.Text(flag), &value) || std::isnan(value) || value < kSmallestPeak ||
+        value > kLargestPeak)
       return UsageError("usage", fmt::format("--{} takes a positive number, not {}", flag, Quote(args.Text(flag))));
     *peak = value;
   }

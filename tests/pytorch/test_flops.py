@@ -14,11 +14,13 @@ model, x = nn.Sequential(nn.TransformerEncoder(layer, 2), nn.Linear(32, 50)), to
 class Block(nn.Module):
     def __init__(self, wide, stride):
         super().__init__()
-        self.body = nn.Sequential(nn.Conv2d(8, wide, 3, stride, 1), nn.BatchNorm2d(wide), nn.ReLU(), nn.Conv2d(wide, 8, 3, 1, 2, 2))
+        first, dilated = nn.Conv2d(8, wide, 3, stride, 1), nn.Conv2d(wide, 8, 3, 1, 2, 2)
+        self.body = nn.Sequential(first, nn.BatchNorm2d(wide), nn.ReLU(), dilated)
         self.skip = nn.Conv2d(8, 8, 1, stride)
     def forward(self, x):
         return (self.body(x) + self.skip(x)).relu()
-model = nn.Sequential(nn.Conv2d(3, 8, 7, 2, 3), Block(12, 1), Block(16, 2), nn.ConvTranspose2d(8, 4, 2, 2), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 10))
+head = nn.Sequential(nn.ConvTranspose2d(8, 4, 2, 2), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 10))
+model = nn.Sequential(nn.Conv2d(3, 8, 7, 2, 3), Block(12, 1), Block(16, 2), head)
 x = torch.randn(2, 3, 32, 32)
 """,
 }

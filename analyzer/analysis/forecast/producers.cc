@@ -17,8 +17,7 @@ constexpr double kAlwaysOpen = 0.98;
 // Spans in which a thread waits, talks to other ranks, runs the step itself, or does what no step waits for.
 bool NamesNoStage(std::string_view name) {
   const std::string lowered = Lowered(name);
-  const std::vector<std::string_view> words =
-      absl::StrSplit(lowered, absl::ByAnyChar(" _-.:/()[]#"), absl::SkipEmpty());
+  const std::vector<std::string> words = absl::StrSplit(lowered, absl::ByAnyChar(" _-.:/()[]#"), absl::SkipEmpty());
   return std::ranges::any_of(schema::Names("wait", "sleep", "idle", "synchroniz", "watchdog", "heartbeat", "nccl",
                                            "gloo", "profiler", "autograd", "backward", "pjit"),
                              [&lowered](std::string_view part) { return Holds(lowered, part); }) ||
