@@ -1,6 +1,7 @@
 #include "analyzer/analysis/launch_stats.h"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
 namespace tracegraph {
@@ -34,7 +35,12 @@ SequenceRepeats CompareLaunchSequences(const StepIndex& index, const Step& step)
     return std::tuple(op.kind, trace.names[op.name], op.grid, op.block, op.bytes);
   };
   SequenceRepeats repeats;
-  for (const Step& other : index.list().steps) {
+  // Every analysed step asks, so only its neighbours are compared.
+  constexpr size_t kMostCompared = 32;
+  const auto first =
+      std::ranges::lower_bound(index.list().steps, step.number - int64_t{kMostCompared}, {}, &Step::number);
+  for (const Step& other : std::ranges::subrange(first, index.list().steps.end())) {
+    if (repeats.compared == int64_t{kMostCompared} || other.number > step.number + int64_t{kMostCompared}) break;
     if (other.number == step.number || other.state != schema::StepState::kCaptured || !other.window) continue;
     ++repeats.compared;
     if (std::ranges::equal(index.RowsOf(step).ops, index.RowsOf(other).ops, {}, identity, identity)) ++repeats.same;

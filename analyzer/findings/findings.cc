@@ -164,11 +164,17 @@ std::vector<const Analysis*> DiagnosedAnalysis::Pilots() const {
     total += sample()[row].weight;
   }
   std::ranges::sort(by_time);
+  // Where steps are alike, the middle one will do.
+  constexpr double kAlike = 1.25;
+  const auto time_at = [&by_time](size_t sixths) {
+    return static_cast<double>(by_time[by_time.size() * sixths / 6].first);
+  };
+  const int count = time_at(5) <= kAlike * time_at(1) ? 1 : kPilots;
   std::vector<const Analysis*> pilots;
   double below = 0;
   for (const auto& [time, row] : by_time) {
     below += sample()[row].weight / total;
-    while (std::ssize(pilots) < kPilots && below * kPilots > static_cast<double>(pilots.size()) + 0.5) {
+    while (std::ssize(pilots) < count && below * count > static_cast<double>(pilots.size()) + 0.5) {
       if (Kept(row) == nullptr) {
         absl::StatusOr<Selection> one = Reselect(selection(), sample()[row].number, 1);
         if (!one.ok()) return {this};

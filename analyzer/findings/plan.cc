@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "analyzer/analysis/launch_stats.h"
 #include "analyzer/findings/gap_list.h"
@@ -43,10 +44,14 @@ class Planner {
   Plan Choose() && {
     Plan plan;
     while (plan.size() < kMostPlanned && !left_.empty()) {
-      const double needed = (1 - kLeastPlannedGain) * TimeWith({});
+      const double now = TimeWith({});
+      const double needed = (1 - kLeastPlannedGain) * now;
       std::vector<std::pair<double, Fix>> alone;
       alone.reserve(left_.size());
-      for (const Fix fix : left_) alone.emplace_back(TimeWith({fix}), fix);
+      for (const Fix fix : left_) {
+        if (MostGainOf(fix) >= now - needed) alone.emplace_back(TimeWith({fix}), fix);
+      }
+      if (alone.empty()) break;
       std::ranges::sort(alone);
       std::vector<Fix> next = {alone.front().second};
       if (alone.front().first > needed)
@@ -63,6 +68,21 @@ class Planner {
 
  private:
   using Pilot = std::pair<const Analysis*, double>;
+
+  // No fix gains more than all the time that it takes away, which needs no replay to know. Unblocking has no such
+  // bound.
+  double MostGainOf(Fix fix) const {
+    double sum = 0;
+    for (const auto& [pilot, weight] : pilots_) {
+      for (const StepGraph& step : pilot->model()->ranks() | std::views::join) {
+        const StepChange& change = pilot->forecaster().ChangeOf(step, KindOf(fix).model);
+        if (!change.unblocked.empty()) return HUGE_VAL;
+        for (const auto& [edge, factor] : change.factors)
+          sum += weight * std::max(1 - factor.expected, 0.0) * static_cast<double>(step.graph.lags[edge]);
+      }
+    }
+    return sum;
+  }
 
   double TimeWith(std::initializer_list<Fix> more) const {
     std::vector<Fix> fixes = chosen_;
