@@ -166,10 +166,9 @@ std::vector<const Analysis*> DiagnosedAnalysis::Pilots() const {
   std::ranges::sort(by_time);
   // Where steps are alike, the middle one will do.
   constexpr double kAlike = 1.25;
-  const auto time_at = [&by_time](size_t sixths) {
-    return static_cast<double>(by_time[by_time.size() * sixths / 6].first);
-  };
-  const int count = time_at(5) <= kAlike * time_at(1) ? 1 : kPilots;
+  const Nanos short_step = by_time[by_time.size() / 6].first;
+  const Nanos long_step = by_time[by_time.size() * 5 / 6].first;
+  const int count = Ratio(long_step, short_step) <= kAlike ? 1 : kPilots;
   std::vector<const Analysis*> pilots;
   double below = 0;
   for (const auto& [time, row] : by_time) {
