@@ -26,6 +26,8 @@ def pair(name: str, trial: Trial) -> Outcome:
     summary = capture.summary()
     expect(bool(summary["totals"]["kernels"]), "no kernel was captured")
     answer = trial.ask("whatif", capture.folder, "--try", PAIRS[name][1], may_fail=True)
+    if any(gap["code"] == "unknown_tensor_cores" for gap in answer.get("gaps", [])):
+        return Outcome(State.SKIPPED, "the speed of this GPU's tensor cores is not known, so there is no forecast")
     expect(answer.get("predicted_ns") is not None, f"whatif has no forecast: {answer.get('error') or answer['gaps']}")
     low, predicted, high = (answer[f"predicted{end}_ns"] for end in ("_low", "", "_high"))
     method = f"whatif --try {PAIRS[name][1]}"

@@ -30,6 +30,7 @@ def test_the_cost_stands_beside_torch_profilers(checked):
 
 def test_a_forecast_stands_beside_each_measured_pair(checked):
     pairs = {name: check for name, check in checked["checks"].items() if name.startswith("truth/")}
-    assert [check["state"] for check in pairs.values()].count("measured") == 8 and len(pairs) == 10
+    assert [check["state"] for check in pairs.values()].count("measured") == 6 and len(pairs) == 10
+    assert "tensor cores" in pairs["truth/bf16"]["detail"]  # The stand-in is no known GPU.
     loader = pairs["truth/loader-workers"]["figures"]
     assert loader["predicted_ns"] <= loader["captured_ns"] - 7_000_000  # Its batches take 8 ms to read.

@@ -94,7 +94,8 @@ def test_graphed_training_is_captured_at_a_replay(warm_ups, captured, tmp_path):
     assert (run.updates, run.gaps) == ((captured, warm_ups + 200), set())
     assert run.counts("api") == {"cudaGraphLaunch": 1} and run.counts("kernels")["sm90_xmma_gemm"] == GEMMS
     assert run.rows("spans", "path")["graph_replay"]["kernels"] == run.summary["totals"]["kernels"]
-    assert {"0", "2"} <= {row["path"].split("/")[-1] for row in tool.query(run.folder, "kernel-runs")}
+    if warm_ups < 5:  # A later graph is captured between the two recordings, when CUPTI is off.
+        assert {"0", "2"} <= {row["path"].split("/")[-1] for row in tool.query(run.folder, "kernel-runs")}
     assert "graphed_update" in tool.gap_codes(run.summary) and "warm_up" not in run.rows("findings", "code")
 
 
