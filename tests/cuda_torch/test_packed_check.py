@@ -33,4 +33,4 @@ def test_a_forecast_stands_beside_each_measured_pair(checked):
     assert [check["state"] for check in pairs.values()].count("measured") == 6 and len(pairs) == 10
     assert "tensor cores" in pairs["truth/bf16"]["detail"]  # The stand-in is no known GPU.
     loader = pairs["truth/loader-workers"]["figures"]
-    assert loader["predicted_ns"] <= loader["captured_ns"] - 7_000_000  # Its batches take 8 ms to read.
+    assert loader["predicted_low_ns"] <= loader["captured_ns"] - 7_000_000  # Its batches take 8 ms to read.
