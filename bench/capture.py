@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import statistics
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -66,6 +68,20 @@ def report_million() -> None:
         theirs = cost(program, under=[peer, *NSYS_FLAGS, "-o", f"{scratch}/peer"], runs=1)
         theirs.seconds += cost([peer, "stats", "-r", "nvtx_sum", f"{scratch}/peer.nsys-rep"], runs=1).seconds
     print(f"a million ranges, to the summary: {ours}; nsys: {theirs}; {theirs.seconds / ours.seconds:.1f}x faster")
+
+
+def report_sampler() -> None:
+    """Runs differ by more than the sampler costs, so captured steps are held against the others of their own run."""
+    program: Words = ["env", f"PYTHONPATH={BUILD}/lib/python", sys.executable, Path(__file__).with_name("sampled.py")]
+    slowdowns: dict[bool, list[float]] = {True: [], False: []}
+    for _ in range(15):
+        for samples, found in slowdowns.items():
+            with tempfile.TemporaryDirectory() as scratch:
+                run: Words = [TRACEGRAPH, "run", "--update", "21", "--updates", "20", "-o", scratch]
+                command = [*run, *([] if samples else ["--no-stacks"]), "--", *program]
+                found.append(float(subprocess.run(command, check=True, capture_output=True, text=True).stdout))
+    ours, without = statistics.median(slowdowns[True]), statistics.median(slowdowns[False])
+    print(f"a captured step of plain Python: {ours:+.1%} with the sampler; {without:+.1%} with --no-stacks")
 
 
 def report_torch() -> None:

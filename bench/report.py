@@ -20,6 +20,7 @@ def main() -> None:
         "ranges": lambda: capture.report_ranges(with_peers=not arguments.no_peers),
         "buffers": capture.report_buffers,
         "million": capture.report_million,
+        "sampler": capture.report_sampler,
         "torch": capture.report_torch,
         "peers": analysis.report_peers,
         "scaling": analysis.report_scaling,

@@ -53,10 +53,10 @@ def captured(rounds: int) -> dict[str, float]:
         session._training.observer = None
         step()
         plain.append(timed(step))
-        with torch.profiler.profile(record_shapes=True, profile_memory=True):
+        with torch.profiler.profile(record_shapes=True, profile_memory=True, with_stack=True):
             step()
             theirs.append(timed(step))
-        capture._spans.attach(compiled=False)
+        capture._spans.attach()
         session._training.observer = capture._spans
 
     def slowdown(times: list[int]) -> float:

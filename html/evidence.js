@@ -47,6 +47,11 @@ function causesCard(data) {
   );
 }
 
+/** @param {NonNullable<Finding["source"]>} source */
+function sourceText({ file, line, function: name }) {
+  return `${file}${line === null ? "" : `:${line}`}, in ${name}`;
+}
+
 /**
  * @param {Data} data
  * @param {Finding} finding
@@ -70,6 +75,7 @@ function findingItem(data, finding, index) {
       placed
         ? h("button", { title: "Show it in the trace", click: () => showInTrace(data.places[index]) }, finding.message)
         : h("b", {}, finding.message),
+      finding.source && h("p", {}, h("code", {}, sourceText(finding.source))),
       h("p", {}, `${finding.advice}.`),
       basis.some(Boolean) && note(basis.filter(Boolean).join(" ")),
     ),

@@ -250,6 +250,15 @@ interface ReportData {
     assumes: string | null;
     /** The span path where most of it is. */
     path: string | null;
+    /** The line of the user's code where most of it is, if that is known. */
+    source: {
+      /** The source file, as the trace names it. Without debug information, the binary. */
+      file: string;
+      /** The line. PyTorch's profiler gives the first line of the function. */
+      line: number | null;
+      /** The function. */
+      function: string;
+    } | null;
     /** The figures behind the message. Their names depend on the code. */
     evidence: Record<string, unknown>;
     /** For slow steps that were recorded, where their extra time goes. The rows sum to `evidence.extra_ns`. */
@@ -402,6 +411,15 @@ interface ReportData {
     waited_ns: number;
     /** How long no GPU was busy after them. */
     idle_after_ns: number;
+    /** The line of the user's code that made the longest of them. */
+    source: {
+      /** The source file, as the trace names it. Without debug information, the binary. */
+      file: string;
+      /** The line. PyTorch's profiler gives the first line of the function. */
+      line: number | null;
+      /** The function. */
+      function: string;
+    } | null;
   }>;
   /** The span paths that launch most often. */
   launches: Array<{
@@ -596,10 +614,12 @@ interface ReportData {
     key: string;
     /** That model. */
     root: string;
-    /** Whether the gradient is there, and sound. */
-    state: "present" | "missing" | "zero" | "non_finite";
+    /** Whether the gradient is there, and sound. `idle`: the parameter had no turn in this step. */
+    state: "idle" | "present" | "missing" | "zero" | "non_finite";
     /** Its L2 norm, divided by the loss scale if there is one. */
     norm: number | null;
+    /** What is wrong with the way in which it is trained. */
+    fault: "none" | "not_in_optimizer" | "replaced" | "never_cleared" | null;
     /** The scale of mixed-precision training. */
     loss_scale: number | null;
     /** The rank that it belongs to. */
@@ -1079,10 +1099,12 @@ interface ViewerData {
         key: string;
         /** That model. */
         root: string;
-        /** Whether the gradient is there, and sound. */
-        state: "present" | "missing" | "zero" | "non_finite";
+        /** Whether the gradient is there, and sound. `idle`: the parameter had no turn in this step. */
+        state: "idle" | "present" | "missing" | "zero" | "non_finite";
         /** Its L2 norm, divided by the loss scale if there is one. */
         norm: number | null;
+        /** What is wrong with the way in which it is trained. */
+        fault: "none" | "not_in_optimizer" | "replaced" | "never_cleared" | null;
         /** The scale of mixed-precision training. */
         loss_scale: number | null;
         /** The rank that it belongs to. */
@@ -1454,9 +1476,9 @@ interface ViewerData {
       /** The parameter. */
       key: string;
       /** Its gradient's worst state in the baseline; null if that lacks it. */
-      baseline: "present" | "missing" | "zero" | "non_finite" | null;
+      baseline: "idle" | "present" | "missing" | "zero" | "non_finite" | null;
       /** The same in the candidate. */
-      candidate: "present" | "missing" | "zero" | "non_finite" | null;
+      candidate: "idle" | "present" | "missing" | "zero" | "non_finite" | null;
     }>;
     /** The findings that only one side has. */
     findings: Array<{

@@ -174,7 +174,9 @@ CaptureOptions ParseCaptureOptions(const OptionSource& source) {
   options.device_wait_ns = values.Nanoseconds("device-wait").value_or(options.device_wait_ns);
   options.cupti = values.Text("cupti");
   options.finalize = values.Switch("finalize");
+  options.stacks = !values.Switch("no-stacks");
   options.torch = values.Switch("torch");
+  options.module = values.Text("module");
   if (!options.torch && !values.Text("module").empty()) values.Fail("module", "needs", "torch");
   options.job = values.Text("job");
   if (const std::string text = values.Text("max-memory"); !text.empty()) {

@@ -49,6 +49,7 @@ inline constexpr auto kCaptureOptions = std::to_array<OptionSpec>({
     {"device-wait", "SECONDS", "How long to wait for the update's device work (default 10)"},
     {"cupti", "FILE", "Use this libcupti"},
     {"finalize", "", "Detach CUPTI after the capture (has crashed with CUDA graphs before CUDA 12.6)"},
+    {"no-stacks", "", "Do not record stacks, which give findings their source lines"},
     {"job", "ID", "Name the job, where its launcher does not"},
 });
 
@@ -79,7 +80,9 @@ struct CaptureOptions {
   int64_t device_wait_ns = 10'000'000'000;
   std::string cupti;
   bool finalize = false;
+  bool stacks = true;
   bool torch = false;
+  std::string module;
   std::string job;
 
   int64_t first_step() const { return choice.step.value_or(1); }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "schema/api_names.h"
 #include "schema/enum_names.h"
 
 namespace tracegraph::schema {
@@ -17,6 +18,10 @@ enum class ProbeKind : uint8_t {
   kGap,
   kModule,
   kParameter,
+  kTrained,
+  kStack,
+  kCompilation,
+  kGraphBreak,
   kBeginProbing,
   kEndProbing,
   kEndWatch,
@@ -31,11 +36,14 @@ enum class ProbeKind : uint8_t {
   kCollective,
   kCollectiveEnd,
   kLink,
+  kSample,
+  kCaller,
+  kOverhead,
 };
 constexpr auto EnumNames(ProbeKind /*tag*/) {
-  return Names("tag", "gap", "module", "parameter", "begin_probing", "end_probing", "end_watch", "phase", "tensor",
-               "operation", "gradient", "statistics", "alloc", "free", "allocator", "collective", "collective_end",
-               "link");
+  return Names("tag", "gap", "module", "parameter", "trained", "stack", "compilation", "graph_break", "begin_probing",
+               "end_probing", "end_watch", "phase", "tensor", "operation", "gradient", "statistics", "alloc", "free",
+               "allocator", "collective", "collective_end", "link", "sample", "caller", "overhead");
 }
 
 inline std::optional<ProbeKind> KindOfProbe(std::string_view text) {
@@ -43,7 +51,30 @@ inline std::optional<ProbeKind> KindOfProbe(std::string_view text) {
 }
 
 // These describe the program, not a moment of it, and are kept whenever they come.
-constexpr bool IsLasting(ProbeKind kind) { return kind <= ProbeKind::kParameter; }
+constexpr bool IsLasting(ProbeKind kind) { return kind <= ProbeKind::kGraphBreak; }
+
+// The ids of the stacks that the capture library records start here. Lower ones are the program's.
+inline constexpr uint64_t kFirstLibraryStack = uint64_t{1} << 32U;
+
+// The shortest time between two samples of a Python program's stacks.
+inline constexpr int64_t kSamplePeriodNs = 3'000'000;
+
+// What a sampled thread was doing. kWaiting is a wait for a lock, a queue or another thread.
+enum class ThreadState : uint8_t { kUnknown, kRunning, kSleeping, kIo, kWaiting, kGc };
+constexpr auto EnumNames(ThreadState /*tag*/) { return Names("unknown", "running", "sleeping", "io", "waiting", "gc"); }
+
+// What a `caller` probe gives the stack of. kCopy is a memcpy whose direction is not known.
+enum class CallerOf : uint8_t { kRange, kLaunch, kSync, kCopy, kUpload, kDownload, kAllocation };
+constexpr auto EnumNames(CallerOf /*tag*/) {
+  return Names("range", "launch", "sync", "copy", "upload", "download", "allocation");
+}
+
+constexpr std::optional<CallerOf> CallerOfRole(ApiRole role) {
+  if (AlwaysRunsWork(role)) return CallerOf::kLaunch;
+  if (WaitsForDevice(role)) return CallerOf::kSync;
+  if (role == ApiRole::kCopy || role == ApiRole::kBlockingCopy) return CallerOf::kCopy;
+  return role == ApiRole::kAllocate || role == ApiRole::kFree ? std::optional(CallerOf::kAllocation) : std::nullopt;
+}
 
 // A request is the text of a range that is started in that domain. The range's id is the answer.
 enum class ProbeRequest : uint8_t { kState, kUpdate, kUpdates, kRestart, kCancel, kLater, kExit, kBatch };

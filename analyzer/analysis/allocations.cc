@@ -1,6 +1,7 @@
 #include "analyzer/analysis/allocations.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <tuple>
@@ -137,6 +138,11 @@ std::optional<Retained> FindRetained(const Scope& scope, MemoryMeasure measure) 
   if (!until) return std::nullopt;
   // By size: the path at which the chosen step allocates a buffer that it does not free.
   absl::flat_hash_map<int64_t, PathId> made_again;
+  // An optimizer's state is made once for each parameter, so it is no growth.
+  absl::flat_hash_set<uint64_t> state;
+  for (const Tensor& tensor : scope.trace().tensors) {
+    if (tensor.storage && tensor.category == "optimizer_state") state.insert(*tensor.storage);
+  }
   Retained retained;
   for (const Allocation& allocation : PairEvents(scope)) {
     if (allocation.event().measure != measure) continue;
@@ -145,6 +151,7 @@ std::optional<Retained> FindRetained(const Scope& scope, MemoryMeasure measure) 
     const Nanos freed = allocation.freed != nullptr ? allocation.freed->origin.time : kLargestTime;
     if (older && Interval{first.end, *until}.Contains(freed)) retained.growth_bytes -= allocation.event().bytes;
     if (older || allocation.made->time >= first.end || freed < *until) continue;
+    if (freed == kLargestTime && state.contains(allocation.event().address)) continue;
     retained.survivors.push_back(allocation);
     retained.growth_bytes += allocation.event().bytes;
   }

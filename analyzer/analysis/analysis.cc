@@ -106,6 +106,18 @@ const ScopeWork& Analysis::WorkOf(const Scope& scope) const {
   return work->second;
 }
 
+const ScopeSources& Analysis::SourcesOf(const Scope& scope) const {
+  return sources_.try_emplace(&scope, *this, scope).first->second;
+}
+
+std::optional<SourceLine> Analysis::SourceOf(PathId path) const {
+  for (const Scope& scope : selection_->scopes) {
+    const ScopeSources& sources = SourcesOf(scope);
+    if (std::optional<SourceLine> source = sources.index().SourceOf(sources.Of(path))) return source;
+  }
+  return std::nullopt;
+}
+
 const Forecaster& Analysis::forecaster() const {
   if (!forecaster_) forecaster_ = std::make_shared<Forecaster>(*this);
   return *forecaster_;

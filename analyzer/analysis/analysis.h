@@ -12,6 +12,7 @@
 #include "analyzer/analysis/dataflow.h"
 #include "analyzer/analysis/kernels/kernel_work.h"
 #include "analyzer/analysis/run_series.h"
+#include "analyzer/analysis/sources.h"
 #include "analyzer/analysis/span_costs.h"
 #include "analyzer/analysis/step_patterns.h"
 #include "analyzer/analysis/time_model.h"
@@ -67,6 +68,9 @@ class Analysis {
   const std::vector<Parameter>& parameters() const;  // Of all ranks.
   const Dataflow& DataflowOf(const Scope& scope) const;
   const ScopeWork& WorkOf(const Scope& scope) const;
+  const ScopeSources& SourcesOf(const Scope& scope) const;
+  // The source of a path on the first rank that has one.
+  std::optional<SourceLine> SourceOf(PathId path) const;
   // Only if there is a model.
   const Forecaster& forecaster() const;
 
@@ -99,6 +103,7 @@ class Analysis {
   mutable std::optional<std::vector<Parameter>> parameters_;
   mutable std::map<const Scope*, Dataflow> dataflows_;
   mutable std::map<const Scope*, ScopeWork> works_;
+  mutable std::map<const Scope*, ScopeSources> sources_;
   mutable std::shared_ptr<const Forecaster> forecaster_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <tuple>
 
@@ -12,31 +13,68 @@ constexpr size_t kDeepestModule = 64;
 
 void Increase(std::optional<int64_t>& total, int64_t amount) { total = SaturatingSum(total.value_or(0), amount); }
 
-// PyTorch's profiler names a module by its class and a number, and shows only its forward calls.
-void AddFrames(const Scope& scope, std::map<std::string, size_t>& rows, std::vector<ModuleCost>& modules) {
-  const Trace& trace = scope.trace();
-  std::vector<const Frame*> frames;
-  for (const Frame& frame : trace.frames) {
-    if (trace.names[frame.name].starts_with(kModuleFrame) && scope.Owns(frame.time.start)) frames.push_back(&frame);
-  }
-  std::ranges::sort(frames, {}, [&trace](const Frame* frame) {
-    return std::tuple(trace.threads[frame->thread].tid, frame->time.start, -frame->time.end);
-  });
-  std::vector<std::pair<const Frame*, size_t>> open;
-  for (const Frame* frame : frames) {
-    while (!open.empty() &&
-           (open.back().first->thread != frame->thread || !open.back().first->time.Encloses(frame->time)))
-      open.pop_back();
-    if (open.size() == kDeepestModule) continue;
-    const std::string own(trace.names[frame->name].substr(kModuleFrame.size()));
-    const std::string name = open.empty() ? own : modules[open.back().second].module.name + "." + own;
-    const auto [row, added] = rows.try_emplace(name, modules.size());
-    if (added) modules.push_back({{.name = name, .type = own.substr(0, own.rfind('_'))}, std::ssize(open)});
-    Increase(modules[row->second].calls, 1);
-    Increase(modules[row->second].forward_ns, frame->time.length());
-    open.emplace_back(frame, row->second);
-  }
+std::string_view ParentName(std::string_view name) {
+  return name.substr(0, name.rfind('.') == std::string_view::npos ? 0 : name.rfind('.'));
 }
+
+// PyTorch's profiler names a module by its class and a number, and shows only its forward calls.
+class FrameModules {
+ public:
+  void AddCalls(const Scope& scope) {
+    const Trace& trace = scope.trace();
+    std::vector<const Frame*> frames;
+    for (const Frame& frame : trace.frames) {
+      if (trace.names[frame.name].starts_with(kModuleFrame) && scope.Owns(frame.time.start)) frames.push_back(&frame);
+    }
+    std::ranges::sort(frames, {}, [&trace](const Frame* frame) {
+      return std::tuple(trace.threads[frame->thread].tid, frame->time.start, -frame->time.end);
+    });
+    std::vector<std::pair<const Frame*, size_t>> open;
+    for (const Frame* frame : frames) {
+      while (!open.empty() &&
+             (open.back().first->thread != frame->thread || !open.back().first->time.Encloses(frame->time)))
+        open.pop_back();
+      if (open.size() == kDeepestModule) continue;
+      const size_t row = RowOf(open.empty() ? SIZE_MAX : open.back().second, trace.names[frame->name]);
+      Increase(modules_[row].calls, 1);
+      Increase(modules_[row].forward_ns, frame->time.length());
+      if (trace.device_tracing) Increase(modules_[row].kernel_ns, 0);
+      open.emplace_back(frame, row);
+    }
+  }
+
+  void AddKernels(const Scope& scope, const ScopeSources& sources) {
+    std::map<SourceId, Nanos> times;
+    for (const OpId id : scope.ops()) {
+      const DeviceOp& op = scope.trace().ops[id];
+      if (op.kind == OpKind::kKernel && op.timed) times[sources.Of(id)] += op.time.length();
+    }
+    for (const auto& [stack, time] : times) {
+      std::vector<std::string_view> names = sources.index().ModulesOn(stack);
+      std::ranges::reverse(names);
+      size_t row = SIZE_MAX;
+      for (const std::string_view name : names | std::views::take(kDeepestModule)) {
+        row = RowOf(row, name);
+        Increase(modules_[row].kernel_ns, time);
+      }
+    }
+  }
+
+  std::vector<ModuleCost> Take() && { return std::move(modules_); }
+
+ private:
+  size_t RowOf(size_t parent, std::string_view frame) {
+    const std::string own(frame.substr(kModuleFrame.size()));
+    const std::string name = parent == SIZE_MAX ? own : modules_[parent].module.name + "." + own;
+    const auto [row, added] = rows_.try_emplace(name, modules_.size());
+    const int64_t depth = parent == SIZE_MAX ? 0 : modules_[parent].depth + 1;
+    if (added) modules_.push_back({{.name = name, .type = own.substr(0, own.rfind('_'))}, depth});
+    return row->second;
+  }
+
+  std::map<std::string, size_t> rows_;
+  std::vector<ModuleCost> modules_;
+};
 
 class ModuleTree {
  public:
@@ -51,8 +89,7 @@ class ModuleTree {
   // Calls `visit` for the module with the dotted `name`, if there is one, and for each of its ancestors.
   template <typename Visit>
   void ForEachAround(std::string_view root, std::string_view name, Visit visit) {
-    for (bool more = true; more;
-         name = name.substr(0, name.rfind('.') == std::string_view::npos ? 0 : name.rfind('.'))) {
+    for (bool more = true; more; name = ParentName(name)) {
       if (const auto found = by_name_.find({root, name}); found != by_name_.end()) visit(rows_[found->second]);
       more = !name.empty();
     }
@@ -124,8 +161,7 @@ void AddParameters(ModuleTree& tree, const Selection& selection) {
   }
   std::map<std::pair<std::string_view, std::string_view>, bool> faulty;  // Whether each gradient is faulty on any rank.
   for (const Scope& scope : selection.scopes) {
-    for (const Gradient* gradient : GradientsOf(scope))
-      faulty[{gradient->root, gradient->key}] |= gradient->state != GradientState::kPresent;
+    for (const Gradient* gradient : GradientsOf(scope)) faulty[{gradient->root, gradient->key}] |= !gradient->sound();
   }
   for (const auto& [key, fault] : faulty)
     tree.ForEachAround(key.first, key.second,
@@ -145,6 +181,11 @@ std::vector<Parameter> ParametersOf(const Selection& selection) {
   return parameters;
 }
 
+std::string QualifiedKey(const Trace& trace, const std::string& root, const std::string& key) {
+  const bool several = !trace.parameters.empty() && trace.parameters.front().root != trace.parameters.back().root;
+  return several && !root.empty() ? root + "." + key : key;
+}
+
 std::vector<const Gradient*> GradientsOf(const Scope& scope) {
   std::map<std::pair<std::string_view, std::string_view>, size_t> rows;
   std::vector<const Gradient*> gradients;
@@ -153,29 +194,56 @@ std::vector<const Gradient*> GradientsOf(const Scope& scope) {
     const auto [row, added] = rows.try_emplace({gradient.root, gradient.key}, gradients.size());
     if (added || !gradient.origin) {
       gradients.push_back(&gradient);
-    } else if (gradients[row->second]->state == GradientState::kPresent) {
+    } else if (gradients[row->second]->sound()) {
       gradients[row->second] = &gradient;
     }
   }
   return gradients;
 }
 
-std::vector<ModuleCost> ModuleCosts(const Selection& selection, const Column<PathNode, PathCost>& costs,
-                                    const Column<PathNode, Phase>& phases, std::span<const MemoryUse> memory) {
+std::vector<ModuleCost> ModuleCosts(const Analysis& analysis) {
+  const Selection& selection = analysis.selection();
+  const Column<PathNode, PathCost>& costs = analysis.costs();
   ModuleTree tree;
   for (const Scope& scope : selection.scopes) tree.AddModulesOf(scope.trace());
   if (tree.rows().empty()) {
-    std::map<std::string, size_t> rows;
-    std::vector<ModuleCost> modules;
-    for (const Scope& scope : selection.scopes) AddFrames(scope, rows, modules);
-    return modules;
+    FrameModules modules;
+    for (const Scope& scope : selection.scopes) modules.AddCalls(scope);
+    for (const Scope& scope : selection.scopes) modules.AddKernels(scope, analysis.SourcesOf(scope));
+    return std::move(modules).Take();
   }
   AddParameters(tree, selection);
   Column<PathNode, int64_t> allocated(costs.size(), 0);
-  for (const MemoryUse& use : memory)
+  for (const MemoryUse& use : analysis.memory())
     std::ranges::transform(allocated, AllocatedByPath(selection.paths, use), allocated.begin(), std::ranges::max);
-  AddSpanCosts(tree, selection, costs, phases, allocated);
+  AddSpanCosts(tree, selection, costs, analysis.phases(), allocated);
   return std::move(tree.rows());
+}
+
+std::vector<ModuleTypeCost> ByType(const std::vector<ModuleCost>& modules) {
+  std::set<std::tuple<std::string_view, std::string_view, std::string_view>> all;
+  for (const ModuleCost& each : modules) all.emplace(each.module.root, each.module.name, each.module.type);
+  std::map<std::string_view, ModuleTypeCost> types;
+  for (const ModuleCost& each : modules) {
+    const auto& [root, name, type, span_name] = each.module;
+    ModuleTypeCost& sum = types[type];
+    sum.module.type = type;
+    ++sum.modules;
+    if (each.calls) Increase(sum.calls, *each.calls);
+    bool inside = false;
+    for (std::string_view outer = name; !outer.empty() && !inside;) {
+      outer = ParentName(outer);
+      inside = all.contains({root, outer, type});
+    }
+    for (const auto member : {&ModuleCost::parameters, &ModuleCost::forward_ns, &ModuleCost::backward_ns,
+                              &ModuleCost::kernel_ns, &ModuleCost::allocated_bytes}) {
+      if (const std::optional<int64_t> amount = each.*member; amount && !inside) Increase(sum.*member, *amount);
+    }
+  }
+  std::vector<ModuleTypeCost> rows;
+  rows.reserve(types.size());
+  for (auto& [type, sum] : types) rows.push_back(std::move(sum));
+  return rows;
 }
 
 }  // namespace tracegraph

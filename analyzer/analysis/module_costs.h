@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/analysis/allocations.h"
-#include "analyzer/analysis/span_costs.h"
+#include "analyzer/analysis/analysis.h"
 
 namespace tracegraph {
 
@@ -30,8 +29,16 @@ std::vector<Parameter> ParametersOf(const Selection& selection);
 
 // Parents first, from probes or else from Python's frames. Calls and times are summed over all ranks, and the allocated
 // bytes are those of the rank that allocates most.
-std::vector<ModuleCost> ModuleCosts(const Selection& selection, const Column<PathNode, PathCost>& costs,
-                                    const Column<PathNode, Phase>& phases, std::span<const MemoryUse> memory);
+std::vector<ModuleCost> ModuleCosts(const Analysis& analysis);
+
+// All the modules of one class. One that lies inside another of its class adds only to `modules` and `calls`.
+struct ModuleTypeCost : ModuleCost {
+  int64_t modules = 0;
+};
+std::vector<ModuleTypeCost> ByType(const std::vector<ModuleCost>& modules);
+
+// A parameter's key, prefixed with its model's name if the run has several models.
+std::string QualifiedKey(const Trace& trace, const std::string& root, const std::string& key);
 
 // The gradients of the chosen steps, or of the probed step. Where a key has several, gives the first faulty one, or
 // else the last.

@@ -11,7 +11,9 @@ Column<PathNode, PathCounts> CountsByPath(const Selection& selection, std::span<
   };
   for (const Scope& scope : selection.scopes) {
     const Trace& trace = scope.trace();
-    for (const SpanId id : scope.spans()) add(scope.PlaceOf(id).path, &PathCounts::spans, 1);
+    for (const SpanId id : scope.spans()) {
+      if (trace.names[trace.spans[id].name] != kOwnSpanName) add(scope.PlaceOf(id).path, &PathCounts::spans, 1);
+    }
     for (const auto& [path, stats] : scope.reported_spans()) add(path, &PathCounts::spans, stats.count);
     for (const CallId id : scope.calls()) {
       const Call& call = trace.calls[id];

@@ -145,11 +145,16 @@ double RunSeries::TotalTime() const {
   return total;
 }
 
+Nanos HighestRecordingCost(const RankProfile& rank) {
+  return std::min((rank.spans + rank.calls) / std::max<int64_t>(rank.count, 1), kLargestTime / kDearestEvent) *
+         kDearestEvent;
+}
+
 bool IsSlowByItself(const RankProfile& rank) {
   const std::optional<StepSample> sample = SampleSteps(rank.list);
   if (!sample || !sample->host_only || rank.count != 1) return false;
   const Nanos time = rank.chosen().front().host.length();
-  return time > kWorstSlowdown * sample->median && (time - sample->median) / kDearestEvent > rank.spans + rank.calls;
+  return time > kWorstSlowdown * sample->median && time - sample->median > HighestRecordingCost(rank);
 }
 
 Nanos TimeAround(const RunSeries& series, int64_t number) {

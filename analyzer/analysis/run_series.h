@@ -36,6 +36,9 @@ RunSeries SeriesOf(std::span<const RankProfile* const> ranks);
 // Whether the rank's one chosen step is slower than a dump's others by more than recording it can have cost.
 bool IsSlowByItself(const RankProfile& rank);
 
+// The most that recording can have added to one of a dump's chosen steps.
+Nanos HighestRecordingCost(const RankProfile& rank);
+
 // The median time of the few unrecorded steps nearest to a step, or 0 if there are none.
 Nanos TimeAround(const RunSeries& series, int64_t number);
 

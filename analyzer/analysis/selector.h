@@ -13,6 +13,7 @@ class Selector {
   // Empty text picks everything.
   Selector(const Paths& paths, std::string text);
 
+  const std::string& text() const { return text_; }
   bool picks_all() const { return text_.empty(); }
   bool Is(std::string_view word) const { return text_ == word; }
   bool PicksName(std::string_view name) const { return name.find(text_) != std::string_view::npos; }

@@ -112,10 +112,12 @@ std::string WhyNothingWasCaptured(const Captured& captured, const std::string& p
     const std::string signal = status > 128 && status < 128 + NSIG ? fmt::format(" (signal {})", status - 128) : "";
     return fmt::format("nothing was captured: {} failed first, with status {}{}", program, status, signal);
   }
+  if (!captured.loaded && options.torch && !options.module.empty())
+    return "nothing was captured: " + program + " called no module named " + Quote(options.module);
   if (!captured.loaded && options.torch) {
     return "nothing was captured: " + program +
            " made no PyTorch optimizer and called no model outside compiled code"
-           "\n  check the name given to --module, if any; python -I and -S keep the hooks out";
+           "\n  python -I and -S keep the hooks out";
   }
   if (!captured.loaded) {
     return "nothing was captured: " + program +

@@ -33,8 +33,11 @@ struct Finding {
   // Distinguishes findings with the same code. It must be the same in every run, since the id is hashed from it.
   std::string subject;
   PathId path;
+  std::optional<SourceLine> source;  // If the rule leaves it out, it comes from `fix`, or else from `path`.
   std::string message;
   std::string advice;
+  // The advice is to find out what runs there. Where the stacks show that, advice on what they show replaces it.
+  bool asks_what_runs = false;
   QueryRequest query;  // A query that shows more of the evidence.
   std::vector<std::pair<std::string_view, Figure>> evidence;
   std::string_view assumes;  // What the replay of `fix` assumes, in words.

@@ -7,6 +7,7 @@
 
 #include "analyzer/base/parallel.h"
 #include "analyzer/findings/gap_list.h"
+#include "analyzer/findings/locate.h"
 #include "analyzer/findings/rules.h"
 
 namespace tracegraph {
@@ -88,6 +89,18 @@ Findings FindOnEachRank(const Rule& rule, const RuleInput& c) {
   return findings;
 }
 
+// Time in tracegraph's hooks is none of the user's bottlenecks. Null if the steps have none.
+Edit WithoutOwnHooks(const Paths& paths) {
+  absl::flat_hash_set<PathId> own;
+  for (const PathId id : paths.nodes().ids()) {
+    if (paths.Name(id) == kOwnSpanName) own.insert(id);
+  }
+  if (own.empty()) return nullptr;
+  return [own](const StepGraph& step, Lags& lags) {
+    ForEachLag(step, lags, [&own](const Edge& edge, Nanos& lag) { lag = own.contains(edge.path) ? 0 : lag; });
+  };
+}
+
 // Runs the rules that are `wanted`, and does not sort their findings.
 Diagnosis Diagnose(const Analysis& analysis, const std::function<bool(const Rule&)>& wanted,
                    std::span<const AnalysedStep> steps = {}) {
@@ -100,6 +113,7 @@ Diagnosis Diagnose(const Analysis& analysis, const std::function<bool(const Rule
   };
 
   RuleInput c{analysis, diagnosis.findings, steps};
+  if (Edit own = WithoutOwnHooks(analysis.paths())) c.claims.push_back(std::move(own));
   for (RuleMaker* make : kRuleMakers) {
     const Rule rule = make();
     if (only_captures && rule.category != Category::kFault) continue;
@@ -108,6 +122,7 @@ Diagnosis Diagnose(const Analysis& analysis, const std::function<bool(const Rule
     const auto* for_the_run = std::get_if<Rule::ForTheRun>(&rule.find);
     for (Finding& finding : for_the_run != nullptr ? (*for_the_run)(c) : FindOnEachRank(rule, c)) {
       if (!Weigh(c, finding)) continue;
+      Locate(analysis, finding);
       finding.id = IdOf(finding);
       finding.category = rule.category;
       std::ranges::copy_if(rule.needs, std::back_inserter(finding.limited_by), is(Extent::kPartial));
@@ -203,6 +218,11 @@ const Diagnosis& DiagnosedAnalysis::diagnosis() const {
   Findings& findings = diagnosis_.emplace(Diagnose(*this, wanted, steps)).findings;
   diagnosis_->plan = std::move(plan);
   std::ranges::move(MeanFindings(steps, *this, findings), std::back_inserter(findings));
+  if (std::ranges::count(findings, "recompiles", &Finding::code) > 0) {
+    std::erase_if(findings, [this](const Finding& finding) {
+      return finding.code != "recompiles" && finding.path && paths().Name(finding.path) == kCompileSpanName;
+    });
+  }
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
     return std::pair(finding.category, -finding.gain_ns.value_or(finding.owned_ns));
   });

@@ -8,11 +8,15 @@
 namespace tracegraph {
 
 std::vector<std::string> GradientKeys(const RuleInput& c, const std::function<bool(const Gradient&)>& wanted) {
-  std::set<std::tuple<size_t, std::string_view, std::string_view>> found;  // Sorted by position in a rank's list.
+  std::set<std::tuple<size_t, std::string_view, std::string>> found;  // Sorted by position in a rank's list.
   for (const Scope& scope : c.analysis.selection().scopes) {
     const std::vector<const Gradient*> gradients = GradientsOf(scope);
     for (size_t i = 0; i < gradients.size(); ++i) {
-      if (wanted(*gradients[i])) found.emplace(i, gradients[i]->root, gradients[i]->key);
+      const Gradient& each = *gradients[i];
+      if (!wanted(each)) continue;
+      found.emplace(
+          i, each.root,
+          each.model.empty() ? QualifiedKey(scope.trace(), each.root, each.key) : each.model + "." + each.key);
     }
   }
   std::vector<std::string> keys;
@@ -24,7 +28,21 @@ std::vector<std::string> GradientKeys(const RuleInput& c, const std::function<bo
 }
 
 std::vector<std::string> KeysIn(const RuleInput& c, GradientState state) {
-  return GradientKeys(c, [state](const Gradient& gradient) { return !gradient.input && gradient.state == state; });
+  // A rank's shard may be all zeros while the parameter as a whole is trained.
+  std::set<std::pair<std::string_view, std::string_view>> trained;
+  for (const Scope& scope :
+       state == GradientState::kZero ? std::span(c.analysis.selection().scopes) : std::span<const Scope>()) {
+    for (const Gradient* each : GradientsOf(scope)) {
+      if (each->state == GradientState::kPresent) trained.emplace(each->root, each->key);
+    }
+  }
+  return GradientKeys(c, [&](const Gradient& each) {
+    // A bias cancels in a difference of outputs, as in a Wasserstein loss, or before a softmax or a norm.
+    const std::string weight =
+        each.key.ends_with("bias") ? each.key.substr(0, each.key.rfind("bias")) + "weight" : each.key;
+    return !each.input && each.state == state && !trained.contains({each.root, each.key}) &&
+           !trained.contains({each.root, weight});
+  });
 }
 
 std::string ParametersHave(const std::vector<std::string>& keys) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "analyzer/findings/locate.h"
 #include "analyzer/findings/rule.h"
 #include "analyzer/link/range_roles.h"
 
@@ -105,6 +106,8 @@ AnalysedStep KeepOfStep(const WeightedStep& step, const Analysis& analysis, Find
     const std::string text = paths.Text(id);
     kept.times[text] += times[id];
     if (const std::optional<schema::Chore> chore = ChoreOf(analysis, id)) kept.chores[text] = *chore;
+    if (times[id] <= kept.wall_ns / kLargeOneIn) continue;
+    if (std::optional<SourceLine> source = SourceOfOwnTime(analysis, id)) kept.sources[text] = *std::move(source);
   }
   return kept;
 }

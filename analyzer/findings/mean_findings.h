@@ -17,6 +17,7 @@ struct AnalysedStep : WeightedStep {
   // The critical path by span path. Without a replay, it is each path's own time on the host.
   std::map<std::string, Nanos> times;
   std::map<std::string, schema::Chore> chores;  // The paths that are part of one.
+  std::map<std::string, SourceLine> sources;    // Of the paths that are a large part of the step.
 };
 
 AnalysedStep KeepOfStep(const WeightedStep& step, const Analysis& analysis, Findings findings);

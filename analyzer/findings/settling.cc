@@ -28,7 +28,9 @@ std::optional<Nanos> SettlesAt(const RankInput& c) {
   Nanos fastest_so_far = kLargestTime;
   for (const Step& step : rank.list.steps) {
     const Nanos time = ComparableTime(rank.list, step);
-    if (step.number <= rank.first) fastest_so_far = std::min(fastest_so_far, time);
+    const bool among_unrecorded = step.number == rank.first && rank.list.basis == StepBasis::kCapture;
+    if (step.number <= rank.first)
+      fastest_so_far = std::min(fastest_so_far, time - (among_unrecorded ? HighestRecordingCost(rank) : 0));
     if (step.number > last_chosen && IsSteady(rank.list, step)) later.push_back(time);
   }
   if (std::ssize(later) < kFewestToCompare) return std::nullopt;

@@ -164,6 +164,11 @@ std::optional<Nanos> StepIndex::BacklogEndAt(const Step& step, const EventRecord
   return std::nullopt;
 }
 
+const SourceIndex& StepIndex::sources() const {
+  std::call_once(made_sources_, [this] { sources_.emplace(*trace_); });
+  return *sources_;  // NOLINT(bugprone-unchecked-optional-access)
+}
+
 const Sync* StepIndex::SyncOf(int64_t correlation) const {
   const auto found = syncs_.find(correlation);
   return found != syncs_.end() ? found->second : nullptr;

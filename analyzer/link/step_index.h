@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "analyzer/link/source_index.h"
 #include "analyzer/link/steps.h"
 #include "analyzer/trace/trace.h"
 
@@ -75,6 +76,8 @@ class StepIndex {
   // Whether any collective has only a CPU-side record, with no link to a kernel.
   bool has_host_collectives() const { return has_host_collectives_; }
 
+  const SourceIndex& sources() const;
+
  private:
   // An entry in a sorted list of timed GPU work, with running extremes that let a search stop early.
   struct IndexedOp {
@@ -111,6 +114,8 @@ class StepIndex {
   mutable std::once_flag made_first_launches_;
   mutable std::once_flag made_by_end_;
   mutable std::once_flag made_by_correlation_;
+  mutable std::once_flag made_sources_;
+  mutable std::optional<SourceIndex> sources_;
   mutable std::vector<CallId> first_launches_;
   mutable std::vector<std::pair<Nanos, OpId>> by_end_;
   mutable std::map<int64_t, IndexedOps> by_correlation_;  // For each stream id, whatever the device.

@@ -7,6 +7,7 @@
 #include "analyzer/base/format.h"
 #include "analyzer/read/device_names.h"
 #include "analyzer/read/io/json_fields.h"
+#include "analyzer/read/stack_probes.h"
 #include "schema/probes.h"
 
 namespace tracegraph {
@@ -18,7 +19,7 @@ constexpr size_t kDeepestProbePath = 200;
 
 class Decoder {
  public:
-  explicit Decoder(Trace& trace) : trace_(trace) {}
+  explicit Decoder(Trace& trace) : trace_(trace), stacks_(trace) {}
 
   void Decode() {
     FindProbedStep();
@@ -31,9 +32,15 @@ class Decoder {
       const bool parsed = kind && parser_.parse(json.data(), json.size()).get(object) == simdjson::SUCCESS;
       origin_ = {.thread = mark.thread, .time = mark.time, .probed = begin_ && mark.time >= *begin_};
       // Skip the probes of an unfinished probed step: they would show gradients as missing and tensors as leaked.
-      if (parsed && origin_.probed && !trace_.probed && !schema::IsLasting(*kind) && kind != ProbeKind::kAllocator)
+      if (parsed && origin_.probed && !trace_.probed && !schema::IsLasting(*kind) && kind != ProbeKind::kAllocator &&
+          kind != ProbeKind::kSample)
         continue;
       if (!parsed || !Add(*kind, Fields(object))) ++unreadable;
+    }
+    stacks_.Finish();
+    for (Gradient& each : trace_.gradients) {
+      if (each.state == GradientState::kMissing && trained_.contains({each.root, each.key}))
+        each.state = GradientState::kIdle;
     }
     trace_.gaps.Count(gap::kUnreadableProbes, unreadable, "probe", "of an unknown kind, or not in its form, skipped");
     if (!trace_.probed && (begin_ || trace_.provenance.tags.contains("torch")))
@@ -98,6 +105,21 @@ class Decoder {
       case kLink:
         if (!origin_.probed) trace_.links.push_back({origin_, fields.Text("key"), fields.Flag("caller")});
         return !fields.Text("key").empty();
+      case kTrained:
+        trained_.emplace(fields.Text("root"), fields.Text("key"));
+        return true;
+      case kStack:
+        return stacks_.AddStack(fields);
+      case kSample:
+        return stacks_.AddSample(fields, origin_);
+      case kCaller:
+        return stacks_.AddCaller(fields);
+      case kCompilation:
+        return stacks_.AddCompilation(fields);
+      case kGraphBreak:
+        return stacks_.AddGraphBreak(fields);
+      case kOverhead:
+        return AddOverhead(fields);
       default:
         return true;
     }
@@ -113,6 +135,17 @@ class Decoder {
       if (!known) known = trace_.probe_paths.Add(part);
       origin_.probe_path = known;
     }
+  }
+
+  bool AddOverhead(const Fields& fields) {
+    const std::optional<Nanos> duration = fields.Count("duration_ns");
+    if (duration && !origin_.probed && !trace_.nesting_is_declared) {
+      trace_.spans.Add({.time = {std::max<Nanos>(origin_.time - *duration, 0), origin_.time},
+                        .name = trace_.names.Intern(kOwnSpanName),
+                        .thread = origin_.thread,
+                        .library = true});
+    }
+    return duration.has_value();
   }
 
   void AddGap(const Fields& fields) {
@@ -163,7 +196,9 @@ class Decoder {
                         .dtypes = fields.Text("dtypes"),
                         .scalars = fields.Text("scalars"),
                         .seq = fields.Count("seq"),
-                        .forward_seq = fields.Count("forward_seq")};
+                        .forward_seq = fields.Count("forward_seq"),
+                        .stack = stacks_.StackIn(fields),
+                        .autocast = fields.Flag("autocast")};
     if (!operation.outputs.empty() && operation.outputs.front().tensor) {
       const Tensor& output = trace_.tensors[operation.outputs.front().tensor];
       operation.dtype = output.dtype;
@@ -178,9 +213,11 @@ class Decoder {
     const bool finite = norm && std::isfinite(*norm);
     GradientState state = norm ? kNonFinite : kMissing;
     if (finite) state = *norm == 0 ? kZero : kPresent;
+    if (fields.Flag("idle") && (state == kMissing || state == kZero)) state = kIdle;
     if (fields.Text("key").empty() || (finite && *norm < 0)) return false;
     trace_.gradients.push_back({fields.Text("root"), fields.Text("key"), state, finite ? norm : std::nullopt,
-                                fields.Get<double>("loss_scale"), fields.Flag("input"), origin_});
+                                fields.Get<double>("loss_scale"), fields.Flag("input"), origin_, fields.Text("model"),
+                                schema::ParseEnum<TrainingFault>(fields.Text("fault")).value_or(TrainingFault::kNone)});
     return true;
   }
 
@@ -225,12 +262,14 @@ class Decoder {
   }
 
   Trace& trace_;
+  StackProbes stacks_;
   simdjson::dom::parser parser_;
   std::optional<Nanos> begin_;
   Origin origin_;
   absl::flat_hash_map<std::pair<ProbePathId, NameId>, ProbePathId> probe_paths_;
   absl::flat_hash_map<uint64_t, TensorId> tensors_;
   std::set<std::tuple<ProbeKind, std::string, std::string>> parts_;
+  std::set<std::pair<std::string, std::string>> trained_;
   std::map<std::pair<std::string, std::optional<int64_t>>, size_t> collectives_;
 };
 

@@ -13,6 +13,11 @@ std::string GainText(const FindingRow& finding) {
   return finding.category == Category::kSpeed ? "unknown" : TextOf(finding.category);
 }
 
+std::string MessageWithSource(const FindingRow& finding) {
+  const std::string source = finding.source ? SourceText(*finding.source) : "";
+  return TextOf(finding.message) + (Holds(finding.message, source) ? "" : "; at " + source);
+}
+
 std::string BasisText(const FindingRow& finding) {
   std::string text;
   if (finding.assumes) {
@@ -30,6 +35,11 @@ Lines FindingLines(const FindingRow& finding) {
   Lines lines = Wrap(fmt::format("  {:>7}  ", GainText(finding)), TextOf(finding.message));
   const std::string indent(11, ' ');
   if (finding.path) lines.push_back(indent + "in " + Shorten(TextOf(finding.path), kWidestPath));
+  if (finding.source) {
+    const auto& [file, line, function] = *finding.source;
+    lines.push_back(indent + "at " +
+                    Shorten(TextOf(file + (line ? fmt::format(":{}", *line) : "") + ", in " + function), kWidestPath));
+  }
   std::ranges::move(Wrap(indent, TextOf(finding.advice) + ". " + BasisText(finding)), std::back_inserter(lines));
   lines.push_back(indent + TextOf(finding.id) + "; more: " + TextOf(finding.query));
   return lines;

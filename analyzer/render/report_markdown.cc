@@ -19,6 +19,7 @@ std::string FindingItem(const FindingRow& finding, size_t number) {
   const std::string indent = "\n" + std::string(lead.size(), ' ') + "- ";
   std::string item = lead + "**" + GainText(finding) + "**: " + Text(finding.message);
   if (finding.path) item += indent + "Where: " + Code(*finding.path);
+  if (finding.source) item += indent + "Source: " + Code(SourceText(*finding.source));
   item += indent + "Advice: " + Text(finding.advice) + ".";
   if (const std::string basis = BasisText(finding); !basis.empty()) item += indent + Text(basis);
   return item + indent + Code(finding.id) + "; more: " + Code(finding.query) + "\n";

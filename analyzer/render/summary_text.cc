@@ -122,7 +122,7 @@ Lines FindingList(const FirstRows<FindingRow>& findings) {
     const bool doubles = finding.ceiling_ns.has_value();
     any_doubles |= doubles;
     std::ranges::move(Wrap(fmt::format("  {:>7}{} ", GainText(finding), doubles ? '*' : ' '),
-                           TextOf(finding.message) + (finding.limited_by.empty() ? "" : " [partial evidence]")),
+                           MessageWithSource(finding) + (finding.limited_by.empty() ? "" : " [partial evidence]")),
                       std::back_inserter(lines));
     if (&finding == &findings.rows.front())
       std::ranges::move(Wrap(std::string(11, ' ') + "try: ", TextOf(finding.advice)), std::back_inserter(lines));

@@ -35,6 +35,9 @@ std::string ReportMarkdown(const Report& report);
 // What a finding would gain, or else its category.
 std::string GainText(const FindingRow& finding);
 
+// The message, ending in the source unless it names that already.
+std::string MessageWithSource(const FindingRow& finding);
+
 // Sentences on what a finding's gain assumes, and on what limits its evidence.
 std::string BasisText(const FindingRow& finding);
 

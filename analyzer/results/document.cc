@@ -27,6 +27,12 @@ std::vector<Gap> ShownGaps(std::vector<Gap> gaps) {
   return gaps;
 }
 
+void Declare(FieldList<SourceLine>& f) {
+  f.Add("file", &SourceLine::file, "The source file, as the trace names it. Without debug information, the binary.");
+  f.Add("line", &SourceLine::line, "The line. PyTorch's profiler gives the first line of the function.");
+  f.Add("function", &SourceLine::function, "The function.");
+}
+
 NamedValues AttributeValues(const Trace& trace, const Span& span) {
   NamedValues values;
   const schema::OperatorText parts = schema::SplitOperatorText(trace.names[span.name]);

@@ -58,4 +58,6 @@ std::vector<Gap> ShownGaps(std::vector<Gap> gaps);
 // A span's attributes: payloads, shapes and `emit_nvtx` suffixes.
 NamedValues AttributeValues(const Trace& trace, const Span& span);
 
+void Declare(FieldList<SourceLine>& f);
+
 }  // namespace tracegraph

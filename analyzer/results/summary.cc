@@ -185,6 +185,7 @@ class SummaryBuilder {
     if (top.rest) top.rest->more = Command(QueryRequest{.kind = "findings", .offset = first_hidden});
     for (FindingRow& row : top.rows) {
       ShortenTexts(row.path, bounds_.text);
+      ShortenTexts(row.source, 2 * bounds_.text);
       ShortenTexts(row.parts, bounds_.text);
       ShortenTexts(row.evidence, 2 * bounds_.text);
     }

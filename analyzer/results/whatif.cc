@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/optional.h"
@@ -186,8 +187,11 @@ std::vector<TriedFix> TriedFixes(const std::vector<Fix>& tries, const std::vecto
 absl::StatusOr<Findings> FindingsFor(const DiagnosedAnalysis& analysis, const std::vector<std::string>& fixes) {
   Findings findings = fixes.empty() ? Findings() : analysis.diagnosis().findings;
   std::erase_if(findings, [](const Finding& finding) { return !finding.gain_ns; });
-  const auto names = [](const std::string& fix, const Finding& finding) {
-    return fix == finding.id || fix == finding.code;
+  // A finding without a subject has its code for an id, and then that word names it alone.
+  std::set<std::string> all_ids;
+  for (const Finding& finding : findings) all_ids.insert(finding.id);
+  const auto names = [&all_ids](const std::string& fix, const Finding& finding) {
+    return fix == (all_ids.contains(fix) ? std::string_view(finding.id) : finding.code);
   };
   for (const std::string& fix : fixes) {
     if (std::ranges::any_of(findings, [&](const Finding& finding) { return names(fix, finding); })) continue;

@@ -99,6 +99,12 @@ inline constexpr GapKind kNoReports{"no_reports", "add --nsight-dir"};
 inline constexpr GapKind kCaptureFailed{"capture_failed", "what it recorded before failing is shown"};
 inline constexpr GapKind kDeviceClockSeparate{"device_clock_separate", "add --nsight-dir for kernels"};
 inline constexpr GapKind kNoFrames{"no_frames", "record with torch.profiler's with_stack=True"};
+inline constexpr GapKind kNoSources{"no_sources",
+                                    "capture with tracegraph run, or record with torch.profiler's with_stack=True"};
+inline constexpr GapKind kNoDebugInfo{"no_debug_info", "build with -g, or in Rust with debug = \"line-tables-only\""};
+inline constexpr GapKind kBinaryChanged{"binary_changed",
+                                        "read the dump where the program is, before it is built again"};
+inline constexpr GapKind kNoCompilations{"no_compilations", "add --torch, if the program uses torch.compile"};
 inline constexpr GapKind kNoOperations{"no_operations", "add --torch, or record them with probes"};
 inline constexpr GapKind kNoTensors{"no_tensors", "add --torch, or record them with probes"};
 inline constexpr GapKind kNoGradients{"no_gradients", "add --torch, or record them with probes"};

@@ -9,11 +9,11 @@
 #include "analyzer/base/ids.h"
 #include "analyzer/base/interval.h"
 #include "analyzer/trace/name_pool.h"
+#include "analyzer/trace/stacks.h"
 #include "schema/enum_names.h"
 
 namespace tracegraph {
 
-using ThreadId = Id<struct Thread>;
 using TensorId = Id<struct Tensor>;
 using Shape = std::vector<int64_t>;
 
@@ -88,12 +88,25 @@ struct Operation {
   std::string scalars;
   std::optional<int64_t> seq;          // The sequence number of the autograd node that the operation created.
   std::optional<int64_t> forward_seq;  // The sequence number of the autograd node that the operation runs in.
+  StackId stack;
+  bool autocast = false;  // Autocast made this cast, not the program.
 };
 
-enum class GradientState : uint8_t { kPresent, kMissing, kZero, kNonFinite };
-constexpr auto EnumNames(GradientState /*tag*/) { return schema::Names("present", "missing", "zero", "non_finite"); }
+// kIdle: the parameter takes turns with others, as an expert does, and had none in this step.
+enum class GradientState : uint8_t { kIdle, kPresent, kMissing, kZero, kNonFinite };
+constexpr auto EnumNames(GradientState /*tag*/) {
+  return schema::Names("idle", "present", "missing", "zero", "non_finite");
+}
+
+// What is wrong with the way in which a parameter is trained, whatever its gradient.
+enum class TrainingFault : uint8_t { kNone, kNotInOptimizer, kReplaced, kNeverCleared };
+constexpr auto EnumNames(TrainingFault /*tag*/) {
+  return schema::Names("none", "not_in_optimizer", "replaced", "never_cleared");
+}
 
 struct Gradient {
+  bool sound() const { return state <= GradientState::kPresent; }
+
   std::string root;
   std::string key;
   GradientState state{};
@@ -101,6 +114,8 @@ struct Gradient {
   std::optional<double> loss_scale;  // `norm` has already been divided by this.
   bool input = false;                // The gradient of an input tensor, not of a parameter.
   std::optional<Origin> origin;
+  std::string model;  // What the program calls the root, if it has several models.
+  TrainingFault fault{};
 };
 
 struct Module {

@@ -313,6 +313,11 @@ struct Trace {
   std::vector<AllocatorSample> allocator_samples;
   std::vector<Collective> collectives;
   std::vector<RequestLink> links;
+  Table<StackNode> stacks;
+  std::vector<StackSample> samples;  // Each thread's are in order.
+  std::vector<Caller> callers;       // In the order of the calls.
+  std::vector<Compilation> compilations;
+  std::vector<GraphBreak> graph_breaks;
   std::vector<std::pair<Origin, Phase>> phases;  // The phase of the span at each origin.
   Table<ProbePath> probe_paths;
   std::optional<ProbedStep> probed;

@@ -20,6 +20,11 @@ void ProbeLog::Add(std::string_view text, bool lasting) {
   waiting_.push_back(std::move(probe));
 }
 
+void ProbeLog::AddIfRoom(std::string_view text, bool lasting) {
+  const auto size = static_cast<int64_t>((lasting ? 2 : 1) * (sizeof(Probe) + text.size()));
+  if (room_for_stacks_.fetch_sub(size) >= size && budget_.left() >= size) Add(text, lasting);
+}
+
 bool ProbeLog::empty() {
   const std::scoped_lock lock(mutex_);
   return waiting_.empty();

@@ -66,6 +66,15 @@ void Session::Attach(DeviceTracer* tracer) {
   cuda_initialized_ = true;
   tracer_ = tracer;
   if (const Phase now = phase(); now == Phase::kArmed || now == Phase::kRecording) ArmTracer();
+  // A preloaded library begins a `--whole` capture before Python has started.
+  if (options_.stacks && is_python_ && phase() == Phase::kRecording) sampler_.Start(/*may_run_python=*/false);
+}
+
+PythonSampler::Task Session::SamplersTask() const {
+  using enum PythonSampler::Task;
+  if (exiting_) return kStop;
+  if (phase() == Phase::kArmed) return kRehearse;
+  return phase() == Phase::kRecording ? kSample : kStop;
 }
 
 void Session::ArmTracer() {

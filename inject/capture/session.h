@@ -23,6 +23,8 @@
 #include "inject/capture/trigger.h"
 #include "inject/capture/worker.h"
 #include "inject/capture/write_capture.h"
+#include "inject/stacks/native_callers.h"
+#include "inject/stacks/python_sampler.h"
 #include "schema/job.h"
 #include "schema/options.h"
 
@@ -72,6 +74,11 @@ class Session {
   void AddProbe(std::string_view text);
   uint64_t Answer(std::string_view text, uint32_t tid);
 
+  // Whether the open step is the one before the capture, in a program that is not Python's. If so, call NoteCaller for
+  // each range and CUDA call.
+  bool notes_callers() const { return notes_callers_.load(std::memory_order_relaxed); }
+  void NoteCaller(schema::CallerOf of, std::string_view name) { callers_.Note(of, name); }
+
   // CUDA has been initialised. `tracer` is null if GPU tracing is unavailable, and then AddProblem has said why.
   void Attach(DeviceTracer* tracer);
 
@@ -98,6 +105,7 @@ class Session {
   struct Transitions {
     bool step_began = false;
     bool armed = false;
+    bool wants_stacks = false;
     bool recording_stopped = false;
     bool reached_stop_after = false;
   };
@@ -134,6 +142,7 @@ class Session {
   void StopProcess();
 
   void ArmTracer();
+  PythonSampler::Task SamplersTask() const;
   std::optional<Problem> CudaAbsence(const DriverInfo& driver) const;
 
   static inline std::atomic<Session*> current{nullptr};
@@ -142,10 +151,13 @@ class Session {
   const schema::Placement placement_;
   const bool records_;
   const int pid_;
+  const bool is_python_ = HasPython();
   const int64_t base_ns_ = Clock::Now();
   Budget budget_;
   Census census_;
   ProbeLog probes_{budget_};
+  NativeCallers callers_{probes_};
+  PythonSampler sampler_{probes_, [this] { return SamplersTask(); }};
   Worker worker_;
   StopBarrier barrier_;  // Used on the worker only.
   // `phase_` and `capture_` change only under the lock. Every push and pop reads the phase, so it is kept here, one
@@ -155,6 +167,7 @@ class Session {
   std::atomic<bool> taking_census_{true};
   std::atomic<bool> cuda_initialized_{false};
   std::atomic<DeviceTracer*> tracer_{nullptr};
+  std::atomic<bool> notes_callers_{false};
   std::atomic<bool> exiting_{false};
   std::atomic<bool> retake_planned_{false};        // A copy of the trigger's state, readable without the lock.
   std::atomic<bool> surveyed_{false};              // The current capture is a survey.

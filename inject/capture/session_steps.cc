@@ -102,6 +102,9 @@ bool Session::Advance(const std::function<void(Transitions&)>& change) {
     }
   }
   if (transitions.armed) ArmTracer();
+  // Only a range is sure to come from the program's own code, and not from inside the loader or the driver.
+  if (transitions.wants_stacks && is_python_)
+    sampler_.Start(/*may_run_python=*/schema::UsesRanges(options_.choice.mode));
   if (transitions.reached_stop_after && options_.choice.mode != schema::Mode::kWhole)
     std::this_thread::sleep_for(kPauseAtStop);
   return transitions.step_began;
@@ -119,11 +122,14 @@ void Session::OpenStep(const Marker& marker, Transitions& transitions) {
     capture().StartRecording(marker.time);
     phase_ = Phase::kRecording;
   }
+  transitions.wants_stacks = options_.stacks && (phase_ == Phase::kArmed || phase_ == Phase::kRecording);
+  notes_callers_ = transitions.wants_stacks && phase_ == Phase::kArmed && !is_python_;
 }
 
 void Session::CloseStep(int64_t time, uint32_t correlation, bool partial, Transitions& transitions) {
   std::optional<StepTimes> step = steps_.Close(time, correlation);
   if (!step) return;
+  notes_callers_ = false;
   step->state = partial ? StepState::kPartial : StateOf(*step);
   if (phase_ == Phase::kDone && !trigger_.retake_planned()) steps_.DropHistoryIfLong();
   const bool captured = phase_ == Phase::kRecording;

@@ -45,6 +45,7 @@ bool Session::CountLaunch(int64_t weight) {
     } else if (phase_ == Phase::kArmed) {
       capture().StartRecording(now);
       phase_ = Phase::kRecording;
+      transitions.wants_stacks = options_.stacks;
     } else if (phase_ == Phase::kRecording) {
       if (launches_ < kLaunchesOfStartUp) survey_steady_from_ = now;
       launches_ += weight;

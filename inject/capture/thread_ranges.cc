@@ -87,8 +87,9 @@ int ThreadRanges::Push(const Registered* domain, const Label& label) {
   if (phase == Phase::kRecording) {
     Record(EventType::kPush, range.start, range.domain, label);
     range.logged = recorded_;
-  } else if (phase == Phase::kArmed && range.start == 0) {
-    range.start = Clock::Now();
+  } else if (phase == Phase::kArmed) {
+    if (session_.notes_callers()) session_.NoteCaller(schema::CallerOf::kRange, label.text);
+    if (range.start == 0) range.start = Clock::Now();
   }
   // Keep the name of a range outside the step in any phase, since it may still be open at a retake.
   if (phase < Phase::kRecording || !InsideMarker()) {
@@ -163,6 +164,7 @@ void ThreadRanges::Start(uint64_t id, const Registered* domain, const Label& lab
       TakeCensus(domain, label.text);
     }
   }
+  if (session_.notes_callers()) session_.NoteCaller(schema::CallerOf::kRange, label.text);
   if (session_.phase() != Phase::kRecording) return;
   Record(EventType::kStart, time, IndexOf(domain), label);
   if (recorded_) log_->Append({.value = static_cast<int64_t>(id), .text = 0, .domain = 0, .type = EventType::kRangeId});

@@ -72,6 +72,9 @@ class ThreadRanges {
   // first.
   std::string OpenNames() const;
 
+  // The name of the innermost open range, or none.
+  std::string_view InnermostName() const { return size_ > 0 ? stack_[size_ - 1].label().text : std::string_view(); }
+
   // Whether the last of the calls above was recorded. If so, attributes can be added to it.
   bool recorded() const { return recorded_; }
   void AddAttribute(const Label& key, EventType type, int64_t bits);

@@ -19,6 +19,7 @@
 #include "inject/capture/guard.h"
 #include "inject/capture/message.h"
 #include "inject/cupti/buffer_pool.h"
+#include "inject/cupti/callers.h"
 #include "inject/cupti/collector.h"
 #include "inject/cupti/graph_notes.h"
 #include "inject/cupti/library.h"
@@ -110,6 +111,7 @@ class Tracer final : public DeviceTracer {
   void ReadBuffer(std::span<uint8_t> buffer);
   void CountDropped();
   void SwitchSurvey(bool on);
+  void SwitchCallers(bool on);
   void SwitchGraphNotes(bool on) const;
   void Enable(const Kind& kind);
   CUptiResult Switch(Callback callback, bool on) const;
@@ -127,6 +129,7 @@ class Tracer final : public DeviceTracer {
   GraphNotes graph_notes_;
   std::atomic<bool> detached_{false};  // CUPTI has finalised itself, or we have; it must not be called again.
   std::atomic<bool> counts_launches_{false};
+  std::atomic<bool> notes_callers_{false};
   std::atomic<bool> drained_{false};
   std::atomic<bool> stopped_{false};
   std::atomic<bool> finalize_due_{false};
@@ -245,6 +248,7 @@ void Tracer::Arm() {
     for (const auto id : kQuietDriverCalls) library_.enable_driver_api(id, 0);
   }
   Switch(kDeviceReset, true);
+  SwitchCallers(session_.notes_callers());
 }
 
 // A plain flush returns only buffers whose records are all complete. A forced flush returns running kernels with no end
@@ -305,6 +309,7 @@ DeviceRecords Tracer::Take() {
 void Tracer::Stop() {
   if (detached_) return;
   SwitchSurvey(false);
+  SwitchCallers(false);
   SwitchGraphNotes(false);
   Switch(kDeviceReset, false);
   for (const Kind& kind : kHardwareKinds) library_.disable(kind.id);
@@ -373,6 +378,8 @@ void Tracer::Handle(Callback callback, const void* data) {
     if (!markers_.OnSurveyCall(callback, call)) SwitchSurvey(false);
   } else {
     markers_.OnCall(callback, call);
+    if (session_.notes_callers()) NoteCallerOf(session_, callback, call);
+    if (session_.phase() == Phase::kRecording) SwitchCallers(false);
   }
 }
 
@@ -406,6 +413,13 @@ void Tracer::CountDropped() {
 void Tracer::SwitchSurvey(bool on) {
   if (counts_launches_.exchange(on) == on) return;
   for (const Callback callback : Markers::survey_callbacks()) Switch(callback, on);
+}
+
+void Tracer::SwitchCallers(bool on) {
+  if (notes_callers_.exchange(on) == on) return;
+  for (const Callback callback : CallerCallbacks()) {
+    if (std::ranges::count(markers_.callbacks(), callback) == 0) Switch(callback, on);
+  }
 }
 
 void Tracer::SwitchGraphNotes(bool on) const {

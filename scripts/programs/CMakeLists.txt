@@ -5,6 +5,7 @@ set_target_properties(tracegraph-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PRO
 
 add_library(tracegraph_demo_host OBJECT train.cc cpu_backend.cc)
 target_link_libraries(tracegraph_demo_host PUBLIC tracegraph_probe)
+target_compile_options(tracegraph_demo_host PRIVATE -g)  # So that findings name its lines.
 add_executable(tracegraph-demo)
 target_link_libraries(tracegraph-demo PRIVATE tracegraph_demo_host)
 set_target_properties(tracegraph-demo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -12,6 +13,7 @@ add_custom_target(gpu_check_programs DEPENDS tracegraph-demo)
 if(TRACEGRAPH_HAS_NVCC)
   # Its own library, so that it sees the headers of nvcc's toolkit and not the ones above.
   add_library(tracegraph_demo_cuda STATIC cuda_backend.cu)
+  target_compile_options(tracegraph_demo_cuda PRIVATE -g)
   target_link_libraries(tracegraph-demo PRIVATE tracegraph_demo_cuda)
   target_compile_definitions(tracegraph_demo_host PRIVATE DEMO_HAS_CUDA)
 

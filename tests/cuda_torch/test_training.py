@@ -233,3 +233,23 @@ def test_the_probed_steps_shapes_are_joined_to_the_timed_steps_kernels(tmp_path)
     assert (
         sum(row["kernel_ns"] for row in rows) == tool.by("class", tool.query(run.folder, "classes"))["gemm"]["total_ns"]
     )
+
+
+def test_a_read_back_a_pageable_copy_and_each_gemm_are_found_by_line(tmp_path):
+    source = """
+    model, batch = mlp(), torch.randn(4096, 64)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    for _ in range(8):
+        x = batch.to("cuda")
+        loss = model(x).sum()
+        loss.backward(); optimizer.step(); optimizer.zero_grad()
+        loss.item()
+    """
+    run = Run(tmp_path, source)
+    lines = (tmp_path / "train.py").read_text().splitlines()
+    gemms = [row for row in tool.query(run.folder, "kernel-runs") if row["class"] == "gemm"]
+    assert [lines[row["source"]["line"] - 1].strip() for row in gemms] == ["loss = model(x).sum()"] * GEMMS
+    findings = tool.by("code", tool.query(run.folder, "findings"))
+    assert lines[findings["pageable_copies"]["source"]["line"] - 1].strip() == 'x = batch.to("cuda")'
+    syncs = {lines[row["source"]["line"] - 1].strip() for row in tool.query(run.folder, "syncs")}
+    assert syncs <= {'x = batch.to("cuda")', "loss.item()"} and syncs

@@ -17,12 +17,17 @@ def python():
     return own if own.exists() else tool.require(importlib.util.find_spec("torch") and Path(sys.executable), "PyTorch")
 
 
+def python_with_frameworks():
+    own = tool.DEPS / "frameworks" / "bin" / "python"
+    return tool.require(own.exists() and own, "Transformers, PEFT, Accelerate and Lightning")
+
+
 class Run:
     """A script under `tracegraph run --torch`. What it prints last is JSON."""
 
-    def __init__(self, folder, *words, flags=("--torch",), env=None, status=0):
+    def __init__(self, folder, *words, flags=("--torch",), env=None, status=0, interpreter=None):
         self.folder = folder / "run"
-        self.command = [python(), *words]
+        self.command = [interpreter or python(), *words]
         self.env = {"OMP_NUM_THREADS": 1} | (env or {})
         result = tool.tracegraph(
             "run", *flags, "-o", self.folder, "--", *self.command, env=self.env, status=status, timeout=600
@@ -53,8 +58,16 @@ class Run:
     def findings(self, *flags):
         return tool.by("code", self.query("findings", *flags))
 
+    def complaints(self):
+        return {row["code"]: row["message"] for row in self.query("findings") if row["category"] in ("fault", "waste")}
+
+    def line_of(self, source):
+        """The text of the script's line that a source names."""
+        assert source["file"] == str(self.command[-1])
+        return self.command[-1].read_text().splitlines()[source["line"] - 1].strip()
+
     def counts(self):
-        return {row["path"]: row["count"] for row in self.query("spans")}
+        return {row["path"]: row["count"] for row in self.query("spans") if row["name"] != "[tracegraph]"}
 
     def keys(self, state):
         return {row["key"] for row in self.query("gradients") if row["state"] == state}

@@ -57,6 +57,10 @@ Findings FindCaptureDistortion(const RankInput& c) {
         record.type == kBufferRequest)
       times.push_back(record.time);
   }
+  for (const SpanId id : scope.spans()) {
+    const Span& span = scope.trace().spans[id];
+    if (scope.trace().names[span.name] == kOwnSpanName) times.push_back(span.time);
+  }
   const Nanos overhead = IntervalSet(std::move(times)).Intersect(scope.windows()).length();
   if (Ratio(overhead, scope.windows().length()) <= kNotableOverhead) return {};
   finding.message = fmt::format("The profiler itself worked for {} of the update", FormatDuration(overhead));

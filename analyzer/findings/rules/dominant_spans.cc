@@ -25,6 +25,17 @@ Edit SpeedUp(const RuleInput& c, std::string_view name, double factor) {
   });
 }
 
+const char* SpecificAdvice(const RuleInput& c, PathId path) {
+  const std::string_view name = c.paths().Name(path);
+  if (schema::WaitsForDevice(schema::RoleOfApi(name)))
+    return "This is waiting for the GPU, whose work is not in the trace. Record it with GPU tracing on";
+  if (c.analysis.phases()[path] == Phase::kDataLoader)
+    return "Load ahead of time: add workers and prefetching, or cache what each item computes";
+  if (name == "recompute")
+    return "Activation checkpointing runs this code a second time. If memory allows, checkpoint fewer blocks";
+  return name == kCompileSpanName ? "query --kind compilations says what was compiled, and why" : nullptr;
+}
+
 Findings FindDominantSpans(const RuleInput& c) {
   Column<PathNode, Nanos> own(c.paths().nodes().size(), 0);
   c.ForEachUnclaimedPiece([&own](const StepGraph& /*step*/, const Edge& edge, Nanos length) {
@@ -45,25 +56,27 @@ Findings FindDominantSpans(const RuleInput& c) {
     const auto& [name, work] = *entry;
     const PathId path = work.paths.Heaviest(c.paths());
     const bool outer = has_children[path] || path == Paths::kRoot;
-    const char* advice =
-        (outer || name == kNoSpanName) && !IsOperator(c.paths(), path)
-            ? "Add ranges there to see what takes the time"
-            : "Make it faster, call it less often, or run it beside the rest; a CPU profiler sees inside it";
-    if (c.analysis.phases()[path] == Phase::kDataLoader)
-      advice = "Load ahead of time: add workers and prefetching, or cache what each item computes";
-    if (schema::WaitsForDevice(schema::RoleOfApi(name)))
-      advice = "This is waiting for the GPU, whose work is not in the trace. Record it with GPU tracing on";
+    const char* advice = SpecificAdvice(c, path);
+    const bool asks = advice == nullptr && !IsOperator(c.paths(), path);
+    if (advice == nullptr) {
+      advice = (outer || name == kNoSpanName) && asks
+                   ? "Add ranges there to see what takes the time"
+                   : "Make it faster, call it less often, or run it beside the rest; a CPU profiler sees inside it";
+    }
+    const bool in_no_span = name.empty() || name == kNoSpanName;
     findings.push_back(
         {.code = "dominant_span",
          .subject = std::string(name),
          .path = path,
          .message = fmt::format("{}{} is {} of the critical path ({})",
-                                name.empty() || name == kNoSpanName ? "Code in no span" : NameOf(c.paths(), path),
+                                in_no_span ? "Code in no span" : NameOf(c.paths(), path),
                                 outer && !name.empty() ? ", outside its inner spans," : "",
                                 FormatPercent(static_cast<double>(work.time), static_cast<double>(c.model().wall_ns())),
                                 FormatDuration(work.time)),
          .advice = advice,
-         .query = {.kind = "slowest", .select = SelectText(c.paths(), path), .sort = "self"},
+         .asks_what_runs = asks,
+         .query = in_no_span ? QueryRequest{.kind = "critical-path"}
+                             : QueryRequest{.kind = "slowest", .select = SelectText(c.paths(), path), .sort = "self"},
          .evidence = {{"critical_ns", work.time}},
          .assumes = "its own code runs twice as fast",
          .fix = SpeedUp(c, name, 0.5),

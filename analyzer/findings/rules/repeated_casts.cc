@@ -12,6 +12,7 @@ Findings FindRepeatedCasts(const RankInput& c) {
   struct Casts {
     int64_t count = 0;
     PathId path;
+    StackId stack;
   };
   const Trace& trace = c.trace();
   std::map<std::pair<TensorId, std::string_view>, Casts> casts;
@@ -22,9 +23,9 @@ Findings FindRepeatedCasts(const RankInput& c) {
     const Tensor& input = trace.tensors[operation->inputs.front().tensor];
     const bool named =
         op.name.ends_with("_to_copy") || op.name == "cast" || op.name == "to_dtype" || op.name == "convert";
-    if (!named || input.dtype == operation->dtype || ElementsOf(input.shape) <= 1) continue;
+    if (!named || operation->autocast || input.dtype == operation->dtype || ElementsOf(input.shape) <= 1) continue;
     Casts& same = casts[{operation->inputs.front().tensor, operation->dtype}];
-    same = {same.count + 1, op.path};
+    same = {same.count + 1, op.path, operation->stack};
   }
   std::erase_if(casts, [](const auto& entry) { return entry.second.count < kFewestCasts; });
   if (casts.empty()) return {};
@@ -32,6 +33,7 @@ Findings FindRepeatedCasts(const RankInput& c) {
   const Tensor& tensor = trace.tensors[key.first];
   return {{.code = "repeated_casts",
            .path = most.path,
+           .source = c.scope().index().sources().SourceOf(c.scope().index().sources().Of(most.stack)),
            .message = fmt::format("One {} tensor of shape {} is cast to {} {} times, last {}{}",
                                   Shorten(tensor.dtype, 20), Shorten(ShapeText(tensor.shape), 40),
                                   Shorten(key.second, 20), most.count, Where(c.paths(), most.path),

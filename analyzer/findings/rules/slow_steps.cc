@@ -19,6 +19,7 @@ constexpr Nanos kPartOneIn = 20;  // A smaller part of the extra time goes to th
 struct Explanation {
   std::vector<ExtraTime> parts;
   std::optional<Chore> chore;
+  std::optional<SourceLine> source;  // Of the largest part.
 };
 
 // The difference between the critical paths of those slow steps that were analysed and of the others of their kind.
@@ -60,7 +61,10 @@ Explanation Explain(const RuleInput& c, const Finding& finding, const RunStep& s
   for (const ExtraTime& part : parts) rest -= part.extra_ns;
   if (rest != 0) parts.push_back({"[remainder]", rest});
   const auto most = std::ranges::find_if(in_chores, [extra](const auto& entry) { return 2 * entry.second > extra; });
-  return {parts, most != in_chores.end() ? std::optional(most->first) : std::nullopt};
+  const std::map<std::string, SourceLine>& sources = groups[1].front()->sources;
+  const auto source = parts.empty() ? sources.end() : sources.find(parts.front().path);
+  return {parts, most != in_chores.end() ? std::optional(most->first) : std::nullopt,
+          source != sources.end() ? std::optional(source->second) : std::nullopt};
 }
 
 // What the hooks saw in most of the slow steps, and in few of the others. An evaluation starts a loader of its own.
@@ -113,6 +117,7 @@ Finding SlowStepsFinding(const RuleInput& c, const SlowSteps& slow) {
   for (const size_t row : slow.rows) finding.slow_steps.push_back(series.steps[row].number);
   Explanation explanation = Explain(c, finding, slowest, extra);
   finding.parts = std::move(explanation.parts);
+  finding.source = std::move(explanation.source);
   std::vector<Chore> chores = explanation.chore ? std::vector{*explanation.chore} : ChoresSeen(series, slow);
   // A stalled loader has a finding of its own, with a replay, and so has the work of steps that come in turn.
   finding.owns_parts = chores != std::vector{Chore::kLoaderStart} && slow.period.value_or(kLongPeriod) >= kLongPeriod;
@@ -138,7 +143,7 @@ Finding SlowStepsFinding(const RuleInput& c, const SlowSteps& slow) {
   }
   if (!finding.parts.empty() && slowest.recorded) finding.query = {.kind = "critical-path", .step = slowest.number};
   finding.advice = AdviceOnSlowSteps(chores, slowest, !finding.parts.empty());
-  if (finding.other_steps_path == kNoSpanName && chores.empty())
+  if (finding.other_steps_path == kNoSpanName && chores.empty() && !finding.source)
     finding.advice = "Put ranges around what the loop does only now and then, such as saving or evaluating";
   if (slow.period) finding.evidence.emplace_back("period", *slow.period);
   finding.evidence.insert(finding.evidence.end(),
@@ -155,6 +160,11 @@ Findings FindSlowSteps(const RuleInput& c) {
   Findings findings;
   for (const SlowSteps& slow : patterns.periodic) findings.push_back(SlowStepsFinding(c, slow));
   if (patterns.occasional) findings.push_back(SlowStepsFinding(c, *patterns.occasional));
+  std::erase_if(findings, [&c](const Finding& slow) {
+    return std::ranges::any_of(c.found, [&slow](const Finding& other) {
+      return other.code == "recompiles" && std::ranges::includes(other.slow_steps, slow.slow_steps);
+    });
+  });
   return findings;
 }
 

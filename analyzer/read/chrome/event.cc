@@ -140,6 +140,7 @@ Reader ArgumentReader(std::string_view key) {
       {"Input type", List<&Event::dtypes>},
       {"Concrete Inputs", List<&Event::scalars>},
       {"Input Strides", List<&Event::strides>},
+      {"Call stack", Text<&Event::call_stack>},
       {"kernel", Text<&Event::kernel>},
       {"Sequence number", Id<&Event::seq>},
       {"Collective name", Text<&Event::collective>},

@@ -42,6 +42,7 @@ struct Event {
   std::string_view dtypes;
   std::string_view scalars;
   std::string_view strides;
+  std::string_view call_stack;
   std::string_view kernel;  // ROCm names it on the launch.
   int64_t seq = kUnknown;
 

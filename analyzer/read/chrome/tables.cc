@@ -245,10 +245,11 @@ SpanId Tables::AddSpan(const Event& event, Interval time) {
                              std::ranges::any_of(schema::Names("conv", "attention", "::sum", "::mean"),
                                                  [&event](std::string_view word) { return Holds(event.name, word); });
   const bool broadcasts = Holds(event.strides, "[0") || Holds(event.strides, " 0") || Holds(event.strides, ",0");
-  for (const auto& [key, text] : {std::pair("sizes", event.sizes),
+  for (const auto& [key, text] : {std::pair<std::string_view, std::string_view>("sizes", event.sizes),
                                   {"dtypes", event.dtypes},
                                   {"scalars", needs_scalars ? event.scalars : ""},
-                                  {"strides", broadcasts ? event.strides : ""}}) {
+                                  {"strides", broadcasts ? event.strides : ""},
+                                  {kCallStackKey, event.call_stack}}) {
     if (text.size() > 2) trace_.attributes.push_back({trace_.names.Intern(key), trace_.names.Intern(text)});
   }
   for (const auto& [key, number] :

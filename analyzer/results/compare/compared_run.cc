@@ -233,18 +233,14 @@ absl::Status ExplainSteps(const DiagnosedAnalysis& analysis, std::span<const Ste
 
 }  // namespace
 
-std::string QualifiedKey(const Trace& trace, const std::string& root, const std::string& key) {
-  const bool several = !trace.parameters.empty() && trace.parameters.front().root != trace.parameters.back().root;
-  return several && !root.empty() ? root + "." + key : key;
-}
-
 std::map<std::string, GradientState> GradientStates(const Selection& selection) {
   std::map<std::string, GradientState> states;
   for (const Scope& scope : selection.scopes) {
     for (const Gradient* gradient : GradientsOf(scope)) {
       if (gradient->input) continue;
       GradientState& state = states[QualifiedKey(scope.trace(), gradient->root, gradient->key)];
-      state = std::max(state, gradient->state);
+      // Which experts have a turn differs from run to run.
+      state = std::max({state, gradient->state, GradientState::kPresent});
     }
   }
   return states;

@@ -87,9 +87,6 @@ struct ComparedRun {
 // Adds the run's span paths to `shared`, so that equal paths in different runs get the same id.
 absl::StatusOr<ComparedRun> ComparedRunOf(const DiagnosedAnalysis& analysis, Paths& shared);
 
-// A parameter's key, prefixed with its model's name if the run has several models.
-std::string QualifiedKey(const Trace& trace, const std::string& root, const std::string& key);
-
 // Each gradient's state, by qualified key. A fault on any rank counts.
 std::map<std::string, GradientState> GradientStates(const Selection& selection);
 

@@ -11,8 +11,12 @@ namespace {
 QueryRows<FindingRow> ListFindings(const QueryInput& input) {
   const Selector& selector = input.selector;
   QueryRows<FindingRow> table{.gaps = input.analysis.model_gaps()};
-  for (const Finding& finding : input.analysis.diagnosis().findings) {
-    if (selector.PicksWithin(finding.path) || selector.PicksName(finding.id) || selector.PicksName(finding.subject))
+  const Findings& all = input.analysis.diagnosis().findings;
+  const bool by_id = std::ranges::any_of(all, [&selector](const Finding& each) { return selector.Is(each.id); });
+  for (const Finding& finding : all) {
+    if (by_id ? selector.Is(finding.id)
+              : selector.PicksWithin(finding.path) || selector.PicksName(finding.id) ||
+                    selector.PicksName(finding.subject))
       table.rows.emplace_back(finding, input.paths(), input.spell);
   }
   return table;

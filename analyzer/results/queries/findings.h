@@ -25,6 +25,7 @@ struct FindingRow {
         assumes(NonEmpty(std::string(finding.assumes))),
         path(finding.path ? PathText(paths, finding.path) : NonEmpty(finding.other_steps_path)),
         place(finding.path),
+        source(finding.source),
         parts(finding.parts),
         limited_by(finding.limited_by),
         advice(finding.advice),
@@ -53,6 +54,7 @@ struct FindingRow {
   std::optional<std::string> assumes;
   std::optional<std::string> path;
   PathId place;  // `path` as an id, since the text may be shortened.
+  std::optional<SourceLine> source;
   NamedValues evidence;
   std::vector<ExtraTime> parts;
   std::vector<Evidence> limited_by;
@@ -82,6 +84,7 @@ inline void Declare(FieldList<FindingRow>& f) {
         kShown);
   f.Add("assumes", &Row::assumes, "What the fix does, as it was replayed.");
   f.Add("path", &Row::path, "The span path where most of it is.");
+  f.Add("source", &Row::source, "The line of the user's code where most of it is, if that is known.", kAdded);
   f.Add("evidence", &Row::evidence, "The figures behind the message. Their names depend on the code.");
   f.Add("parts", &Row::parts,
         "For slow steps that were recorded, where their extra time goes. The rows sum to `evidence.extra_ns`.", kAdded);

@@ -70,6 +70,10 @@ inline constexpr std::string_view kRankMeaning = "The rank that it belongs to.";
 inline constexpr std::string_view kShapesMeaning =
     "The shape of each of the operator's arguments. That of one which is no tensor is empty.";
 
+inline constexpr std::string_view kSourceMeaning =
+    "Its place in the user's code: the innermost frame outside the standard library and the frameworks.";
+inline constexpr std::string_view kStackMeaning = "The whole stack there, the innermost frame first.";
+
 // For the kinds that list what probes record.
 struct FromProbes {
   std::optional<int64_t> probed_step;

@@ -12,14 +12,15 @@ using KindMaker = QueryKind();
 KindMaker FindingsKind, SpansKind, TreeKind, SlowestKind, CriticalPathKind, IdleKind, SyncsKind, LaunchesKind,
     EdgesKind, KernelsKind, ClassesKind, RooflineKind, KernelRunsKind, ApiKind, CopiesKind, AllocationsKind,
     OperationsKind, DataflowKind, TensorsKind, HeaviestKind, ModulesKind, ParametersKind, GradientsKind,
-    CollectivesKind, RanksKind, ClocksKind, FramesKind, NsightKind, StepsKind, CoverageKind;
+    CollectivesKind, RanksKind, ClocksKind, FramesKind, NsightKind, StepsKind, CoverageKind, SourcesKind,
+    ModuleTypesKind, CompilationsKind;
 
 // In the order of `query --help`.
 inline constexpr std::array kKindMakers = {
-    FindingsKind,   SpansKind,    TreeKind,    SlowestKind,     CriticalPathKind, IdleKind,
-    SyncsKind,      LaunchesKind, EdgesKind,   KernelsKind,     ClassesKind,      RooflineKind,
-    KernelRunsKind, ApiKind,      CopiesKind,  AllocationsKind, OperationsKind,   DataflowKind,
-    TensorsKind,    HeaviestKind, ModulesKind, ParametersKind,  GradientsKind,    CollectivesKind,
-    RanksKind,      ClocksKind,   FramesKind,  NsightKind,      StepsKind,        CoverageKind};
+    FindingsKind,     SpansKind,       TreeKind,       SlowestKind,     CriticalPathKind, IdleKind,       SyncsKind,
+    LaunchesKind,     EdgesKind,       KernelsKind,    ClassesKind,     RooflineKind,     KernelRunsKind, ApiKind,
+    CopiesKind,       AllocationsKind, OperationsKind, DataflowKind,    TensorsKind,      HeaviestKind,   ModulesKind,
+    ModuleTypesKind,  ParametersKind,  GradientsKind,  CollectivesKind, RanksKind,        ClocksKind,     SourcesKind,
+    CompilationsKind, FramesKind,      NsightKind,     StepsKind,       CoverageKind};
 
 }  // namespace tracegraph

@@ -1,4 +1,4 @@
-// The kinds `tensors`, `gradients`, `modules` and `parameters`.
+// The kinds `tensors`, `gradients`, `modules`, `module-types` and `parameters`.
 #include <tuple>
 
 #include "analyzer/analysis/checkpoint_match.h"
@@ -23,6 +23,18 @@ void Declare(FieldList<ModuleCost>& f) {
   f.Add("allocated_bytes", &Row::allocated_bytes, kBytes, "Memory allocated in both.", kShown);
   f.Add("gradient_faults", &Row::gradient_faults, "Its parameters whose gradient is missing, zero or not finite.");
   f.Add("type", [](const Row& row) { return row.module.type; }, "Its class.", kShown);
+}
+
+void Declare(FieldList<ModuleTypeCost>& f) {
+  using Row = ModuleTypeCost;
+  f.Add("type", [](const Row& row) { return row.module.type; }, "The modules' class.", kShown);
+  f.Add("modules", &Row::modules, "How many modules have it.", kShownSum);
+  f.Add("calls", &Row::calls, "How often their forward passes ran.", kShown);
+  f.Add("parameters", &Row::parameters, "Elements of their parameters, children included.", kShownIfAny);
+  f.Add("forward_ns", &Row::forward_ns, kNs, "Host time of their forward passes, children included.", kShown);
+  f.Add("backward_ns", &Row::backward_ns, kNs, "Host time of their backward passes.", kShownIfAny);
+  f.Add("kernel_ns", &Row::kernel_ns, kNs, "Time of the kernels launched in both.", kShownIfAny);
+  f.Add("allocated_bytes", &Row::allocated_bytes, kBytes, "Memory allocated in both.", kShownIfAny);
 }
 
 namespace {
@@ -90,8 +102,12 @@ void Declare(FieldList<GradientRow>& f) {
   using Row = GradientRow;
   f.Add("key", &Row::key, "The parameter's name in its model.", kShown);
   f.Add("root", &Row::root, "That model.");
-  f.Add("state", &Row::state, "Whether the gradient is there, and sound.", kShown);
+  f.Add("state", &Row::state,
+        "Whether the gradient is there, and sound. `idle`: the parameter had no turn in this step.", kShown);
   f.Add("norm", &Row::norm, "Its L2 norm, divided by the loss scale if there is one.", kShown);
+  f.Add(
+      "fault", [](const Row& row) { return If(row.fault != TrainingFault::kNone, row.fault); },
+      "What is wrong with the way in which it is trained.", kShownIfAnyAdded);
   f.Add("loss_scale", &Row::loss_scale, "The scale of mixed-precision training.");
   f.Add("rank", &Row::rank, kRankMeaning, kShownRising);
 }
@@ -104,7 +120,8 @@ QueryRows<GradientRow, FromProbes> ListGradients(const QueryInput& input) {
   for (const Scope& scope : analysis.selection().scopes) {
     for (const Gradient* gradient : GradientsOf(scope)) {
       none = false;
-      if (!gradient->input && (selector.PicksName(gradient->key) || selector.Is(schema::NameOf(gradient->state))))
+      if (!gradient->input && (selector.PicksName(gradient->key) || selector.Is(schema::NameOf(gradient->state)) ||
+                               selector.Is(schema::NameOf(gradient->fault))))
         rows.push_back({*gradient, scope.trace().rank});
     }
   }
@@ -118,8 +135,7 @@ QueryRows<GradientRow, FromProbes> ListGradients(const QueryInput& input) {
 QueryRows<ModuleCost, FromProbes> ListModules(const QueryInput& input) {
   const DiagnosedAnalysis& analysis = input.analysis;
   const Selector& selector = input.selector;
-  std::vector<ModuleCost> rows =
-      ModuleCosts(analysis.selection(), analysis.costs(), analysis.phases(), analysis.memory());
+  std::vector<ModuleCost> rows = ModuleCosts(analysis);
   const bool none = rows.empty();
   std::erase_if(rows, [&selector](const ModuleCost& row) {
     return !selector.PicksName(row.module.name) && !selector.Is(row.module.type);
@@ -129,6 +145,17 @@ QueryRows<ModuleCost, FromProbes> ListModules(const QueryInput& input) {
           {analysis.probed_step()},
           GapIf(none, input.analysis, gap::kNoModules, "no modules recorded"),
           {{"kernel_ns", input.analysis.attributed() ? kShown : kPlain}}};
+}
+
+QueryRows<ModuleTypeCost, FromProbes> ListModuleTypes(const QueryInput& input) {
+  std::vector<ModuleTypeCost> rows = ByType(ModuleCosts(input.analysis));
+  const bool none = rows.empty();
+  const bool on_gpu = std::ranges::any_of(rows, [](const ModuleCost& row) { return row.kernel_ns > 0; });
+  std::erase_if(rows, [&input](const ModuleCost& row) { return !input.selector.PicksName(row.module.type); });
+  return {std::move(rows),
+          on_gpu ? "kernel_ns" : "forward_ns",
+          {input.analysis.probed_step()},
+          GapIf(none, input.analysis, gap::kNoModules, "no modules recorded")};
 }
 
 struct ParameterRow : ParameterMatch {
@@ -199,6 +226,8 @@ QueryKind TensorsKind() { return MakeKind("tensors", "a tensor", ListTensors); }
 QueryKind GradientsKind() { return MakeKind("gradients", "a parameter's gradient", ListGradients); }
 
 QueryKind ModulesKind() { return MakeKind("modules", "a module, with its parameters, time and memory", ListModules); }
+
+QueryKind ModuleTypesKind() { return MakeKind("module-types", "a class of modules, with their time", ListModuleTypes); }
 
 QueryKind ParametersKind() {
   return MakeKind("parameters", "a parameter, matched against --checkpoint if that is given", ListParameters);

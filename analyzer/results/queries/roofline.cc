@@ -7,7 +7,6 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/base/optional.h"
-#include "analyzer/link/frame_tree.h"
 #include "analyzer/results/efficiency.h"
 #include "analyzer/results/queries/kinds.h"
 #include "schema/kernel_names.h"
@@ -179,23 +178,9 @@ QueryRows<RooflineRow> ListRoofline(const QueryInput& input) {
 struct KernelRunRow {
   const DeviceOp& op() const { return scope->trace().ops[id]; }
 
-  // The innermost first.
-  std::vector<std::string_view> Stack() const {
-    const Trace& trace = scope->trace();
-    std::vector<std::string_view> names;
-    for (CapturedId each = op().captured_in; each; each = trace.captured_spans[each].parent) {
-      if (trace.captured_spans[each].is_frame) names.push_back(trace.names[trace.captured_spans[each].span.name]);
-    }
-    if (!names.empty() || !op().call) return names;
-    for (const size_t row : frames->StackAt(trace.calls[op().call].thread, op().launched_at))
-      names.push_back(trace.names[trace.frames[row].name]);
-    return names;
-  }
-
   std::optional<std::string_view> Module() const {
-    for (const std::string_view frame : Stack()) {
-      if (frame.starts_with(kModuleFrame)) return frame.substr(kModuleFrame.size());
-    }
+    const std::vector<std::string_view> frames = sources->index().ModulesOn(sources->Of(id));
+    if (!frames.empty()) return frames.front().substr(kModuleFrame.size());
     const std::vector<tracegraph::Module>& modules = scope->trace().modules;
     for (PathId path = scope->PlaceOf(id).path; path && !modules.empty(); path = paths->nodes()[path].parent) {
       if (path != Paths::kRoot && std::ranges::count(modules, paths->Name(path), &tracegraph::Module::span_name) > 0)
@@ -213,7 +198,7 @@ struct KernelRunRow {
 
   const Scope* scope;
   const Paths* paths;
-  std::shared_ptr<const FrameTree> frames;
+  const ScopeSources* sources;
   OpId id;
   int64_t step;
   const KernelWork* work;
@@ -251,7 +236,9 @@ void Declare(FieldList<KernelRunRow>& f) {
       },
       kShapesMeaning);
   f.Add("module", &Row::Module, "The innermost module around its launch.", kShownIfAny);
-  f.Add("stack", &Row::Stack, "The Python frames around its launch, the innermost first.");
+  f.Add(
+      "source", [](const Row& row) { return row.sources->index().SourceOf(row.sources->Of(row.id)); }, kSourceMeaning);
+  f.Add("stack", [](const Row& row) { return row.sources->index().Texts(row.sources->Of(row.id)); }, kStackMeaning);
   f.Add(
       "flops",
       [](const Row& row) {
@@ -271,7 +258,7 @@ QueryRows<KernelRunRow> ListKernelRuns(const QueryInput& input) {
   QueryRows<KernelRunRow> table{.sort = "start_ns"};
   for (const Scope& scope : input.selection().scopes) {
     const ScopeWork& work = input.analysis.WorkOf(scope);
-    const auto frames = std::make_shared<const FrameTree>(scope.trace());
+    const ScopeSources& sources = input.analysis.SourcesOf(scope);
     for (const Step& step : scope.steps()) {
       for (const size_t row : scope.index().RowsOf(step).ops) {
         const OpId id(row);
@@ -279,7 +266,7 @@ QueryRows<KernelRunRow> ListKernelRuns(const QueryInput& input) {
         if (op.kind != OpKind::kKernel || !op.timed) continue;
         if (selector.PicksName(scope.trace().names[op.name]) || selector.Is(schema::NameOf(work.Of(id).kernel_class)) ||
             selector.PicksWithin(scope.PlaceOf(id).path))
-          table.rows.push_back({&scope, &input.paths(), frames, id, step.number, &work.Of(id), work.OwnerOf(id)});
+          table.rows.push_back({&scope, &input.paths(), &sources, id, step.number, &work.Of(id), work.OwnerOf(id)});
       }
     }
   }

@@ -13,6 +13,7 @@ struct PathRow : PathCost {
   PathId path;
   Phase phase{};
   const Paths* paths = nullptr;
+  const Analysis* analysis = nullptr;
   bool attributed = false;  // The trace shows which span launched which work.
 };
 
@@ -55,6 +56,7 @@ void Declare(FieldList<PathRow>& f) {
   f.Add(
       "phase", [](const Row& row) { return If(row.phase != Phase::kUnknown, row.phase); },
       "The phase of training that it is in.");
+  f.Add("source", [](const Row& row) { return row.analysis->SourceOf(row.path); }, kSourceMeaning, kAdded);
 }
 
 using Costs = Column<PathNode, PathCost>;
@@ -73,7 +75,7 @@ QueryRows<PathRow> ListPaths(const Analysis& analysis, const Column<PathNode, ui
   QueryRows<PathRow> table{.sort = std::move(sort)};
   for (const PathId id : costs.ids()) {
     if (id != Paths::kRoot && wanted(id))
-      table.rows.push_back({costs[id], id, analysis.phases()[id], &analysis.paths(), attributed});
+      table.rows.push_back({costs[id], id, analysis.phases()[id], &analysis.paths(), &analysis, attributed});
   }
   std::ranges::sort(table.rows, {}, [&order](const PathRow& row) { return order[row.path]; });
   if (!attributed) table.traits = {{"kernels", kPlain}, {"kernel_ns", kPlain}};
@@ -105,12 +107,14 @@ QueryRows<PathRow> ListTree(const QueryInput& input) {
 struct SpanRow {
   const Trace& trace() const { return scope->trace(); }
   const Span& span() const { return trace().spans[id]; }
+  const ScopeSources& sources() const { return analysis->SourcesOf(*scope); }
   Place place() const { return scope->PlaceOf(id); }
 
   const Scope* scope;
   const Paths* paths;
   std::shared_ptr<const Projection> projection;  // Null if the trace does not show which span launched which work.
   SpanId id;
+  const Analysis* analysis;
 };
 
 void Declare(FieldList<SpanRow>& f) {
@@ -161,6 +165,9 @@ void Declare(FieldList<SpanRow>& f) {
   f.Add(
       "attributes", [](const Row& row) { return AttributeValues(row.trace(), row.span()); },
       "Its payload, shapes and other arguments.");
+  f.Add(
+      "source", [](const Row& row) { return row.sources().index().SourceOf(row.sources().Of(row.id)); }, kSourceMeaning,
+      kAdded);
 }
 
 QueryRows<SpanRow> ListSlowest(const QueryInput& input) {
@@ -170,7 +177,8 @@ QueryRows<SpanRow> ListSlowest(const QueryInput& input) {
     const auto projections = std::make_shared<const Column<Span, Projection>>(ProjectSpans(scope));
     for (const SpanId id : scope.spans()) {
       if (input.selector.PicksPath(scope.PlaceOf(id).path))
-        rows.push_back({&scope, &input.paths(), {projections, attributed ? &(*projections)[id] : nullptr}, id});
+        rows.push_back(
+            {&scope, &input.paths(), {projections, attributed ? &(*projections)[id] : nullptr}, id, &input.analysis});
     }
   }
   std::ranges::sort(rows, {},

@@ -133,6 +133,7 @@ struct SyncRow {
   int64_t blocking = 0;
   Nanos waited = 0;
   Nanos idle = 0;
+  std::optional<SourceLine> source;
 };
 
 void Declare(FieldList<SyncRow>& f) {
@@ -146,6 +147,7 @@ void Declare(FieldList<SyncRow>& f) {
   f.Add("blocking", &Row::blocking, "How many of them found the GPU's work unfinished.", kShownSum);
   f.Add("waited_ns", &Row::waited, kNs, "How long they waited for that work.", kShownSum);
   f.Add("idle_after_ns", &Row::idle, kNs, "How long no GPU was busy after them.", kShownSum);
+  f.Add("source", &Row::source, "The line of the user's code that made the longest of them.", kAdded);
 }
 
 QueryRows<SyncRow> ListSyncs(const QueryInput& input) {
@@ -161,6 +163,8 @@ QueryRows<SyncRow> ListSyncs(const QueryInput& input) {
       if (!Picks(selector, wait.path, name)) continue;
       SyncRow& row = groups.try_emplace({order[wait.path], name}, SyncRow{&paths, wait.path, name}).first->second;
       row.time.Add(call.time.length());
+      if (const ScopeSources& sources = analysis.SourcesOf(*step.scope); row.time.max == call.time.length())
+        row.source = sources.index().SourceOf(sources.Of(wait.call));
       row.blocking += wait.waited > 0 ? 1 : 0;
       row.waited += wait.waited;
       row.idle += wait.idle;

@@ -13,7 +13,10 @@ from ._probing import Probing
 from ._spans import Spans
 from ._training import Training
 
-_COMPILED = "the model is compiled, and hooks would make it recompile: no module spans, operations or tensors"
+_COMPILED = (
+    "hooks would make compiled code recompile: no module spans or operators inside it, and of its tensors only those "
+    "that it returns or saves for the backward pass"
+)
 _GRAPHED = "the update replays a CUDA graph, which runs no Python: no modules, operations or gradients inside it"
 
 
@@ -25,7 +28,7 @@ class Capture:
         self._training = training
         self._compile = compile
         self._models = Models()
-        self._spans = Spans(client, self._models)
+        self._spans = Spans(client, self._models, compile)
         self._collectives = Collectives(client, self._spans)
         self._attached = False
         self._probing: Probing | None = None
@@ -52,7 +55,7 @@ class Capture:
 
     def on_compile(self) -> None:
         if self._attached:
-            self._spans.leave_modules()
+            self._spans.hook_modules()
 
     def before_boundary(self) -> None:
         self._collectives.report_ended()
@@ -75,7 +78,7 @@ class Capture:
         if not self._attached:
             self._attached = True
             self._models.scan()
-            self._spans.attach(self._compile.used())
+            self._spans.attach()
             self._training.observer = self._spans
         self._collectives.attach()
         if not answer & _nvtx.DONE:
@@ -83,18 +86,19 @@ class Capture:
         else:
             self._describe()
             self._spans.listener = self._probing = Probing(
-                self._client, self._models, self._spans, self._training, self._compile.used()
+                self._client, self._models, self._spans, self._training, self._compile
             )
 
     def _describe(self) -> None:
         self._models.scan()
-        self._models.describe(self._client, set(self._training.parameters()))
+        trained = set(self._training.parameters())
+        self._models.describe(self._client, trained)
         trains = self._training.has_stepped or self._spans.ever_saw_backward
         self._client.send("tag", key="phase", value="train" if trains else "infer")
         self._client.send("tag", key="torch", value=str(torch.__version__))
         if self.graphed:
             self._client.send("gap", code="graphed_update", text=_GRAPHED)
-        if self._compile.used():
+        if self._compile.has_modules or (self._compile.used() and self._models.mostly_uncalled(trained)):
             self._client.send("gap", code="compiled_model", text=_COMPILED)
 
     def _detach(self) -> None:

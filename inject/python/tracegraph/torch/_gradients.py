@@ -5,108 +5,115 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
-from .._nvtx import Client, real
 from ._graphs import capturing
 from ._guard import guarded
 from ._models import dtype_name
 from ._patches import Patches
+from ._turns import parameters_of
 from ._values import norm
 
 Unwatched = Callable[[], contextlib.AbstractContextManager[object]]
 
 
 @dataclasses.dataclass
-class _Watched:
+class Watched:
     root: str | None
     key: str
     parameter: Any
+    optimized: bool = True
     norm: float | None = None
     scale: float | None = None
+    has_turn: bool = False  # Its optimizer has stepped in this update.
     stepped: bool = False  # A later backward pass, such as a generator's, is not what its optimizer used.
     reached: bool = False
     before: tuple[int, int] | None = None
+    # While its gradient still holds what an earlier step has used: that gradient's id, and its norm.
+    leftover: tuple[int, float] | None = None
+    added_to_leftover: bool = False
 
     def version(self) -> tuple[int, int] | None:
         gradient = self.parameter.grad
         return None if gradient is None else (id(gradient), gradient._version)
 
+    def state(self) -> tuple[int, float] | None:
+        gradient = self.parameter.grad
+        return None if gradient is None else (id(gradient), norm(gradient))
+
 
 class Gradients:
-    def __init__(self, client: Client, trained: list[tuple[str | None, str, Any]], unwatched: Unwatched) -> None:
-        self._client = client
+    def __init__(self, watched: list[Watched], unwatched: Unwatched, is_activation: Callable[[Any], bool]) -> None:
+        self.watched = {id(each.parameter): each for each in watched}
+        self.inputs: dict[str, float] = {}
+        self.saw_backward = False
         self._unwatched = unwatched
-        self._watched = {id(parameter): _Watched(root, key, parameter) for root, key, parameter in trained}
-        self._inputs: dict[str, float] = {}
+        self._is_activation = is_activation
         self._leaves: list[Any] = []
-        self._saw_backward = False
+        self._asked_for: set[int] = set()
         self._hooks = Patches()
-        for watched in self._watched.values():
-            self._hooks.add(
-                watched.parameter.register_hook(
-                    lambda gradient, watched=watched: self._arrives(watched, gradient)
-                ).remove
-            )
+        for each in watched:
+            each.before = each.version()
+            self._hooks.add(each.parameter.register_hook(functools.partial(self._arrives, each)).remove)
 
-    def _arrives(self, watched: _Watched, gradient: Any) -> None:
+    def _arrives(self, watched: Watched, gradient: Any) -> None:
         """An optimizer that runs in the backward pass leaves no gradient to read afterwards."""
-        if gradient is not None and not watched.stepped:
+        if gradient is not None and not watched.stepped and watched.optimized:
             watched.reached = True
             with guarded(), self._unwatched():
                 if not capturing():
                     watched.norm = norm(gradient)
 
-    def before_backward(self, nodes: list[Any]) -> None:
-        self._saw_backward = True
+    def before_backward(self, nodes: list[Any], inputs: Any) -> None:
+        """A leaf is no data if the model made it, as checkpointing with frozen embeddings needs."""
+        self.saw_backward = True
+        self._asked_for.update(map(id, tree_leaves(inputs)))
         leaves = (node.variable for node in nodes if node.name() == "torch::autograd::AccumulateGrad")
         self._leaves = [
-            leaf for leaf in leaves if id(leaf) not in self._watched and not isinstance(leaf, torch.nn.Parameter)
+            leaf
+            for leaf in leaves
+            if id(leaf) not in self.watched
+            and id(leaf) not in self._asked_for
+            and not isinstance(leaf, torch.nn.Parameter)
+            and not self._is_activation(leaf)
         ]
-        for watched in self._watched.values():
-            watched.reached, watched.before = False, watched.version()
+        with self._unwatched():
+            for watched in self.watched.values():
+                watched.reached, watched.before = False, watched.version()
+                if watched.leftover is not None and not watched.stepped and watched.state() != watched.leftover:
+                    watched.leftover = None
 
     def after_backward(self) -> None:
         with self._unwatched():
-            for watched in self._watched.values():
+            for watched in self.watched.values():
+                changed = watched.version() != watched.before
                 # FSDP sets gradients without autograd's reaching the parameter.
-                if (
-                    not watched.stepped
-                    and watched.version() is not None
-                    and (watched.reached or watched.version() != watched.before)
-                ):
+                if not watched.stepped and watched.version() is not None and (watched.reached or changed):
                     watched.norm = norm(watched.parameter.grad)
+                    if watched.leftover is not None and changed:
+                        watched.leftover, watched.added_to_leftover = (id(watched.parameter.grad), watched.norm), True
             for leaf in self._leaves:
                 if leaf.grad is not None:
-                    self._inputs[f"{dtype_name(leaf)}{list(leaf.shape)}"] = norm(leaf.grad)
+                    self.inputs[f"{dtype_name(leaf)}{list(leaf.shape)}"] = norm(leaf.grad)
         self._leaves = []
 
     def before_step(self, optimizer: Any, scaler: Any, has_closure: bool) -> None:
         with self._unwatched():
             scale = scaler.get_scale() if scaler is not None and scaler.is_enabled() else None
-        for group in getattr(optimizer, "param_groups", ()):
-            for parameter in group["params"]:
-                if (watched := self._watched.get(id(parameter))) is not None:
-                    watched.stepped, watched.scale = not has_closure, scale
+            for parameter in parameters_of(optimizer):
+                if (watched := self.watched.get(id(parameter))) is None:
+                    continue
+                watched.has_turn, watched.stepped, watched.scale = True, not has_closure, scale
+                if watched.leftover is not None and id(parameter.grad) != watched.leftover[0]:
+                    watched.leftover = None
+                # The program has assigned it. Zeros may be just a gradient that was cleared.
+                if watched.norm is None and not has_closure and watched.version() not in (None, watched.before):
+                    watched.norm = norm(parameter.grad) or None
 
     def stop(self) -> None:
         self._hooks.undo()
-
-    def report(self) -> None:
-        if not self._saw_backward:
-            return
-        any_stepped = any(watched.stepped for watched in self._watched.values())
-        for watched in self._watched.values():
-            if watched.norm is None and any_stepped and not watched.stepped:
-                continue  # Its optimizer has no turn in this update.
-            if watched.norm is None and watched.reached:
-                continue  # It has a gradient, which could not be read.
-            unscaled = None if watched.norm is None else watched.norm / (watched.scale or 1)
-            self._client.send(
-                "gradient", root=watched.root, key=watched.key, norm=real(unscaled), loss_scale=real(watched.scale)
-            )
-        for key, value in self._inputs.items():
-            self._client.send("gradient", key=key, norm=real(value), input=True)

@@ -11,10 +11,12 @@ from ._guard import guarded
 from ._models import Models
 from ._patches import Function, Patches
 
+_MOST_SCANS = 4  # A capture is not timed, so a module that is not known may start a search for its model.
+
 
 class GraphModules:
     def __init__(self) -> None:
-        self._models = Models()
+        self._models = Models(rescans=_MOST_SCANS)
         self._patches = Patches()
         self._names: list[str] = []
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,8 @@ from ._batches import Generation
 from ._guard import guarded
 from ._patches import Patches
 
+_MOST_LISTED = 12
+
 
 class Inference:
     """The model is the first module with parameters to be called or compiled, or the one that `wanted` names."""
@@ -21,6 +24,7 @@ class Inference:
         self._describe = describe
         self._generation = Generation()
         self._wanted = wanted
+        self._seen: dict[str, None] = {}  # The classes of the modules that were called, outermost first.
         self._on_update = on_update
         self.calling = False
         self._active = True
@@ -32,6 +36,11 @@ class Inference:
         self._search.remove()
         self._patches.undo()
 
+    def explain_miss(self) -> None:
+        if self._wanted is not None and self._seen and not self.found:
+            seen = ", ".join(list(self._seen)[:_MOST_LISTED])
+            print(f"tracegraph: no module is named {self._wanted!r}; these were seen: {seen}", file=sys.stderr)
+
     def _pick(self, root: Any) -> Any:
         if self._wanted is None:
             return root if _models.has_parameters(root) else None
@@ -42,6 +51,7 @@ class Inference:
         if self.found or torch.utils.data.get_worker_info() is not None:
             return
         with guarded():
+            self._seen[type(module).__name__] = None
             if (model := self._pick(module)) is not None:
                 self._search.remove()
                 self._count(model)

@@ -15,11 +15,16 @@ class LateUpdates:
         self.allowed = False
         self.times: list[int] = []  # On the monotonic clock.
         self.due = 0
+        self._told = 0
+
+    def count(self) -> int:
+        return self._told + len(self.times)
 
     def tell(self) -> None:
         if not self.times or (client := _nvtx.client()) is None:
             return
         now = time.monotonic_ns()
         client.ask("updates " + " ".join([str(now - each) for each in self.times]))
+        self._told += len(self.times)
         self.times.clear()
         self.due = now + _PERIOD_NS

@@ -15,7 +15,6 @@ from .._nvtx import Client
 _WRAPPED = {"_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"}
 _DDP = torch.nn.parallel.DistributedDataParallel
 _PARALLEL = (_DDP, torch.nn.DataParallel)
-_MOST_SCANS = 4
 
 
 def instances(kind: type) -> list[Any]:
@@ -59,17 +58,17 @@ def dtype_name(tensor: Any) -> str:
 
 
 class Models:
-    def __init__(self) -> None:
+    def __init__(self, rescans: int = 0) -> None:
+        self.called: set[int] = set()  # The ids of the modules that had a span.
         self.has_ddp_on_gpu = False
         self._roots: dict[str, weakref.ref[Any]] = {}
         self._used: set[str] = set()
-        self._scans = 0
+        self._rescans = rescans
         # By `id`: the span's name, or None for a wrapper; its root's name; and a reference that takes the entry away.
         self._spans: dict[int, tuple[bytes | None, str, weakref.ref[Any]]] = {}
 
     def scan(self) -> None:
         """Looks through the whole process, since a model's `forward` may be called directly, or from compiled code."""
-        self._scans += 1
         modules = instances(torch.nn.Module)
         self.has_ddp_on_gpu = any(
             issubclass(type(module), _DDP) and vars(module).get("device_type", "cpu") != "cpu" for module in modules
@@ -84,9 +83,10 @@ class Models:
         # The collector's order differs between runs, and the names must not. Larger models name shared modules.
         roots.sort(key=lambda root: (-sum(1 for _ in walk(root)), [name for name, _ in walk(root)]))
         roots = list({id(unwrapped(root)): root for root in reversed(roots)}.values())[::-1]
+        self._roots = {label: root for label, root in self._roots.items() if root() is not None}
         several = len(roots) + len(self._roots) > 1
         for root in roots:
-            if id(unwrapped(root)) in self._spans:
+            if id(unwrapped(root)) in self._spans or self._is_slice(root):
                 continue
             kind = label = type(unwrapped(root)).__name__
             for number in range(2, len(self._roots) + 2):
@@ -105,17 +105,34 @@ class Models:
                 weakref.ref(module, lambda _: spans.pop(key, None)),
             )
 
+    def _is_slice(self, module: Any) -> bool:
+        """`model[:2]` makes a new container around a model's own modules, which have their names already."""
+        inner = children(module).values() if isinstance(module, torch.nn.Sequential) else ()
+        return bool(inner) and all(self._spans.get(id(child), (None, ""))[1] for child in inner)
+
+    def knows(self, module: Any) -> bool:
+        return id(module) in self._spans
+
     def span_of(self, module: Any) -> bytes | None:
         known = self._spans.get(id(module))
         if known is None:
+            if self._is_slice(module):
+                return None
             if has_parameters(module) and not is_wrapper(module):
-                if self._scans < _MOST_SCANS:
+                if self._rescans > 0:
+                    self._rescans -= 1
                     self.scan()
                 self._add([module])
             self._remember(module, type(module).__name__, "")
             known = self._spans[id(module)]
         self._used.add(known[1])
+        self.called.add(id(module))
         return known[0]
+
+    def mostly_uncalled(self, trained: set[int]) -> bool:
+        """Whether most of the modules with parameters had no span."""
+        modules = [each for _, root in self.in_use(trained) for _, each in walk(root) if vars(each).get("_parameters")]
+        return 2 * sum(id(each) in self.called for each in modules) < len(modules)
 
     def in_use(self, trained: set[int]) -> list[tuple[str, Any]]:
         """The roots that were called, or that an optimizer has parameters of; all, if that is not known of any."""

@@ -14,20 +14,24 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils._pytree import tree_leaves
 
 from .._nvtx import Client
+from ._callers import Callers
+from ._compile import CompileWatch
 from ._graphs import capturing
 from ._guard import guarded, report
 from ._spans import Spans
-from ._storages import Storages, is_plain
+from ._stacks import stack_here
+from ._storages import Storages, is_compiled_node, is_plain
 from ._values import report_statistics
 
 _ALIASES = {"aten::detach", "aten::alias"}
+_synchronize = torch.cuda.Stream.synchronize  # Not the wrapper that notes the program's own calls.
 
 
 def _wait_for(values: Any) -> None:
     """For the current stream of each GPU that the tensors are on. Another GPU would get a context, and another stream
     may hold a collective that some rank has not reached."""
     for device in {each.device for each in tree_leaves(values) if isinstance(each, torch.Tensor) and each.is_cuda}:
-        torch.cuda.current_stream(device).synchronize()
+        _synchronize(torch.cuda.current_stream(device))
 
 
 def _arguments(schema: Any, given: dict[str, Any]) -> dict[str, str]:
@@ -46,16 +50,32 @@ def _is_scalar(value: Any) -> bool:
     return all(isinstance(each, int) for each in (value if isinstance(value, list) else [value]))
 
 
+def _in_compiled_backward() -> bool:
+    node = torch._C._current_autograd_node()
+    return node is not None and is_compiled_node(node)
+
+
+def _under_autocast() -> bool:
+    """Inside a dispatch mode autocast reads as off, but its nesting is still counted."""
+    torch.autocast_increment_nesting()
+    return bool(torch.autocast_decrement_nesting() > 0)
+
+
 class Operators(TorchDispatchMode):
     supports_higher_order_operators = True
 
-    def __init__(self, client: Client, spans: Spans, storages: Storages) -> None:
+    def __init__(
+        self, client: Client, spans: Spans, storages: Storages, callers: Callers, compile: CompileWatch
+    ) -> None:
         super().__init__()
         self._client = client
         self._spans = spans
         self._storages = storages
         self._process: int | None = None  # A data loader's workers inherit the mode.
+        self._callers = callers
+        self._compile = compile
         self._sequence = 0
+        self._stacks: dict[int, int | None] = {}  # Of the forward operators, by their sequence numbers.
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -63,6 +83,10 @@ class Operators(TorchDispatchMode):
         return True
 
     def start(self) -> None:
+        """Inside a compiled function, PyTorch would undo half of this as the function returns."""
+        lets_compile = self._compile.watches_regions and hasattr(TorchDispatchMode, "ignore_compile_internals")
+        if self._compile.regions or (self._compile.used() and not lets_compile):
+            return
         self._process = os.getpid()
         self._sequence = torch._C._autograd._get_sequence_nr()
         self.__enter__()
@@ -84,6 +108,8 @@ class Operators(TorchDispatchMode):
         kwargs = kwargs or {}
         name = getattr(getattr(function, "_schema", None), "name", "")
         if self._process != os.getpid() or not name or name.startswith("profiler::") or name in _ALIASES or capturing():
+            return function(*args, **kwargs)
+        if self._compile.regions or _in_compiled_backward():
             return function(*args, **kwargs)
         on_gpu = torch.cuda.is_initialized()
         if on_gpu:
@@ -140,6 +166,11 @@ class Operators(TorchDispatchMode):
             self._sequence = sequence
         elif node._sequence_nr() < 1 << 62:
             link = {"forward_seq": node._sequence_nr()}
+        stack = stack_here(self._client) if node is None else self._stacks.get(link.get("forward_seq", -1))
+        if "seq" in link:
+            self._stacks[link["seq"]] = stack
+        if torch.cuda.is_initialized():
+            self._callers.note_operator(function, given, result, stack)
         self._client.send(
             "operation",
             name=name,
@@ -148,6 +179,8 @@ class Operators(TorchDispatchMode):
             duration_ns=duration,
             span=storages.path(),
             phase=self._spans.phase() or "forward",
+            stack=stack,
+            autocast=name == "aten::_to_copy" and _under_autocast(),
             **link,
             **(_arguments(schema, given) if inputs and not function.is_view else {}),
         )

@@ -16,13 +16,13 @@ class Patches:
     def wrap(self, owner: object, name: str, make: Callable[[Function], Function]) -> None:
         """Replaces `owner.name` by `make(original)`. If the program wraps that in turn, it has to stay."""
         original = getattr(owner, name)
-        inherited = name not in vars(owner)
+        own = vars(owner).get(name)
         wrapper = functools.wraps(original)(make(original))
         setattr(owner, name, wrapper)
 
         def undo() -> None:
             if vars(owner).get(name) is wrapper:
-                delattr(owner, name) if inherited else setattr(owner, name, original)
+                delattr(owner, name) if own is None else setattr(owner, name, own)
 
         self._undo.append(undo)
 

@@ -50,13 +50,16 @@ class Session:
         self._start_up = StartUp()
         patches = Patches()
         self._inference = Inference(module, self._next_update, self._describe)
-        self._compile = CompileWatch(patches, self._on_compile)
+        self._compile = CompileWatch(
+            patches, self._on_compile, lambda: self._start_up.number + self._training.late.count()
+        )
         self._training = Training(patches, self._on_optimizer, self._next_update if module is None else lambda: None)
+        self._training.turns.may_hook = lambda: not self._compile.used()
         self._graphs = Graphs(patches, self)
         self._graph_modules = GraphModules()
         if "torch._dynamo" in sys.modules:  # The first optimizer imports it. Before that, there is nothing to look for.
             for compiled in instances(sys.modules["torch._dynamo.eval_frame"].OptimizedModule):
-                self._compile.note()
+                self._compile.note(compiled._orig_mod)
                 self._on_compile(compiled._orig_mod, compiled)
             for optimizer in instances(torch.optim.Optimizer):
                 self._training.add(optimizer)
@@ -147,6 +150,7 @@ class Session:
 
     def _on_compile(self, given: Any, compiled: Any) -> Any:
         self._graph_modules.stop()
+        self._training.turns.stop_watching()
         if self._capture is not None:
             self._capture.on_compile()
         return self._inference.on_compile(given, compiled)
@@ -221,6 +225,8 @@ class Session:
         return _exit
 
     def _at_exit(self) -> None:
+        with guarded():
+            self._inference.explain_miss()
         if self._process != os.getpid():
             return
         with guarded():

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-import sys
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import torch
 
 from .._nvtx import Client
 from ._batches import Batches
+from ._compile import CompileWatch
 from ._guard import guarded, report
 from ._models import Models
 from ._patches import Function, Patches
+from ._recomputation import watch_recomputation
 
 Names = tuple[bytes, ...]
 _sequence_number = torch._C._autograd._get_sequence_nr
 _graph_task = torch._C._current_graph_task_id
 
+_NOTABLE_NS = 1_000_000  # A stretch of our own work that is this long is reported.
+
 
 class Listener(Protocol):
-    def before_backward(self, nodes: list[Any]) -> None: ...
+    def opened(self, name: bytes) -> None: ...
+    def before_backward(self, nodes: list[Any], inputs: Any) -> None: ...
     def after_backward(self) -> None: ...
     def before_step(self, optimizer: Any, scaler: Any) -> None: ...
 
@@ -43,7 +49,7 @@ class Spans:
     """One stack serves the update's thread and autograd's, since the first waits while the second runs. The ranges are
     of the start/end kind, which either can end, and which cannot unbalance the program's own pushes."""
 
-    def __init__(self, client: Client, models: Models) -> None:
+    def __init__(self, client: Client, models: Models, compile: CompileWatch) -> None:
         self.listener: Listener | None = None
         self.names: list[bytes] = []
         self.batches = Batches()
@@ -51,39 +57,92 @@ class Spans:
         self.ever_saw_backward = False
         self._client = client
         self._models = models
+        self._compile = compile
         self._ranges: list[int] = []
 
         self._marks: list[tuple[int, Names]] = []  # From this autograd sequence number on, these modules were running.
         self._modules: Names = ()
         self._thread = 0
+        self._backward_depth = 0
+        self._around_compiled: tuple[int, Names] | None = None
+        self._interrupted: list[list[bytes]] = []  # The backward spans that recomputations have closed.
         self._patches = Patches()
         self._module_hooks = Patches()
 
-    def attach(self, compiled: bool) -> None:
+    def attach(self) -> None:
         self._thread = threading.get_ident()
         self._patches.wrap(torch.autograd, "backward", self._wrap_backward)
         self._patches.wrap(torch.autograd, "grad", self._wrap_backward)
         self._patches.wrap(torch.utils.data.dataloader._BaseDataLoaderIter, "__next__", self._wrap_loader)
-        if compiled:
-            self.leave_modules()
-            return
-        # A module's own hooks turn off fused paths, and global ones put every call on a slower path.
-        self._module_hooks.wrap(torch.nn.Module, "_call_impl", self._wrap_module)
+        with guarded():
+            watch_recomputation(self._patches, self._begin_recomputation, self._end_recomputation)
+        self._compile.listener = self
+        self.hook_modules()
 
-    def leave_modules(self) -> None:
-        """Only the call of a compiled module can be marked, from outside."""
+    def hook_modules(self) -> None:
+        """A module's own hooks turn off fused paths, and global ones put every call on a slower path."""
         self._module_hooks.undo()
-        self._module_hooks.wrap(
-            sys.modules["torch._dynamo.eval_frame"].OptimizedModule,
-            "__call__",
-            self._wrap_compiled,
-        )
+        if not self._compile.used() or (self._compile.watches_regions and not self._compile.regions):
+            self._module_hooks.wrap(torch.nn.Module, "_call_impl", self._wrap_module)
+
+    def enter_compiled(self, module: Any) -> None:
+        self._module_hooks.undo()
+        if module is not None and threading.get_ident() == self._thread and _graph_task() < 0:
+            self._around_compiled = (len(self.names), self._modules)
+            if b"forward" not in self.names:
+                self._open(b"forward")
+            if (name := self._models.span_of(module)) is not None:
+                self._modules = (*self._modules, name)
+                self._marks.append((_sequence_number(), self._modules))
+                self._open(name)
+
+    def leave_compiled(self) -> None:
+        if self._around_compiled is not None and threading.get_ident() == self._thread:
+            (depth, self._modules), self._around_compiled = self._around_compiled, None
+            self._marks.append((_sequence_number(), self._modules))
+            self._close_to(depth)
+        self.hook_modules()
+
+    def compiling(self, run: Callable[[], Any]) -> Any:
+        """The compiler runs modules and backward passes of its own, which get no spans."""
+
+        def unseen() -> Any:
+            thread = self._thread
+            self._thread = 0 if self._here() else thread
+            try:
+                return run()
+            finally:
+                self._thread = thread
+
+        return self.spanning(b"torch.compile", unseen)()
 
     def detach(self) -> None:
+        self._compile.listener = None
         self._module_hooks.undo()
         self._patches.undo()
         self._close_to(0)
         self._thread = 0
+
+    @contextlib.contextmanager
+    def _own_work(self) -> Iterator[None]:
+        began = time.perf_counter_ns()
+        with guarded():
+            yield
+        if (duration := time.perf_counter_ns() - began) >= _NOTABLE_NS:
+            self._client.send("overhead", duration_ns=duration)
+
+    def _begin_recomputation(self) -> None:
+        """It begins inside whichever node first needs a saved tensor, and is no part of that node's module."""
+        if self._here() and _graph_task() >= 0:
+            self._interrupted.append(self.names[self._backward_depth :])
+            self._close_to(self._backward_depth)
+            self._open(b"recompute")
+
+    def _end_recomputation(self) -> None:
+        if self._interrupted and self._here():
+            self._close_to(self._backward_depth)
+            for name in self._interrupted.pop():
+                self._open(name)
 
     def next_update(self) -> None:
         self._marks.clear()
@@ -107,6 +166,8 @@ class Spans:
     def _open(self, name: bytes) -> None:
         self.names.append(name)
         self._ranges.append(self._client.start(name))
+        if self.listener is not None:
+            self.listener.opened(name)
 
     def _close_to(self, depth: int) -> None:
         while len(self._ranges) > depth:
@@ -143,29 +204,23 @@ class Spans:
 
         return load
 
-    def _wrap_compiled(self, original: Function) -> Function:
-        spanned = self.spanning(b"forward", original)
-
-        def call(*args: Any, **kwargs: Any) -> Any:
-            if self._here() and not self.names:
-                with guarded():
-                    self.batches.note_call(args, kwargs)
-            return spanned(*args, **kwargs)
-
-        return call
-
     def _wrap_module(self, original: Function) -> Function:
         names, ranges, marks, start, end = self.names, self._ranges, self._marks, self._client.start, self._client.end
+        models = self._models
 
         # This runs for every module of the timed update, so it makes few calls.
         def call(*args: Any, **kwargs: Any) -> Any:
             if threading.get_ident() != self._thread and not self._here():
                 return original(*args, **kwargs)
+            name = None
             try:
-                name = self._models.span_of(args[0])
+                if models.knows(args[0]):
+                    name = models.span_of(args[0])
+                else:
+                    with self._own_work():
+                        name = models.span_of(args[0])
             except Exception as error:
                 report(error)
-                name = None
             depth, outer, forward = len(names), self._modules, _graph_task() < 0
             if forward and b"forward" not in names and names[:1] != [b"data_loader"]:
                 with guarded():
@@ -177,6 +232,8 @@ class Spans:
                     marks.append((_sequence_number(), self._modules))
                 names.append(name)
                 ranges.append(start(name))
+                if self.listener is not None:
+                    self.listener.opened(name)
             try:
                 return original(*args, **kwargs)
             finally:
@@ -196,12 +253,13 @@ class Spans:
             self.saw_backward = self.ever_saw_backward = True
             depth, listener = len(self.names), self.listener
             self._open(b"backward")
+            self._backward_depth = depth + 1
             handles: list[Any] = []
-            with guarded():
+            with self._own_work():
                 nodes = _graph(args[0] if args else kwargs.get("tensors", kwargs.get("outputs")))
                 handles = self._mark_modules(nodes, depth + 1)
                 if listener is not None:
-                    listener.before_backward(nodes)
+                    listener.before_backward(nodes, args[1] if len(args) > 1 else kwargs.get("inputs"))
                 del nodes
             try:
                 return original(*args, **kwargs)

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from .._nvtx import Client
+from ._compile import CompileWatch
 from ._models import dtype_name, instances
 from ._spans import Spans
 
@@ -27,11 +28,16 @@ def is_plain(value: object) -> bool:
     )
 
 
+def is_compiled_node(node: Any) -> bool:
+    return str(node.name()).startswith("CompiledFunction")
+
+
 @dataclasses.dataclass
 class Storage:
     id: int
     category: str
     existing: bool
+    in_model: bool  # A module made it.
     reference: weakref.ref[Any] | None = None
     # Autograd hands saved tensors back in new objects, so a tensor is known by the part of the storage that it covers.
     tensors: dict[tuple[object, ...], int] = dataclasses.field(default_factory=dict)
@@ -43,9 +49,10 @@ def _view(tensor: Any) -> tuple[object, ...]:
 
 
 class Storages:
-    def __init__(self, client: Client, spans: Spans) -> None:
+    def __init__(self, client: Client, spans: Spans, compile: CompileWatch) -> None:
         self._client = client
         self._spans = spans
+        self._compile = compile
         self._known: dict[int, Storage] = {}
         self._ids = itertools.count(1)
         self._in_update = True
@@ -58,7 +65,9 @@ class Storages:
         key = storage._cdata
         if key not in self._known:
             category = category or (_CATEGORIES.get(self._spans.phase() or "", "activation") if made else "other")
-            known = self._known[key] = Storage(next(self._ids), category, existing=not made)
+            known = self._known[key] = Storage(
+                next(self._ids), category, existing=not made, in_model=made and b"forward" in self._spans.names
+            )
             fields = {"address": known.id, "bytes": storage.nbytes(), "device": str(tensor.device)}
 
             def freed(_: object) -> None:
@@ -92,15 +101,34 @@ class Storages:
 
     def read(self, tensor: Any) -> list[int]:
         """Its id, and that of a later write to another part of its storage."""
-        storage = self.storage_of(tensor, made=False)
+        # What compiled code has made is first seen when it is read.
+        storage = self.storage_of(tensor, made=self._compile.watches_regions)
         number = storage.tensors.get(_view(tensor)) or self.describe(tensor, storage, None)
         return [number, storage.last_written] if storage.last_written > number else [number]
+
+    def made_in_model(self, tensor: Any) -> bool:
+        storage = self._known.get(tensor.untyped_storage()._cdata) if is_plain(tensor) else None
+        return storage is not None and storage.in_model
+
+    def add_saved_by_compiled(self, nodes: list[Any]) -> None:
+        """Not through `saved_tensors`, which would run a checkpoint's recomputation."""
+        for node in filter(is_compiled_node, nodes):
+            for saved in node._raw_saved_tensors:
+                if is_plain(tensor := getattr(saved, "data", None)):
+                    self.storage_of(tensor, made=True, category="activation")
 
     def add_existing(self, tensor: Any, name: str, category: str) -> int | None:
         if not is_plain(tensor):
             return None
         storage = self.storage_of(tensor, made=False, category=category)
         return storage.tensors.get(_view(tensor)) or self.describe(tensor, storage, name)
+
+    def note_new_state(self, tensor: Any, name: str) -> None:
+        """An optimizer makes a parameter's state at its first gradient, which for an expert may come late."""
+        storage = self._known.get(tensor.untyped_storage()._cdata) if is_plain(tensor) else None
+        if storage is not None and not storage.existing:
+            storage.category = "optimizer_state"
+            self.describe(tensor, storage, name)
 
     def add_all_existing(self) -> None:
         for tensor in filter(is_plain, instances(torch.Tensor)):

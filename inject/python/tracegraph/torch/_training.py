@@ -16,6 +16,11 @@ import torch
 from ._guard import guarded
 from ._late_updates import LateUpdates
 from ._patches import Function, Patches
+from ._turns import Turns
+
+# An update waits through this many repeated steps of one optimizer for another that is in use.
+_MOST_REPEATS = 32
+_WATCHED_UPDATES = 2  # Which are in use is found out in the first ones.
 
 
 class StepObserver(Protocol):
@@ -28,6 +33,12 @@ class Training:
         self.optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
         self.has_stepped = False
         self.late = LateUpdates()
+        self.turns = Turns()
+        self.stepped_last: set[int] = set()  # The ids of the optimizers of the update before the open one.
+        self._steps = 0
+        self._last_steps: dict[int, int] = {}  # By the optimizer's id: `_steps` at its last step.
+        self._repeats = 0
+        self._updates = 0
         self._lone = 0  # The id of an optimizer whose every step ends an update that may be told late.
         self._plain = True  # One step passes through only one of our wrappers.
         self._patches = patches
@@ -108,6 +119,8 @@ class Training:
         key, stepped, observer = id(optimizer), self._stepped, self.observer
         repeats = key in stepped and key in self._awaited
         self._stepping = self.has_stepped = True
+        first = key not in self._last_steps
+        self._check_gradients(optimizer, first)
         try:
             result = (
                 original(*args, **kwargs)
@@ -116,26 +129,52 @@ class Training:
             )
         finally:
             self._stepping = False
-        stepped.add(key)
-        if repeats:  # The others are not in this loop, or not in every turn of it. One update's end went unnoticed.
-            self._awaited &= stepped
-            self._on_update()
+        self._check_gradients(optimizer, first)  # A closure has made them by now.
+        self._note_step(optimizer, repeats)
         if stepped >= self._awaited:
             if not self._awaited:
                 self._awaited.add(key)
+            self.stepped_last, self._repeats = set(stepped), 0
+            self._updates += 1
             stepped.clear()
+            self.turns.stop_watching()
             if torch._C._current_graph_task_id() < 0:
                 self._on_update()
                 if (
                     self.late.allowed
                     and scaler is None
                     and self._plain
+                    and self.turns.settled(optimizer)
                     and len(self._wrapped) == len(self._awaited) == 1
                 ):
                     self._lone = key if key in self._awaited else 0
             else:
                 self._end_with_backward()
         return result
+
+    def _check_gradients(self, optimizer: Any, first: bool) -> None:
+        if optimizer is not None and not self.turns.settled(optimizer):
+            with guarded():
+                self.turns.check(optimizer, first)
+
+    def _note_step(self, optimizer: Any, repeats: bool) -> None:
+        key, stepped, in_use = id(optimizer), self._stepped, self.turns.in_use
+        self._steps += 1
+        if key not in self._awaited and self._steps - self._last_steps.get(key, 0) <= _MOST_REPEATS and self._awaited:
+            self._awaited.add(key)
+            in_use.add(key)
+        self._last_steps[key] = self._steps
+        stepped.add(key)
+        if repeats:
+            self._repeats += 1
+            self.turns.stop_watching()
+            self._awaited &= stepped | in_use if self._repeats < _MOST_REPEATS else stepped
+            # The others are not in this loop. One update's end went unnoticed.
+            if stepped >= self._awaited:
+                self._on_update()
+        elif self._updates < _WATCHED_UPDATES and len(stepped) == 1 and torch._C._current_graph_task_id() < 0:
+            with guarded():
+                self.turns.watch_use([each for each in self.optimizers if id(each) not in stepped], optimizer)
 
     def _end_with_backward(self) -> None:
         if self._backwards:

@@ -1,0 +1,84 @@
+// Samples the stacks of a Python program's threads during the captured steps. It takes the GIL like any other thread,
+// and so needs no privilege, no signal and no knowledge of the interpreter's memory.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include "inject/capture/probe_log.h"
+#include "inject/stacks/python_api.h"
+#include "schema/probes.h"
+
+namespace tracegraph::inject {
+
+class PythonSampler {
+ public:
+  // In a rehearsal stacks are read and not kept, so that what is slow only the first time is done in an untimed step.
+  enum class Task : uint8_t { kRehearse, kSample, kStop };
+
+  PythonSampler(ProbeLog& probes, std::function<Task()> task) : probes_(probes), task_(std::move(task)) {}
+
+  // Samples until the task is kStop. Does nothing if it is sampling already, or cannot. Call it on a thread of the
+  // program, without any of the library's locks. Unless it `may_run_python` here, it starts when the main thread next
+  // runs Python.
+  void Start(bool may_run_python);
+
+ private:
+  struct Watched {
+    uint32_t tid = 0;
+    schema::ThreadState state{};  // Just before this sample.
+    uint64_t stack = 0;
+    schema::ThreadState sent_state{};
+    uint64_t sent_stack = 0;
+  };
+
+  // The methods in this group need the GIL.
+  void Begin();
+  void ReadStacks();
+  uint64_t StackOf(PyObject* frame);
+  std::string TextOf(PyObject* code, const char* attribute) const;
+  void ShortenSwitches(bool shorten);
+  void LeaveInterpreter();
+  static PyObject* OnExit(PyObject* self, PyObject* arguments);
+  static PyObject* OnFork(PyObject* self, PyObject* arguments);
+  static PyObject* OnCollection(PyObject* self, PyObject* arguments);
+
+  const PythonApi& api() const { return *python_; }
+  void Run();
+  // Returns how long that held the program up, or nothing once the interpreter is about to end.
+  std::optional<int64_t> WithGil(const std::function<void()>& body);
+  void Send(int64_t since);
+
+  static inline PythonSampler* instance = nullptr;  // For the callbacks. Guarded by the GIL.
+
+  ProbeLog& probes_;
+  const std::function<Task()> task_;
+  std::atomic<bool> started_{false};
+  std::unique_ptr<const PythonApi> python_;
+  // Python kills a thread that asks for the GIL while it is finalising, so its exit waits while this is set.
+  std::atomic<bool> in_python_{false};
+  std::atomic<bool> closing_{false};
+  pid_t pid_ = 0;
+
+  // Guarded by the GIL.
+  std::map<std::tuple<uint64_t, PyObject*, int>, uint64_t> frames_;  // Each key holds a reference to its code.
+  PyObject* gc_callbacks_ = nullptr;
+  PyObject* on_collection_ = nullptr;
+  double own_switch_interval_ = 0;  // The program's, while ours is in force.
+  pthread_t collector_{};
+  int64_t collecting_since_ = 0;
+  int64_t collected_ns_ = 0;
+  int64_t last_read_ = 0;
+
+  std::map<pthread_t, Watched> threads_;  // Used by the sampler's two threads in turn.
+};
+
+}  // namespace tracegraph::inject
