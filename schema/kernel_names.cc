@@ -170,14 +170,6 @@ std::string_view KernelFunctor(std::string_view name) {
   return {};
 }
 
-bool IsElementwiseKernel(std::string_view name) {
-  const std::string lower = Lower(ShortKernelName(name));
-  return std::ranges::any_of(
-      Names("elementwise", "pointwise", "eltwise", "triton_poi_", "loop_"), [&lower](std::string_view word) {
-        return word.ends_with('_') ? lower.starts_with(word) : lower.find(word) != std::string::npos;
-      });
-}
-
 bool IsCommunicationKernel(std::string_view name) {
   constexpr auto kLibraries =
       Names("nccl", "rccl", "hccl", "msccl", "oneccl", "hcom_", "nvshmem", "rocshmem", "roc_shmem",

@@ -17,9 +17,6 @@ std::string_view QualifiedKernelName(std::string_view name);
 // `vectorized_elementwise_kernel`s. Empty if they do not.
 std::string_view KernelFunctor(std::string_view name);
 
-// Whether its name says that it maps each element on its own, as those of PyTorch, Inductor and XLA do.
-bool IsElementwiseKernel(std::string_view name);
-
 // Whether the kernel moves data between devices: it is from a communication library, or is named after a collective.
 bool IsCommunicationKernel(std::string_view name);
 

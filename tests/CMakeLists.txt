@@ -21,7 +21,7 @@ endif()
 
 # Everything that shares a process with the library is built once plainly and once for each sanitizer, into a folder
 # named after the flavour.
-set(plain_flags "")
+set(plain_flags -g1)
 set(asan_flags -fsanitize=address,undefined -fno-sanitize-recover=all -g1 -O1)
 set(tsan_flags -fsanitize=thread -g1 -O1)
 

@@ -146,8 +146,8 @@ double RunSeries::TotalTime() const {
 }
 
 Nanos HighestRecordingCost(const RankProfile& rank) {
-  return std::min((rank.spans + rank.calls) / std::max<int64_t>(rank.count, 1), kLargestTime / kDearestEvent) *
-         kDearestEvent;
+  const int64_t events = 1 + ((rank.spans + rank.calls) / std::max<int64_t>(rank.count, 1));  // The marker is one too.
+  return std::min(events, kLargestTime / kDearestEvent) * kDearestEvent;
 }
 
 bool IsSlowByItself(const RankProfile& rank) {

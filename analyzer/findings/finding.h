@@ -36,9 +36,9 @@ struct Finding {
   std::optional<SourceLine> source;  // If the rule leaves it out, it comes from `fix`, or else from `path`.
   std::string message;
   std::string advice;
-  // The advice is to find out what runs there. Where the stacks show that, advice on what they show replaces it.
-  bool asks_what_runs = false;
-  QueryRequest query;  // A query that shows more of the evidence.
+  bool in_host_code = false;    // Where stacks show what runs in that time, the message and the query say so.
+  bool asks_what_runs = false;  // Advice on what they show then replaces this advice.
+  QueryRequest query;           // A query that shows more of the evidence.
   std::vector<std::pair<std::string_view, Figure>> evidence;
   std::string_view assumes;  // What the replay of `fix` assumes, in words.
   Edit fix;

@@ -39,8 +39,13 @@ bool Weigh(const RuleInput& c, Finding& finding) {
   };
   const Nanos expected = finding.gain_ns.emplace(gain(Case::kExpected));
   if (expected < c.least() && finding.owned_ns <= c.large()) return false;
-  if (expected < c.least() && finding.best && finding.subject.empty())
-    finding.message += "; alone that gains little, since the step waits for something else";
+  if (expected < c.least() && finding.best && finding.subject.empty()) {
+    const Forecaster& forecaster = c.analysis.forecaster();
+    StepLimits limits;
+    forecaster.AddLimits(c.model().After({&finding.fix, 1}, NewOverlap::kNone),
+                         forecaster.Floor(/*more_workers=*/false), 1, limits);
+    finding.message += "; alone that gains little, since the step is limited by " + LargestLimit(limits);
+  }
   finding.gain_low_ns = std::min(gain(Case::kWorst), expected);
   finding.gain_high_ns = finding.best || finding.ceiling ? std::max(gain(Case::kBest), expected) : expected;
   if (finding.ceiling) finding.ceiling_ns = finding.gain_high_ns;

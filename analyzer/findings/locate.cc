@@ -61,12 +61,12 @@ void Locate(const Analysis& analysis, Finding& finding) {
   const std::optional<Blame> blame =
       finding.fix && analysis.model() != nullptr ? BlameFor(analysis, finding.fix) : std::nullopt;
   finding.source = blame ? blame->source : analysis.SourceOf(finding.path);
-  if (!blame || !blame->on_host || !finding.asks_what_runs) return;
+  if (!blame || !blame->on_host || !finding.in_host_code) return;
   constexpr auto kStates = schema::Names("", "", ", sleeping", ", in I/O", ", waiting", ", collecting garbage");
   finding.message += fmt::format("; {} of that is in {}{}{}", FormatPercent(blame->share, 1), SourceText(blame->source),
                                  blame->within ? ", mostly under " + SourceText(*blame->within) : "",
                                  kStates[static_cast<size_t>(blame->state)]);
-  finding.advice = AdviceFor(blame->state);
+  if (finding.asks_what_runs) finding.advice = AdviceFor(blame->state);
   finding.query = {
       .kind = "sources",
       .select = finding.path == Paths::kRoot ? std::string(kNoSpanName) : SelectText(analysis.paths(), finding.path),

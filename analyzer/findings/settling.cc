@@ -28,9 +28,10 @@ std::optional<Nanos> SettlesAt(const RankInput& c) {
   Nanos fastest_so_far = kLargestTime;
   for (const Step& step : rank.list.steps) {
     const Nanos time = ComparableTime(rank.list, step);
-    const bool among_unrecorded = step.number == rank.first && rank.list.basis == StepBasis::kCapture;
+    // On a short step, the hooks alone can make it look so.
+    const bool hooked = step.number == rank.first && rank.provenance.tags.contains("torch");
     if (step.number <= rank.first)
-      fastest_so_far = std::min(fastest_so_far, time - (among_unrecorded ? HighestRecordingCost(rank) : 0));
+      fastest_so_far = std::min(fastest_so_far, time - (hooked ? HighestRecordingCost(rank) : 0));
     if (step.number > last_chosen && IsSteady(rank.list, step)) later.push_back(time);
   }
   if (std::ssize(later) < kFewestToCompare) return std::nullopt;

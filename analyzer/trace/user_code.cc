@@ -102,7 +102,10 @@ CodeOwner OwnerOfNativeCode(std::string_view file, std::string_view function) {
 
 CodeOwner OwnerOfCode(std::string_view file, std::string_view function, bool native) {
   if (native) return OwnerOfNativeCode(file, function);
-  return std::min(OwnerOfPythonFile(file), IsDecorators(function) ? kFramework : kUser);
+  const CodeOwner owner = OwnerOfPythonFile(file);
+  // A relative path may be that of a package which is not known by name.
+  const bool is_surely_users = owner == kUser && file.starts_with('/');
+  return !is_surely_users && IsDecorators(function) ? kFramework : owner;
 }
 
 }  // namespace tracegraph

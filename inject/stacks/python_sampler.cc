@@ -27,7 +27,7 @@ namespace {
 // and back.
 constexpr int64_t kPausePerCost = 70;
 constexpr int64_t kHandOverNs = 160'000;
-constexpr int64_t kFreeGilNs = 50'000;  // Taking the GIL is quicker than this only if no thread had it.
+constexpr int64_t kFreeGilNs = 50'000;           // Taking the GIL is quicker than this only if no thread had it.
 constexpr int64_t kLongestPauseNs = 50'000'000;  // A sample may take long because the sampler was preempted.
 // A thread that wants the GIL asks for it only after the switch interval, 5 ms by default. Samples would then pile up
 // in the calls that release it of their own accord.
@@ -150,6 +150,10 @@ uint64_t PythonSampler::StackOf(PyObject* frame) {
   const PythonApi& python = api();
   // The running frames keep themselves and their code alive.
   std::vector<std::pair<PyObject*, int>> lines;
+  // Python gives the GIL up as it enters a function, which has then done nothing yet.
+  PyObject* instruction = python.attribute(frame, "f_lasti");
+  if (instruction != nullptr && python.as_double(instruction) <= 0) python.decref(frame = python.frame_back(frame));
+  python.decref(instruction);
   for (; frame != nullptr && lines.size() < kDeepestPythonStack; python.decref(frame = python.frame_back(frame))) {
     lines.emplace_back(python.frame_code(frame), std::max(python.frame_line(frame), 0));
     python.decref(lines.back().first);

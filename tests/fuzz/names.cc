@@ -52,7 +52,6 @@ void RangeNames(std::string_view bytes) {
 void WorkNames(std::string_view bytes) {
   Require(IsPartOf(bytes, schema::ShortKernelName(bytes)) && IsPartOf(bytes, schema::KernelFunctor(bytes)));
   Require(bytes.starts_with(schema::BaseApiName(bytes)));
-  schema::IsElementwiseKernel(bytes);
   Require(IsPartOf(bytes, schema::QualifiedKernelName(bytes)));
   schema::IsCommunicationKernel(bytes);
   schema::RoleOfApi(bytes);

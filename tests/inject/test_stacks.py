@@ -50,6 +50,11 @@ def test_the_line_and_its_state(state, tmp_path):
     assert first["evidence"]["state"] == state and "# here" not in tool.dumps(tmp_path / "run")[0].read_text()
 
 
+def test_a_long_operator_is_not_charged_to_the_function_that_is_called_next(tmp_path):
+    run_python(tmp_path, "seen = [0] * 20_000_000\ndef log(): pass\ndef slow():\n    1 in seen; log()")
+    assert tool.query(tmp_path / "run", "sources")[0]["function"] == "slow"
+
+
 def test_the_interpreter_is_left_as_it_was_also_in_a_child(tmp_path):
     slow = """
     sys.setswitchinterval(0.002)

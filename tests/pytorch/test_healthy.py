@@ -54,6 +54,24 @@ extra = nn.Linear(1, 1)
     "gradients zeroed through data": MLP + LOOP.format("model(x).square().mean().backward()").replace(
         "optimizer.zero_grad()", "[p.grad.data.zero_() for p in model.parameters()]"
     ),
+    "adversarial training": MLP + LOOP.format("""
+    model(x.requires_grad_()).sum().backward(); optimizer.zero_grad()
+    model((x + 0.1 * x.grad.sign()).detach()).square().mean().backward()"""),
+    "L-BFGS": MLP + """
+optimizer = torch.optim.LBFGS(model.parameters(), lr=0.01, max_iter=2)
+x = torch.randn(64, 16)
+def closure():
+    optimizer.zero_grad(); loss = (model(x) - x[:, :1]).square().mean(); loss.backward(); return loss
+for _ in range(12): optimizer.step(closure)
+""",
+    "a function that keeps its locals": MLP + """
+def train(rows):
+    settings, other = locals(), nn.Linear(1, 1)
+    optimizer, rows = torch.optim.SGD([*model.parameters(), *other.parameters()], 0.01), None
+    for _ in range(12):
+        other(model(torch.randn(settings["rows"], 16))).sum().backward(); optimizer.step(); optimizer.zero_grad()
+train(4)
+""",
     "compiled": MLP + "run = torch.compile(model, backend='aot_eager')" + LOOP.format("run(x).sum().backward()"),
     "partly compiled": MLP + "model[2].compile(backend='aot_eager')" + LOOP.format("model(x).sum().backward()"),
 }  # fmt: skip

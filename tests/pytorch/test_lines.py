@@ -125,3 +125,9 @@ def test_a_wrong_module_name_lists_those_that_were_seen(tmp_path):
     (tmp_path / "a.py").write_text("import torch\ntorch.nn.Sequential(torch.nn.Linear(1, 1))(torch.ones(1))")
     command = ["run", "--torch", "--module", "Mixin", "-o", tmp_path / "run", "--", pytorch.python(), tmp_path / "a.py"]
     assert "these were seen: Sequential, Linear" in tool.tracegraph(*command, status=None).stderr
+
+
+def test_a_compiled_optimizer_is_not_blamed_for_our_wrapper(tmp_path):
+    source = LOOP.format("step = torch.compile(lambda: optimizer.step(), backend='eager')", "loss = model(x).sum()")
+    rows = Run.of(tmp_path, source.replace("optimizer.step(); ", "step(); ")).query("compilations")
+    assert rows and not [row for row in rows if "skipped" in (row["reason"] or "") or (row["step"] or 0) > 2]

@@ -48,3 +48,26 @@ def test_a_layer_that_never_runs_is_missing_and_is_named_with_its_model(tmp_path
     main()
     """
     assert Run.of(tmp_path, source).complaints()["missing_gradients"].endswith('"critic.2.weight", "critic.2.bias"')
+
+
+def test_a_loose_parameter_is_not_taken_for_the_master_weights_of_a_forgotten_model(tmp_path):
+    source = """
+    model, centres = nn.Linear(4, 8), nn.Parameter(torch.randn(100, 8))
+    optimizer = torch.optim.SGD([centres], 0.01)
+    for _ in range(9):
+        optimizer.zero_grad(); (model(torch.ones(4)) @ centres.T).square().sum().backward(); optimizer.step()
+    """
+    assert Run.of(tmp_path, source).complaints()["not_in_optimizer"].endswith('"weight", "bias"')
+
+
+def test_a_layer_that_is_cut_off_in_every_expert_is_missing(tmp_path):
+    source = """
+    model = nn.ModuleDict({"experts": nn.ModuleList(nn.ModuleList(nn.Linear(4, 4) for _ in "ab") for _ in "ab")})
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    for _ in range(9):
+        optimizer.zero_grad()
+        sum(last(first(torch.ones(4)).detach()).sum() for first, last in model["experts"]).backward(); optimizer.step()
+    """
+    assert Run.of(tmp_path, source).keys("missing") == {
+        f"experts.{i}.0.{key}" for i in "01" for key in ("weight", "bias")
+    }

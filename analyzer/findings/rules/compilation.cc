@@ -64,6 +64,9 @@ Findings FindRecompiles(const RuleInput& c) {
       .query = {.kind = "compilations"},
       .evidence = {{"count", worst.count}, {"compile_ns", worst.time}, {"reason", reason}},
       .slow_steps = {worst.steps.begin(), worst.steps.end()}};
+  if (Holds(reason, "grad_mode") || Holds(reason, ".training"))
+    finding.advice =
+        "Evaluation needs a graph of its own, and pays for it once. Run it once during warm-up to move the cost";
   // Recompilations that stop during warm-up cost a long run nothing, but the code may have fallen back to eager.
   if (worst.steady_ns == 0) return {finding};
   finding.assumes = "nothing is compiled after warm-up";

@@ -74,6 +74,7 @@ Findings FindDominantSpans(const RuleInput& c) {
                                 FormatPercent(static_cast<double>(work.time), static_cast<double>(c.model().wall_ns())),
                                 FormatDuration(work.time)),
          .advice = advice,
+         .in_host_code = !IsOperator(c.paths(), path),
          .asks_what_runs = asks,
          .query = in_no_span ? QueryRequest{.kind = "critical-path"}
                              : QueryRequest{.kind = "slowest", .select = SelectText(c.paths(), path), .sort = "self"},

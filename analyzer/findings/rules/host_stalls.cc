@@ -91,7 +91,8 @@ Finding StallFinding(const RuleInput& c, const Stall& stall) {
                   .evidence = {{"critical_ns", stall.time}},
                   .assumes = "the stall is gone"};
   finding.advice = AdviceForStall(c, stall.path);
-  finding.asks_what_runs = !LoadsData(c.analysis, stall.path) && !IsOperator(c.paths(), stall.path);
+  finding.in_host_code = !IsOperator(c.paths(), stall.path);
+  finding.asks_what_runs = !LoadsData(c.analysis, stall.path);
   finding.owned_ns = stall.time;
   const char* waits = 2 * stall.while_busy > stall.time ? "The step waits for" : "The GPU waits for";
   const StepList& list = c.analysis.lead().list;

@@ -162,7 +162,8 @@ Findings FindSlowSteps(const RuleInput& c) {
   if (patterns.occasional) findings.push_back(SlowStepsFinding(c, *patterns.occasional));
   std::erase_if(findings, [&c](const Finding& slow) {
     return std::ranges::any_of(c.found, [&slow](const Finding& other) {
-      return other.code == "recompiles" && std::ranges::includes(other.slow_steps, slow.slow_steps);
+      return other.code == "recompiles" && 2 * other.cost_ns.value_or(0) > slow.cost_ns &&
+             std::ranges::find_first_of(other.slow_steps, slow.slow_steps) != other.slow_steps.end();
     });
   });
   return findings;

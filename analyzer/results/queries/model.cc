@@ -126,10 +126,13 @@ QueryRows<GradientRow, FromProbes> ListGradients(const QueryInput& input) {
     }
   }
   std::ranges::stable_sort(rows, {}, [](const GradientRow& row) { return std::tie(row.rank, row.root); });
+  const bool several =
+      std::ranges::any_of(rows, [&rows](const GradientRow& row) { return row.root != rows.front().root; });
   return {std::move(rows),
           "key",
           {analysis.probed_step()},
-          GapIf(none, input.analysis, gap::kNoGradients, "no gradients recorded")};
+          GapIf(none, input.analysis, gap::kNoGradients, "no gradients recorded"),
+          {{"root", several ? kShown : kPlain}}};
 }
 
 QueryRows<ModuleCost, FromProbes> ListModules(const QueryInput& input) {

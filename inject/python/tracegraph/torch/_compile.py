@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 import threading
@@ -15,7 +16,7 @@ import torch
 from .. import _nvtx
 from ._guard import guarded
 from ._patches import Function, Patches
-from ._stacks import text
+from ._stacks import PACKAGE, text
 
 _MOST_REPORTS = 1000
 
@@ -86,6 +87,15 @@ class CompileWatch:
             self.note()
         return self._seen
 
+    def uncompiled(self, action: Callable[[], None]) -> None:
+        """Inside a compiled function, Dynamo would compile what our own code calls."""
+        switch = torch._C._dynamo.eval_frame.set_eval_frame
+        callback = switch(None)
+        try:
+            action()
+        finally:
+            switch(callback)
+
     def _wrap_switch(self, original: Function) -> Function:
         """A compiled function calls this as it begins, with a callback, and again from the same frame as it ends."""
         regions, thread_id, caller = self.regions, threading.get_ident, sys._getframe
@@ -134,19 +144,25 @@ class CompileWatch:
         self._reports += 1
         if self._reports > _MOST_REPORTS or (client := _nvtx.client()) is None:
             return
+        torch_folder, line = torch.__path__[0] + os.sep, code.co_firstlineno
+        frame = self.regions.get(threading.get_ident())
+        # For one of its own modules PyTorch compiles a wrapper, so the program's call stands for that.
+        while frame is not None and code.co_filename.startswith((torch_folder, PACKAGE)):
+            code, line, frame = frame.f_code, frame.f_lineno, frame.f_back
         client.send(
             "compilation",
             file=text(code.co_filename),
-            line=code.co_firstlineno,
+            line=line,
             function=code.co_name,
             step=self._step(),
             duration_ns=duration,
             again=self._reason is not None,
             reason=self._reason,
         )
-        torch_folder = torch.__path__[0]
         for found in sys.modules["torch._dynamo.utils"].graph_break_reasons:
             frames = [each for each in found.user_stack if not each.filename.startswith(torch_folder)]
+            if PACKAGE in found.reason:  # Our wrapper of the optimizer's step, beside PyTorch's own break there.
+                continue
             if frames and (place := (frames[-1].filename, frames[-1].lineno)) not in self._breaks:
                 self._breaks.add(place)
                 client.send(

@@ -16,6 +16,7 @@ from ._graphs import capturing
 from ._guard import guarded
 from ._models import dtype_name
 from ._patches import Patches
+from ._storages import Storage, Storages
 from ._turns import parameters_of
 from ._values import norm
 
@@ -48,12 +49,12 @@ class Watched:
 
 
 class Gradients:
-    def __init__(self, watched: list[Watched], unwatched: Unwatched, is_activation: Callable[[Any], bool]) -> None:
+    def __init__(self, watched: list[Watched], unwatched: Unwatched, storages: Storages) -> None:
         self.watched = {id(each.parameter): each for each in watched}
-        self.inputs: dict[str, float] = {}
         self.saw_backward = False
         self._unwatched = unwatched
-        self._is_activation = is_activation
+        self._storages = storages
+        self._inputs: dict[str, tuple[float, Storage | None]] = {}
         self._leaves: list[Any] = []
         self._asked_for: set[int] = set()
         self._hooks = Patches()
@@ -80,7 +81,7 @@ class Gradients:
             if id(leaf) not in self.watched
             and id(leaf) not in self._asked_for
             and not isinstance(leaf, torch.nn.Parameter)
-            and not self._is_activation(leaf)
+            and not ((storage := self._storages.known(leaf)) and storage.in_model)
         ]
         with self._unwatched():
             for watched in self.watched.values():
@@ -99,8 +100,15 @@ class Gradients:
                         watched.leftover, watched.added_to_leftover = (id(watched.parameter.grad), watched.norm), True
             for leaf in self._leaves:
                 if leaf.grad is not None:
-                    self.inputs[f"{dtype_name(leaf)}{list(leaf.shape)}"] = norm(leaf.grad)
+                    self._inputs[f"{dtype_name(leaf)}{list(leaf.shape)}"] = (
+                        norm(leaf.grad),
+                        self._storages.known(leaf.grad),
+                    )
         self._leaves = []
+
+    def unread_inputs(self) -> dict[str, float]:
+        """Adversarial training reads its inputs' gradients."""
+        return {key: value for key, (value, storage) in self._inputs.items() if not (storage and storage.was_read)}
 
     def before_step(self, optimizer: Any, scaler: Any, has_closure: bool) -> None:
         with self._unwatched():

@@ -22,7 +22,9 @@ class Named(NamedTuple):
 
 
 def _family(watched: Watched) -> tuple[str | None, str]:
-    return watched.root, re.sub(r"\d+", "#", watched.key)
+    """Without the expert's number, or where that is not known, without any."""
+    key, found = re.subn(r"(?i)(expert[a-z_]*\.?)\d+", r"\1#", watched.key)
+    return watched.root, key if found else re.sub(r"\d+", "#", key)
 
 
 class Parameters:
@@ -64,13 +66,11 @@ class Parameters:
 
     def _untrained(self) -> list[Watched]:
         """An optimizer may work on copies, as with master weights, and the program may step some parameters itself."""
-        copies = sum(each.parameter.numel() for each in self.watched if each.root is None and each.norm is not None)
-        return [
-            each
-            for each in self.watched
-            if not each.optimized and each.norm and each.parameter.numel() > copies
-            if norm(each.parameter) == self._values[id(each.parameter)]
-        ]
+        left_out = [each for each in self.watched if not each.optimized and each.norm]
+        unchanged = [each for each in left_out if norm(each.parameter) == self._values[id(each.parameter)]]
+        loose = [each.parameter for each in self.watched if each.root is None and each.norm is not None]
+        same_size = sum(each.numel() for each in loose) == sum(each.parameter.numel() for each in left_out)
+        return [] if loose and (same_size or len(unchanged) < len(left_out)) else unchanged
 
     def report(self, gradients: Gradients) -> None:
         if not gradients.saw_backward:
@@ -114,7 +114,7 @@ class Parameters:
                 idle=not each.norm and _family(each) in rotating,
                 fault=faults.get(id(each), "never_cleared" if uncleared else None),
             )
-        for key, value in gradients.inputs.items():
+        for key, value in gradients.unread_inputs().items():
             self._client.send("gradient", key=key, norm=real(value), input=True)
         client = self._client
 

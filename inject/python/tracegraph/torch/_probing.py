@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from .._nvtx import Client
 from ._callers import Callers
@@ -31,7 +32,7 @@ class Probing:
         self._operators = Operators(client, spans, self._storages, self._callers, compile)
         with self._operators.unwatched():
             self._parameters = Parameters(client, models, training)
-        self._gradients = Gradients(self._parameters.watched, self._operators.unwatched, self._storages.made_in_model)
+        self._gradients = Gradients(self._parameters.watched, self._operators.unwatched, self._storages)
 
         client.send("begin_probing")
         self._report_allocators()
@@ -58,7 +59,7 @@ class Probing:
         for identity, named in self._parameters.named.items():
             state = states.get(identity)
             for name, value in state.items() if isinstance(state, dict) else ():
-                yield f"{named.key}.{name}", local_part(value)
+                yield from ((f"{named.key}.{name}", local_part(each)) for each in tree_leaves(value))
 
     def _add_existing(self) -> None:
         for _, key, tensor, is_buffer in self._parameters.named.values():

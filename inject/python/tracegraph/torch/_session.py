@@ -156,6 +156,9 @@ class Session:
         return self._inference.on_compile(given, compiled)
 
     def _next_update(self) -> None:
+        self._compile.uncompiled(self._begin_update) if self._compile.regions else self._begin_update()
+
+    def _begin_update(self) -> None:
         try:
             if capturing():
                 self._start_up.sets_up_graph = True

@@ -10,7 +10,8 @@ from types import CodeType, FrameType
 
 from .._nvtx import Client
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_USES_LOCALS = frozenset(("locals", "vars", "exec", "eval"))
 # For the life of the process, since the library keeps these probes when it takes a capture again.
 _ids: dict[tuple[int, int, int], tuple[int, CodeType]] = {}
 
@@ -18,7 +19,7 @@ _ids: dict[tuple[int, int, int], tuple[int, CodeType]] = {}
 def _frames() -> Iterator[FrameType]:
     frame: FrameType | None = sys._getframe()
     while frame is not None:
-        if not frame.f_code.co_filename.startswith(_PACKAGE):
+        if not frame.f_code.co_filename.startswith(PACKAGE):
             yield frame
         frame = frame.f_back
 
@@ -45,12 +46,17 @@ def variable_names(wanted: set[int]) -> dict[int, str]:
     """By `id`. The outermost frame's name stands, since a helper's says only what the object is to that helper."""
     names: dict[int, str] = {}
     for frame in _frames():
+        # Before 3.13, asking a function for its locals rewrites the dict that `locals()` has given it.
+        copies = sys.version_info < (3, 13) and bool(frame.f_code.co_flags & inspect.CO_OPTIMIZED)
+        if copies and (sys.gettrace() is not None or not _USES_LOCALS.isdisjoint(frame.f_code.co_names)):
+            continue
         variables = frame.f_locals
         owner = variables.get("self")
         for scope in (inspect.getattr_static(owner, "__dict__", None) and vars(owner), frame.f_globals, variables):
             found = {id(value): name for name, value in reversed(list((scope or {}).items())) if id(value) in wanted}
             names |= {key: name for key, name in found.items() if name != "self"}
-        # Before 3.13 that was a copy, which the frame keeps, and with it every tensor in it.
-        if frame.f_code.co_flags & inspect.CO_OPTIMIZED and isinstance(variables, dict) and sys.gettrace() is None:
+        del scope
+        # The frame keeps that dict, and with it every tensor in it. The other two references are ours.
+        if copies and sys.getrefcount(variables) == 3:
             variables.clear()
     return names

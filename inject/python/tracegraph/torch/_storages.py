@@ -42,6 +42,7 @@ class Storage:
     # Autograd hands saved tensors back in new objects, so a tensor is known by the part of the storage that it covers.
     tensors: dict[tuple[object, ...], int] = dataclasses.field(default_factory=dict)
     last_written: int = 0
+    was_read: bool = False  # By an operator outside the backward pass.
 
 
 def _view(tensor: Any) -> tuple[object, ...]:
@@ -103,12 +104,12 @@ class Storages:
         """Its id, and that of a later write to another part of its storage."""
         # What compiled code has made is first seen when it is read.
         storage = self.storage_of(tensor, made=self._compile.watches_regions)
+        storage.was_read |= torch._C._current_graph_task_id() < 0
         number = storage.tensors.get(_view(tensor)) or self.describe(tensor, storage, None)
         return [number, storage.last_written] if storage.last_written > number else [number]
 
-    def made_in_model(self, tensor: Any) -> bool:
-        storage = self._known.get(tensor.untyped_storage()._cdata) if is_plain(tensor) else None
-        return storage is not None and storage.in_model
+    def known(self, tensor: Any) -> Storage | None:
+        return self._known.get(tensor.untyped_storage()._cdata) if is_plain(tensor) else None
 
     def add_saved_by_compiled(self, nodes: list[Any]) -> None:
         """Not through `saved_tensors`, which would run a checkpoint's recomputation."""
@@ -125,8 +126,7 @@ class Storages:
 
     def note_new_state(self, tensor: Any, name: str) -> None:
         """An optimizer makes a parameter's state at its first gradient, which for an expert may come late."""
-        storage = self._known.get(tensor.untyped_storage()._cdata) if is_plain(tensor) else None
-        if storage is not None and not storage.existing:
+        if (storage := self.known(tensor)) is not None and not storage.existing:
             storage.category = "optimizer_state"
             self.describe(tensor, storage, name)
 
