@@ -84,17 +84,24 @@ Dwarf_Die* UnitAt(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
   return unit;
 }
 
-// Adds the function at the address, and the calls inlined there, outermost first. Unlike dwarf_getscopes, it looks
-// inside namespaces and classes.
-bool FindScopes(Dwarf_Die* parent, Dwarf_Addr address, std::vector<Dwarf_Die>& scopes) {
-  Dwarf_Die die;
-  for (int end = dwarf_child(parent, &die); end == 0; end = dwarf_siblingof(&die, &die)) {
-    const int tag = dwarf_tag(&die);
-    const bool inside = dwarf_haspc(&die, address) == 1;
-    if (inside && (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)) scopes.push_back(die);
-    if (((inside || scopes.empty()) && FindScopes(&die, address, scopes)) || inside) return true;
+// The function at the address, and the calls inlined there, outermost first. Unlike dwarf_getscopes, it looks inside
+// namespaces and classes.
+std::vector<Dwarf_Die> ScopesAt(Dwarf_Die* unit, Dwarf_Addr address) {
+  std::vector<Dwarf_Die> scopes;
+  for (std::vector<Dwarf_Die> pending = {*unit}; !pending.empty();) {
+    Dwarf_Die die = pending.back();
+    pending.pop_back();
+    for (int end = dwarf_child(&die, &die); end == 0; end = dwarf_siblingof(&die, &die)) {
+      if (dwarf_haspc(&die, address) == 1) {
+        const int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) scopes.push_back(die);
+        pending = {die};
+        break;
+      }
+      if (scopes.empty()) pending.push_back(die);
+    }
   }
-  return false;
+  return scopes;
 }
 
 std::vector<SourceLine> LinesAt(Dwarf_Die* unit, Dwarf_Addr address) {
@@ -105,8 +112,7 @@ std::vector<SourceLine> LinesAt(Dwarf_Die* unit, Dwarf_Addr address) {
     return SourceLine{(folder / (file != nullptr ? file : "")).lexically_normal().string(),
                       If(at > 0, static_cast<int64_t>(at))};
   };
-  std::vector<Dwarf_Die> scopes;
-  FindScopes(unit, address, scopes);
+  std::vector<Dwarf_Die> scopes = ScopesAt(unit, address);
   Dwarf_Files* files = nullptr;
   dwarf_getsrcfiles(unit, &files, nullptr);
   std::vector<SourceLine> lines;
