@@ -143,7 +143,9 @@ class Decoder {
       trace_.spans.Add({.time = {std::max<Nanos>(origin_.time - *duration, 0), origin_.time},
                         .name = trace_.names.Intern(kOwnSpanName),
                         .thread = origin_.thread,
+                        .order = -1 - std::ssize(trace_.spans),  // An id that no span of the file has.
                         .library = true});
+      if (!trace_.declarations.empty()) trace_.declarations.Add({});
     }
     return duration.has_value();
   }

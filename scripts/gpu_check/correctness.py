@@ -14,6 +14,7 @@ HARMLESS_GAPS = {
     "graphed_update",
     "compiled_model",
     "no_gradients",
+    "no_debug_info",  # The packed programs are stripped.
 }
 # These limit the analysis of a true capture. They are reported, and fail nothing.
 REPORTED_GAPS = {"inferred_waits", "unexplained_time", "spans_cut"}

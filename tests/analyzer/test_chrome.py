@@ -205,9 +205,12 @@ def test_a_trace_past_four_gigabytes_is_streamed(tmp_path):
 def test_a_chrome_export_reads_back_with_the_same_spans_work_and_attribution(source, tmp_path):
     tool.tracegraph("export", recordings.path(source), "--to", "chrome", "--output", tmp_path / "out.json")
     for kind in ("spans", "kernels", "copies"):
-        assert tool.query(tmp_path / "out.json", kind, "--whole") == tool.query(
-            recordings.path(source), kind, "--whole"
+        # An export holds no Python frames, and so no sources.
+        exported, original = (
+            [row | {"source": None} for row in tool.query(path, kind, "--whole")]
+            for path in (tmp_path / "out.json", recordings.path(source))
         )
+        assert exported == original
 
 
 def test_exports_of_a_dump(tmp_path):

@@ -148,3 +148,15 @@ def test_without_debug_information_there_is_the_function_and_a_gap(tmp_path):
 
 def test_a_binary_that_was_built_again_is_not_believed(tmp_path):
     assert native_source(tmp_path, "-g", rebuilt=True) == (None, {"binary_changed"})
+
+
+def test_time_in_the_hooks_is_a_span_among_the_programs_own(tmp_path):
+    slow = """
+    def slow():
+        with tracegraph.span("work"):
+            time.sleep(0.01); tracegraph._nvtx.client().send("overhead", duration_ns=5_000_000)
+            time.sleep(0.01); tracegraph._nvtx.client().send("overhead", duration_ns=2_000_000)
+    """
+    run_python(tmp_path, slow)
+    own = tool.by("path", tool.query(tmp_path / "run", "spans"))["step/work/[tracegraph]"]
+    assert (own["count"], own["total_ns"]) == (2, 7_000_000)

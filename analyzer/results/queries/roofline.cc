@@ -237,7 +237,8 @@ void Declare(FieldList<KernelRunRow>& f) {
       kShapesMeaning);
   f.Add("module", &Row::Module, "The innermost module around its launch.", kShownIfAny);
   f.Add(
-      "source", [](const Row& row) { return row.sources->index().SourceOf(row.sources->Of(row.id)); }, kSourceMeaning);
+      "source", [](const Row& row) { return row.sources->index().SourceOf(row.sources->Of(row.id)); }, kSourceMeaning,
+      kAdded);
   f.Add("stack", [](const Row& row) { return row.sources->index().Texts(row.sources->Of(row.id)); }, kStackMeaning);
   f.Add(
       "flops",
