@@ -14,6 +14,7 @@ NSYS_FLAGS = ["profile", "--trace=nvtx", "--sample=none", "--cpuctxsw=none", "--
 WAITING = ["--capture-range=nvtx", "--nvtx-capture=never", "-e", "NSYS_NVTX_PROFILER_REGISTER_ONLY=0"]
 # What a push and a pop may cost, in pairs of clock reads. Over twice what is measured, so that only a real rise fails.
 HIGHEST_RATIOS = {"recorded_constant": 5, "recorded_changing": 8, "recorded_twothreads": 6, "dormant_constant": 1}
+HIGHEST_RATIOS |= {"on_demand_constant": 1, "on_slow_constant": 5, "on_slow_changing": 8}
 
 
 def report_ranges(with_peers: bool) -> None:
@@ -23,6 +24,9 @@ def report_ranges(with_peers: bool) -> None:
         ("recorded", "Changing", ["--whole"], []),
         ("recorded", "TwoThreads", ["--whole"], []),
         ("dormant", "Constant", ["--update", "1000"], WAITING),
+        ("on_demand", "Constant", ["--on-demand"], WAITING),
+        ("on_slow", "Constant", ["--on-demand", "--on-slow", "1000"], []),
+        ("on_slow", "Changing", ["--on-demand", "--on-slow", "1000"], []),
     ]
     for state, case, our_flags, their_flags in cases:
         with tempfile.TemporaryDirectory() as scratch:
@@ -96,4 +100,7 @@ def report_torch() -> None:
     (BUILD / "bench" / "torch.json").write_text(printed)
     step, ours, theirs, dormant = map(json.loads(printed).get, ("step_ns", "ours", "profiler", "dormant_ns"))
     print(f"--torch, dormant: {dormant / 1e3:.1f} us of a {step / 1e6:.1f} ms step, {dormant / step:.3%}")
+    loss, watchdog = map(json.loads(printed).get, ("loss_ns", "watchdog_ns"))
+    print(f"--torch, the loss check: {loss / 1e3:.1f} us, {loss / step:.3%}")
+    print(f"the watchdog, on its own thread: {watchdog / 1e3:.1f} us a step, {watchdog / step:.3%} of a core")
     print(f"--torch, selected update: {ours:+.1%}; under torch.profiler: {theirs:+.1%}; ratio {ours / theirs:.2f}")

@@ -9,6 +9,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import torch
 import tracegraph
@@ -66,7 +67,7 @@ def captured(rounds: int) -> dict[str, float]:
 
 
 def dormant(steps_a_second: float) -> float:
-    """The one hook that stays on wraps the optimizer's step, so only that call is timed. Once a second it reports."""
+    """The hook that counts steps wraps the optimizer's step, so only that call is timed. Once a second it reports."""
     for _ in range(20):
         step()
     hooked = type(optimizer).step
@@ -79,7 +80,7 @@ def dormant(steps_a_second: float) -> float:
     optimizer.register_step_post_hook(lambda *_: inside.append(time.perf_counter_ns()))
     differences, reports = [], []
     for pair in range(DORMANT_PAIRS):
-        times, late.due = {}, sys.maxsize
+        times, late.shared[1] = {}, sys.maxsize
         for call in calls if pair % 2 else calls[::-1]:
             gradients()
             began = time.perf_counter_ns()
@@ -87,9 +88,55 @@ def dormant(steps_a_second: float) -> float:
             times[call] = time.perf_counter_ns() - began - (inside.pop() - inside.pop())
         differences.append(times[calls[0]] - times[calls[1]])
         if (count := len(late.times)) >= steps_a_second:
-            reports.append(timed(late.tell) / count)
+            reports.append(timed(late.report) / count)
+    late.shared[1] = 0
     return statistics.median(differences) + statistics.median(reports)
 
 
+def loss_check() -> float:
+    """Only the time until autograd is called, with the wrapper and without, after a forward pass has used the caches."""
+    hooked = torch.autograd.backward
+    calls = [hooked, vars(hooked)["__wrapped__"]]
+    engine, reached = torch.autograd._engine_run_backward, []
+
+    def noted(*args: object, **kwargs: object) -> object:
+        reached.append(time.perf_counter_ns())
+        return engine(*args, **kwargs)
+
+    vars(torch.autograd)["_engine_run_backward"] = noted
+    differences = []
+    for pair in range(DORMANT_PAIRS):
+        times = {}
+        for call in calls if pair % 2 else calls[::-1]:
+            loss = model(batch).square().mean()
+            began = time.perf_counter_ns()
+            call(loss)
+            times[call] = reached.pop() - began
+            optimizer.step()
+        differences.append(times[calls[0]] - times[calls[1]])
+    vars(torch.autograd)["_engine_run_backward"] = engine
+    return statistics.median(differences)
+
+
+def watchdog() -> float:
+    """The processor time of the library's threads that last, for each step."""
+
+    def used() -> dict[Path, int]:
+        tasks = [task for task in Path("/proc/self/task").iterdir() if (task / "comm").read_text() == "tracegraph\n"]
+        return {task: int((task / "schedstat").read_text().split()[0]) for task in tasks}
+
+    time.sleep(0.2)  # A stall, after which it wakes for every deadline. That is its dearest state.
+    step()
+    tracegraph.torch._session._late.report()  # type: ignore[union-attr]
+    time.sleep(0.02)
+    before = used()
+    for _ in range(DORMANT_PAIRS):
+        step()
+    time.sleep(0.01)
+    return sum(now - before[task] for task, now in used().items() if task in before) / DORMANT_PAIRS
+
+
 figures = captured(int(sys.argv[1]) // 6)
-print(json.dumps(figures | {"dormant_ns": dormant(1e9 / figures["step_ns"])}))
+figures["dormant_ns"] = dormant(1e9 / figures["step_ns"])
+figures |= {"loss_ns": loss_check(), "watchdog_ns": watchdog()}
+print(json.dumps(figures))

@@ -155,13 +155,14 @@ enum class HeaderField : uint8_t {
   kAfterNs,
   kStartNs,
   kEndNs,
-  kLoader
+  kLoader,
+  kFixedWindow
 };
 constexpr auto EnumNames(HeaderField /*tag*/) {
   return Names("kind", "schema", "tracegraph_version", "base_ns", "clock", "time", "command", "tags", "host", "boot_id",
                "pid", "job", "rank", "local_rank", "world_size", "cores", "threads", "busy_threads", "driver_version",
                "cuda_version", "cupti_version", "cupti_path", "device_tracing", "simulated", "mode", "marker",
-               "warmup_updates", "after_ns", "start_ns", "end_ns", "loader");
+               "warmup_updates", "after_ns", "start_ns", "end_ns", "loader", "fixed_window");
 }
 
 // What a seal's `losses` counts.
@@ -202,15 +203,18 @@ enum class CaptureGap : uint8_t {
   kCuptiClock,
   kNoKernels,
   kEmptyGraphs,
-  kEventTracing
+  kEventTracing,
+  kNotTraced,
+  kCaptureLimit
 };
 constexpr auto EnumNames(CaptureGap /*tag*/) {
   return Names("no_driver", "cuda_not_initialized", "cupti_not_found", "cupti_unsupported", "cupti_busy",
                "cupti_failed", "cupti_error", "device_wait_timeout", "nvtx_late", "nvtx_taken", "not_warmed_up",
-               "not_typical", "cupti_clock", "no_kernels", "empty_graphs", "event_tracing");
+               "not_typical", "cupti_clock", "no_kernels", "empty_graphs", "event_tracing", "not_traced",
+               "capture_limit");
 }
 
-enum class EndReason : uint8_t { kExit, kStopAfter };
-constexpr auto EnumNames(EndReason /*tag*/) { return Names("exit", "stop_after"); }
+enum class EndReason : uint8_t { kExit, kStopAfter, kComplete };
+constexpr auto EnumNames(EndReason /*tag*/) { return Names("exit", "stop_after", "complete"); }
 
 }  // namespace tracegraph::schema

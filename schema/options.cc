@@ -15,7 +15,6 @@ constexpr int64_t kDefaultStep = 5;
 constexpr int64_t kLargestCount = int64_t{1} << 53;
 constexpr int64_t kSmallestMemory = int64_t{1} << 20;
 
-// The modes follow `auto` in the order of their options.
 // Reads a non-negative number off the front of `text`.
 std::optional<double> TakeNumber(std::string_view& text) {
   double value = 0;
@@ -106,6 +105,24 @@ std::map<std::string, std::string> ParseTags(const Values& values) {
   return tags;
 }
 
+void ParseLongJobOptions(const Values& values, CaptureOptions& options) {
+  options.on_demand = values.Switch("on-demand");
+  if (const std::string text = values.Text("on-slow"); !text.empty()) {
+    std::string_view rest = text;
+    options.slow_factor = TakeNumber(rest);
+    if (options.slow_factor <= 1 || options.slow_factor > 1e6 || !(rest.empty() || rest == "x"))
+      values.Reject("on-slow", "a factor above 1, such as 3");
+    if (options.choice.mode == Mode::kWhole) values.Fail("on-slow", "needs steps, so it cannot go with", "whole");
+  }
+  if (options.stays_on() && options.finalize)
+    values.Fail("finalize", "would prevent later captures, so it cannot go with",
+                options.on_demand ? "on-demand" : "on-slow");
+  for (const std::string_view flag : {"update", "updates", "duration"}) {
+    if (options.on_demand && !values.Text(flag).empty())
+      values.Fail(flag, "chooses what to capture, which tracegraph snap does under", "on-demand");
+  }
+}
+
 int64_t DefaultStep(const CaptureOptions& options) {
   const StepChoice& choice = options.choice;
   if (choice.mode == Mode::kWhole || choice.mode == Mode::kProfilerApi) return 1;
@@ -183,6 +200,7 @@ CaptureOptions ParseCaptureOptions(const OptionSource& source) {
     options.max_memory_bytes = ParseSize(text).value_or(0);
     if (options.max_memory_bytes < kSmallestMemory) values.Reject("max-memory", "a size from 1M up, such as 256M");
   }
+  ParseLongJobOptions(values, options);
 
   StepChoice& choice = options.choice;
   options.step_is_default = !choice.step;

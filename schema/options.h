@@ -42,6 +42,8 @@ constexpr const OptionSpec& OptionOf(Mode mode) { return kSelectionOptions[stati
 inline constexpr auto kCaptureOptions = std::to_array<OptionSpec>({
     {"torch", "", "Hook PyTorch: find updates, and record modules, tensors and gradients"},
     {"module", "NAME", "With --torch, an update is a call of this module, by class or qualified name"},
+    {"on-demand", "", "Capture nothing until tracegraph snap asks"},
+    {"on-slow", "FACTOR", "Write each step that takes FACTOR times the median, and one that never ends"},
     {"ranks", "LIST", "Capture only these ranks, as in 0,4-7"},
     {"stop-after", "N", "End the program after N updates, once the dumps are safe"},
     {"grace", "SECONDS", "With --stop-after, how long the program has between SIGTERM and SIGKILL (default 60)"},
@@ -82,13 +84,17 @@ struct CaptureOptions {
   bool finalize = false;
   bool stacks = true;
   bool torch = false;
+  bool on_demand = false;
+  std::optional<double> slow_factor;
   std::string module;
   std::string job;
 
   int64_t first_step() const { return choice.step.value_or(1); }
   int64_t last_step() const { return first_step() + choice.steps - 1; }
   // Whether the capture may be taken again later, should the program say that the default step is not typical.
-  bool may_retake() const { return step_is_default && !finalize && UsesRanges(choice.mode); }
+  bool may_retake() const { return step_is_default && !finalize && !on_demand && UsesRanges(choice.mode); }
+  // Whether the user asked for captures at any time in the job.
+  bool stays_on() const { return on_demand || slow_factor; }
   // The latest first step that `--stop-after` leaves room for. With `--torch`, gradients come from the step after.
   int64_t LatestFirstStep() const;
   bool CapturesRank(int64_t rank) const;

@@ -22,6 +22,9 @@ enum class ProbeKind : uint8_t {
   kStack,
   kCompilation,
   kGraphBreak,
+  kSlowStep,
+  kOutOfMemory,
+  kNonFiniteLoss,
   kBeginProbing,
   kEndProbing,
   kEndWatch,
@@ -39,11 +42,13 @@ enum class ProbeKind : uint8_t {
   kSample,
   kCaller,
   kOverhead,
+  kStuck,
 };
 constexpr auto EnumNames(ProbeKind /*tag*/) {
-  return Names("tag", "gap", "module", "parameter", "trained", "stack", "compilation", "graph_break", "begin_probing",
-               "end_probing", "end_watch", "phase", "tensor", "operation", "gradient", "statistics", "alloc", "free",
-               "allocator", "collective", "collective_end", "link", "sample", "caller", "overhead");
+  return Names("tag", "gap", "module", "parameter", "trained", "stack", "compilation", "graph_break", "slow_step",
+               "out_of_memory", "non_finite_loss", "begin_probing", "end_probing", "end_watch", "phase", "tensor",
+               "operation", "gradient", "statistics", "alloc", "free", "allocator", "collective", "collective_end",
+               "link", "sample", "caller", "overhead", "stuck");
 }
 
 inline std::optional<ProbeKind> KindOfProbe(std::string_view text) {
@@ -51,7 +56,7 @@ inline std::optional<ProbeKind> KindOfProbe(std::string_view text) {
 }
 
 // These describe the program, not a moment of it, and are kept whenever they come.
-constexpr bool IsLasting(ProbeKind kind) { return kind <= ProbeKind::kGraphBreak; }
+constexpr bool IsLasting(ProbeKind kind) { return kind <= ProbeKind::kNonFiniteLoss; }
 
 // The ids of the stacks that the capture library records start here. Lower ones are the program's.
 inline constexpr uint64_t kFirstLibraryStack = uint64_t{1} << 32U;
@@ -77,9 +82,20 @@ constexpr std::optional<CallerOf> CallerOfRole(ApiRole role) {
 }
 
 // A request is the text of a range that is started in that domain. The range's id is the answer.
-enum class ProbeRequest : uint8_t { kState, kUpdate, kUpdates, kRestart, kCancel, kLater, kExit, kBatch };
+enum class ProbeRequest : uint8_t {
+  kState,
+  kUpdate,
+  kUpdates,
+  kRestart,
+  kCancel,
+  kLater,
+  kExit,
+  kBatch,
+  kNumber,
+  kShare
+};
 constexpr auto EnumNames(ProbeRequest /*tag*/) {
-  return Names("state", "update", "updates", "restart", "cancel", "later", "exit", "batch");
+  return Names("state", "update", "updates", "restart", "cancel", "later", "exit", "batch", "number", "share");
 }
 
 // This request names spans, one a line, for the nodes that the thread captures into a CUDA graph from then on.
@@ -88,6 +104,15 @@ inline constexpr std::string_view kWithinRequest = "within ";
 // In an answer's top 16 bits. Any other tool's ids lack it.
 inline constexpr uint64_t kAnswerSignature = uint64_t{0x7467} << 48U;
 enum AnswerBit : uint8_t { kAnswerCaptured = 1, kAnswerArmed = 2, kAnswerDone = 4, kAnswerAgain = 8 };
+// The answer to `number` has the open step's number from this bit up.
+inline constexpr unsigned kAnswerNumberShift = 8;
+
+// The memory whose address a `share` request gives. A program that reports its steps late, with `updates`, keeps it for
+// as long as the process lives. Times are on CLOCK_MONOTONIC.
+struct SharedStepTimes {
+  int64_t began;       // Written by the program: when the open step began, if it has not been reported yet.
+  int64_t report_due;  // When the program is to report next. The library sets it to 0 when it cannot wait.
+};
 
 // What such steps are called in a dump.
 inline constexpr std::string_view kProbeMarker = "tracegraph:update";

@@ -13,7 +13,7 @@ namespace {
 bool ExplainsNoDevice(const Gap& gap) {
   using enum schema::CaptureGap;
   const std::optional<schema::CaptureGap> code = schema::ParseEnum<schema::CaptureGap>(gap.code);
-  return code && *code <= kCuptiFailed;
+  return code && (*code <= kCuptiFailed || code == kNotTraced);
 }
 
 void AddDeviceGaps(const Scope& scope, Gaps& gaps) {

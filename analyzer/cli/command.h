@@ -66,6 +66,7 @@ struct Command {
 };
 
 Command RunCommand();
+Command SnapCommand();
 Command SummaryCommand();
 Command QueryCommand();
 Command WhatIfCommand();

@@ -9,6 +9,7 @@
 #include "analyzer/base/format.h"
 #include "analyzer/cli/capture.h"
 #include "analyzer/cli/output.h"
+#include "analyzer/read/folders.h"
 #include "schema/redact.h"
 #include "schema/text.h"
 
@@ -167,6 +168,10 @@ absl::StatusOr<Launched> Launcher::Run(ChildSpec spec, const RunFolder& folder, 
   Launched result{captured.child};
   const bool left_to_others = captured.left_to_other_ranks && captured.dumps.empty() && captured.miss.empty();
   if (captured.child.start_error == 0 && left_to_others) return result;
+  if (options_.on_demand && captured.loaded && !folder.HasNewDumps() && captured.write_failure.empty()) {
+    Note("nothing was captured, since no tracegraph snap asked for it");
+    return result;
+  }
   // What a detached program has written so far is not its whole run.
   if (!folder.HasNewDumps() || (!captured.detached.empty() && captured.child.status == 0)) {
     if (captured.detached.empty()) folder.RemoveIfUnused();
@@ -180,6 +185,8 @@ absl::StatusOr<Launched> Launcher::Run(ChildSpec spec, const RunFolder& folder, 
   folder.RemoveReplacedDumps();
   // If a launcher starts one tracegraph for each rank, the other ranks' dumps may not be there yet.
   result.input = placement_.world_size > 1 && captured.dumps.size() == 1 ? captured.dumps.front() : folder.path();
+  result.later = folder.LaterCaptures();
+  if (!result.later.empty() && ListRankFiles(folder.path()).empty()) result.input = result.later.back();
   return result;
 }
 

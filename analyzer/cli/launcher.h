@@ -18,6 +18,7 @@ struct Launched {
   ChildResult child;
   absl::Status missed;  // Why nothing was captured, or OK.
   std::string input;    // The path to analyse. Empty if nothing was captured, or if only other ranks capture.
+  std::vector<std::string> later;  // The subfolders of later captures, the oldest first.
 };
 
 class Launcher {

@@ -17,9 +17,9 @@ namespace tracegraph::cli {
 namespace {
 
 std::vector<Command> Commands() {
-  return {RunCommand(),    SummaryCommand(), QueryCommand(),  WhatIfCommand(), CompareCommand(),
-          AbCommand(),     CheckCommand(),   ReportCommand(), VerifyCommand(), ViewCommand(),
-          ExportCommand(), DigestCommand(),  DoctorCommand(), SchemaCommand()};
+  return {RunCommand(),     SnapCommand(),   SummaryCommand(), QueryCommand(),  WhatIfCommand(),
+          CompareCommand(), AbCommand(),     CheckCommand(),   ReportCommand(), VerifyCommand(),
+          ViewCommand(),    ExportCommand(), DigestCommand(),  DoctorCommand(), SchemaCommand()};
 }
 
 void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) {

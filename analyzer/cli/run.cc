@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <filesystem>
 #include <iostream>
 
 #include "analyzer/base/format.h"
@@ -30,6 +31,15 @@ void PrintSummary(const Args& args, const std::string& input) {
                                               : Styled(SummaryText(summary), Style::kBold, STDERR_FILENO));
 }
 
+std::string ListOfLater(std::span<const std::string> folders) {
+  constexpr size_t kMostListed = 8;
+  std::string names;
+  for (const std::string& folder : folders.last(std::min(folders.size(), kMostListed)))
+    names += (names.empty() ? "" : ", ") + std::filesystem::path(folder).filename().string();
+  return fmt::format("{} there: {}{}", Counted(std::ssize(folders), "later capture"),
+                     folders.size() > kMostListed ? "..., " : "", names);
+}
+
 // tracegraph exits the way the program did. An interrupt that the program survived ends tracegraph only if more runs
 // were to follow.
 int StatusAfter(const ChildResult& child, bool last) {
@@ -41,6 +51,8 @@ int StatusAfter(const ChildResult& child, bool last) {
 absl::StatusOr<int> RunOnce(const Args& args, const Launcher& launcher, const RunFolder& folder, const RunSet* set,
                             bool last) {
   const std::vector<std::string>& command = args.All("COMMAND");
+  if (launcher.options().on_demand && args.Text("format") != "json")
+    Note("to capture a step, run: tracegraph snap " + schema::Printable(schema::ShellQuote(folder.path())));
   TG_ASSIGN_OR_RETURN(const Launched result,
                       launcher.Run({.command = command}, folder, schema::ShellJoin(schema::Redacted(command))));
   const int status = StatusAfter(result.child, last);
@@ -54,6 +66,7 @@ absl::StatusOr<int> RunOnce(const Args& args, const Launcher& launcher, const Ru
     const std::string stopped =
         fmt::format("stopped after {}; ", Counted(launcher.options().stop_after.value_or(0), "update"));
     Note(fmt::format("{}captured into {}", result.child.stopped ? stopped : "", schema::Printable(folder.path())));
+    if (!result.later.empty()) Note(ListOfLater(result.later));
   }
   if (last || status != 0) PrintSummary(args, result.input);
   return status;

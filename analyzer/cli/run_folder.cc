@@ -8,10 +8,12 @@
 #include <ctime>
 #include <filesystem>
 #include <functional>
+#include <ranges>
 
 #include "analyzer/base/format.h"
 #include "analyzer/read/run_reader.h"
 #include "schema/dump.h"
+#include "schema/snap.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -21,11 +23,15 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMostRuns = 999;
 
+// With those of later captures, which are in subfolders.
 std::vector<std::string> DumpsIn(const std::string& folder) {
   std::vector<std::string> dumps;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error), end;
+       !error && entry != end; entry.increment(error)) {
     if (entry->path().string().ends_with(schema::kDumpSuffix)) dumps.push_back(entry->path());
+    if (entry.depth() > 0 || !schema::IsLaterCaptureFolder(entry->path().filename().string()))
+      entry.disable_recursion_pending();
   }
   std::ranges::sort(dumps);
   return dumps;
@@ -86,8 +92,26 @@ absl::StatusOr<RunFolder> RunFolder::Prepare(const std::optional<std::string>& p
 
 bool RunFolder::HasNewDumps() const { return !std::ranges::includes(before_, DumpsIn(path_)); }
 
+std::vector<std::string> RunFolder::LaterCaptures() const {
+  std::vector<std::pair<fs::file_time_type, std::string>> found;
+  for (const std::string& dump : DumpsIn(path_)) {
+    std::error_code ignored;
+    const fs::path parent = fs::path(dump).parent_path();
+    if (!std::ranges::binary_search(before_, dump) && !fs::equivalent(parent, path_, ignored) &&
+        (found.empty() || found.back().second != parent))
+      found.emplace_back(fs::last_write_time(dump, ignored), parent);
+  }
+  std::ranges::sort(found);
+  const auto folders = std::views::values(found);
+  return {folders.begin(), folders.end()};
+}
+
 void RunFolder::RemoveReplacedDumps() const {
-  for (const std::string& dump : replaced_) unlink(dump.c_str());
+  for (const fs::path dump : replaced_) {
+    unlink(dump.c_str());
+    std::error_code ignored;
+    if (!fs::equivalent(dump.parent_path(), path_, ignored)) rmdir(dump.parent_path().c_str());
+  }
 }
 
 void RunFolder::RemoveIfUnused() const {

@@ -20,6 +20,8 @@ class RunFolder {
 
   // Whether any dump has appeared since Prepare.
   bool HasNewDumps() const;
+  // The subfolders with new dumps, the oldest first.
+  std::vector<std::string> LaterCaptures() const;
 
   // Removes another job's dumps. Call it only once there are new dumps to replace them.
   void RemoveReplacedDumps() const;

@@ -111,6 +111,14 @@ Diagnosis Diagnose(const Analysis& analysis, const std::function<bool(const Rule
                    std::span<const AnalysedStep> steps = {}) {
   Diagnosis diagnosis{AllGaps(analysis)};
   const bool only_captures = std::ranges::count(diagnosis.gaps, gap::kGraphCapture.code, &Gap::code) > 0;
+  // A dump that was written after the fact is about its fault or its slow step, and shows nothing of the rest.
+  const bool untraced =
+      std::ranges::any_of(analysis.selection().scopes, [](const Scope& scope) { return scope.trace().IsUntraced(); });
+  // The step after a NaN is captured and probed at once, so most of its time is the probes'.
+  const bool only_probes = std::ranges::any_of(analysis.selection().scopes, [](const Scope& scope) {
+    const std::optional<ProbedStep>& probed = scope.trace().probed;
+    return probed && scope.trace().incidents.non_finite_loss && probed->time.start < scope.steps().back().host.end;
+  });
   diagnosis.coverage = CoverageOf(analysis, diagnosis.gaps);
   const auto is = [&diagnosis](Extent extent) {
     return
@@ -121,7 +129,8 @@ Diagnosis Diagnose(const Analysis& analysis, const std::function<bool(const Rule
   if (Edit own = WithoutOwnHooks(analysis.paths())) c.claims.push_back(std::move(own));
   for (RuleMaker* make : kRuleMakers) {
     const Rule rule = make();
-    if (only_captures && rule.category != Category::kFault) continue;
+    if (rule.category != Category::kFault && (only_captures || only_probes || (untraced && make != SlowStepsRule)))
+      continue;
     if (!wanted(rule) || std::ranges::any_of(rule.needs, is(Extent::kUnavailable))) continue;
     if (rule.basis == Basis::kReplay && analysis.model() == nullptr) continue;
     const auto* for_the_run = std::get_if<Rule::ForTheRun>(&rule.find);

@@ -109,6 +109,10 @@ std::vector<Gap> AllGaps(const Analysis& analysis) {
   std::vector<Gap> gaps = ListGaps(analysis);
   const Gaps deeper = DeeperGaps(analysis);
   gaps.insert(gaps.end(), deeper.all().begin(), deeper.all().end());
+  // That gap is the reason for these, whose advice would not help.
+  if (std::ranges::count(gaps, schema::NameOf(schema::CaptureGap::kNotTraced), &Gap::code) > 0)
+    std::erase_if(gaps,
+                  [](const Gap& gap) { return gap.code == gap::kNoSpans.code || gap.code == gap::kNoGradients.code; });
   return gaps;
 }
 

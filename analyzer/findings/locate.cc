@@ -31,7 +31,14 @@ std::optional<Blame> BlameFor(const Analysis& analysis, const Edit& fix) {
   return of_waits ? of_waits : critical.Heaviest();
 }
 
-const char* AdviceFor(ThreadState state) {
+}  // namespace
+
+std::string_view WordsForState(ThreadState state) {
+  return schema::Names("", "", ", sleeping", ", in I/O", ", waiting",
+                       ", collecting garbage")[static_cast<size_t>(state)];
+}
+
+const char* AdviceForState(ThreadState state) {
   switch (state) {
     case ThreadState::kSleeping:
       return "Remove the sleep, or move it to another thread";
@@ -45,8 +52,6 @@ const char* AdviceFor(ThreadState state) {
       return "Make that code faster, run it less often, or move it to another process";
   }
 }
-
-}  // namespace
 
 std::optional<SourceLine> SourceOfOwnTime(const Analysis& analysis, PathId path) {
   const Edit removed = [path](const StepGraph& step, Lags& lags) {
@@ -62,11 +67,10 @@ void Locate(const Analysis& analysis, Finding& finding) {
       finding.fix && analysis.model() != nullptr ? BlameFor(analysis, finding.fix) : std::nullopt;
   finding.source = blame ? blame->source : analysis.SourceOf(finding.path);
   if (!blame || !blame->on_host || !finding.in_host_code) return;
-  constexpr auto kStates = schema::Names("", "", ", sleeping", ", in I/O", ", waiting", ", collecting garbage");
-  finding.message += fmt::format("; {} of that is in {}{}{}", FormatPercent(blame->share, 1), SourceText(blame->source),
-                                 blame->within ? ", mostly under " + SourceText(*blame->within) : "",
-                                 kStates[static_cast<size_t>(blame->state)]);
-  if (finding.asks_what_runs) finding.advice = AdviceFor(blame->state);
+  finding.message +=
+      fmt::format("; {} of that is in {}{}{}", FormatPercent(blame->share, 1), SourceText(blame->source),
+                  blame->within ? ", mostly under " + SourceText(*blame->within) : "", WordsForState(blame->state));
+  if (finding.asks_what_runs) finding.advice = AdviceForState(blame->state);
   finding.query = {
       .kind = "sources",
       .select = finding.path == Paths::kRoot ? std::string(kNoSpanName) : SelectText(analysis.paths(), finding.path),

@@ -12,4 +12,8 @@ void Locate(const Analysis& analysis, Finding& finding);
 // The line that owns most of a path's own time on the critical path.
 std::optional<SourceLine> SourceOfOwnTime(const Analysis& analysis, PathId path);
 
+// ", sleeping", to follow a source line. Empty for a thread that runs.
+std::string_view WordsForState(schema::ThreadState state);
+const char* AdviceForState(schema::ThreadState state);
+
 }  // namespace tracegraph

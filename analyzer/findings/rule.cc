@@ -5,6 +5,12 @@
 #include "schema/range_names.h"
 
 namespace tracegraph {
+
+std::optional<SourceLine> SourceOfStack(const Analysis& analysis, const Scope& scope, StackId stack) {
+  if (!stack) return std::nullopt;
+  const SourceIndex& index = analysis.SourcesOf(scope).index();
+  return index.SourceOf(index.Of(stack));
+}
 namespace {
 
 constexpr size_t kLongestSelect = 160;

@@ -60,13 +60,16 @@ struct RuleInput {
   std::vector<Edit> claims;  // The fixes of the stalls found so far. Time belongs to the first finding that claims it.
 };
 
+std::optional<SourceLine> SourceOfStack(const Analysis& analysis, const Scope& scope, StackId stack);
+
 // The input of a rule that runs on each rank.
 struct RankInput : RuleInput {
-  // These four need the rank's full trace, so they must not be called on a digest.
+  // These need the rank's full trace, so they must not be called on a digest.
   const Scope& scope() const { return *selected.scope; }
   const Trace& trace() const { return scope().trace(); }
   const MemoryUse& memory() const { return analysis.MemoryOf(scope()); }
   const Dataflow& dataflow() const { return analysis.DataflowOf(scope()); }
+  std::optional<SourceLine> SourceOf(StackId stack) const { return SourceOfStack(analysis, scope(), stack); }
 
   const RankProfile& rank;
   SelectedRank selected;

@@ -20,6 +20,7 @@ void MeasureExtents(Trace& trace) {
   for (const MemoryEvent& event : trace.memory) {
     if (!event.origin.probed) include({event.time.value_or(0), event.time.value_or(0)});
   }
+  if (trace.capture && trace.capture->fixed_window) include(trace.capture->recorded);
   trace.host_extent = extent;
   for (const DeviceOp& op : trace.ops) {
     if (op.timed) include(op.time);

@@ -6,6 +6,7 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/read/device_names.h"
+#include "analyzer/read/incident_probes.h"
 #include "analyzer/read/io/json_fields.h"
 #include "analyzer/read/stack_probes.h"
 #include "schema/probes.h"
@@ -43,7 +44,7 @@ class Decoder {
         each.state = GradientState::kIdle;
     }
     trace_.gaps.Count(gap::kUnreadableProbes, unreadable, "probe", "of an unknown kind, or not in its form, skipped");
-    if (!trace_.probed && (begin_ || trace_.provenance.tags.contains("torch")))
+    if (!trace_.probed && (begin_ || trace_.provenance.tags.contains("torch")) && !trace_.IsUntraced())
       trace_.gaps.Add(gap::kNoProbedUpdate,
                       "no whole update followed the capture, or it captured a CUDA graph: no gradients or tensors");
     const auto phase = trace_.provenance.tags.find("phase");
@@ -118,6 +119,11 @@ class Decoder {
         return stacks_.AddCompilation(fields);
       case kGraphBreak:
         return stacks_.AddGraphBreak(fields);
+      case kSlowStep:
+      case kOutOfMemory:
+      case kNonFiniteLoss:
+      case kStuck:
+        return AddIncident(kind, fields, origin_, stacks_, trace_);
       case kOverhead:
         return AddOverhead(fields);
       default:
@@ -152,7 +158,7 @@ class Decoder {
 
   void AddGap(const Fields& fields) {
     const std::string code = fields.Text("code");
-    std::string_view advice;
+    std::string_view advice = AdviceForCaptureGap(code);
     for (const GapKind& kind : {gap::kCompiledModel, gap::kGraphedUpdate, gap::kHookFailed, gap::kNoCollectives})
       advice = kind.code == code ? kind.advice : advice;
     trace_.gaps.Add({code, fields.Text("text"), std::string(advice), std::nullopt});

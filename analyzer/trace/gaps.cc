@@ -53,6 +53,10 @@ std::string_view AdviceForCaptureGap(std::string_view code) {
       return "if those graphs do hold kernels, CUPTI did not trace them: try another with --cupti";
     case kEventTracing:
       return "CUPTI 13 does not have this fault";
+    case kNotTraced:
+      return "tracegraph snap captures a step in full while the job runs";
+    case kCaptureLimit:
+      return "raise the factor of --on-slow";
   }
   return "";
 }

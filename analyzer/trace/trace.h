@@ -20,12 +20,14 @@
 #include "analyzer/trace/digest.h"
 #include "analyzer/trace/faults.h"
 #include "analyzer/trace/gaps.h"
+#include "analyzer/trace/incidents.h"
 #include "analyzer/trace/model.h"
 #include "analyzer/trace/name_pool.h"
 #include "analyzer/trace/named_totals.h"
 #include "analyzer/trace/provenance.h"
 #include "analyzer/trace/rank_profile.h"
 #include "schema/api_names.h"
+#include "schema/dump.h"
 #include "schema/kernel_classes.h"
 #include "schema/selection.h"
 #include "schema/step_block.h"
@@ -207,6 +209,7 @@ struct FailedAllocation {
   int64_t bytes = 0;
   std::optional<int64_t> allocated_bytes;  // What tensors took at that moment.
   std::optional<int64_t> reserved_bytes;   // What the caching allocator held.
+  MemoryAtFailure memory;
 };
 
 // How much a stream-ordered allocator's pool held at some moment.
@@ -275,6 +278,7 @@ struct CaptureLog {
   std::vector<LoggedStep> steps;
   Nanos after_ns = 0;  // The `--after` delay that the capture has already applied.
   std::vector<schema::StepBlock> blocks;
+  bool fixed_window = false;  // `recorded` counts in full, even where it has no events.
 };
 
 struct Trace {
@@ -318,6 +322,7 @@ struct Trace {
   std::vector<Caller> callers;       // In the order of the calls.
   std::vector<Compilation> compilations;
   std::vector<GraphBreak> graph_breaks;
+  Incidents incidents;
   std::vector<std::pair<Origin, Phase>> phases;  // The phase of the span at each origin.
   Table<ProbePath> probe_paths;
   std::optional<ProbedStep> probed;
@@ -341,6 +346,9 @@ struct Trace {
   Nanos resolution = 0;  // How far the format may have rounded its times.
   Interval extent;       // From the first event to the last.
   std::optional<Interval> host_extent;
+
+  // It was written after the fact, from step times and the ring of recent ranges.
+  bool IsUntraced() const { return gaps.Has({schema::NameOf(schema::CaptureGap::kNotTraced)}); }
 
   // The row of `tid`, made if it is new. For readers.
   ThreadId ThreadOf(int64_t tid) {

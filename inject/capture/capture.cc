@@ -26,6 +26,15 @@ Capture::Capture(const schema::CaptureOptions& options, const schema::Placement&
       file_(replaces != nullptr ? replaces->file_
                                 : std::make_shared<DumpFile>(options.output, FileStem(placement), base_ns, budget)) {}
 
+Capture::Capture(const schema::CaptureOptions& options, const schema::Placement& placement, Budget& budget,
+                 int64_t base_ns, std::shared_ptr<Order> order, const std::filesystem::path& folder)
+    : options_(options),
+      placement_(placement),
+      budget_(budget),
+      base_ns_(base_ns),
+      order_(std::move(order)),
+      file_(std::make_shared<DumpFile>(folder, FileStem(placement), base_ns, budget)) {}
+
 void Capture::ArmTracer(DeviceTracer& tracer) {
   if (tracer_.exchange(&tracer) == nullptr) tracer.Arm();
 }
@@ -40,12 +49,10 @@ void Capture::ExtendRecording(int64_t time) { recorded_.end = std::max(time, rec
 
 void Capture::StopRecording() { clock_pairs_.emplace_back(); }
 
-ThreadLog* Capture::AddLog(std::unique_ptr<ThreadLog> log) { return logs_.emplace_back(std::move(log)).get(); }
-
 std::vector<const ThreadLog*> Capture::Logs() const {
   std::vector<const ThreadLog*> logs;
   logs.reserve(logs_.size());
-  for (const std::unique_ptr<ThreadLog>& log : logs_) logs.push_back(log.get());
+  for (const std::shared_ptr<ThreadLog>& log : logs_) logs.push_back(log.get());
   return logs;
 }
 
@@ -66,6 +73,7 @@ CaptureData Capture::Collect() {
   CaptureData data{.base_ns = base_ns_,
                    .armed_at = armed_at_,
                    .host = recorded_,
+                   .mode = options_.choice.mode,
                    .clock_pairs = clock_pairs_,
                    .threads_when_armed = threads_when_armed_};
   WithOwnDescriptors([&data] { data.threads = ThreadTimes::Now(); });
@@ -84,7 +92,7 @@ void Capture::DrainTracer(DeviceTracer& tracer, CaptureData& data) {
     tracer.Stop();
     stopped_.Set();
   };
-  const bool started = StartThread([this, drain, stop] {
+  const bool started = StartThread([this, self = shared_from_this(), drain, stop] {
     drain();
     may_stop_.WaitUntil(In(kWritePatience));
     stop();
@@ -97,31 +105,44 @@ void Capture::DrainTracer(DeviceTracer& tracer, CaptureData& data) {
   if (!drained) data.device.problems.push_back({CaptureGap::kCuptiError, "CUPTI did not finish flushing its records"});
 }
 
-void Capture::CreateDump(CaptureData& data, const std::optional<Problem>& no_cuda, ProbeLog& probes) {
-  const bool first_dump = !file_->in_place();
+bool Capture::CreateDump(CaptureData& data, const std::optional<Problem>& no_cuda, ProbeLog& probes) {
+  const bool first_dump = !file_->in_place() && order_ == nullptr;
   if (no_cuda) {
     if (first_dump && !data.loader) Tell(no_cuda->text + "; the dump has NVTX ranges only");
     data.device.problems.push_back(*no_cuda);
   }
-  const schema::Mode mode = options_.choice.mode;
+  const schema::Mode mode = data.mode;
   data.survey = is_survey_;
   if (data.survey) data.warmup_steps = 0;
   if (data.tracer && !data.survey && data.warmup_steps == 0 &&
       (schema::IsChained(mode) || mode == schema::Mode::kProfilerApi))
     data.device.problems.push_back({CaptureGap::kNotWarmedUp, "no update ran under tracing before this one"});
-  const bool created = file_->Create([&](RecordWriter& out) {
-    WriteCapture(out, options_, placement_, budget_, data);
-    probes.Write(out);
-  });
-  if (created && first_dump && !LeaveNote(schema::kDumpNote, file_->path().string()))
-    Tell("wrote " + schema::Printable(file_->path().string()));
+  const Probes waiting = probes.TakeWaiting();  // First, so that every stack that they name is among the lasting ones.
+  return CreateFile([&](RecordWriter& out) { WriteCapture(out, options_, placement_, budget_, data); }, waiting,
+                    probes);
+}
+
+bool Capture::CreateFile(const DumpFile::Fill& fill, const Probes& waiting, ProbeLog& probes) {
+  const bool is_new = !file_->in_place();
+  const Probes lasting = probes.Lasting(0);
+  if (!file_->Create([&](RecordWriter& out) {
+        fill(out);
+        WriteProbes(out, lasting);
+        WriteProbes(out, waiting);
+      }))
+    return false;
+  file_->lasting_probes = lasting.size();
+  const bool known = order_ != nullptr ? order_->cause == Order::Cause::kSnap
+                                       : !is_new || LeaveNote(schema::kDumpNote, file_->path().string());
+  if (!known) Tell("wrote " + schema::Printable(file_->path().string()));
+  return true;
 }
 
 void Capture::RemoveDump() {
   if (!file_->in_place()) return;
   std::error_code ignored;
   std::filesystem::remove(file_->path(), ignored);
-  WithdrawNote(schema::kDumpNote);
+  if (order_ == nullptr) WithdrawNote(schema::kDumpNote);
 }
 
 void Capture::StopTracer() {
@@ -129,16 +150,21 @@ void Capture::StopTracer() {
   tracer_hung_ = drain_began_ && !stopped_.WaitUntil(In(kVendorPatience));
 }
 
-void Capture::AppendToDump(std::span<const StepTimes> steps, std::span<const schema::StepBlock> blocks,
-                           std::span<const Problem> problems, ProbeLog& probes, std::optional<schema::EndReason> end) {
-  if (steps.empty() && blocks.empty() && problems.empty() && !end && probes.empty()) return;
+void Capture::AppendToDump(const Segment& segment, ProbeLog& probes) {
+  if (!file_->in_place()) return;
+  const Probes lasting = probes.Lasting(file_->lasting_probes);
+  if (segment.steps.empty() && segment.blocks.empty() && segment.problems.empty() && segment.probes.empty() &&
+      !segment.end && lasting.empty())
+    return;
+  file_->lasting_probes += lasting.size();
   const auto fill = [&](RecordWriter& out) {
-    WriteProblems(out, problems);
-    WriteSteps(out, steps);
-    WriteBlocks(out, blocks);
-    probes.Write(out);
+    WriteProblems(out, segment.problems);
+    WriteSteps(out, segment.steps);
+    WriteBlocks(out, segment.blocks);
+    WriteProbes(out, lasting);
+    WriteProbes(out, segment.probes);
   };
-  WithOwnDescriptors([&] { file_->Append(fill, end); });
+  WithOwnDescriptors([&] { file_->Append(fill, segment.end); });
 }
 
 }  // namespace tracegraph::inject

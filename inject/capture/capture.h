@@ -1,5 +1,5 @@
-// One recording: its interval, its threads' logs, its use of the GPU tracer, and its dump. A capture is never
-// destroyed, since a thread may be in the middle of an append to one of its logs, or hung in CUPTI.
+// One recording: its interval, its threads' logs, its use of the GPU tracer, and its dump. Captures and logs are
+// shared, since a thread may be in the middle of an append to a log, or hung in CUPTI, when the next capture begins.
 #pragma once
 
 #include <atomic>
@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "inject/capture/budget.h"
@@ -15,6 +16,7 @@
 #include "inject/capture/device_records.h"
 #include "inject/capture/device_tracer.h"
 #include "inject/capture/dump_file.h"
+#include "inject/capture/order.h"
 #include "inject/capture/probe_log.h"
 #include "inject/capture/process_info.h"
 #include "inject/capture/step_counter.h"
@@ -26,15 +28,30 @@
 
 namespace tracegraph::inject {
 
-class Capture {
+// What is added to a dump after its first segment.
+struct Segment {
+  std::vector<StepTimes> steps;
+  std::vector<schema::StepBlock> blocks;
+  std::vector<Problem> problems;
+  Probes probes;  // Without the lasting ones.
+  std::optional<schema::EndReason> end;
+};
+
+class Capture : public std::enable_shared_from_this<Capture> {
  public:
   // A retake (a second capture, of a later step) passes the capture that it `replaces`, and takes over its file. The
   // old dump is still appended to until the retake has written its own.
   Capture(const schema::CaptureOptions& options, const schema::Placement& placement, Budget& budget, int64_t base_ns,
           const Capture* replaces = nullptr);
+  // A later capture, whose dump goes to `folder`.
+  Capture(const schema::CaptureOptions& options, const schema::Placement& placement, Budget& budget, int64_t base_ns,
+          std::shared_ptr<Order> order, const std::filesystem::path& folder);
 
   // The methods in this group are safe on any thread. The caller of ArmTracer must hold none of the library's locks.
 
+  // Null for the capture that the options name.
+  Order* order() const { return order_.get(); }
+  bool is_timed() const { return order_ != nullptr && order_->duration_ns > 0; }
   bool is_retake() const { return is_retake_; }
   // A survey has no steps of its own. Mark it before it is armed.
   void MarkSurvey() { is_survey_ = true; }
@@ -43,9 +60,6 @@ class Capture {
   // Gives up the wait for device work that is still running.
   void CutDrainShort() { drain_cut_short_ = true; }
   bool tracer_hung() const { return tracer_hung_; }
-  // While this is set, the program's probes are kept even outside the recorded interval.
-  bool probing() const { return probing_; }
-  void set_probing(bool probing) { probing_ = probing; }
 
   // The methods in this group need the session's lock.
 
@@ -55,9 +69,15 @@ class Capture {
   void StopRecording();
   void NoteDone() { done_at_ = Clock::Now(); }
   int64_t done_at() const { return done_at_; }
+  Interval recorded() const { return recorded_; }
 
-  ThreadLog* AddLog(std::unique_ptr<ThreadLog> log);
+  void AddLog(std::shared_ptr<ThreadLog> log) { logs_.push_back(std::move(log)); }
   std::vector<const ThreadLog*> Logs() const;
+  std::vector<std::shared_ptr<ThreadLog>> TakeLogs() { return std::exchange(logs_, {}); }
+
+  // A later capture keeps the steps around its own.
+  void AddStep(const StepTimes& step) { steps_.push_back(step); }
+  std::vector<StepTimes> TakeSteps() { return std::exchange(steps_, {}); }
 
   // Adds a problem to the dump's next segment, saying that `step` is not typical. A second call adds nothing and
   // returns false.
@@ -71,13 +91,14 @@ class Capture {
   // Call once recording has stopped. Waits a bounded time for the GPU's records.
   CaptureData Collect();
   // Call through WithOwnDescriptors. If CUDA was never initialised, `no_cuda` says why the dump has no GPU work.
-  void CreateDump(CaptureData& data, const std::optional<Problem>& no_cuda, ProbeLog& probes);
-  // Call through WithOwnDescriptors.
+  bool CreateDump(CaptureData& data, const std::optional<Problem>& no_cuda, ProbeLog& probes);
+  // Call these two through WithOwnDescriptors. The first writes the dump from `fill`, the lasting probes and `waiting`.
+  bool CreateFile(const DumpFile::Fill& fill, const Probes& waiting, ProbeLog& probes);
   void RemoveDump();
   // Switching tracing off may hang, so call this only once the dump is on disk.
   void StopTracer();
-  void AppendToDump(std::span<const StepTimes> steps, std::span<const schema::StepBlock> blocks,
-                    std::span<const Problem> problems, ProbeLog& probes, std::optional<schema::EndReason> end);
+  void AppendToDump(const Segment& segment, ProbeLog& probes);
+  bool has_dump() const { return file_->in_place(); }
 
  private:
   void DrainTracer(DeviceTracer& tracer, CaptureData& data);
@@ -86,12 +107,12 @@ class Capture {
   const schema::Placement& placement_;
   Budget& budget_;
   const int64_t base_ns_;
-  const bool is_retake_;
+  const bool is_retake_ = false;
+  const std::shared_ptr<Order> order_;
 
   std::atomic<DeviceTracer*> tracer_{nullptr};  // Null until ArmTracer.
   std::atomic<bool> drain_cut_short_{false};
   std::atomic<bool> tracer_hung_{false};
-  std::atomic<bool> probing_{false};
   std::atomic<bool> is_survey_{false};
 
   // Guarded by the session's lock. The first three do not change once recording has stopped.
@@ -99,7 +120,8 @@ class Capture {
   Interval recorded_;
   std::vector<ClockPair> clock_pairs_;
   int64_t done_at_ = 0;
-  std::vector<std::unique_ptr<ThreadLog>> logs_;
+  std::vector<std::shared_ptr<ThreadLog>> logs_;
+  std::vector<StepTimes> steps_;
   bool not_typical_ = false;
   std::vector<Problem> problems_;
 

@@ -170,6 +170,8 @@ class DumpFile {
   bool in_place() const { return !path_.empty(); }
   const std::filesystem::path& path() const { return path_; }
 
+  size_t lasting_probes = 0;  // How many of them the file has.
+
  private:
   int WriteSegment(const std::filesystem::path& path, int flags, const Fill& fill,
                    std::optional<schema::EndReason> end);

@@ -8,54 +8,47 @@
 
 namespace tracegraph::inject {
 
-void ProbeLog::Add(std::string_view text, bool lasting) {
-  Probe probe{Clock::Now(), static_cast<uint32_t>(gettid()), std::string(text)};
-  const std::scoped_lock lock(mutex_);
-  if (lasting && lasting_.contains(probe.text)) return;
-  if (!budget_.Take((lasting ? 2 : 1) * (sizeof(Probe) + text.size()))) {
-    budget_.CountLoss(schema::Loss::kProbes);
-    return;
-  }
-  if (lasting) lasting_.try_emplace(probe.text, std::ssize(lasting_), probe.tid);
-  waiting_.push_back(std::move(probe));
-}
-
-void ProbeLog::AddIfRoom(std::string_view text, bool lasting) {
-  const auto size = static_cast<int64_t>((lasting ? 2 : 1) * (sizeof(Probe) + text.size()));
-  if (room_for_stacks_.fetch_sub(size) >= size && budget_.left() >= size) Add(text, lasting);
-}
-
-bool ProbeLog::empty() {
-  const std::scoped_lock lock(mutex_);
-  return waiting_.empty();
-}
-
-void ProbeLog::StartAgain() {
-  const int64_t now = Clock::Now();
-  const std::scoped_lock lock(mutex_);
-  for (const Probe& probe : waiting_) budget_.Give(sizeof(Probe) + probe.text.size());
-  waiting_.assign(lasting_.size(), {});
-  for (const auto& [text, origin] : lasting_) {
-    waiting_[static_cast<size_t>(origin.first)] = {now, origin.second, text};
-    budget_.Charge(sizeof(Probe) + text.size());
-  }
-}
-
-void ProbeLog::Write(RecordWriter& out) {
+void WriteProbes(RecordWriter& out, const Probes& probes) {
   using schema::Field;
-  std::deque<Probe> probes;
-  {
-    const std::scoped_lock lock(mutex_);
-    probes.swap(waiting_);
-  }
   for (const Probe& probe : probes) {
     out.Begin(schema::Kind::kProbe)
         .Put(Field::kTid, probe.tid)
         .PutTime(Field::kTimeNs, probe.time)
         .Put(Field::kText, probe.text)
         .End();
-    budget_.Give(sizeof(Probe) + probe.text.size());
   }
+}
+
+void ProbeLog::Add(std::string_view text, bool lasting) {
+  Probe probe{Clock::Now(), static_cast<uint32_t>(gettid()), std::string(text)};
+  const std::scoped_lock lock(mutex_);
+  if (lasting && lasting_texts_.contains(text)) return;
+  if (!budget_.Take(sizeof(Probe) + text.size())) {
+    budget_.CountLoss(schema::Loss::kProbes);
+    return;
+  }
+  (lasting ? lasting_ : waiting_).push_back(std::move(probe));
+  if (lasting) lasting_texts_.insert(lasting_.back().text);
+}
+
+void ProbeLog::AddIfRoom(std::string_view text, bool lasting) {
+  const auto size = static_cast<int64_t>(sizeof(Probe) + text.size());
+  if (room_for_stacks_ < size || budget_.left() < size) return;
+  room_for_stacks_ -= size;
+  if (!lasting) waiting_stack_bytes_ += size;
+  Add(text, lasting);
+}
+
+Probes ProbeLog::Lasting(size_t skipped) {
+  const std::scoped_lock lock(mutex_);
+  return {lasting_.begin() + static_cast<ptrdiff_t>(skipped), lasting_.end()};
+}
+
+Probes ProbeLog::TakeWaiting() {
+  const std::scoped_lock lock(mutex_);
+  room_for_stacks_ += waiting_stack_bytes_.exchange(0);
+  for (const Probe& probe : waiting_) budget_.Give(sizeof(Probe) + probe.text.size());
+  return std::exchange(waiting_, {});
 }
 
 }  // namespace tracegraph::inject

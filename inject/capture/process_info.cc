@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <string_view>
 
+#include "inject/capture/descriptors.h"
 #include "schema/options.h"
 #include "schema/redact.h"
 #include "schema/system.h"
@@ -170,6 +171,20 @@ DriverInfo FindDriver() {
     }
   }
   return driver;
+}
+
+bool OnlyOwnThreadsRemain() {
+  // The kernel empties this link when the main thread ends. Asking needs no descriptor.
+  std::error_code error;
+  if (!std::filesystem::read_symlink("/proc/self/exe", error).empty()) return false;
+  bool only = false;
+  WithOwnDescriptors([&] {
+    const std::filesystem::directory_iterator tasks("/proc/self/task", error);
+    only = !error && std::ranges::all_of(tasks, [](const std::filesystem::path& task) {
+      return task.filename() == std::to_string(getpid()) || schema::FirstLineOf(task / "comm") == "tracegraph";
+    });
+  });
+  return only;
 }
 
 }  // namespace tracegraph::inject

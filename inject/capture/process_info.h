@@ -55,4 +55,8 @@ struct DriverInfo {
 // Never loads or initialises the driver.
 DriverInfo FindDriver();
 
+// Whether the program's main thread has called pthread_exit, and its other threads have ended too. The process then
+// lives only as long as the library's threads do.
+bool OnlyOwnThreadsRemain();
+
 }  // namespace tracegraph::inject

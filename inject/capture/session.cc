@@ -31,6 +31,14 @@ using std::chrono::nanoseconds;
 constexpr int64_t kStringsShare = 4;
 constexpr int64_t kDomainsShare = 16;
 
+// A long job may name new threads or streams for ever.
+constexpr size_t kMostGivenNames = 10'000;
+
+void KeepName(std::map<uint32_t, std::string>& names, uint32_t id, std::string_view name, Budget& budget) {
+  if (const auto old = names.extract(id)) budget.Give(old.mapped().size() + sizeof(std::string));
+  if (names.size() < kMostGivenNames && budget.Take(name.size() + sizeof(std::string))) names[id] = name;
+}
+
 }  // namespace
 
 Session::Session(schema::CaptureOptions options, schema::Placement placement)
@@ -39,15 +47,34 @@ Session::Session(schema::CaptureOptions options, schema::Placement placement)
       records_(options_.CapturesRank(placement_.rank.value_or(0))),
       pid_(getpid()),
       budget_(options_.max_memory_bytes),
+      rings_(options_.slow_factor && records_ ? std::make_unique<RangeRings>(budget_) : nullptr),
       barrier_(options_.output, placement_, FileStem(placement_)),
       steps_(options_, records_, budget_),
       trigger_(options_, steps_) {
-  capture_ = &captures_.emplace_back(options_, placement_, budget_, base_ns_);
+  SetCapture(std::make_shared<Capture>(options_, placement_, budget_, base_ns_));
+  if (rings_ != nullptr) slow_policy_.emplace(options_.slow_factor.value_or(1));
+  if (!options_.on_demand) return;
+  main_.reset();
+  phase_ = Phase::kDone;
+}
+
+void Session::SetCapture(std::shared_ptr<Capture> capture) {
+  capture_ = std::move(capture);
+  if (capture_->order() == nullptr) main_ = capture_;
+  probing_ = false;
+  ++capture_serial_;
+}
+
+std::shared_ptr<Capture> Session::CurrentCapture() {
+  const std::scoped_lock lock(mutex_);
+  return capture_;
 }
 
 void Session::Start() {
   Registry::Strings().ChargeTo(budget_, static_cast<size_t>(options_.max_memory_bytes / kStringsShare));
   Registry::Domains().ChargeTo(budget_, static_cast<size_t>(options_.max_memory_bytes / kDomainsShare));
+  keeps_watch_ = options_.stays_on() && StartThread([this] { KeepWatch(); });
+  if (options_.on_demand) return;
   const schema::StepChoice& choice = options_.choice;
   const auto when_counting_starts = [&](const std::function<void()>& job) {
     choice.after_ns == 0 ? job() : worker_.Post(job, In(nanoseconds(choice.after_ns)));
@@ -78,7 +105,7 @@ PythonSampler::Task Session::SamplersTask() const {
 }
 
 void Session::ArmTracer() {
-  if (DeviceTracer* tracer = tracer_) capture().ArmTracer(*tracer);
+  if (DeviceTracer* tracer = tracer_) CurrentCapture()->ArmTracer(*tracer);
 }
 
 void Session::AddProblem(Problem problem) {
@@ -86,31 +113,31 @@ void Session::AddProblem(Problem problem) {
   problems_.push_back(std::move(problem));
 }
 
-ThreadLog* Session::NewLog() {
-  if (!budget_.Take(sizeof(ThreadLog))) return nullptr;
-  auto log = std::make_unique<ThreadLog>(budget_);
+std::pair<std::shared_ptr<ThreadLog>, uint64_t> Session::NewLog() {
+  const auto log = budget_.Take(sizeof(ThreadLog)) ? std::make_shared<ThreadLog>(budget_) : nullptr;
   const std::scoped_lock lock(mutex_);
-  return capture().AddLog(std::move(log));
+  if (log != nullptr) capture_->AddLog(log);
+  return {log, capture_serial_};
 }
 
 void Session::NameThread(uint32_t tid, std::string_view name) {
-  if ((phase() == Phase::kDone && !surveyed_) || !budget_.Take(name.size() + sizeof(std::string))) return;
+  if (phase() == Phase::kDone && !surveyed_ && !options_.stays_on()) return;
   const std::scoped_lock lock(mutex_);
-  names_.threads[tid] = name;
+  KeepName(names_.threads, tid, name, budget_);
 }
 
 void Session::NameStream(void* handle, std::string_view name) {
   DeviceTracer* tracer = tracer_;
-  if (tracer == nullptr || phase() >= Phase::kWriting) return;
+  if (tracer == nullptr || (phase() >= Phase::kWriting && !options_.stays_on())) return;
   const std::optional<uint32_t> stream = tracer->StreamId(handle);
-  if (!stream || !budget_.Take(name.size() + sizeof(std::string))) return;
   const std::scoped_lock lock(mutex_);
-  names_.streams[*stream] = name;
+  if (stream) KeepName(names_.streams, *stream, name, budget_);
 }
 
 void Session::WriteDump() {
-  Capture& written = capture();
-  CaptureData data = written.Collect();
+  const std::shared_ptr<Capture> written = CurrentCapture();
+  CaptureData data = written->Collect();
+  bool created = false;
   WithOwnDescriptors([&] {
     const Standing standing = FindStanding();
     if (options_.stop_after) barrier_.Hold(standing);
@@ -118,19 +145,28 @@ void Session::WriteDump() {
     data.driver = FindDriver();
     AddGuardedData(data);
     // A launcher or a helper process may have loaded us and done nothing.
-    if (options_.choice.mode == Mode::kWhole && data.logs.empty() && data.device.calls.empty()) {
+    if (options_.choice.mode == Mode::kWhole && !options_.on_demand && data.logs.empty() && data.device.calls.empty()) {
       ExplainMiss();
     } else {
-      written.CreateDump(data, CudaAbsence(data.driver), probes_);
+      created = written->CreateDump(data, CudaAbsence(data.driver), probes_);
     }
   });
-  written.StopTracer();
-  {
-    const std::scoped_lock lock(mutex_);
-    written.NoteDone();
-    phase_ = Phase::kDone;
-  }
-  for (const ThreadLog* log : data.logs) log->Release();
+  written->StopTracer();
+  std::unique_lock lock(mutex_);
+  written->NoteDone();
+  const std::vector<std::shared_ptr<ThreadLog>> logs = written->TakeLogs();
+  if (written->tracer_hung()) GiveUpTracer();
+  phase_ = Phase::kDone;
+  if (Order* order = written->order())
+    order->state = created ? schema::SnapState::kWritten : schema::SnapState::kFailed;
+  if (written->is_timed() && !options_.torch) CloseLaterCapture();
+  lock.unlock();
+  for (const std::shared_ptr<ThreadLog>& log : logs) log->Release();
+}
+
+void Session::GiveUpTracer() {
+  tracer_ = nullptr;
+  problems_.push_back({CaptureGap::kCuptiError, "CUPTI hung when tracing was switched off earlier in this run"});
 }
 
 // Adds the data that the program's threads may still be changing, which needs the lock.
@@ -138,23 +174,29 @@ void Session::AddGuardedData(CaptureData& data) {
   const std::scoped_lock lock(mutex_);
   data.marker = steps_.marker_name();
   data.warmup_steps = StepsBeforeCapture();
-  data.steps = steps_.TakeEnded();
+  data.steps = capture_ == main_ ? steps_.TakeEnded() : capture_->TakeSteps();
   // A retake's dump gets all the steps of the dump that it replaces.
-  if (const auto& history = steps_.history(); history && capture().is_retake()) data.steps = *history;
+  if (const auto& history = steps_.history(); history && capture_->is_retake()) data.steps = *history;
+  if (capture_->is_timed()) DescribeAsWhole(data);
   data.names = names_;
-  data.logs = capture().Logs();
+  data.logs = capture_->Logs();
   std::ranges::copy(problems_, std::back_inserter(data.device.problems));
-  std::ranges::move(capture().TakeProblems(), std::back_inserter(data.device.problems));
+  std::ranges::move(capture_->TakeProblems(), std::back_inserter(data.device.problems));
+}
+
+void Session::PostAppend(std::optional<schema::EndReason> end) {
+  worker_.Post([this, end] { AppendSteps(end); });
 }
 
 void Session::AppendSteps(std::optional<schema::EndReason> end) {
   std::unique_lock lock(mutex_);
-  Capture& written = capture();
-  const std::vector<schema::StepBlock> blocks = steps_.TakeBlocks(/*all=*/end.has_value());
-  const std::vector<StepTimes> steps = steps_.TakeEnded();
-  const std::vector<Problem> problems = written.TakeProblems();
+  const std::shared_ptr<Capture> main = main_;
+  if (main == nullptr) return;
+  Segment segment{.blocks = steps_.TakeBlocks(/*all=*/end.has_value()), .problems = main->TakeProblems(), .end = end};
+  segment.steps = steps_.TakeEnded();
+  if (capture_ == main) segment.probes = probes_.TakeWaiting();
   lock.unlock();
-  written.AppendToDump(steps, blocks, problems, probes_, end);
+  main->AppendToDump(segment, probes_);
 }
 
 Standing Session::FindStanding() {
@@ -190,14 +232,17 @@ void Session::Exit() {
 
   AbandonSurveyOfStartUp();
   FinishSteps();
-  if (phase() >= Phase::kWriting || capture().is_retake()) {
-    worker_.Post([this] { AppendSteps(schema::EndReason::kExit); });
-  } else if (records_) {
-    ExplainMiss();
-  }
+  std::unique_lock lock(mutex_);
+  CloseLaterCapture();
+  const bool has_dump = phase_ >= Phase::kWriting || capture_ != main_ || capture_->is_retake() || out_of_memory_;
+  if (has_dump) PostAppend(schema::EndReason::kExit);
+  lock.unlock();
+  if (!has_dump && records_) ExplainMiss();
   if (!worker_.Finish(In(nanoseconds(options_.device_wait_ns) + kWritePatience))) {
     Tell("gave up waiting for the dump to be written to " + schema::Printable(options_.output));
   }
+  stop_watching_.Set();
+  if (keeps_watch_) stopped_watching_.WaitUntil(In(kVendorPatience));
   if (options_.stop_after) barrier_.Release();
 }
 

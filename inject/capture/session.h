@@ -5,11 +5,13 @@
 
 #include <atomic>
 #include <cstdint>
-#include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "inject/capture/budget.h"
@@ -25,6 +27,10 @@
 #include "inject/capture/write_capture.h"
 #include "inject/stacks/native_callers.h"
 #include "inject/stacks/python_sampler.h"
+#include "inject/watch/pace.h"
+#include "inject/watch/range_ring.h"
+#include "inject/watch/slow_steps.h"
+#include "inject/watch/watchdog.h"
 #include "schema/job.h"
 #include "schema/options.h"
 
@@ -85,8 +91,14 @@ class Session {
   // The problem goes into the dump as a gap, or into the message about why nothing was captured.
   void AddProblem(Problem problem);
 
-  // A log of the current capture for the calling thread, or null if the budget is spent.
-  ThreadLog* NewLog();
+  // The order waits for its step. A snap replaces another that is waiting, and any other order yields to that.
+  void Place(const std::shared_ptr<Order>& order);
+  void Withdraw(const Order& order);
+  // The open step's number, and the mean time from one step to the next.
+  std::pair<int64_t, int64_t> Progress();
+
+  // A log for the calling thread, or null if the budget is spent, and the serial number of the capture that it is in.
+  std::pair<std::shared_ptr<ThreadLog>, uint64_t> NewLog();
   void NameThread(uint32_t tid, std::string_view name);
   void NameStream(void* handle, std::string_view name);
 
@@ -94,8 +106,10 @@ class Session {
   const schema::Placement& placement() const { return placement_; }
   bool records() const { return records_; }
   const std::atomic<Phase>& phase() const { return phase_; }
-  // The current capture. A retake replaces it, and threads then need new logs.
-  Capture& capture() { return *capture_.load(std::memory_order_acquire); }
+  // Rises with each capture, and threads then need new logs.
+  uint64_t capture_serial() const { return capture_serial_.load(std::memory_order_acquire); }
+  // Null without `--on-slow`.
+  RangeRings* rings() { return rings_.get(); }
   Budget& budget() { return budget_; }
   // Null once the first step has come.
   Census* census() { return taking_census_.load(std::memory_order_relaxed) ? &census_ : nullptr; }
@@ -106,6 +120,7 @@ class Session {
     bool step_began = false;
     bool armed = false;
     bool wants_stacks = false;
+    bool wants_watchdog = false;
     bool recording_stopped = false;
     bool reached_stop_after = false;
   };
@@ -122,6 +137,26 @@ class Session {
   schema::StepState StateOf(const StepTimes& step) const;
   int64_t StepsBeforeCapture() const { return steps_.uncounted() + trigger_.first_step() - 1; }
   void SayThatItGoesOn();
+  void GiveUpTracer();
+  void SetCapture(std::shared_ptr<Capture> capture);
+  void PostAppend(std::optional<schema::EndReason> end = std::nullopt);
+
+  // Later captures. These need the lock too.
+  void Enqueue(const std::shared_ptr<Order>& order);
+  void StartOrderIfDue();
+  void StartOrder(int64_t first_step);
+  void AddToLaterCapture(const StepTimes& step, bool captured);
+  void CloseLaterCapture();
+  void AskForSteps() const;
+
+  // Slow steps and faults. These need the lock too.
+  void WatchStep(const StepTimes& step);
+  RunningStep FindRunningStep() const;
+  void PostSlowStep(const StepTimes& step, int64_t median);
+  void ForgetStuckStep();
+  void OnFault(schema::ProbeKind kind);
+  CaptureData UnrecordedData(Interval time) const;
+  std::shared_ptr<Capture> CaptureInto(const std::string& folder);
 
   // The methods in this group take the lock themselves.
   void RestartByRequest(const Marker& marker);
@@ -132,6 +167,13 @@ class Session {
   void AbandonSurvey();
   void AbandonSurveyOfStartUp();
   void ExplainMiss();
+  std::shared_ptr<Capture> CurrentCapture();
+  void StartWatchdog();
+
+  // The methods in this group run on the thread that stays for the whole job, under `--on-demand` or `--on-slow`.
+  void KeepWatch();
+  Deadline TimeCapture();
+  void LookForStuckStep();
 
   // The methods in this group run on the worker thread.
   void WriteDump();
@@ -140,6 +182,7 @@ class Session {
   void AppendSteps(std::optional<schema::EndReason> end);
   Standing FindStanding();
   void StopProcess();
+  void WriteUnrecorded(Capture& capture, CaptureData data, const RecentRanges& recent, const Probes& probes);
 
   void ArmTracer();
   PythonSampler::Task SamplersTask() const;
@@ -158,12 +201,27 @@ class Session {
   ProbeLog probes_{budget_};
   NativeCallers callers_{probes_};
   PythonSampler sampler_{probes_, [this] { return SamplersTask(); }};
+  Watchdog watchdog_{sampler_, probes_,
+                     [this] {
+                       const std::scoped_lock lock(mutex_);
+                       return FindRunningStep();
+                     },
+                     [this] { AskForSteps(); }};
+  const std::unique_ptr<RangeRings> rings_;
+  Budget unrecorded_losses_{0};  // Only counts, for the dumps of steps that no capture recorded.
+  Latch stop_watching_;
+  Latch stopped_watching_;
+  bool keeps_watch_ = false;  // Set by Start.
   Worker worker_;
   StopBarrier barrier_;  // Used on the worker only.
-  // `phase_` and `capture_` change only under the lock. Every push and pop reads the phase, so it is kept here, one
-  // load away, and not in the capture.
+  // These two change only under the lock. Every push and pop reads the phase, so it is kept here, one load away, and
+  // not in the capture.
   std::atomic<Phase> phase_{Phase::kDormant};
-  std::atomic<Capture*> capture_{nullptr};
+  std::atomic<uint64_t> capture_serial_{0};
+  // While this is set, the program's probes are kept even outside the recorded interval.
+  std::atomic<bool> probing_{false};
+  std::atomic<bool> has_order_{false};  // A copy of whether `order_` is set, readable without the lock.
+  std::atomic<schema::SharedStepTimes*> shared_times_{nullptr};
   std::atomic<bool> taking_census_{true};
   std::atomic<bool> cuda_initialized_{false};
   std::atomic<DeviceTracer*> tracer_{nullptr};
@@ -176,7 +234,16 @@ class Session {
   std::mutex mutex_;  // Guards what follows.
   StepCounter steps_;
   Trigger trigger_;
-  std::deque<Capture> captures_;  // The last is the current one.
+  // The capture that the options name, whose dump also gets the times of all steps. Null under `--on-demand`.
+  std::shared_ptr<Capture> main_;
+  std::shared_ptr<Capture> capture_;  // The current one.
+  std::shared_ptr<Order> order_;      // Waiting for its step.
+  bool later_capture_open_ = false;   // The current capture is a later one, and still gets steps.
+  Pace pace_;
+  std::optional<SlowStepPolicy> slow_policy_;
+  std::shared_ptr<Capture> stuck_;  // Set while the open step has a dump of its own, for not ending.
+  std::shared_ptr<Capture> out_of_memory_;
+  std::string last_collective_;
   Deadline next_append_;
   int64_t steps_since_stop_ = 0;
   int64_t launches_ = 0;

@@ -1,5 +1,6 @@
 // The part of a session that serves the program's probes and requests.
 #include <algorithm>
+#include <bit>
 
 #include "inject/capture/session.h"
 #include "schema/probes.h"
@@ -13,14 +14,21 @@ void Session::AddProbe(std::string_view text) {
   if (!records_) return;
   const std::optional<ProbeKind> kind = schema::KindOfProbe(text);
   const bool lasting = kind && schema::IsLasting(*kind);
-  if (kind == ProbeKind::kBeginProbing) capture().set_probing(true);
-  if (lasting || capture().probing() || phase() == Phase::kRecording) probes_.Add(text, lasting);
-  if (kind == ProbeKind::kEndWatch) capture().set_probing(false);
+  if (kind == ProbeKind::kBeginProbing) probing_ = true;
+  if (lasting || probing_ || phase() == Phase::kRecording) probes_.Add(text, lasting);
+  if (kind == ProbeKind::kEndWatch) probing_ = false;
+  if (kind == ProbeKind::kCollective && rings_ != nullptr) {
+    const std::scoped_lock lock(mutex_);
+    last_collective_ = text;
+  }
+  if (kind == ProbeKind::kOutOfMemory || kind == ProbeKind::kNonFiniteLoss) {
+    const std::scoped_lock lock(mutex_);
+    OnFault(*kind);
+  }
   if (kind != ProbeKind::kBeginProbing && kind != ProbeKind::kEndProbing && kind != ProbeKind::kEndWatch) return;
   const std::scoped_lock lock(mutex_);
-  if (capture().probing()) steps_.MarkOpenStepProbed();
-  if (kind != ProbeKind::kBeginProbing && phase() >= Phase::kWriting)
-    worker_.Post([this] { AppendSteps(std::nullopt); });
+  if (probing_) steps_.MarkOpenStepProbed();
+  if (kind != ProbeKind::kBeginProbing && phase() >= Phase::kWriting) PostAppend();
 }
 
 uint64_t Session::Answer(std::string_view text, uint32_t tid) {
@@ -33,20 +41,27 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
     return word;
   };
   const std::optional<ProbeRequest> request = schema::ParseEnum<ProbeRequest>(next_word());
+  uint64_t number = 0;
   if (request == ProbeRequest::kExit) {
     Exit();
   } else if (request == ProbeRequest::kBatch) {
     const std::scoped_lock lock(mutex_);
     steps_.DescribeOpenStep(text);
+  } else if (request == ProbeRequest::kNumber) {
+    const std::scoped_lock lock(mutex_);
+    number = static_cast<uint64_t>(steps_.count());
+  } else if (request == ProbeRequest::kShare) {
+    shared_times_ = std::bit_cast<schema::SharedStepTimes*>(schema::ParseInteger(text).value_or(0));
   } else if (request == ProbeRequest::kLater) {
     constexpr int64_t kFarthest = 1'000'000;
     const int64_t steps = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(1), 0, kFarthest);
     if (schema::UsesRanges(choice.mode)) Postpone(steps, text);
   } else if (counts && request == ProbeRequest::kUpdates) {
-    // Steps reported after the fact count only once recording is over, since a capture cannot begin or end in the past.
-    for (const int64_t now = Clock::Now(); !text.empty() && phase() >= Phase::kWriting;) {
+    // A capture of steps cannot begin or end in the past, so steps reported after the fact do not count during one.
+    const bool admitted = phase() >= Phase::kWriting || CurrentCapture()->is_timed();
+    for (const int64_t now = Clock::Now(); !text.empty() && admitted;) {
       const int64_t age = std::clamp<int64_t>(schema::ParseInteger(next_word()).value_or(0), 0, now);
-      BeginStep({now - age, tid, schema::kProbeMarker, kByRequest});
+      BeginStep({now - age, tid, schema::kProbeMarker, kByRequest, 0, /*late=*/true});
     }
   } else if (counts && request && request != ProbeRequest::kState) {
     const Marker marker{Clock::Now(), tid, schema::kProbeMarker, kByRequest};
@@ -58,7 +73,8 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
       RestartByRequest(marker);
     }
   }
-  const uint64_t answer = schema::kAnswerSignature | (retake_planned_ ? uint64_t{schema::kAnswerAgain} : 0U);
+  const uint64_t answer = schema::kAnswerSignature | (number << schema::kAnswerNumberShift) |
+                          (retake_planned_ || has_order_ ? uint64_t{schema::kAnswerAgain} : 0U);
   const Phase now = phase();
   if (now == Phase::kRecording) return answer | schema::kAnswerCaptured;
   if (now == Phase::kArmed) return answer | schema::kAnswerArmed;

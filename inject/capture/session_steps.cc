@@ -62,17 +62,20 @@ void Session::RestartByRequest(const Marker& marker) {
 
 void Session::CancelStep() {
   const std::scoped_lock lock(mutex_);
-  if (steps_.Cancel() && steps_.count() < trigger_.first_step() && phase_ == Phase::kRecording) phase_ = Phase::kArmed;
+  if (!steps_.Cancel()) return;
+  ForgetStuckStep();
+  if (steps_.count() < trigger_.first_step() && phase_ == Phase::kRecording && !capture_->is_timed())
+    phase_ = Phase::kArmed;
 }
 
 void Session::FinishSteps() {
   Advance([this](Transitions& transitions) {
     const int64_t time = Clock::Now();
     if (steps_.finished()) return;
-    if (surveyed_ && phase_ == Phase::kRecording) capture().ExtendRecording(time);
+    if ((surveyed_ || capture_->is_timed()) && phase_ == Phase::kRecording) capture_->ExtendRecording(time);
     // A retake of a partial step must not replace the complete step that is on disk.
     const bool in_first_step = steps_.step_open() && steps_.count() == trigger_.first_step();
-    if (capture().is_retake() && phase_ == Phase::kRecording && in_first_step) phase_ = Phase::kArmed;
+    if (capture_->is_retake() && phase_ == Phase::kRecording && in_first_step) phase_ = Phase::kArmed;
     CloseStep(time, 0, /*partial=*/options_.choice.mode != schema::Mode::kWhole, transitions);
     if (phase_ == Phase::kRecording) StopRecording(transitions);  // Fewer steps came than `--updates` asked for.
     steps_.Finish();
@@ -88,23 +91,27 @@ bool Session::Advance(const std::function<void(Transitions&)>& change) {
     change(transitions);
     if (transitions.step_began && steps_.count() == 1) {
       taking_census_ = false;
+      transitions.wants_watchdog =
+          options_.stacks && is_python_ && records_ && options_.choice.mode != schema::Mode::kWhole;
       if (options_.stop_after && records_)
         worker_.Post([this] { WithOwnDescriptors([this] { barrier_.Hold(FindStanding()); }); });
     }
-    if (transitions.armed) worker_.Post([this] { capture().SampleThreadsWhenArmed(); });
+    if (transitions.armed) worker_.Post([capture = capture_] { capture->SampleThreadsWhenArmed(); });
     if (transitions.recording_stopped) worker_.Post([this] { WriteDump(); });
     if (transitions.reached_stop_after) {
       next_append_ = {};
+      CloseLaterCapture();
       worker_.Post([this] { StopProcess(); });
-    } else if (transitions.step_began && phase_ == Phase::kDone && Passed(next_append_)) {
+    } else if (transitions.step_began && phase_ == Phase::kDone && main_ && Passed(next_append_)) {
       next_append_ = In(kAppendPeriod);
-      worker_.Post([this] { AppendSteps(std::nullopt); });
+      PostAppend();
     }
   }
   if (transitions.armed) ArmTracer();
   // Only a range is sure to come from the program's own code, and not from inside the loader or the driver.
   if (transitions.wants_stacks && is_python_)
     sampler_.Start(/*may_run_python=*/schema::UsesRanges(options_.choice.mode));
+  if (transitions.wants_watchdog) StartWatchdog();
   if (transitions.reached_stop_after && options_.choice.mode != schema::Mode::kWhole)
     std::this_thread::sleep_for(kPauseAtStop);
   return transitions.step_began;
@@ -116,10 +123,11 @@ void Session::OpenStep(const Marker& marker, Transitions& transitions) {
   if (steps_.finished()) return;
   steps_.Open(marker);
   transitions.step_began = true;
-  if (capture().probing()) steps_.MarkOpenStepProbed();
+  if (order_ && !marker.late) StartOrderIfDue();
+  if (probing_) steps_.MarkOpenStepProbed();
   if (steps_.count() >= trigger_.arming_step()) Arm(transitions);
   if (steps_.count() == trigger_.first_step() && phase_ == Phase::kArmed) {
-    capture().StartRecording(marker.time);
+    capture_->StartRecording(marker.time);
     phase_ = Phase::kRecording;
   }
   transitions.wants_stacks = options_.stacks && (phase_ == Phase::kArmed || phase_ == Phase::kRecording);
@@ -133,8 +141,14 @@ void Session::CloseStep(int64_t time, uint32_t correlation, bool partial, Transi
   step->state = partial ? StepState::kPartial : StateOf(*step);
   if (phase_ == Phase::kDone && !trigger_.retake_planned()) steps_.DropHistoryIfLong();
   const bool captured = phase_ == Phase::kRecording;
-  steps_.Keep(*step, captured);
-  if (captured) capture().ExtendRecording(step->host.end);
+  if (captured) capture_->ExtendRecording(step->host.end);
+  if (later_capture_open_) AddToLaterCapture(*step, captured);
+  const bool in_main = captured && capture_ == main_;
+  if (in_main) steps_.Keep(*step, /*captured=*/true);
+  // Every other dump has only this step's time, and tracing has disturbed that.
+  if (captured && !partial) step->state = StepState::kArmed;
+  if (main_ && !in_main) steps_.Keep(*step, /*captured=*/false);
+  if (!partial && (is_python_ || options_.stays_on())) WatchStep(*step);
   if (captured && step->number == trigger_.last_step()) StopRecording(transitions);
   if (step->number == options_.stop_after) {
     steps_.Finish();
@@ -143,20 +157,23 @@ void Session::CloseStep(int64_t time, uint32_t correlation, bool partial, Transi
 }
 
 void Session::RestartCount(const Marker& marker, int convention, Transitions& transitions) {
-  if (phase_ > Phase::kArmed || capture().is_retake() || !steps_.Reset(marker, convention)) return;
+  const bool too_late = options_.on_demand ? capture_->order() != nullptr
+                                           : phase_ > Phase::kArmed || capture_->is_retake() || capture_ != main_;
+  if (too_late || !steps_.Reset(marker, convention)) return;
+  pace_ = {};
   trigger_.ForgetPostponement();
   OpenStep(marker, transitions);
 }
 
 void Session::Arm(Transitions& transitions) {
   if (!records_ || steps_.finished() || phase_ != Phase::kDormant) return;
-  capture().NoteArmed();
+  capture_->NoteArmed();
   phase_ = Phase::kArmed;
   transitions.armed = true;
 }
 
 void Session::StopRecording(Transitions& transitions) {
-  capture().StopRecording();
+  capture_->StopRecording();
   phase_ = Phase::kWriting;
   transitions.recording_stopped = true;
 }
@@ -176,7 +193,7 @@ StepState Session::StateOf(const StepTimes& step) const {
     case Phase::kDone:
       break;
   }
-  return step.host.start < captures_.back().done_at() ? StepState::kAfter : undisturbed;
+  return step.host.start < capture_->done_at() ? StepState::kAfter : undisturbed;
 }
 
 // Tells `tracegraph run` that steps continue after the stop, which shows that a launcher has not forwarded its SIGTERM.
@@ -189,11 +206,12 @@ void Session::SayThatItGoesOn() {
 
 void Session::Postpone(int64_t steps, std::string_view reason) {
   const std::scoped_lock lock(mutex_);
+  if (capture_ != main_) return;
   const bool too_early = trigger_.Postpone(steps);
   steps_.MarkWarmupBefore(trigger_.warmup_end());
   retake_planned_ = trigger_.retake_planned();
-  if (!too_early || !records_ || !capture().MarkNotTypical(trigger_.first_step(), reason)) return;
-  if (phase_ >= Phase::kWriting) worker_.Post([this] { AppendSteps(std::nullopt); });
+  if (!too_early || !records_ || !capture_->MarkNotTypical(trigger_.first_step(), reason)) return;
+  if (phase_ >= Phase::kWriting) PostAppend();
 }
 
 // Starts a planned retake, after waiting for the earlier dump. The wait falls in the arming step, which is not timed.
@@ -202,20 +220,20 @@ void Session::RetakeIfDue() {
     const std::scoped_lock lock(mutex_);
     if (phase_ < Phase::kWriting || !trigger_.RetakeDue() || !retake_planned_.exchange(false)) return;
   }
-  Capture& earlier = capture();
-  if (!worker_.Finish(In(kRetakeDrainPatience))) earlier.CutDrainShort();
+  const std::shared_ptr<Capture> earlier = CurrentCapture();
+  if (!worker_.Finish(In(kRetakeDrainPatience))) earlier->CutDrainShort();
   const bool written = worker_.Finish(In(kRetakeWritePatience));
   const std::scoped_lock lock(mutex_);
   // Another thread may have changed the plan during the wait.
-  if (!written || earlier.tracer_hung() || phase_ != Phase::kDone || !trigger_.RetakeDue() || !trigger_.CanRetake()) {
+  if (!written || earlier->tracer_hung() || phase_ != Phase::kDone || !trigger_.RetakeDue() || !trigger_.CanRetake()) {
     trigger_.DropRetake();
     return;
   }
-  capture_ = &captures_.emplace_back(options_, placement_, budget_, base_ns_, &earlier);
+  SetCapture(std::make_shared<Capture>(options_, placement_, budget_, base_ns_, earlier.get()));
   trigger_.Retake();
   steps_.MarkHistoryWarmup();
   phase_ = Phase::kDormant;
-  probes_.StartAgain();
+  probes_.TakeWaiting();
 }
 
 }  // namespace tracegraph::inject

@@ -39,17 +39,17 @@ bool Session::CountLaunch(int64_t weight) {
       if (!goes_on || launches_ < kLaunchesBeforeSurvey) return;
       goes_on = std::ranges::all_of(census_.Rows(), &Census::Row::library);
       if (!goes_on) return;
-      capture().MarkSurvey();
+      capture_->MarkSurvey();
       surveyed_ = true;
       Arm(transitions);
     } else if (phase_ == Phase::kArmed) {
-      capture().StartRecording(now);
+      capture_->StartRecording(now);
       phase_ = Phase::kRecording;
       transitions.wants_stacks = options_.stacks;
     } else if (phase_ == Phase::kRecording) {
       if (launches_ < kLaunchesOfStartUp) survey_steady_from_ = now;
       launches_ += weight;
-      capture().ExtendRecording(now);
+      capture_->ExtendRecording(now);
       if (launches_ >= kMostSurveyLaunches || now - survey_steady_from_ >= kSurveyNs) {
         survey_missed_ranges_ = !HasRepeatingRange(census_);
         StopRecording(transitions);
@@ -67,39 +67,35 @@ void Session::AbandonSurveyOfStartUp() {
 
 // Holds the program up, just before its first step, until tracing is off again.
 void Session::AbandonSurvey() {
-  Capture& survey = capture();
+  const std::shared_ptr<Capture> survey = CurrentCapture();
   {
     const std::scoped_lock lock(mutex_);
     if (!surveyed_.exchange(false)) return;
     taking_census_ = false;
-    survey.CutDrainShort();
-    worker_.Post([this, traces = phase_ < Phase::kWriting] {
+    survey->CutDrainShort();
+    worker_.Post([this, survey, traces = phase_ < Phase::kWriting] {
       if (traces) DiscardSurvey();
-      WithOwnDescriptors([this] { capture().RemoveDump(); });
+      WithOwnDescriptors([&survey] { survey->RemoveDump(); });
     });
     if (phase_ < Phase::kWriting) phase_ = Phase::kWriting;
   }
   const bool over = worker_.Finish(In(kWritePatience));
   if (!over) return;
-  if (DeviceTracer* tracer = tracer_; tracer != nullptr && !survey.tracer_hung() && !exiting_) tracer->Resume();
+  if (DeviceTracer* tracer = tracer_; tracer != nullptr && !survey->tracer_hung() && !exiting_) tracer->Resume();
   const std::scoped_lock lock(mutex_);
-  if (survey.tracer_hung()) {
-    tracer_ = nullptr;
-    problems_.push_back(
-        {schema::CaptureGap::kCuptiError, "CUPTI hung when tracing was switched off before the first update"});
-  }
+  if (survey->tracer_hung() && tracer_ != nullptr) GiveUpTracer();
   for (size_t loss = 0; loss < schema::kNamesOf<schema::Loss>.size(); ++loss)
     budget_.TakeLosses(static_cast<schema::Loss>(loss));
-  capture_ = &captures_.emplace_back(options_, placement_, budget_, base_ns_);
+  SetCapture(std::make_shared<Capture>(options_, placement_, budget_, base_ns_));
   phase_ = Phase::kDormant;
 }
 
 void Session::DiscardSurvey() {
-  Capture& survey = capture();
-  survey.Collect();
-  survey.StopTracer();
+  const std::shared_ptr<Capture> survey = CurrentCapture();
+  survey->Collect();
+  survey->StopTracer();
   const std::scoped_lock lock(mutex_);
-  for (const ThreadLog* log : survey.Logs()) log->Release();
+  for (const std::shared_ptr<ThreadLog>& log : survey->TakeLogs()) log->Release();
 }
 
 }  // namespace tracegraph::inject

@@ -31,6 +31,7 @@ struct Marker {
   std::string_view name = {};
   int convention = 0;        // Which conventional name the range has, in `auto` mode.
   uint32_t correlation = 0;  // The launch's correlation id, in `between_kernel` mode.
+  bool late = false;         // It is reported after the fact, so no capture can begin with it.
 };
 
 class StepCounter {
@@ -73,6 +74,7 @@ class StepCounter {
   const std::optional<std::vector<StepTimes>>& history() const { return history_; }
   void MarkHistoryWarmup();
   void DropHistoryIfLong();
+  void DropHistory() { history_.reset(); }
 
   // The number of steps begun, which is also the open step's number.
   int64_t count() const { return count_; }
@@ -81,6 +83,7 @@ class StepCounter {
   int64_t count_from() const { return count_from_; }
   bool has_convention() const { return convention_.has_value(); }
   bool by_request() const { return convention_ == kByRequest; }
+  const std::optional<StepTimes>& open() const { return open_; }
   bool step_open() const { return open_.has_value(); }
   bool marker_open() const { return marker_open_; }
   bool finished() const { return finished_; }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 namespace tracegraph::inject {
@@ -44,6 +45,15 @@ ThreadLog::ThreadLog(Budget& budget)
       tid_(static_cast<uint32_t>(gettid())),
       pthread_id_(static_cast<uint32_t>(pthread_self())),
       name_(CurrentThreadName()) {}
+
+ThreadLog::~ThreadLog() {
+  for (const Chunk* chunk = first_.next; chunk != nullptr;) {
+    munmap(chunk->space.data(), chunk->space.size_bytes());
+    if (!chunk->released) budget_.Give(chunk->space.size_bytes());
+    delete std::exchange(chunk, chunk->next);
+  }
+  budget_.Give(sizeof(ThreadLog));
+}
 
 TextRef ThreadLog::Remember(const Label& label) {
   if (label.registered != nullptr) return label.registered->index | kRegisteredBit;
@@ -105,11 +115,12 @@ void ThreadLog::Visit(const std::function<void(const Event&, const TextOf&)>& vi
   }
 }
 
-void ThreadLog::Release() const {
-  for (const Chunk* chunk = first_.next.load(std::memory_order_acquire); chunk != nullptr;
+void ThreadLog::Release() {
+  for (Chunk* chunk = first_.next.load(std::memory_order_acquire); chunk != nullptr;
        chunk = chunk->next.load(std::memory_order_acquire)) {
     madvise(chunk->space.data(), chunk->space.size_bytes(), MADV_DONTNEED);
     budget_.Give(chunk->space.size_bytes());
+    chunk->released = true;
   }
 }
 

@@ -45,8 +45,11 @@ static_assert(sizeof(Event) == 16);
 
 class ThreadLog {
  public:
-  // The log belongs to the thread that constructs it.
+  // The log belongs to the thread that constructs it, which has taken its size from the budget.
   explicit ThreadLog(Budget& budget);
+  ThreadLog(const ThreadLog&) = delete;
+  ThreadLog& operator=(const ThreadLog&) = delete;
+  ~ThreadLog();
 
   // Returns false if the budget is spent. Every later append fails too, so the log never has a hole.
   bool Append(const Event& event) {
@@ -65,7 +68,7 @@ class ThreadLog {
   void Visit(const std::function<void(const Event& event, const TextOf& text)>& visit) const;
 
   // Returns the pages to the system. They stay mapped, since the owner may be in the middle of an append.
-  void Release() const;
+  void Release();
 
   uint32_t tid() const { return tid_; }
   uint32_t pthread_id() const { return pthread_id_; }  // CUPTI's default thread id.
@@ -76,6 +79,7 @@ class ThreadLog {
     std::span<Event> space;
     std::atomic<const Event*> end{nullptr};
     std::atomic<Chunk*> next{nullptr};
+    bool released = false;
   };
   struct RecentText {
     std::string_view text;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <tuple>
 #include <utility>
 
 #include "inject/capture/clock.h"
@@ -33,11 +34,17 @@ std::string_view TextOf(const Registered* domain) { return domain != nullptr ? d
 }  // namespace
 
 ThreadRanges::ThreadRanges(Session& session)
-    : session_(session), choice_(session.options().choice), tid_(static_cast<uint32_t>(gettid())) {}
+    : session_(session),
+      choice_(session.options().choice),
+      tid_(static_cast<uint32_t>(gettid())),
+      shared_ring_(session.rings() != nullptr ? session.rings()->shared() : nullptr),
+      ring_(session.rings() != nullptr ? session.rings()->Take() : nullptr) {}
 
 // Ends the step if the thread exits inside its marker, which would otherwise block every other thread's markers.
 ThreadRanges::~ThreadRanges() {
-  if (!InsideMarker() || Session::Current() != &session_) return;
+  if (Session::Current() != &session_) return;
+  if (ring_ != nullptr) Guarded([this] { session_.rings()->GiveBack(ring_); });
+  if (!InsideMarker()) return;
   session_.budget().CountLoss(schema::Loss::kMissedPops);
   Guarded([this] { session_.EndStep(Clock::Now()); });
 }
@@ -91,8 +98,9 @@ int ThreadRanges::Push(const Registered* domain, const Label& label) {
     if (session_.notes_callers()) session_.NoteCaller(schema::CallerOf::kRange, label.text);
     if (range.start == 0) range.start = Clock::Now();
   }
-  // Keep the name of a range outside the step in any phase, since it may still be open at a retake.
-  if (phase < Phase::kRecording || !InsideMarker()) {
+  // Keep the name of a range outside the step in any phase, since it may still be open at a later capture. A snap of
+  // a stretch of time may begin inside a step too.
+  if (phase < Phase::kRecording || !InsideMarker() || session_.options().on_demand) {
     if (label.text.size() > range.room.size()) range.room.resize(kLongestDormantName);
     range.Keep(label);
   } else {
@@ -100,6 +108,7 @@ int ThreadRanges::Push(const Registered* domain, const Label& label) {
     range.length = 0;
   }
   ++size_;
+  if (ring_ != nullptr) ring_->Open(0, tid_, range.domain, label.text, range.start != 0 ? range.start : Clock::Now());
   return range.depth;
 }
 
@@ -123,9 +132,10 @@ int ThreadRanges::Pop(const Registered* domain) {
 
   const OpenRange& range = stack_[at];
   const int depth = range.depth;
-  const int64_t time = keeps_ends || range.marks_step ? Clock::Now() : 0;
+  const int64_t time = keeps_ends || range.marks_step || ring_ != nullptr ? Clock::Now() : 0;
+  if (ring_ != nullptr) ring_->Close(0, tid_, domain_index, time);
   if (phase == Phase::kRecording) Log(size_);
-  if (keeps_ends && range.logged) {
+  if (keeps_ends && range.logged && log_serial_ == session_.capture_serial()) {
     recorded_ = log_->Append({.value = time, .text = 0, .domain = domain_index, .type = EventType::kPop});
   }
   if (range.marks_step) {
@@ -165,6 +175,8 @@ void ThreadRanges::Start(uint64_t id, const Registered* domain, const Label& lab
     }
   }
   if (session_.notes_callers()) session_.NoteCaller(schema::CallerOf::kRange, label.text);
+  if (shared_ring_ != nullptr)
+    shared_ring_->Open(id, tid_, IndexOf(domain), label.text, time != 0 ? time : Clock::Now());
   if (session_.phase() != Phase::kRecording) return;
   Record(EventType::kStart, time, IndexOf(domain), label);
   if (recorded_) log_->Append({.value = static_cast<int64_t>(id), .text = 0, .domain = 0, .type = EventType::kRangeId});
@@ -175,8 +187,9 @@ void ThreadRanges::End(uint64_t id) {
   const Phase phase = session_.phase();
   const bool keeps_ends = phase == Phase::kRecording || phase == Phase::kWriting;
   const bool marks_step = id != 0 && id == open_marker_id.load(std::memory_order_relaxed);
-  if (!keeps_ends && !marks_step) return;
+  if (!keeps_ends && !marks_step && shared_ring_ == nullptr) return;
   const int64_t time = Clock::Now();
+  if (shared_ring_ != nullptr && id != 0) shared_ring_->Close(id, tid_, 0, time);
   // While the dump is being written, the ranges open on this thread are no longer the recording's.
   if (ThreadLog* log = keeps_ends ? Log(phase == Phase::kRecording ? size_ : 0) : nullptr) {
     log->Append({.value = time, .text = 0, .domain = 0, .type = EventType::kEnd});
@@ -251,10 +264,8 @@ void ThreadRanges::TakeCensus(const Registered* domain, std::string_view text) {
 // This thread's log for the current capture. On first use it also logs the `already_open` ranges, so that their
 // children and pops have a parent.
 ThreadLog* ThreadRanges::Log(size_t already_open) {
-  const Capture* capture = &session_.capture();
-  if (capture == log_owner_) return log_;
-  log_owner_ = capture;
-  log_ = session_.NewLog();
+  if (session_.capture_serial() == log_serial_) return log_.get();
+  std::tie(log_, log_serial_) = session_.NewLog();
   for (size_t i = 0; i < size_; ++i) {
     OpenRange& range = stack_[i];
     if (std::exchange(range.logged, false)) range.start = 0;  // The range began in an earlier capture.
@@ -262,7 +273,7 @@ ThreadLog* ThreadRanges::Log(size_t already_open) {
     const TextRef text = log_->Remember(range.label());
     range.logged = log_->Append({.value = range.start, .text = text, .domain = range.domain, .type = EventType::kPush});
   }
-  return log_;
+  return log_.get();
 }
 
 // If `time` is 0, the clock is read last, so that the library's own work falls outside the range.

@@ -1,8 +1,9 @@
 // The hot path: one thread's open ranges, and what each push, pop and mark does in each phase. Outside the selected
-// step no clock is read, and no lock is taken at any time, except for a range that marks a step.
+// step no clock is read, and no lock is taken at any time, except for a range that marks a step, or under `--on-slow`.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -53,12 +54,15 @@ class ThreadRanges {
     range.Open(outer.domain, outer.depth + 1);
     range.Keep(label);
     ++size_;
+    if (ring_ != nullptr) ring_->Open(0, tid_, range.domain, label.text, Clock::Now());
     return range.depth;
   }
 
   int PopIfDormant(const Registered* domain) noexcept {
     if (too_deep_ > 0 || !InsideMarker() || size_ - 1 == outermost_candidate_) return -1;
-    return stack_[size_ - 1].domain == IndexOf(domain) ? stack_[--size_].depth : -1;
+    if (stack_[size_ - 1].domain != IndexOf(domain)) return -1;
+    if (ring_ != nullptr) ring_->Close(0, tid_, IndexOf(domain), Clock::Now());
+    return stack_[--size_].depth;
   }
 
   // Answers a probe request, which arrives as a range start in the probes' domain.
@@ -151,8 +155,11 @@ class ThreadRanges {
   bool markers_nest_ = false;  // The program has popped a marker with a same-named range inside it.
   bool recorded_ = false;
   std::string within_;
-  ThreadLog* log_ = nullptr;
-  const Capture* log_owner_ = nullptr;
+  std::shared_ptr<ThreadLog> log_;
+  uint64_t log_serial_ = 0;  // Of the capture that `log_` belongs to.
+  // Both are null without `--on-slow`.
+  RangeRing* const shared_ring_;
+  RangeRing* const ring_;
 };
 
 }  // namespace tracegraph::inject

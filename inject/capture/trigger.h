@@ -13,12 +13,19 @@ namespace tracegraph::inject {
 class Trigger {
  public:
   Trigger(const schema::CaptureOptions& options, const StepCounter& steps)
-      : options_(options), steps_(steps), first_step_(options.first_step()) {}
+      : options_(options), steps_(steps), first_step_(options.first_step()), length_(options.choice.steps) {}
 
   // Tracing is armed a step early, so that the cost of switching it on stays out of the capture.
   int64_t arming_step() const { return first_step_ - 1; }
   int64_t first_step() const { return first_step_; }
-  int64_t last_step() const { return first_step_ + options_.choice.steps - 1; }
+  int64_t last_step() const { return first_step_ + length_ - 1; }
+
+  // Moves on to a later capture, and gives up any retake.
+  void Aim(int64_t first_step, int64_t steps) {
+    first_step_ = first_step;
+    length_ = steps;
+    retake_at_.reset();
+  }
 
   // The steps before this number are warm-up. It is 0 while the capture itself is in the program's start-up, since the
   // capture should then be compared with the steps around it.
@@ -47,6 +54,7 @@ class Trigger {
   const schema::CaptureOptions& options_;
   const StepCounter& steps_;
   int64_t first_step_;
+  int64_t length_;
   int64_t typical_from_ = 0;
   std::optional<int64_t> retake_at_;
 };

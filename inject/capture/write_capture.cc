@@ -32,7 +32,7 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
   using enum schema::HeaderField;
   std::string tags = "{}";
   for (const auto& [key, value] : schema::Redacted(options.tags)) RecordWriter::AddMember(tags, key, value);
-  const schema::Mode mode = options.choice.mode;
+  const schema::Mode mode = capture.mode;
   out.Begin(Kind::kHeader)
       .Put(kSchema, schema::kDumpSchema)
       .Put(kTracegraphVersion, TRACEGRAPH_VERSION)
@@ -53,8 +53,9 @@ void WriteHeader(RecordWriter& out, const schema::CaptureOptions& options, const
       .Put(kLocalRank, placement.local_rank)
       .Put(kWorldSize, placement.world_size)
       .PutIf(capture.loader, kLoader, true)
+      .PutIf(capture.fixed_window, kFixedWindow, true)
       .Put(kCores, schema::UsableCores())
-      .Put(kThreads, std::ssize(capture.threads.busy_ns))
+      .PutIf(!capture.threads.busy_ns.empty(), kThreads, std::ssize(capture.threads.busy_ns))
       .Put(kBusyThreads, capture.threads.BusySince(capture.threads_when_armed))
       .Put(kDriverVersion, capture.driver.version)
       .Put(kCudaVersion, capture.driver.cuda_version)
@@ -93,11 +94,19 @@ void CompleteThreadNames(CaptureData& capture) {
 
 }  // namespace
 
+void DescribeAsWhole(CaptureData& capture) {
+  capture.mode = schema::Mode::kWhole;
+  capture.fixed_window = true;
+  capture.marker.clear();
+  capture.warmup_steps = 0;
+  capture.steps = {{.number = 1, .host = capture.host, .state = schema::StepState::kCaptured}};
+}
+
 void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,
                   Budget& budget, CaptureData& capture) {
   const Interval plausible{capture.armed_at - kClockMarginNs,
                            std::max(Clock::Now(), capture.host.end) + kClockMarginNs};
-  if (options.choice.mode == schema::Mode::kBetweenKernel) {
+  if (capture.mode == schema::Mode::kBetweenKernel) {
     SnapToLaunches(capture.device, capture.steps, capture.host);
   }
   budget.CountLoss(schema::Loss::kImplausibleCalls, KeepCapture(capture.device, capture.host, plausible));

@@ -31,9 +31,11 @@ struct CaptureData {
   int64_t base_ns = 0;
   int64_t armed_at = 0;
   Interval host;
+  schema::Mode mode{};
   std::string marker;
   int64_t warmup_steps = 0;
   bool loader = false;  // The process may be one of the program's data loaders.
+  bool fixed_window = false;
   bool survey = false;  // It has no steps, and the analyzer is to find them.
   std::vector<ClockPair> clock_pairs;
   std::vector<StepTimes> steps;
@@ -45,6 +47,9 @@ struct CaptureData {
   std::optional<TracerInfo> tracer;
   DeviceRecords device;
 };
+
+// Makes the capture's interval its only step, as under `--whole`.
+void DescribeAsWhole(CaptureData& capture);
 
 // Trims `capture.device` to the records that the dump keeps, and then writes the segment.
 void WriteCapture(RecordWriter& out, const schema::CaptureOptions& options, const schema::Placement& placement,

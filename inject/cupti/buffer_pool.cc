@@ -1,6 +1,9 @@
 #include "inject/cupti/buffer_pool.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include "inject/capture/clock.h"
@@ -16,6 +19,13 @@ constexpr size_t kScratchBytes = size_t{32} << 10;
 // Two each for the program's thread and the autograd thread.
 constexpr size_t kReadyBuffers = 4;
 
+// Not from malloc, which would keep the freed buffers of each capture in one arena after another.
+std::span<uint8_t> MapBuffer(size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  return {static_cast<uint8_t*>(pages), bytes};
+}
+
 }  // namespace
 
 void BufferPool::Open() {
@@ -24,7 +34,7 @@ void BufferPool::Open() {
   // Under a tight cap, the memory is better spent on records.
   const bool has_room = std::cmp_greater(budget_.left(), 4 * kReadyBuffers * kBufferBytes);
   while (has_room && idle_.size() < kReadyBuffers && budget_.Take(kBufferBytes))
-    idle_.emplace_back(new uint8_t[kBufferBytes](), kBufferBytes);
+    idle_.emplace_back(MapBuffer(kBufferBytes));
 }
 
 std::span<uint8_t> BufferPool::Lend() {
@@ -35,7 +45,7 @@ std::span<uint8_t> BufferPool::Lend() {
     idle_.pop_back();
   } else {
     const size_t bytes = budget_.Take(kBufferBytes) ? kBufferBytes : kScratchBytes;
-    memory = {new uint8_t[bytes], bytes};
+    memory = MapBuffer(bytes);
   }
   out_.emplace(memory.data(), Loan{memory, Clock::Now()});
   return memory;
@@ -70,7 +80,7 @@ void BufferPool::Close() {
 
 void BufferPool::Free(std::span<uint8_t> memory) {
   if (memory.size() == kBufferBytes) budget_.Give(kBufferBytes);
-  delete[] memory.data();
+  munmap(memory.data(), memory.size());
 }
 
 }  // namespace tracegraph::inject::cupti

@@ -105,6 +105,9 @@ class Tracer final : public DeviceTracer {
   std::optional<int64_t> ReadVendorClock() const;
   bool ClockAgrees() const;
   void FollowClock();
+  // Between captures. Callbacks may mark the steps, and a job that is captured often should not depend on winning
+  // CUPTI's one subscriber slot each time.
+  bool StaysSubscribed() const { return !markers_.callbacks().empty() || session_.options().stays_on(); }
   bool TimesEvents() const;
   bool LeavesOff(const Kind& kind) const;
   void Handle(Callback callback, const void* data);
@@ -223,7 +226,7 @@ void Tracer::Resume() {
   pool_.Open();
   collector_.Reopen();
   drained_ = false;
-  if (std::optional<Problem> problem = Subscribe()) {
+  if (std::optional<Problem> problem = StaysSubscribed() ? std::nullopt : Subscribe()) {
     collector_.AddProblem(*std::move(problem));
     detached_ = true;
     return;
@@ -310,7 +313,7 @@ void Tracer::Stop() {
   if (detached_) return;
   SwitchSurvey(false);
   SwitchCallers(false);
-  SwitchGraphNotes(false);
+  SwitchGraphNotes(session_.options().stays_on());  // A graph that is captured now may be replayed in a later snap.
   Switch(kDeviceReset, false);
   for (const Kind& kind : kHardwareKinds) library_.disable(kind.id);
   for (const Kind& kind : kActivityKinds) library_.disable(kind.id);
@@ -320,8 +323,8 @@ void Tracer::Stop() {
     // cuptiFinalize is safe only from the exit callback of a CUDA call.
     finalize_due_ = true;
     library_.enable_domain(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API);
-  } else if (markers_.callbacks().empty()) {
-    library_.unsubscribe(subscriber_);
+  } else {
+    if (!StaysSubscribed()) library_.unsubscribe(subscriber_);
     stopped_ = true;
   }
 }

@@ -32,28 +32,40 @@ constexpr int64_t kLongestPauseNs = 50'000'000;  // A sample may take long becau
 // A thread that wants the GIL asks for it only after the switch interval, 5 ms by default. Samples would then pile up
 // in the calls that release it of their own accord.
 constexpr double kShortSwitchInterval = 100e-6;
+constexpr int64_t kLongGilWaitNs = 10'000'000;  // Twice the default switch interval.
 constexpr size_t kDeepestPythonStack = 512;
 
 }  // namespace
 
-void PythonSampler::Start(bool may_run_python) {
-  if (started_.exchange(true)) return;
-  if (instance != this) python_ = std::make_unique<PythonApi>();
+void PythonSampler::Prepare(bool may_run_python) {
+  if (preparing_.exchange(true)) return;
+  python_ = std::make_unique<PythonApi>();
   const PythonApi& python = api();
-  const auto begin = [](void* self) {
-    Guarded([self] { static_cast<PythonSampler*>(self)->Begin(); });
+  const auto later = [](void* self) {
+    Guarded([self] { static_cast<PythonSampler*>(self)->Register(); });
     return 0;
   };
-  if (!python.CanSample() || closing_) {
-    started_ = false;
+  if (!python.CanSample()) {
+    preparing_ = false;  // The interpreter may not have started yet.
   } else if (may_run_python && python.holds_gil() != 0 && python.error() == nullptr) {
-    Begin();
-  } else {
-    started_ = python.add_pending_call(begin, this) == 0;
+    Register();
+  } else if (python.add_pending_call(later, this) != 0) {
+    preparing_ = false;
   }
 }
 
-void PythonSampler::Begin() {
+void PythonSampler::Start(bool may_run_python) {
+  wanted_ = true;
+  Prepare(may_run_python);
+  StartIfWanted();
+}
+
+void PythonSampler::StartIfWanted() {
+  if (!prepared_ || closing_ || !wanted_.exchange(false) || started_.exchange(true)) return;
+  if (!StartThread([this] { Run(); })) started_ = false;
+}
+
+void PythonSampler::Register() {
   const PythonApi& python = api();
   const auto member = [&python](const char* module, const char* name) {
     PyObject* imported = python.error() == nullptr ? python.import(module) : nullptr;
@@ -61,29 +73,26 @@ void PythonSampler::Begin() {
     python.decref(imported);
     return found;
   };
-  if (instance != this) {
-    static PyMethodDef on_exit{"tracegraph_exit", OnExit};
-    static PyMethodDef on_fork{"tracegraph_fork", OnFork};
-    static PyMethodDef on_collection{"tracegraph_collection", OnCollection};
-    instance = this;
-    pid_ = getpid();
-    PyObject* at_exit = member("atexit", "register");
-    PyObject* at_fork = member("posix", "register_at_fork");
-    gc_callbacks_ = member("gc", "callbacks");
-    if (python.error() == nullptr) {
-      on_collection_ = python.new_function(&on_collection, nullptr, nullptr);
-      python.call(at_fork, python.build("()"),
-                  python.build("{sN}", "after_in_child", python.new_function(&on_fork, nullptr, nullptr)));
-    }
-    if (python.error() == nullptr) python.call_function(at_exit, "N", python.new_function(&on_exit, nullptr, nullptr));
-    closing_ = python.error() != nullptr;
+  static PyMethodDef on_exit{"tracegraph_exit", OnExit};
+  static PyMethodDef on_fork{"tracegraph_fork", OnFork};
+  static PyMethodDef on_collection{"tracegraph_collection", OnCollection};
+  instance = this;
+  pid_ = getpid();
+  PyObject* at_exit = member("atexit", "register");
+  PyObject* at_fork = member("posix", "register_at_fork");
+  gc_callbacks_ = member("gc", "callbacks");
+  gc_stats_ = member("gc", "get_stats");
+  gc_counts_ = member("gc", "get_count");
+  if (python.error() == nullptr) {
+    on_collection_ = python.new_function(&on_collection, nullptr, nullptr);
+    python.call(at_fork, python.build("()"),
+                python.build("{sN}", "after_in_child", python.new_function(&on_fork, nullptr, nullptr)));
   }
-  if (!closing_ && StartThread([this] { Run(); })) {
-    python.decref(python.call_method(gc_callbacks_, "append", "O", on_collection_));
-  } else {
-    started_ = false;
-  }
+  if (python.error() == nullptr) python.call_function(at_exit, "N", python.new_function(&on_exit, nullptr, nullptr));
+  closing_ = python.error() != nullptr;
   python.clear_error();
+  prepared_ = true;
+  StartIfWanted();
 }
 
 PyObject* PythonSampler::OnExit(PyObject* /*self*/, PyObject* /*arguments*/) {
@@ -91,7 +100,7 @@ PyObject* PythonSampler::OnExit(PyObject* /*self*/, PyObject* /*arguments*/) {
   sampler.closing_ = true;
   if (sampler.pid_ == getpid()) {
     void* thread = sampler.api().save_thread();
-    for (const Deadline deadline = In(kVendorPatience); sampler.in_python_ && !Passed(deadline);)
+    for (const Deadline deadline = In(kVendorPatience); sampler.in_python_ > 0 && !Passed(deadline);)
       std::this_thread::sleep_for(std::chrono::microseconds(100));
     sampler.api().restore_thread(thread);
   }
@@ -177,11 +186,8 @@ uint64_t PythonSampler::StackOf(PyObject* frame) {
   return stack;
 }
 
-void PythonSampler::ReadStacks() {
-  using schema::ThreadState;
+std::map<pthread_t, uint64_t> PythonSampler::CurrentStacks() {
   const PythonApi& python = api();
-  // A collection would run the program's finalisers on this thread.
-  const bool collects = python.disable_gc() != 0;
   std::map<pthread_t, uint64_t> stacks;
   if (PyObject* all = python.call_function(python.of_sys("_current_frames"), nullptr)) {
     PyObject* id = nullptr;
@@ -190,6 +196,47 @@ void PythonSampler::ReadStacks() {
     python.decref(all);
   }
   python.clear_error();
+  return stacks;
+}
+
+// Whether a full collection has ended since the last call, and no younger one has followed it.
+bool PythonSampler::HasJustCollected() {
+  const PythonApi& python = api();
+  const auto item = [&python](PyObject* owned, const char* format, auto key) {
+    PyObject* found = owned != nullptr ? python.call_method(owned, "__getitem__", format, key) : nullptr;
+    python.decref(owned);
+    return found;
+  };
+  const auto number = [&python](PyObject* owned) {
+    const double value = owned != nullptr ? python.as_double(owned) : -1;
+    python.decref(owned);
+    python.clear_error();
+    return value;
+  };
+  const double full = number(item(item(python.call_function(gc_stats_, nullptr), "i", 2), "s", "collections"));
+  const double younger = number(item(python.call_function(gc_counts_, nullptr), "i", 2));
+  return std::exchange(full_collections_, full) != full && younger == 0;
+}
+
+void PythonSampler::SampleOnce(uint32_t tid, const std::function<void(std::vector<ThreadSample>)>& use) {
+  if (!prepared_) return;
+  schema::ThreadState state{};
+  WithOwnDescriptors([&] { state = StateOfThread(tid); });
+  const int64_t asked = Clock::Now();
+  WithGil([&] {
+    // A collection holds the GIL, so it is seen only afterwards, on whichever line happened to allocate.
+    const bool waited = Clock::Now() - asked > kLongGilWaitNs;
+    if (HasJustCollected() && waited) state = schema::ThreadState::kGc;
+    std::vector<ThreadSample> threads;
+    for (const auto& [id, stack] : CurrentStacks())
+      threads.push_back({TidOf(id), stack, TidOf(id) == tid ? state : schema::ThreadState::kUnknown});
+    use(std::move(threads));
+  });
+}
+
+void PythonSampler::ReadStacks() {
+  using schema::ThreadState;
+  std::map<pthread_t, uint64_t> stacks = CurrentStacks();
   for (const auto& [id, stack] : stacks) threads_[id].tid = TidOf(id);
   const int64_t now = Clock::Now();
   int busy = 0;
@@ -203,21 +250,25 @@ void PythonSampler::ReadStacks() {
   last_read_ = now;
   // Among several busy threads, a short interval would change how they take turns.
   ShortenSwitches(busy <= 1);
-  if (collects) python.enable_gc();
 }
 
 std::optional<int64_t> PythonSampler::WithGil(const std::function<void()>& body) {
-  in_python_ = true;
+  ++in_python_;
   std::optional<int64_t> held;
   if (!closing_) {
     const int64_t asked = Clock::Now();
     const int state = api().take_gil();
     const int64_t start = Clock::Now();
-    if (!closing_) Guarded(body);
+    if (!closing_) {
+      // A collection would run the program's finalisers on this thread.
+      const bool collects = api().disable_gc() != 0;
+      Guarded(body);
+      if (collects) api().enable_gc();
+    }
     held = Clock::Now() - start + (start - asked > kFreeGilNs ? kHandOverNs : 0);
     api().release_gil(state);
   }
-  in_python_ = false;
+  --in_python_;
   return held;
 }
 
@@ -254,6 +305,10 @@ void PythonSampler::Run() {
     });
   });
   int64_t last = Clock::Now();
+  WithGil([this] {
+    api().decref(api().call_method(gc_callbacks_, "append", "O", on_collection_));
+    api().clear_error();
+  });
   for (Task task = task_(); task != Task::kStop; task = task_()) {
     // A sample stands for half of the pause before it, and for all of the wait for the GIL: a call that holds the GIL
     // is seen only once it has returned.
@@ -275,6 +330,7 @@ void PythonSampler::Run() {
   Send(std::midpoint(last, Clock::Now()));
   WithGil([this] { LeaveInterpreter(); });
   started_ = false;
+  if (task_() != Task::kStop) Start(/*may_run_python=*/false);  // The next capture has begun meanwhile.
 }
 
 }  // namespace tracegraph::inject

@@ -1,5 +1,5 @@
-// Samples the stacks of a Python program's threads during the captured steps. It takes the GIL like any other thread,
-// and so needs no privilege, no signal and no knowledge of the interpreter's memory.
+// Samples the stacks of a Python program's threads during the captured steps, or once for the watchdog. It takes the
+// GIL like any other thread, and so needs no privilege, no signal and no knowledge of the interpreter's memory.
 #pragma once
 
 #include <pthread.h>
@@ -12,12 +12,19 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "inject/capture/probe_log.h"
 #include "inject/stacks/python_api.h"
 #include "schema/probes.h"
 
 namespace tracegraph::inject {
+
+struct ThreadSample {
+  uint32_t tid = 0;
+  uint64_t stack = 0;
+  schema::ThreadState state{};
+};
 
 class PythonSampler {
  public:
@@ -26,10 +33,20 @@ class PythonSampler {
 
   PythonSampler(ProbeLog& probes, std::function<Task()> task) : probes_(probes), task_(std::move(task)) {}
 
-  // Samples until the task is kStop. Does nothing if it is sampling already, or cannot. Call it on a thread of the
-  // program, without any of the library's locks. Unless it `may_run_python` here, it starts when the main thread next
-  // runs Python.
+  // Call these without any of the library's locks.
+
+  // Makes sampling possible, if this Python allows it. Unless it `may_run_python` on this thread, that happens when the
+  // main thread next runs Python.
+  void Prepare(bool may_run_python);
+  // Prepares, and samples until the task is kStop. Does nothing if it is sampling already.
   void Start(bool may_run_python);
+  // Waits for the GIL, and calls `use` while it has it, unless the sampler is not prepared. Only the state of the
+  // thread `tid` is read.
+  void SampleOnce(uint32_t tid, const std::function<void(std::vector<ThreadSample>)>& use);
+
+  bool may_sample() const { return preparing_; }
+  // The interpreter is about to end, or cannot be sampled.
+  bool closing() const { return closing_; }
 
  private:
   struct Watched {
@@ -41,7 +58,9 @@ class PythonSampler {
   };
 
   // The methods in this group need the GIL.
-  void Begin();
+  void Register();
+  std::map<pthread_t, uint64_t> CurrentStacks();
+  bool HasJustCollected();
   void ReadStacks();
   uint64_t StackOf(PyObject* frame);
   std::string TextOf(PyObject* code, const char* attribute) const;
@@ -52,6 +71,7 @@ class PythonSampler {
   static PyObject* OnCollection(PyObject* self, PyObject* arguments);
 
   const PythonApi& api() const { return *python_; }
+  void StartIfWanted();
   void Run();
   // Returns how long that held the program up, or nothing once the interpreter is about to end.
   std::optional<int64_t> WithGil(const std::function<void()>& body);
@@ -61,22 +81,28 @@ class PythonSampler {
 
   ProbeLog& probes_;
   const std::function<Task()> task_;
+  std::atomic<bool> preparing_{false};
+  std::atomic<bool> prepared_{false};
+  std::atomic<bool> wanted_{false};
   std::atomic<bool> started_{false};
   std::unique_ptr<const PythonApi> python_;
-  // Python kills a thread that asks for the GIL while it is finalising, so its exit waits while this is set.
-  std::atomic<bool> in_python_{false};
+  // Python kills a thread that asks for the GIL while it is finalising, so its exit waits while this is above 0.
+  std::atomic<int> in_python_{0};
   std::atomic<bool> closing_{false};
   pid_t pid_ = 0;
 
   // Guarded by the GIL.
   std::map<std::tuple<uint64_t, PyObject*, int>, uint64_t> frames_;  // Each key holds a reference to its code.
   PyObject* gc_callbacks_ = nullptr;
+  PyObject* gc_stats_ = nullptr;
+  PyObject* gc_counts_ = nullptr;
   PyObject* on_collection_ = nullptr;
   double own_switch_interval_ = 0;  // The program's, while ours is in force.
   pthread_t collector_{};
   int64_t collecting_since_ = 0;
   int64_t collected_ns_ = 0;
   int64_t last_read_ = 0;
+  double full_collections_ = 0;
 
   std::map<pthread_t, Watched> threads_;  // Used by the sampler's two threads in turn.
 };

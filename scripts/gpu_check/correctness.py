@@ -1,5 +1,6 @@
 """Is the summary true, and does the program compute the same with us as without?"""
 
+import concurrent.futures
 import functools
 
 from harness import Capture, Check, Json, Outcome, State, Trial, expect
@@ -26,6 +27,8 @@ DURATION_SLACK_NS = 1000
 # From scenarios.cu. A spin ends at the first tick of the GPU's timer after its time, and that may tick every 32 us.
 SPINS_NS = [2_000_000, 3_000_000]
 SPIN_SLACK_NS = 100_000
+
+SNAPS = 12
 
 
 def expect_sound(capture: Capture) -> Json:
@@ -99,6 +102,26 @@ def pytorch(mode: str, trial: Trial) -> Outcome:
     return Outcome(State.PASSED if agrees else State.FAILED, f"{detail}; the weights are bit-identical", figures)
 
 
+def snaps(mode: str, trial: Trial) -> Outcome:
+    folder = trial.folder / "job"
+    folder.mkdir()
+    run = [trial.machine.tracegraph, "run", "--torch", "--on-demand", "--output", folder, "--"]
+    counts = []
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        job = pool.submit(trial.execute, [*run, *trial.script("torch_training.py", mode, "--until-stopped")])
+        try:
+            for number in range(1, SNAPS + 1):
+                trial.ask("snap", folder, "--timeout", max(trial.seconds_left() / 2, 1))
+                if number > 1:  # The first may come while the program warms up, or captures its graph.
+                    counts.append(expect_sound(Capture(trial, folder / f"snap-{number:03}", {}))["kernels"])
+        finally:
+            (trial.folder / "stop").touch()
+            trial.dumps += folder.glob(f"snap-{SNAPS:03}/*.tracegraph.jsonl")
+            job.result()
+    expect(len(set(counts)) == 1, f"the snaps differ in their numbers of kernels: {counts}")
+    return Outcome(State.PASSED, f"{SNAPS} snaps of one process, with {counts[0]} kernels each", {"kernels": counts})
+
+
 def other_framework(script: str, trial: Trial) -> Outcome:
     # XLA's autotuning would choose other kernels from run to run.
     variables = {"XLA_FLAGS": "--xla_gpu_autotune_level=0", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
@@ -115,6 +138,11 @@ def _pytorch(mode: str, what: str, seconds: float = 60, more: tuple[str, ...] = 
     question = f"Does {what} have the kernels that torch.profiler sees, and the same results?"
     run = functools.partial(pytorch, mode)
     return Check(f"correctness/torch-{mode}", question, run, seconds, ("torch", *more), runs_simulated=not more)
+
+
+def _snaps(mode: str, what: str) -> Check:
+    question = f"Can tracing start and stop {SNAPS} times during {what}, with the same kernels each time?"
+    return Check(f"correctness/snaps-{mode}", question, functools.partial(snaps, mode), 90, ("torch",))
 
 
 def _framework(package: str, title: str) -> Check:
@@ -139,6 +167,8 @@ FIRST = [
     _pytorch("eager", "eager training"),
     _pytorch("graphed", "training in a CUDA graph, after five warm-up steps,"),
     _pytorch("ddp", "DDP on one rank"),
+    _snaps("graphed", "training in a CUDA graph"),
+    _snaps("eager", "eager training"),
 ]
 LATER = [
     _pytorch("compiled", "compiled training", 120, ("triton",)),

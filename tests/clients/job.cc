@@ -1,6 +1,7 @@
 // A loop of steps, with one of the habits that real programs have: `job HABIT STEPS`.
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -117,6 +118,14 @@ void LosesThread(long steps) {
   for (long step = 2; step <= steps; ++step) Step();
 }
 
+// The process ends when its last thread does.
+void MainExits(long steps) {
+  std::thread([steps] {
+    for (long step = 1; step <= steps; ++step) Step();
+  }).detach();
+  pthread_exit(nullptr);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -128,7 +137,8 @@ int main(int argc, char** argv) {
                                                         {"closes-stderr", ClosesStandardError},
                                                         {"registers-strings", RegistersStrings},
                                                         {"detaches", Detaches},
-                                                        {"loses-thread", LosesThread}};
+                                                        {"loses-thread", LosesThread},
+                                                        {"main-exits", MainExits}};
   if (argc < 3) return 2;
   habits.at(argv[1])(std::strtol(argv[2], nullptr, 10));
 }

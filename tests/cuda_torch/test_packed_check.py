@@ -10,7 +10,7 @@ pytestmark = pytest.mark.xdist_group("gpu-check")
 @pytest.fixture(scope="module")
 def checked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packed")
-    chosen = ["correctness/torch-*", "cost/launch-bound", "truth/*", "probing/*"]
+    chosen = ["correctness/torch-*", "correctness/snaps-*", "cost/launch-bound", "truth/*", "probing/*"]
     flags = [word for pattern in chosen for word in ("--only", pattern)]
     command = standin_gpu.unpacked_check(folder)
     return standin_gpu.run_check(command, folder / "out", *flags, "--minutes", 14, "--python", standin_gpu.TORCH_PYTHON)
@@ -20,6 +20,11 @@ def test_each_kind_of_training_is_captured(checked):
     states = {name: check["state"] for name, check in checked["checks"].items()}
     assert {states[f"correctness/torch-{mode}"] for mode in ("eager", "graphed", "ddp")} == {"passed"}
     assert states["correctness/torch-compiled"] == "skipped" and states["probing/infinities"] == "passed"
+
+
+def test_repeated_snaps_agree(checked):
+    for mode in ("graphed", "eager"):
+        assert checked["checks"][f"correctness/snaps-{mode}"]["state"] == "passed", checked["checks"]
 
 
 def test_the_cost_stands_beside_torch_profilers(checked):

@@ -253,3 +253,58 @@ def test_a_read_back_a_pageable_copy_and_each_gemm_are_found_by_line(tmp_path):
     assert lines[findings["pageable_copies"]["source"]["line"] - 1].strip() == 'x = batch.to("cuda")'
     syncs = {lines[row["source"]["line"] - 1].strip() for row in tool.query(run.folder, "syncs")}
     assert syncs <= {'x = batch.to("cuda")', "loss.item()"} and syncs
+
+
+@pytest.mark.parametrize(
+    ("cause", "source"),
+    [
+        ("growth", "kept.append(torch.empty(30 << 20, dtype=torch.uint8, device='cuda'))"),
+        ("peak", "if number == 20: kept = [torch.empty(200 << 20, dtype=torch.uint8, device='cuda') for _ in 'abcd']"),
+        # Each 20 MiB segment stays half full.
+        (
+            "fragmentation",
+            "if number == 20: kept = [torch.empty(5 << 20, dtype=torch.uint8, device='cuda') for _ in range(112)][::2];"
+            " torch.empty(100 << 20, dtype=torch.uint8, device='cuda')",
+        ),
+    ],
+)
+def test_a_failed_allocation_that_the_program_survives(cause, source, tmp_path):
+    run = Run(
+        tmp_path,
+        f"""
+        step, kept = trainer(mlp()), []
+        torch.cuda.set_per_process_memory_fraction((640 << 20) / torch.cuda.mem_get_info()[1])
+        try:
+            for number in range(1, 40):
+                step()
+                {source}
+        except torch.OutOfMemoryError as error:
+            print(str(error).split(". GPU")[0])
+        """,
+    )
+    found = tool.by("code", run.summary["findings"])["out_of_memory"]
+    assert (found["evidence"]["cause"], found["evidence"]["fatal"]) == (cause, False) and "hook_failed" not in run.gaps
+    assert "torch.empty" in (tmp_path / "train.py").read_text().splitlines()[found["source"]["line"] - 1]
+
+
+def test_the_loss_is_watched_without_a_sync(tmp_path):
+    run = Run(
+        tmp_path,
+        """
+        import time
+        # The stand-in runs memcpys and no kernels.
+        def stack(scalars):
+            out = torch.empty(len(scalars), device="cuda")
+            for index, scalar in enumerate(scalars): out[index].copy_(scalar)
+            return out
+        torch.stack = stack
+        weight = torch.zeros(1, device="cuda", requires_grad=True)
+        optimizer = torch.optim.SGD([weight], 0.1)
+        losses = [torch.tensor(float("nan") if 20 <= n < 23 else 1.0).cuda().requires_grad_() for n in range(1, 50)]
+        for number, loss in enumerate(losses, 1):
+            torch.cuda.set_sync_debug_mode("error" if 9 <= number <= 20 else "default")  # A probed step does sync.
+            loss.backward(); optimizer.step(); time.sleep(0.1)
+        """,
+    )
+    assert tool.by("code", run.summary["findings"])["non_finite_loss"]["evidence"]["step"] == 20
+    assert "hook_failed" not in run.gaps and len(list(run.folder.glob("nan-step-*/*.jsonl"))) == 1

@@ -15,6 +15,7 @@
 #include "schema/kernel_names.h"
 #include "schema/options.h"
 #include "schema/range_names.h"
+#include "schema/snap.h"
 #include "schema/text.h"
 #include "tests/fuzz/targets.h"
 
@@ -87,8 +88,18 @@ void Words(std::string_view bytes) {
   schema::ShellQuote(bytes);
 }
 
-constexpr auto kParsers =
-    std::to_array<Target>({{"range_names", RangeNames}, {"work_names", WorkNames}, {"words", Words}});
+// What is read must be written back the same, and name a plain subfolder.
+void SnapMessages(std::string_view bytes) {
+  if (const std::optional<schema::SnapRequest> request = schema::SnapRequest::Parse(bytes)) {
+    Require(schema::IsLaterCaptureFolder(request->FolderName()));
+    Require(schema::SnapRequest::Parse(request->Text()).value_or(schema::SnapRequest()).Text() == request->Text());
+  }
+  if (const std::optional<schema::SnapAnswer> answer = schema::SnapAnswer::Parse(bytes))
+    Require(!schema::NameOf(answer->state).empty() && schema::SnapPollPeriodNs(answer->world_size) > 0);
+}
+
+constexpr auto kParsers = std::to_array<Target>(
+    {{"range_names", RangeNames}, {"work_names", WorkNames}, {"words", Words}, {"snap", SnapMessages}});
 
 }  // namespace
 

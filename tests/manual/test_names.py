@@ -35,7 +35,7 @@ def test_every_finding_is_listed():
 
 
 @pytest.mark.parametrize(
-    "command", ["run", "query", "whatif", "compare", "ab", "check", "report", "view", "export", "digest"]
+    "command", ["run", "snap", "query", "whatif", "compare", "ab", "check", "report", "view", "export", "digest"]
 )
 def test_every_flag_is_listed(command):
     flags = set(re.findall(r"--[a-z-]+", tool.tracegraph(command, "--help").stdout)) - {"--help"}

@@ -28,9 +28,9 @@ class Flavour:
     def standin(self, version="13.0"):
         return self.program(f"cupti-{version}") / f"libcupti.so.{version[:2]}"
 
-    def run(self, command, folder, env=None, status=0, **options):
-        """Runs `command` with both injection variables set. `options` are TRACEGRAPH_* variables."""
-        variables = {f"TRACEGRAPH_{name.upper()}": value for name, value in options.items()} | {
+    def variables(self, folder, **options):
+        """Those that load the library. `options` are TRACEGRAPH_* variables."""
+        return {f"TRACEGRAPH_{name.upper()}": value for name, value in options.items()} | {
             "CUDA_INJECTION64_PATH": self.library,
             "NVTX_INJECTION64_PATH": self.library,
             "TRACEGRAPH_OUTPUT": folder,
@@ -38,7 +38,9 @@ class Flavour:
             # GCC 12's leak checker crashes on the thread-local storage of a library that was opened at run time.
             "ASAN_OPTIONS": "intercept_tls_get_addr=0",
         }
-        result = tool.execute(command, env=variables | (env or {}), status=status)
+
+    def run(self, command, folder, env=None, status=0, **options):
+        result = tool.execute(command, env=self.variables(folder, **options) | (env or {}), status=status)
         assert "Sanitizer" not in result.stderr and "internal error" not in result.stderr, result.stderr
         return result
 

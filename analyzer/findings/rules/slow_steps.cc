@@ -6,6 +6,8 @@
 #include <cmath>
 #include <map>
 
+#include "analyzer/analysis/overruns.h"
+#include "analyzer/findings/locate.h"
 #include "analyzer/findings/rule.h"
 
 namespace tracegraph {
@@ -104,6 +106,21 @@ std::string Ordinal(int64_t number) {
   return FormatCount(number) + std::string(kEndings[plain ? 0 : static_cast<size_t>(number % 10)]);
 }
 
+void NameTheCode(const RuleInput& c, const Overrun& overrun, bool knows_chore, Finding& finding) {
+  constexpr size_t kMostCallers = 2;
+  finding.source = overrun.source;
+  finding.message += fmt::format("; the time goes to {}{}", SourceText(overrun.source), WordsForState(overrun.state));
+  for (size_t i = 0; i < std::min(overrun.callers.size(), kMostCallers); ++i)
+    finding.message += (i == 0 ? ", called from " : ", from ") + SourceText(overrun.callers[i]);
+  if (c.analysis.selection().ranks.size() > 1) {
+    finding.message += fmt::format(" (on rank {})", overrun.rank);
+    finding.evidence.emplace_back("rank", overrun.rank);
+  }
+  if (overrun.state != schema::ThreadState::kUnknown)
+    finding.evidence.emplace_back("state", std::string(schema::NameOf(overrun.state)));
+  if (!knows_chore && overrun.state == schema::ThreadState::kGc) finding.advice = AdviceForState(overrun.state);
+}
+
 Finding SlowStepsFinding(const RuleInput& c, const SlowSteps& slow) {
   const RunSeries& series = c.analysis.series();
   const RunStep& slowest =
@@ -122,6 +139,7 @@ Finding SlowStepsFinding(const RuleInput& c, const SlowSteps& slow) {
   // A stalled loader has a finding of its own, with a replay, and so has the work of steps that come in turn.
   finding.owns_parts = chores != std::vector{Chore::kLoaderStart} && slow.period.value_or(kLongPeriod) >= kLongPeriod;
 
+  const std::optional<Overrun> overrun = FindOverrun(c.analysis, finding.slow_steps, std::llround(slow.typical_ns));
   const auto count = std::ssize(slow.rows);
   std::string which = fmt::format("{} of {} updates take", FormatCount(count), FormatCount(series.Count()));
   if (count == 1) which = fmt::format("Update {} takes", slowest.number);
@@ -138,11 +156,13 @@ Finding SlowStepsFinding(const RuleInput& c, const SlowSteps& slow) {
     const ExtraTime& top = finding.parts.front();
     finding.other_steps_path = top.path;
     finding.path = c.paths().Find(top.path);
-    finding.message += fmt::format("; {} of that is {}", FormatDuration(std::min(top.extra_ns, extra)),
-                                   top.path == kNoSpanName ? "in no span" : "in " + Quote(Shorten(top.path, 80)));
+    if (top.path != kNoSpanName || !overrun)
+      finding.message += fmt::format("; {} of that is {}", FormatDuration(std::min(top.extra_ns, extra)),
+                                     top.path == kNoSpanName ? "in no span" : "in " + Quote(Shorten(top.path, 80)));
   }
   if (!finding.parts.empty() && slowest.recorded) finding.query = {.kind = "critical-path", .step = slowest.number};
-  finding.advice = AdviceOnSlowSteps(chores, slowest, !finding.parts.empty());
+  finding.advice = AdviceOnSlowSteps(chores, slowest, !finding.parts.empty() || overrun);
+  if (overrun) NameTheCode(c, *overrun, /*knows_chore=*/!chores.empty(), finding);
   if (finding.other_steps_path == kNoSpanName && chores.empty() && !finding.source)
     finding.advice = "Put ranges around what the loop does only now and then, such as saving or evaluating";
   if (slow.period) finding.evidence.emplace_back("period", *slow.period);

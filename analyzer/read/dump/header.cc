@@ -72,6 +72,8 @@ absl::StatusOr<int64_t> ReadDumpHeader(json::Parser& parser, std::string_view li
       capture.marker = json::AsString(value).value_or("");
     } else if (field == kStartNs || field == kEndNs) {
       (field == kStartNs ? capture.recorded.start : capture.recorded.end) = TimeOf(value);
+    } else if (field == kFixedWindow) {
+      capture.fixed_window = json::As<bool>(value).value_or(false);
     } else if (field == kAfterNs) {
       capture.after_ns = TimeOf(value);
     } else if (field == kDeviceTracing) {

@@ -13,7 +13,7 @@ KindMaker FindingsKind, SpansKind, TreeKind, SlowestKind, CriticalPathKind, Idle
     EdgesKind, KernelsKind, ClassesKind, RooflineKind, KernelRunsKind, ApiKind, CopiesKind, AllocationsKind,
     OperationsKind, DataflowKind, TensorsKind, HeaviestKind, ModulesKind, ParametersKind, GradientsKind,
     CollectivesKind, RanksKind, ClocksKind, FramesKind, NsightKind, StepsKind, CoverageKind, SourcesKind,
-    ModuleTypesKind, CompilationsKind;
+    ModuleTypesKind, CompilationsKind, OutOfMemoryKind, StuckKind;
 
 // In the order of `query --help`.
 inline constexpr std::array kKindMakers = {
@@ -21,6 +21,6 @@ inline constexpr std::array kKindMakers = {
     LaunchesKind,     EdgesKind,       KernelsKind,    ClassesKind,     RooflineKind,     KernelRunsKind, ApiKind,
     CopiesKind,       AllocationsKind, OperationsKind, DataflowKind,    TensorsKind,      HeaviestKind,   ModulesKind,
     ModuleTypesKind,  ParametersKind,  GradientsKind,  CollectivesKind, RanksKind,        ClocksKind,     SourcesKind,
-    CompilationsKind, FramesKind,      NsightKind,     StepsKind,       CoverageKind};
+    CompilationsKind, OutOfMemoryKind, StuckKind,      FramesKind,      NsightKind,       StepsKind,      CoverageKind};
 
 }  // namespace tracegraph

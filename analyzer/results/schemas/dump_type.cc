@@ -51,6 +51,7 @@ RecordType HeaderFields() {
       DumpField<int64_t>(kStartNs, "When recording began on the host.", kNs),
       DumpField<int64_t>(kEndNs, "When it ended.", kNs),
       DumpField<bool>(kLoader, "The process may be a data loader that the program spawned."),
+      DumpField<bool>(kFixedWindow, "The one step is all of the recorded interval, however few events it has."),
   };
   fields.front().type.words = {schema::kDumpSchema};
   for (const schema::HeaderField required : {kSchema, kMode, kStartNs, kEndNs})

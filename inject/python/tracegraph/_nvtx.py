@@ -96,6 +96,10 @@ class Client:
         event = _event(text.encode())
         return int(self._start_in_domain(self._domain, ctypes.addressof(event)))
 
+    def step_number(self) -> int:
+        """Of the open step, once those that are reported late have been."""
+        return self.ask("number") >> 8 & (1 << 40) - 1
+
     def send(self, kind: str, /, **fields: object) -> None:
         given = {key: value for key, value in fields.items() if value is not None and value is not False}
         self._mark(self._domain, _event(f"{kind} {json.dumps(given, separators=(',', ':'))}".encode()))

@@ -1,5 +1,6 @@
 """torch_training.py MODE [--profile]: trains a small model, and prints a checksum of its weights. With --profile it
-also prints the kernels that torch.profiler finds in its last step."""
+also prints the kernels that torch.profiler finds in its last step. With --until-stopped it trains until there is a
+file `stop`."""
 
 import ctypes
 import hashlib
@@ -52,6 +53,9 @@ def profiled(step: Step, folder: Path) -> dict[str, int]:
 def main(mode: str, folder: Path, profile: bool) -> None:
     model = mlp(512, 4)
     step = make_step(mode, model, folder)
+    while "--until-stopped" in sys.argv and not Path("stop").exists():
+        step()
+        torch.cuda.synchronize()
     for _ in range(STEPS - 2 if profile else STEPS):
         step()
         torch.cuda.synchronize()

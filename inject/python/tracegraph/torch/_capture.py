@@ -21,7 +21,9 @@ _GRAPHED = "the update replays a CUDA graph, which runs no Python: no modules, o
 
 
 class Capture:
-    def __init__(self, client: _nvtx.Client, training: Training, compile: CompileWatch) -> None:
+    def __init__(
+        self, client: _nvtx.Client, training: Training, compile: CompileWatch, collectives: Collectives
+    ) -> None:
         self.finished = False
         self.graphed = False  # The latest update has replayed a CUDA graph.
         self._client = client
@@ -29,7 +31,7 @@ class Capture:
         self._compile = compile
         self._models = Models()
         self._spans = Spans(client, self._models, compile)
-        self._collectives = Collectives(client, self._spans)
+        self._collectives = collectives
         self._attached = False
         self._probing: Probing | None = None
         self._watching = False
@@ -71,7 +73,7 @@ class Capture:
             self._watching = True
             self._detach()
 
-    def after_boundary(self, answer: int) -> None:
+    def after_boundary(self, answer: int, probe_now: bool) -> None:
         self._spans.next_update()
         if self._probing is not None or self.finished:
             return
@@ -80,8 +82,9 @@ class Capture:
             self._models.scan()
             self._spans.attach()
             self._training.observer = self._spans
+        self._collectives.spans = self._spans
         self._collectives.attach()
-        if not answer & _nvtx.DONE:
+        if not answer & _nvtx.DONE and not probe_now:
             self.graphed = False
         else:
             self._describe()

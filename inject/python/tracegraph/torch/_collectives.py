@@ -44,13 +44,17 @@ def _on_gpu(value: Any) -> bool:
 class Collectives:
     """All of this is private to PyTorch, so any of it may fail, and then there is a gap."""
 
-    def __init__(self, client: Client, spans: Spans) -> None:
+    def __init__(self, client: Client, stays_on: bool) -> None:
+        """With `stays_on`, they are marked between captures too, so that a stuck step can name the last one."""
+        self.spans: Spans | None = None  # Set during a capture.
         self._client = client
-        self._spans = spans
+        self._stays_on = stays_on
         self._library: Any = None
         self._unreported: dict[Any, dict[str, object]] = {}  # By future.
 
     def attach(self) -> None:
+        if self.spans is None and not self._stays_on:
+            return
         if self._library is not None or not torch.distributed.is_available() or not torch.distributed.is_initialized():
             return
         try:
@@ -63,7 +67,8 @@ class Collectives:
             self._give_up(error)
 
     def detach(self) -> None:
-        if self._library is not None:
+        self.spans = None
+        if self._library is not None and not self._stays_on:
             self._library._destroy()
             self._library = None
 
@@ -88,11 +93,14 @@ class Collectives:
         def run(keys: Any, *args: Any, **kwargs: Any) -> Any:
             identity = self._begin(name, buffer, args)
             result = operator.redispatch(keys & below, *args, **kwargs)
-            if identity is not None and not _on_gpu(args):
+            if identity is not None and self.spans is not None and not _on_gpu(args):
                 self._await(identity, result[-1] if isinstance(result, tuple) else result)
             return result
 
-        return self._spans.spanning(name.encode(), run)
+        def marked(*args: Any, **kwargs: Any) -> Any:
+            return (run if self.spans is None else self.spans.spanning(name.encode(), run))(*args, **kwargs)
+
+        return marked
 
     def _begin(self, name: str, buffer: int | None, args: tuple[Any, ...]) -> dict[str, object] | None:
         try:

@@ -1,4 +1,4 @@
-"""Decides which hooks are on. Only the counting of updates is; the rest are attached just around the captured ones."""
+"""Decides which hooks are on. Counting steps and watching for faults always are. The rest are on around a capture."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import atexit
 import functools
 import os
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,18 +14,24 @@ import torch
 
 from .. import _nvtx
 from ._capture import Capture
+from ._collectives import Collectives
 from ._compile import CompileWatch
 from ._graph_modules import GraphModules
 from ._graphs import Graphs, capturing
 from ._guard import guarded, report
 from ._inference import Inference
+from ._late_updates import PERIOD_NS, LateUpdates
+from ._losses import Losses
 from ._models import instances
+from ._out_of_memory import OutOfMemory
 from ._patches import Function, Patches
 from ._start_up import Later, StartUp
 from ._training import Training
 
 _LIBRARY = "libtracegraph_inject"
 _STARTING = _nvtx.ARMED | _nvtx.CAPTURED
+# These steps are reported at once, since the program may yet say that it reports its own batches.
+_EARLY_STEPS = 6
 # These are seldom called, so they are watched in every update, to tell why one is slow.
 _CHORES = (
     (torch, "save", "checkpoint"),
@@ -45,15 +52,22 @@ class Session:
         self._capture: Capture | None = None
         self._ask: Callable[[], int] = self._first_request
         self._answer = 0  # At the start of the open update.
-        self._awaited = _STARTING  # The answers that call for anything.
-        self._may_tell_late = module is None and not os.environ.get("TRACEGRAPH_STOP_AFTER")
+        self._on_slow = bool(os.environ.get("TRACEGRAPH_ON_SLOW"))
+        self._may_tell_late = module is None and not os.environ.get("TRACEGRAPH_STOP_AFTER") and not self._on_slow
+        self._collectives: Collectives | None = None
+        self._probe_at_once = False  # The next capture is of the step after a NaN.
+        self._next_check = 0
+        self._forked = False  # In the middle of a capture, whose hooks this process still has.
         self._start_up = StartUp()
         patches = Patches()
         self._inference = Inference(module, self._next_update, self._describe)
-        self._compile = CompileWatch(
-            patches, self._on_compile, lambda: self._start_up.number + self._training.late.count()
+        self._late = LateUpdates(self._on_late_report)
+        self._compile = CompileWatch(patches, self._on_compile, self._count)
+        self._training = Training(
+            patches, self._on_optimizer, self._next_update if module is None else lambda: None, self._late
         )
-        self._training = Training(patches, self._on_optimizer, self._next_update if module is None else lambda: None)
+        self._losses = Losses(patches, self._count, self._on_non_finite_loss)
+        self._out_of_memory = OutOfMemory(patches, self._training.optimizers, self._step_number)
         self._training.turns.may_hook = lambda: not self._compile.used()
         self._graphs = Graphs(patches, self)
         self._graph_modules = GraphModules()
@@ -99,13 +113,45 @@ class Session:
             self._next_update()
         return result
 
+    def _count(self) -> int:
+        return self._start_up.number + self._late.count()
+
+    def _step_number(self) -> int:
+        """The library's, which differs from ours under flags such as --after."""
+        self._late.tell()
+        client = _nvtx.client()
+        return client.step_number() if client is not None and client.ours else 0
+
+    def _on_non_finite_loss(self) -> int:
+        self._probe_at_once = self._capture is None or self._capture.is_over
+        self._training.tell_at_once()
+        return self._step_number() - self._count()
+
+    def _on_late_report(self, answer: int) -> None:
+        if answer & (_STARTING | _nvtx.AGAIN):
+            self._training.tell_at_once()
+        self._compile.uncompiled(self._check) if self._compile.regions else self._check()
+
+    def _check(self) -> None:
+        """What is done about once a second, between two steps that are not captured."""
+        now = time.monotonic_ns()
+        if now < self._next_check or capturing():
+            return
+        self._next_check = now + PERIOD_NS * 9 // 10 if self._count() > _EARLY_STEPS else 0
+        with guarded():
+            self._out_of_memory.between_steps(self._count())
+            if self._count() > _EARLY_STEPS:
+                self._losses.check()
+            if self._collectives is not None:
+                self._collectives.attach()
+
     def _request(self, text: str) -> int:
         client = _nvtx.client()
         return client.ask(text) if client is not None and client.ours else 0
 
     def _describe(self, words: str) -> None:
         if self._process == os.getpid():
-            self._training.late.tell()
+            self._late.tell()
             self._request("batch " + words)
 
     def _wrap_chore(self, chore: str, original: Function) -> Function:
@@ -138,6 +184,8 @@ class Session:
         client = _nvtx.client()
         if client is not None and client.ours:
             self._ask, self._process = client.update, os.getpid()
+            self._collectives = self._collectives or Collectives(client, stays_on=self._on_slow)
+            self._late.share(client)
         return self._request(text)
 
     def _on_optimizer(self) -> None:
@@ -166,37 +214,47 @@ class Session:
                 return
             if self._capture is not None:
                 self._guarded(self._capture.before_boundary)
-            if self._training.late.times:
-                self._training.late.tell()
+            if self._late.times:
+                self._late.tell()
             self._postpone(self._start_up.end_update(captured=bool(self._answer & _nvtx.CAPTURED)))
             self._start_up.number += 1
             self._answer = self._ask()
-            if self._answer & self._awaited:
-                self._act()
+            self._act()
         except Exception as error:
             report(error)
 
     def _postpone(self, later: Later | None) -> None:
         if later is not None and self._request(f"later {later.updates} {later.reason}") & _nvtx.AGAIN:
-            self._awaited |= _STARTING
             self._training.tell_at_once()
 
     def _act(self) -> None:
-        client, answer = _nvtx.client(), self._answer
-        if client is None or not answer & self._awaited:
+        answer = self._answer
+        if self._capture is not None or answer & _STARTING:
+            self._advance_capture(answer)
+        if self._capture is None:
+            self._check()
+            if self._may_tell_late and answer & _nvtx.DONE and self._start_up.number > _EARLY_STEPS:
+                client = _nvtx.client()
+                self._late.allowed = not answer & _nvtx.AGAIN and client is not None and not client.states_batches
+
+    def _advance_capture(self, answer: int) -> None:
+        client = _nvtx.client()
+        if client is None or self._collectives is None or self._forked:
             return
-        if self._capture is not None and self._capture.is_over and answer & _STARTING:  # It is being taken again.
+        if self._capture is not None and self._capture.is_over and answer & _STARTING:  # The next one has begun.
             self._guarded(self._capture.abandon)
             self._capture = None
         is_new = self._capture is None
-        capture = self._capture = self._capture or Capture(client, self._training, self._compile)
-        self._awaited |= _nvtx.DONE
-        self._guarded(lambda: capture.after_boundary(answer))
+        capture = self._capture = self._capture or Capture(client, self._training, self._compile, self._collectives)
+        probe_now = is_new and self._probe_at_once and bool(answer & _nvtx.CAPTURED)
+        self._probe_at_once &= not is_new
+        self._losses.capturing = True
+        self._training.tell_at_once()
+        self._guarded(lambda: capture.after_boundary(answer, probe_now))
         if is_new and capture.has_ddp_on_gpu():
             self._postpone(self._start_up.found_ddp())
         if capture.finished:
-            self._capture, self._awaited = None, _STARTING if answer & _nvtx.AGAIN else 0
-            self._training.late.allowed = self._may_tell_late and not answer & _nvtx.AGAIN and not client.states_batches
+            self._capture, self._losses.capturing = None, False
 
     def _guarded(self, action: Callable[[], None]) -> None:
         """After a failure, what is left of the capture's hooks is taken off."""
@@ -212,7 +270,7 @@ class Session:
         self._process, self._ask = None, self._first_request
         if self._capture is not None:
             self._capture.finished = True
-            self._capture, self._awaited = None, 0
+            self._capture, self._forked = None, True
 
     def _wrap_exit(self, original: Function) -> Function:
         """A forked worker of multiprocessing ends by `os._exit`, which runs no exit handler."""
@@ -230,13 +288,18 @@ class Session:
     def _at_exit(self) -> None:
         with guarded():
             self._inference.explain_miss()
+        if self._process in (None, os.getpid()):
+            with guarded():
+                self._out_of_memory.note_fatal(getattr(sys, "last_value", None))
         if self._process != os.getpid():
             return
         with guarded():
-            self._training.late.tell()
+            self._late.tell()
             capture = self._capture
             if capture is not None:
                 self._guarded(capture.at_exit)
+            if not hasattr(sys, "last_value") and not self._answer & _nvtx.CAPTURED:
+                self._losses.check_last()
             # What follows the last step is no update, unless the program broke off in the middle of one.
             broke_off = hasattr(sys, "last_value") or (capture is not None and capture.saw_backward())
             if self._by_steps and not broke_off:

@@ -25,9 +25,14 @@ def _frames() -> Iterator[FrameType]:
 
 
 def stack_here(client: Client) -> int | None:
+    return describe_stack(client, [(frame, frame.f_lineno) for frame in _frames()][::-1])
+
+
+def describe_stack(client: Client, places: list[tuple[FrameType, int]]) -> int | None:
+    """`places` are frames with their lines, the outermost first."""
     stack = 0
-    for frame in reversed(list(_frames())):
-        code, line = frame.f_code, frame.f_lineno or 0
+    for frame, place in places:
+        code, line = frame.f_code, place or 0
         if (key := (stack, id(code), line)) not in _ids:
             _ids[key] = (len(_ids) + 1, code)
             client.send(

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import torch
 
 from ._guard import guarded
-from ._late_updates import LateUpdates
+from ._late_updates import BEGAN, DUE, LateUpdates
 from ._patches import Function, Patches
 from ._turns import Turns
 
@@ -28,11 +28,13 @@ class StepObserver(Protocol):
 
 
 class Training:
-    def __init__(self, patches: Patches, on_created: Callable[[], None], on_update: Callable[[], None]) -> None:
+    def __init__(
+        self, patches: Patches, on_created: Callable[[], None], on_update: Callable[[], None], late: LateUpdates
+    ) -> None:
         self.observer: StepObserver | None = None
         self.optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
         self.has_stepped = False
-        self.late = LateUpdates()
+        self.late = late
         self.turns = Turns()
         self.stepped_last: set[int] = set()  # The ids of the optimizers of the update before the open one.
         self._steps = 0
@@ -82,6 +84,7 @@ class Training:
 
         def wrap(original: Function) -> Function:
             late, note, clock, identity = self.late, self.late.times.append, time.monotonic_ns, id
+            shared, began, due = late.shared, BEGAN, DUE
 
             def step(*args: Any, **kwargs: Any) -> Any:
                 if not args:
@@ -89,9 +92,10 @@ class Training:
                 if identity(args[0]) != self._lone:
                     return self._step(original, args[0], None, args, kwargs)
                 result = original(*args, **kwargs)
-                note(now := clock())
-                if now > late.due:
-                    late.tell()
+                shared[began] = now = clock()
+                note(now)
+                if now > shared[due]:
+                    late.report()
                 return result
 
             return step
