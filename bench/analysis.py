@@ -1,8 +1,10 @@
-"""How fast traces are read and summarised, beside simdjson, HolisticTraceAnalysis, nsys and nsys-ai."""
+"""How fast traces are read and summarised, beside simdjson, HolisticTraceAnalysis and nsys."""
 
 import json
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,7 +16,7 @@ PEERS = BUILD / "deps" / "peers" / "bin"
 HTA = """import sys
 from hta.trace_analysis import TraceAnalysis
 TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False)"""
-REPORTS = "cuda_gpu_trace,cuda_gpu_kern_sum,cuda_api_sum,cuda_gpu_mem_time_sum,nvtx_gpu_proj_trace"
+TOTALS = "cuda_gpu_kern_sum,cuda_api_sum,cuda_gpu_mem_time_sum"
 # Each reader's speed, as a share of its bare loop's. About half of what is measured, so that only a real fall fails.
 LOWEST_RATIOS = {"dump": 0.3, "chrome": 0.2, "candle": 0.015, "digest": 0.1, "csv": 0.04, "sqlite": 0.35}
 
@@ -51,11 +53,10 @@ def report_peers() -> None:
         beside(trace, "HTA", cost([PEERS / "python", "-c", HTA, scratch]))
         if peer := nsys():
             tiling.unpack(export, small := Path(scratch, "mnist-before.sqlite"))
-            beside(small, "nsys stats", cost([peer, "stats", "-r", REPORTS, small]))
-        tiling.tile_export(export, large := Path(scratch, "tiled.sqlite"), 100_000_000)
-        # It keeps a cache beside the file, so only its first run counts, and it gets a copy.
-        copy = shutil.copy(large, Path(scratch, "copy.sqlite"))
-        beside(large, "nsys-ai", cost([PEERS / "nsys-ai", "report", copy, "--gpu", "0", "--trim", "0", "1e6"], runs=1))
+            tiling.tile_export(export, large := Path(scratch, "tiled.sqlite"), 60_000_000)
+            for file in (small, large):
+                for reports in (TOTALS, f"{TOTALS},nvtx_kern_sum"):
+                    beside(file, f"nsys stats -r {reports}", cost([peer, "stats", "-r", reports, file]))
 
 
 def report_scaling() -> None:
@@ -71,6 +72,32 @@ def report_scaling() -> None:
         share = large.mebibytes * 2**20 / long.stat().st_size
     ratios = f"{large.seconds / small.seconds:.1f}x the time; memory {share:.2f} of the file"
     print(f"summary of 5 GB of Kineto: {large}; of 500 MB: {small}; {ratios}")
+
+
+QUESTIONS = """import json, sys, time, tracegraph
+def timed(ask):
+    began = time.perf_counter()
+    ask()
+    return time.perf_counter() - began
+trace = []
+first = timed(lambda: trace.append(tracegraph.open(sys.argv[1])) or trace[0].summary())
+kinds = ("kernels", "critical-path", "roofline", "findings", "kernel-runs")
+later = {kind: timed(lambda: trace[0].query(kind)) for kind in kinds}
+print(json.dumps([first, later | {"whatif": timed(lambda: trace[0].whatif("bf16"))}]))"""
+
+
+def report_second_question() -> None:
+    if not RECORDINGS.is_dir():
+        print("second-question: the recordings were not found")
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        source = RECORDINGS / "kineto" / "a100_ddp_nccl_rank0of2.json.gz"
+        tiling.tile_kineto(source, trace := Path(scratch, "trace.json"), 500_000_000)
+        os.sync()
+        variables = os.environ | {"PYTHONPATH": str(BUILD / "lib" / "python")}
+        first, later = json.loads(subprocess.check_output([sys.executable, "-c", QUESTIONS, trace], env=variables))
+    shares = ", ".join(f"{name} {seconds / first:.3f}" for name, seconds in later.items())
+    print(f"500 MB from Python: open and summary in {first:.2f} s; later questions, as a share of that: {shares}")
 
 
 def report_whole_run() -> None:

@@ -27,6 +27,7 @@ def main() -> None:
         "ranks": ranks.report,
         "steps": steps.report,
         "whole-run": analysis.report_whole_run,
+        "second-question": analysis.report_second_question,
         "viewer": viewer.report,
     }
     if not benchmarks.keys() >= set(arguments.names):

@@ -94,7 +94,7 @@ def dormant(steps_a_second: float) -> float:
 
 
 def loss_check() -> float:
-    """Only the time until autograd is called, with the wrapper and without, after a forward pass has used the caches."""
+    """The time until autograd is called, with the wrapper and without, after a forward pass has used the caches."""
     hooked = torch.autograd.backward
     calls = [hooked, vars(hooked)["__wrapped__"]]
     engine, reached = torch.autograd._engine_run_backward, []

@@ -1,6 +1,6 @@
-// A whole and its parts, as one bar.
+// Bars: a whole and its parts, and a waterfall.
 import { h } from "./dom.js";
-import { figure, percentage } from "./format.js";
+import { figure, percentage, shortened } from "./format.js";
 
 /** @typedef {{ name: string, value: number, colour: string }} Part */
 
@@ -49,4 +49,37 @@ export function tiles(pairs) {
     { class: "tiles" },
     pairs.map(([name, value]) => h("div", {}, h("b", {}, value), name)),
   );
+}
+
+/** @param {{ name: string, from: number, to: number, colour: string, text: string, range?: number[] }[]} bars */
+export function waterfallOf(bars) {
+  const ends = bars.flatMap((bar) => [bar.from, bar.to, ...(bar.range ?? [])]);
+  const [low, high] = [Math.min(...ends), Math.max(...ends)];
+  /** @param {number[]} pair */
+  const place = (pair) =>
+    `left:${(100 * (Math.min(...pair) - low)) / (high - low || 1)}%;width:${(100 * Math.abs(pair[1] - pair[0])) / (high - low || 1)}%`;
+  return h(
+    "div",
+    { class: "waterfall" },
+    bars.map(({ name, from, to, colour, text, range }) => [
+      h("span", { title: name }, shortened(name, 56)),
+      h(
+        "div",
+        {},
+        h("i", { style: `${place([from, to])};background:var(--${colour})` }),
+        range && h("u", { style: place(range) }),
+      ),
+      h("b", { class: "number" }, text),
+    ]),
+  );
+}
+
+/** @param {string} name A class of kernels. */
+export function classColour(name) {
+  return name === "other" ? "kernel" : name;
+}
+
+/** @param {string} name */
+export function className(name) {
+  return { gemm: "GEMM", moe: "MoE", kv_cache: "KV cache", other: "other kernels" }[name] ?? name;
 }

@@ -1,8 +1,9 @@
 // The comparison with a baseline: whether it changed, and where.
+import { waterfallOf } from "./bars.js";
 import { childLists } from "./data.js";
 import { card, gapNotice, h, note } from "./dom.js";
 import { causeName } from "./evidence.js";
-import { duration, figure, heading, shortened } from "./format.js";
+import { duration, figure, heading } from "./format.js";
 import { kernelName } from "./gpu.js";
 import { table, treeTable } from "./table.js";
 
@@ -90,30 +91,15 @@ function waterfall({ baseline, candidate, contributions, unexplained_ns: unexpla
   for (const { name, delta } of steps.filter((step) => Math.abs(step.delta) > before / 10_000)) {
     bars.push({
       name,
-      from: Math.min(level, level + delta),
-      to: Math.max(level, level + delta),
+      from: level,
+      to: level + delta,
       colour: delta > 0 ? "wait" : "span",
       text: figure("delta_ns", delta),
     });
     level += delta;
   }
   bars.push({ name: "candidate", from: 0, to: after, colour: "latency", text: duration(after) });
-  const [low, high] = [Math.min(...bars.map((bar) => bar.from)), Math.max(...bars.map((bar) => bar.to))];
-  return h(
-    "div",
-    { class: "waterfall" },
-    bars.map(({ name, from, to, colour, text }) => [
-      h("span", { title: name }, shortened(name, 56)),
-      h(
-        "div",
-        {},
-        h("i", {
-          style: `margin-left:${(100 * (from - low)) / (high - low)}%;width:${(100 * (to - from)) / (high - low)}%;background:var(--${colour})`,
-        }),
-      ),
-      h("b", { class: "number" }, text),
-    ]),
-  );
+  return waterfallOf(bars);
 }
 
 /**

@@ -1,23 +1,23 @@
 // Span costs, as a flame graph and as a tree.
 import { childLists, lineage } from "./data.js";
 import { card, choice, h, note, whyMissing } from "./dom.js";
-import { duration, percentage } from "./format.js";
+import { duration, nameColour, percentage } from "./format.js";
 import { remember, showInTrace, stateOf } from "./state.js";
 import { treeTable } from "./table.js";
 
 const FLAME_ROW = 22;
-const DEEPEST_FLAME = 24;
+const DEEPEST_FLAME = 64;
 
 /** @typedef {"host" | "device" | "critical"} Measure */
 /** @typedef {{ name: string } & Record<"count" | `${Measure | "self"}_ns`, number>} CostRow */
 
 /** @type {Measure[]} */
 const MEASURES = ["host", "device", "critical"];
-const MEASURE_COLOURS = { host: "span", device: "kernel", critical: "copy" };
+const MEASURE_WORDS = { host: "CPU", device: "GPU", critical: "critical path" };
 
 /**
  * A helper thread's spans can add up to more than their parent, which is then drawn as wide as they are.
- * @param {PathColumns} paths
+ * @param {FlameTree} paths
  * @param {number[]} times
  */
 function flameWidths(paths, times) {
@@ -30,17 +30,17 @@ function flameWidths(paths, times) {
 }
 
 /**
- * @param {PathColumns} paths
- * @param {number[][]} children
+ * @param {FlameTree} paths
  * @param {number[]} times
- * @param {string} colour
+ * @param {string} key Names the frame that it is zoomed into, in the address.
  */
-function flameGraph(paths, children, times, colour) {
+function flameGraph(paths, times, key) {
+  const children = childLists(paths.parent);
   const widths = flameWidths(paths, times);
-  const flame = h("div", { class: "flame", style: `--fill:var(--${colour})` });
+  const flame = h("div", { class: "flame" });
   /** @param {number} root */
   function draw(root) {
-    remember({ root: root || "" });
+    remember({ [key]: root || "" });
     flame.replaceChildren();
     const chain = [0, ...lineage(paths, root).slice(-8)];
     const pending = chain.map((node, depth) => ({ node, depth, left: 0, share: 1, leads: node !== root }));
@@ -48,7 +48,7 @@ function flameGraph(paths, children, times, colour) {
     for (const { node, depth, left, share, leads } of pending) {
       deepest = Math.max(deepest, depth);
       const text = `${node === 0 ? "all" : paths.name[node]} · ${duration(times[node] || widths[node])}`;
-      const style = `left:${100 * left}%;width:${100 * share}%;top:${depth * FLAME_ROW}px`;
+      const style = `left:${100 * left}%;width:${100 * share}%;top:${depth * FLAME_ROW}px;--fill:var(--${nameColour(paths.name[node])})`;
       const click = () => {
         draw(node);
         /** @type {HTMLElement} */ (flame.querySelector(".root")).focus();
@@ -79,9 +79,20 @@ function flameGraph(paths, children, times, colour) {
     }
     flame.style.height = `${(deepest + 1) * FLAME_ROW}px`;
   }
-  const wanted = Number(stateOf("root"));
+  const wanted = Number(stateOf(key));
   draw(widths[wanted] > 0 ? wanted : 0);
   return flame;
+}
+
+/** @param {Data["stacks"]} stacks */
+function stacksCard(stacks) {
+  const known = /** @type {const} */ (["host", "device"]).filter((name) => stacks[name][0] > 0);
+  const flame = h("div");
+  /** @param {"host" | "device"} measure */
+  const show = (measure) => flame.replaceChildren(flameGraph(stacks, stacks[measure], "frame"));
+  show(known[0]);
+  const toolbar = h("div", { class: "toolbar" }, choice("Time of stacks", known, known[0], show, MEASURE_WORDS));
+  return card("Call stacks", toolbar, flame);
 }
 
 /** @param {Data} data */
@@ -89,6 +100,8 @@ export function costsView(data) {
   const { paths } = data;
   const children = childLists(paths.parent);
   const known = MEASURES.filter((name) => paths[name].some((time, node) => node > 0 && time > 0));
+  const hasStacks = data.stacks.parent.length > 1;
+  if (known.length === 0 && hasStacks) return h("div", { class: "page" }, stacksCard(data.stacks));
   if (known.length === 0)
     return h(
       "div",
@@ -103,7 +116,7 @@ export function costsView(data) {
     const widths = flameWidths(paths, times);
     /** @param {number} node */
     const sorted = (node) => [...children[node]].sort((a, b) => widths[b] - widths[a]);
-    flame.replaceChildren(flameGraph(paths, children, times, MEASURE_COLOURS[measure]));
+    flame.replaceChildren(flameGraph(paths, times, "root"));
     /** @type {TreeSource<CostRow>} */
     const source = {
       roots: sorted(0),
@@ -122,7 +135,7 @@ export function costsView(data) {
     /** @type {Column<CostRow>[]} */
     const columns = [];
     for (const name of known) {
-      columns.push({ field: `${name}_ns`, bar: name === measure });
+      columns.push({ field: `${name}_ns`, title: MEASURE_WORDS[name], bar: name === measure });
       if (name === "host" && data.timeline.rows.length > 0) columns.push({ field: "self_ns" });
     }
     tree.replaceChildren(treeTable(source, "span", ["count", ...columns]));
@@ -133,10 +146,16 @@ export function costsView(data) {
     "div",
     { class: "page" },
     card(
-      "Flame graph",
-      h("div", { class: "toolbar" }, choice("Time", known, first, show), note("Click a span to zoom into it.")),
+      "Spans",
+      h(
+        "div",
+        { class: "toolbar" },
+        choice("Time", known, first, show, MEASURE_WORDS),
+        note("Click a span to zoom into it."),
+      ),
       flame,
     ),
-    card("Tree", note("Enter or a double click shows a span in the trace."), tree),
+    hasStacks && stacksCard(data.stacks),
+    card("Tree", note("Enter or a double click shows a span in the timeline."), tree),
   );
 }

@@ -59,14 +59,39 @@ function readEvents(rows, bytes) {
   });
 }
 
-/** @returns {Promise<Data>} */
-export async function loadData() {
-  /** @type {[ViewerData, ArrayBuffer]} */
-  const [data, events] = await Promise.all([unpack("data").json(), unpack("events").arrayBuffer()]);
-  /** @type {ReportData} */
-  const packet = JSON.parse(textOf("packet"));
+/** @returns {Promise<RunData>} */
+export function loadRun() {
+  return unpack("run").json();
+}
+
+/** @type {Map<number, Promise<Data>>} */
+const loadedPages = new Map();
+
+/**
+ * @param {RunData} run
+ * @param {number} page
+ * @returns {Promise<Data>}
+ */
+async function unpackPage(run, page) {
+  /** @type {[ViewerData, ArrayBuffer, ReportData]} */
+  const [data, events, packet] = await Promise.all([
+    unpack(`data${page}`).json(),
+    unpack(`events${page}`).arrayBuffer(),
+    page === 0 ? JSON.parse(textOf("packet")) : unpack(`packet${page}`).json(),
+  ]);
   const rows = readEvents(data.timeline.rows, new Uint8Array(events));
-  return { ...data, packet, timeline: { ...data.timeline, rows } };
+  return { ...run, ...data, page, packet, timeline: { ...data.timeline, rows } };
+}
+
+/**
+ * A step is unpacked when it is first looked at.
+ * @param {RunData} run
+ * @param {number} page
+ */
+export function loadPage(run, page) {
+  const loading = loadedPages.get(page) ?? unpackPage(run, page);
+  loadedPages.set(page, loading);
+  return loading;
 }
 
 /**
@@ -81,7 +106,7 @@ export function cutFrom(packet, list) {
 
 /**
  * From the outermost down to the path itself, without the root.
- * @param {PathColumns} paths
+ * @param {FlameTree} paths
  * @param {number} path
  */
 export function lineage(paths, path) {

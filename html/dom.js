@@ -78,10 +78,15 @@ export function whyMissing(data, codes, otherwise) {
  * @param {Option[]} options
  * @param {Option} chosen
  * @param {(option: Option) => void} choose
+ * @param {Partial<Record<Option, string>>} words For options whose names will not do.
  */
-export function choice(label, options, chosen, choose) {
+export function choice(label, options, chosen, choose, words = {}) {
   const buttons = options.map((option) =>
-    h("button", { "aria-pressed": String(option === chosen), click: () => press(option) }, option.replace("_", " ")),
+    h(
+      "button",
+      { "aria-pressed": String(option === chosen), click: () => press(option) },
+      words[option] ?? option.replace("_", " "),
+    ),
   );
   /** @param {Option} option */
   function press(option) {

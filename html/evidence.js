@@ -1,13 +1,14 @@
 // The opening view: where the time went, what to fix, and how far the evidence goes.
-import { barWithLegend, legendItem } from "./bars.js";
+import { barWithLegend, waterfallOf } from "./bars.js";
 import { cutFrom } from "./data.js";
 import { card, gapNotice, h, note, whyMissing } from "./dom.js";
 import { duration, figure, heading } from "./format.js";
 import { showInTrace } from "./state.js";
+import { stepsCard } from "./steps.js";
 
 /** @type {Partial<Record<Cause, [string, string]>>} */
 const CAUSES = {
-  host: ["host code", "span"],
+  host: ["CPU code", "span"],
   call: ["API calls", "call"],
   device: ["GPU work", "kernel"],
   launch_latency: ["launch latency", "copy"],
@@ -16,7 +17,6 @@ const CAUSES = {
   queue_full: ["full queue", "merged"],
   other_rank: ["another rank", "wait"],
 };
-const MOST_BARS = 150;
 
 /** @param {Cause} cause */
 export function causeName(cause) {
@@ -32,7 +32,7 @@ function causesCard(data) {
   }));
   const missing = whyMissing(data, ["cannot_replay", "no_timeline"], { message: "the update takes no time" });
   return card(
-    "What the update waits for",
+    `What step ${data.packet.updates.selected} waits for`,
     parts.length > 0
       ? barWithLegend(
           parts.sort((a, b) => b.value - a.value),
@@ -47,36 +47,55 @@ function causesCard(data) {
   );
 }
 
+/**
+ * @param {number} low
+ * @param {number} high
+ */
+function rangeText(low, high) {
+  const [amount, unit] = duration(low).split(" ");
+  return `${low === 0 || duration(high).endsWith(` ${unit}`) ? amount : duration(low)} to ${duration(high)}`;
+}
+
 /** @param {NonNullable<Finding["source"]>} source */
 function sourceText({ file, line, function: name }) {
-  return `${file}${line === null ? "" : `:${line}`}, in ${name}`;
+  return `${file.split("/").slice(-2).join("/")}${line === null ? "" : `:${line}`}${name && `, in ${name}`}`;
 }
 
 /**
  * @param {Data} data
  * @param {Finding} finding
  * @param {number} index
+ * @param {Set<string>} said The sentences of earlier findings, which are not repeated.
  */
-function findingItem(data, finding, index) {
+function findingItem(data, finding, index, said) {
+  /** @param {string | false | null} sentence */
+  const once = (sentence) => (sentence && !said.has(sentence) && said.add(sentence) ? sentence : "");
+  const [low, high] = [finding.gain_low_ns, finding.gain_high_ns];
+  const advice = once(finding.advice);
   const withoutGain = finding.category === "speed" ? "unknown" : finding.category;
   const gain = finding.gain_ns === null ? withoutGain : duration(finding.gain_ns);
   const basis = [
     finding.assumes && `The gain assumes that ${finding.assumes}.`,
     finding.limited_by.length > 0 && `Evidence is partial for ${finding.limited_by.map(heading).join(", ")}.`,
-  ];
+  ].map(once);
   const placed = data.timeline.rows.length > 0;
   return h(
     "li",
     { class: `finding ${finding.category}` },
-    h("span", { class: "gain" }, gain),
+    h(
+      "div",
+      { class: "amount" },
+      h("span", { class: "gain" }, gain),
+      low !== null && high !== null && low < high && h("small", {}, rangeText(low, high)),
+    ),
     h(
       "div",
       {},
       placed
         ? h("button", { title: "Show it in the trace", click: () => showInTrace(data.places[index]) }, finding.message)
         : h("b", {}, finding.message),
-      finding.source && h("p", {}, h("code", {}, sourceText(finding.source))),
-      h("p", {}, `${finding.advice}.`),
+      finding.source && h("p", {}, h("code", { title: finding.source.file }, sourceText(finding.source))),
+      advice && h("p", {}, `${advice}.`),
       basis.some(Boolean) && note(basis.filter(Boolean).join(" ")),
     ),
   );
@@ -86,56 +105,40 @@ function findingItem(data, finding, index) {
 function findingsCard(data) {
   const { findings } = data.packet;
   const cut = cutFrom(data.packet, "findings");
+  /** @type {Set<string>} */
+  const said = new Set();
   return card(
-    "Findings, by what each would gain alone",
+    data.page > 0 ? `Findings of step ${data.packet.updates.selected}` : "Findings, by what each would gain alone",
     findings.length > 0
       ? h(
           "ol",
           {},
-          findings.map((finding, i) => findingItem(data, finding, i)),
+          findings.map((finding, i) => findingItem(data, finding, i, said)),
         )
       : note("None that would gain 1% of the update."),
     cut && note(`${cut.rows} more: `, h("code", {}, cut.more)),
   );
 }
 
-/** @param {Data} data */
-function updatesCard(data) {
-  const { selected, selected_count: count, sample } = data.packet.updates;
-  if (data.updates.length < 2) return card("All updates", note("There is only this one."));
-  /** @param {Update} update */
-  const timeOf = (update) => (sample?.measure === "host" ? update.host_ns : (update.wall_ns ?? update.host_ns));
-  /** @param {Update} update */
-  const isChosen = (update) => update.number >= selected && update.number < selected + count;
-  /** @param {Update} update */
-  const isSteady = (update) => update.state === (sample?.measure === "host" ? "clean" : "captured");
-  const stride = Math.ceil(data.updates.length / MOST_BARS);
-  const bars = [];
-  for (let i = 0; i < data.updates.length; i += stride) {
-    const group = data.updates.slice(i, i + stride);
-    bars.push(group.find(isChosen) ?? group.reduce((a, b) => (timeOf(b) > timeOf(a) ? b : a)));
-  }
-  // A warm-up may be a hundred times longer, and must not flatten the rest.
-  const usual = Math.max(...bars.filter((each) => isSteady(each) || isChosen(each)).map(timeOf));
-  const top = Math.min(Math.max(...bars.map(timeOf)), 1.5 * usual);
-  const columns = bars.map((update) => {
-    const colour = isChosen(update) ? "wait" : isSteady(update) ? "span" : "idle";
-    const style = `height:${Math.min(100, (100 * timeOf(update)) / top)}%;background:var(--${colour})`;
-    return h("i", { style, title: `update ${update.number} (${update.state}): ${duration(timeOf(update))}` });
+/** @param {ReportData} packet */
+function planCard({ plan, run, totals }) {
+  const now = (run.analysed_steps > 1 ? run.mean_ns : null) ?? totals.wall_ns;
+  const last = plan.at(-1);
+  if (!last || now === null) return null;
+  const bars = plan.map((row, i) => {
+    const [from, to] = [i > 0 ? plan[i - 1].predicted_ns : now, row.predicted_ns];
+    return { name: row.try, from, to, colour: "kernel", text: figure("delta_ns", to - from) };
   });
+  const range = [last.predicted_low_ns ?? last.predicted_ns, last.predicted_high_ns ?? last.predicted_ns];
   return card(
-    "All updates",
+    "The plan",
+    waterfallOf([
+      { name: "now", from: 0, to: now, colour: "latency", text: duration(now) },
+      ...bars,
+      { name: "expected", from: 0, to: last.predicted_ns, colour: "span", text: duration(last.predicted_ns), range },
+    ]),
     note(
-      `${sample?.measure === "host" ? "Host time" : "Time"}, up to ${duration(top)}${stride > 1 ? `; the longest of every ${stride}` : ""}`,
-    ),
-    h("div", { class: "columns", role: "img", "aria-label": "The time of each update" }, columns),
-    h("div", { class: "ends note" }, h("span", {}, data.updates[0].number), h("span", {}, data.updates.at(-1)?.number)),
-    h(
-      "div",
-      { class: "legend" },
-      legendItem("wait", "shown here"),
-      legendItem("span", "steady"),
-      legendItem("idle", "warm-up, disturbed or partial"),
+      `Each fix comes after those above it. The result is between ${range.map(duration).join(" and ")}, and the limit is then ${last.limit}.`,
     ),
   );
 }
@@ -177,7 +180,10 @@ function provenanceCard({ base_ns: _, ...shown }) {
     h(
       "dl",
       {},
-      known.map(([field, value]) => [h("dt", {}, heading(field)), h("dd", {}, text(value))]),
+      known.map(([field, value]) => [
+        h("dt", {}, heading(field)),
+        h("dd", {}, field === "format" ? heading(text(value)) : text(value)),
+      ]),
     ),
   );
 }
@@ -191,12 +197,12 @@ export function evidenceView(data) {
   return h(
     "div",
     { class: "page" },
-    causesCard(data),
+    stepsCard(data),
     h(
       "div",
       { class: "split" },
       h("div", {}, findingsCard(data), gaps),
-      h("div", {}, updatesCard(data), coverageCard(packet), provenanceCard(packet.provenance)),
+      h("div", {}, planCard(packet), causesCard(data), coverageCard(packet), provenanceCard(packet.provenance)),
     ),
   );
 }

@@ -33,6 +33,9 @@ export function heading(field) {
   return field.endsWith("per_second") ? "rate" : field.replace(/_(ns|bytes)$/, "").replaceAll("_", " ");
 }
 
+// Their values are the analyzer's own words, and not the program's names.
+const WORD_FIELDS = ["category", "state", "kind", "class", "bound", "found_in", "memory", "measure", "cause"];
+
 /**
  * The unit comes from the field's name.
  * @param {string} field
@@ -41,6 +44,7 @@ export function heading(field) {
 export function figure(field, value) {
   if (value === null || value === undefined) return "–";
   if (typeof value === "boolean") return value ? "yes" : "";
+  if (typeof value === "string" && WORD_FIELDS.includes(field)) return value.replaceAll("_", " ");
   if (typeof value !== "number") return typeof value === "string" ? value : JSON.stringify(value);
   if (field.endsWith("_ns")) return (value > 0 && field.endsWith("delta_ns") ? "+" : "") + duration(value);
   if (field.endsWith("bytes")) return byteSize(value);
@@ -78,4 +82,16 @@ export function tickText(ns, step, largest) {
   const power = Math.min(3, Math.max(0, Math.floor(Math.log10(Math.max(largest, 1)) / 3)));
   const digits = Math.max(0, 3 * power - Math.floor(Math.log10(step)));
   return `${(ns / 1000 ** power).toFixed(digits)} ${["ns", "us", "ms", "s"][power]}`;
+}
+
+export const NAME_COLOURS = 10;
+
+/**
+ * The same name has the same colour in every view and every step.
+ * @param {string} name
+ */
+export function nameColour(name) {
+  let hash = 2166136261;
+  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 16777619);
+  return `name${(hash >>> 8) % NAME_COLOURS}`;
 }

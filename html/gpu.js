@@ -3,6 +3,7 @@ import { legendItem, stackedBar } from "./bars.js";
 import { cutFrom } from "./data.js";
 import { card, h, note, whyMissing } from "./dom.js";
 import { duration, figure } from "./format.js";
+import { classesCard, rooflineCard } from "./roofline.js";
 import { queryTable } from "./table.js";
 
 /** @typedef {ReportData["devices"][number]} Device */
@@ -117,13 +118,15 @@ export function gpuView(data) {
     "div",
     { class: "page" },
     breakdownCard(data),
+    classesCard(data),
     rankCards(data),
+    rooflineCard(data),
     kernels.total > 0 &&
       card(
         "Kernels",
         queryTable(kernels, [{ field: "short_name", title: "kernel", wide: true, cell: kernelName }, ...times]),
       ),
-    copies.total > 0 && card("Copies and fills", queryTable(copies, [name, "bytes", "bytes_per_second", ...times])),
+    copies.total > 0 && card("Memcpys and memsets", queryTable(copies, [name, "bytes", "bytes_per_second", ...times])),
     api.total > 0 && card("API calls", queryTable(api, [name, ...times])),
     nsight.total > 0 &&
       card(

@@ -64,7 +64,7 @@ function lifetimes(rows, x) {
       svg(
         "title",
         {},
-        `${row.category}, lives ${row.lifetime_ns === null ? "beyond the recording" : duration(row.lifetime_ns)}`,
+        `${figure("category", row.category)}, lives ${row.lifetime_ns === null ? "beyond the recording" : duration(row.lifetime_ns)}`,
       ),
       svg("rect", {
         x: from,

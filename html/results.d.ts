@@ -1126,18 +1126,58 @@ interface ViewerData {
       /** A command that shows all rows. */
       query: string;
     };
+    /** an operator and its shapes, against the GPU's peaks */
+    roofline: {
+      /** The first rows. */
+      rows: Array<{
+        /** The operator. */
+        name: string;
+        /** What kind of work it does. */
+        class: "other" | "gemm" | "attention" | "convolution" | "norm" | "elementwise" | "reduction" | "moe" | "kv_cache" | "quantization" | "sampling" | "optimizer" | "communication" | "copy";
+        /** The shape of each of the operator's arguments. That of one which is no tensor is empty. */
+        shapes: Array<Array<number>>;
+        /** The type of its first tensor. */
+        dtype: string | null;
+        /** The format that it computes in, which decides its peak. */
+        precision: "unknown" | "fp64" | "fp32" | "tf32" | "16-bit" | "fp8" | null;
+        /** How often it ran. */
+        count: number;
+        /** The time of its kernels. Memsets are not in it. */
+        kernel_ns: number | null;
+        /** The FLOPs of all its calls, with two for a multiply-add. */
+        flops: number | null;
+        /** The least that all its calls must read and write. */
+        bytes: number | null;
+        /** The rate that it reached, in TFLOP/s. */
+        tflops: number | null;
+        /** The same for its bytes, in GB/s. */
+        gbps: number | null;
+        /** Which peak sets its least time. */
+        bound: "compute" | "memory" | null;
+        /** That least time over its time. 1 is the roofline. */
+        efficiency: number | null;
+        /** Its efficiency is over 1, so it used a cache or does less than its shapes say. */
+        over_peak: boolean;
+        /** The span path of its first call. */
+        path: string;
+      }>;
+      /** How many rows there are. */
+      total: number;
+      /** The gaps that only this table has. */
+      gaps: Array<{
+        /** A stable name for what is missing. The manual lists them. */
+        code: string;
+        /** What is missing, in words. */
+        message: string;
+        /** How to get it. It may be empty. */
+        advice: string;
+        /** How many things are missing or unusable, where they can be counted. */
+        count: number | null;
+      }>;
+      /** A command that shows all rows. */
+      query: string;
+    };
   };
-  /** The steps around the analysed one, on the first rank. */
-  updates: Array<{
-    /** The step's number. */
-    number: number;
-    /** What was recorded of it, and whether it is whole. */
-    state: "warmup" | "clean" | "armed" | "captured" | "probed" | "after" | "partial";
-    /** Its time on the host. */
-    host_ns: number;
-    /** Its length with its GPU work. */
-    wall_ns: number | null;
-  }>;
   /** Memory in use over time. */
   curve: {
     /** The rank with the highest peak. */
@@ -1195,10 +1235,66 @@ interface ViewerData {
     /** Its time on the critical path. */
     critical_ns: number;
   }>;
+  /** The tree of call stacks, as one list for each field. */
+  stacks: {
+    /** The caller's row, which is an earlier one; -1 for the root, which is row 0. */
+    parent: Array<number>;
+    /** The function, with its file and line. */
+    name: Array<string>;
+    /** Its CPU time, callees included. */
+    host: Array<number>;
+    /** The time of the kernels that it launched, callees included. */
+    device: Array<number>;
+  };
+  /** The roofs of the roofline plot. */
+  peaks: {
+    /** The GPU's memory bandwidth in GB/s. */
+    gbps: number;
+    /** Its peak in TFLOP/s, for each format that the step multiplies matrices in. */
+    tflops: Record<string, number>;
+  } | null;
+  /** The row of the path of each of the roofline's operators, or -1. */
+  operator_places: Array<number>;
+  /** Where this step's critical path differs from the typical step's. */
+  differences: Array<{
+    /** A span path, or `[remainder]`. */
+    path: string;
+    /** How much longer it is on a slow step's critical path than on a typical one's. */
+    extra_ns: number;
+  }>;
+  /** The lines under the summary's first. */
+  context: Array<string>;
+  /** The rows of the timeline. */
+  timeline: {
+    /** The rows, from the top. */
+    rows: Array<{
+      /** The rank; null for the critical path. */
+      rank: number | null;
+      /** Rows with the same name in a row are one track, outer events first. */
+      track: string;
+      /** How many events the row has. */
+      count: number;
+    }>;
+    /** The texts that events refer to by number. */
+    names: Array<string>;
+    /** The kinds of event, by number. */
+    looks: Array<string>;
+    /** The classes of kernel, whose numbers follow those. */
+    classes: Array<string>;
+    /** How many events there were before any merging. */
+    events: number;
+    /** Neighbours that are shorter than this, and closer, were merged. */
+    merged_below_ns: number;
+    /** How many events were left out for their depth. */
+    too_deep: number;
+  };
+}
+
+interface RunData {
+  /** A short name for what was recorded. */
+  job: string;
   /** The first line of the summary. */
   headline: string;
-  /** The lines under it. */
-  context: Array<string>;
   /** The input and its flags, as they would be typed. */
   input: string;
   /** The warning on simulated input. */
@@ -1518,26 +1614,28 @@ interface ViewerData {
       side: "baseline" | "candidate" | "both";
     }>;
   } | null;
-  /** The rows of the timeline. */
-  timeline: {
-    /** The rows, from the top. */
-    rows: Array<{
-      /** The rank; null for the critical path. */
-      rank: number | null;
-      /** Rows with the same name in a row are one track, outer events first. */
-      track: string;
-      /** How many events the row has. */
-      count: number;
-    }>;
-    /** The texts that events refer to by number. */
-    names: Array<string>;
-    /** The kinds of event, by number. */
-    looks: Array<string>;
-    /** How many events there were before any merging. */
-    events: number;
-    /** Neighbours that are shorter than this, and closer, were merged. */
-    merged_below_ns: number;
-    /** How many events were left out for their depth. */
-    too_deep: number;
-  };
+  /** The run's steps, on the first rank. */
+  steps: Array<{
+    /** The step's number. */
+    number: number;
+    /** What was recorded of it, and whether it is whole. */
+    state: "warmup" | "clean" | "armed" | "captured" | "probed" | "after" | "partial";
+    /** What kind of work it does. */
+    kind: "prefill" | "decode" | "mixed" | "train" | "eval" | null;
+    /** Its time, as the run's figures measure it. */
+    time_ns: number;
+    /** What a step of its kind and size takes, if it counts in those figures. */
+    typical_ns: number | null;
+    /** It is one of the run's slow steps. */
+    slow: boolean;
+    /** The trace has its events. */
+    recorded: boolean;
+  }>;
+  /** The steps that are embedded in full. The viewer opens on the first. */
+  pages: Array<{
+    /** Its step, or the first of them. */
+    number: number;
+    /** The typical step of its kind, if that is embedded. */
+    typical: number | null;
+  }>;
 }

@@ -1,14 +1,25 @@
 // The timeline view: what is shown, what is selected, the search and the inspector.
-import { legendItem } from "./bars.js";
+import { classColour, className, legendItem } from "./bars.js";
 import { pathText } from "./data.js";
 import { h, note, whyMissing } from "./dom.js";
 import { duration, figure } from "./format.js";
 import { remember, stateOf } from "./state.js";
-import { AXIS, GUTTER, launchOf, Painter, ROW, rowTops, workOf } from "./trace_draw.js";
+import { AXIS, GUTTER, launchOf, layOutRows, Painter, workOf } from "./trace_draw.js";
 import { listenToTimeline } from "./trace_input.js";
+import { Overview } from "./trace_overview.js";
+import { regionTotals } from "./trace_region.js";
 
 const KEYS =
-  "Wheel or W S: zoom · drag or A D: pan · Shift and wheel: scroll · arrows: select · F: fit · /: search · C: critical path";
+  "Wheel or W S: zoom · drag: totals of a region · Shift and drag, or A D: pan · Shift and wheel: scroll · arrows: select · F: fit · /: search · C: critical path";
+
+/**
+ * @param {Data["timeline"]} timeline
+ * @param {number} look
+ */
+function lookName({ looks, classes }, look) {
+  if (look >= looks.length) return className(classes[look - looks.length]);
+  return { call: "API call", kernel: "other kernels" }[String(looks[look])] ?? looks[look];
+}
 
 export class Timeline {
   /** @param {Data} data */
@@ -23,7 +34,9 @@ export class Timeline {
       to: this.extent,
       scroll: 0,
       shallow,
-      tops: rowTops(this.rows, shallow),
+      rowHeight: 0,
+      tops: [],
+      region: null,
       selected: null,
       matches: null,
       criticalOnly: stateOf("critical") === "1",
@@ -65,16 +78,18 @@ export class Timeline {
       checked: shallow,
       change: () => {
         this.scene.shallow = !this.scene.shallow;
-        this.scene.tops = rowTops(this.rows, this.scene.shallow);
+        layOutRows(this.scene, this.canvas.clientHeight);
         remember({ shallow: Number(this.scene.shallow) });
         this.pan(0, 0);
       },
     });
+    this.overview = new Overview(this);
     listenToTimeline(this);
   }
 
   /** Once the canvas has its size, goes where the fragment says. */
   start() {
+    layOutRows(this.scene, this.canvas.clientHeight);
     const [row, index] = stateOf("selected")
       .split(".")
       .map((part) => Number.parseInt(part, 10));
@@ -85,7 +100,12 @@ export class Timeline {
     const place = path > 0 ? this.longestAt(path) : index >= 0 && index < this.rows[row]?.count ? { row, index } : null;
     if (place) path > 0 ? this.reveal(place) : this.select(place);
     if (place) this.scrollTo(place.row);
-    new ResizeObserver(() => this.pan(0, 0)).observe(this.canvas);
+    new ResizeObserver(() => {
+      // The totals of a region take room from the canvas, and must not move the rows under it.
+      if (!this.scene.region) layOutRows(this.scene, this.canvas.clientHeight);
+      this.overview.draw();
+      this.pan(0, 0);
+    }).observe(this.canvas);
     this.canvas.focus();
   }
 
@@ -94,6 +114,7 @@ export class Timeline {
       this.frame = 0;
       if (!this.canvas.isConnected) return;
       new Painter(this.canvas, this.scene, this.launched).draw();
+      this.overview.follow();
       this.canvas.dataset.drawn = "";
     });
     // Browsers limit how often the address may change.
@@ -155,7 +176,8 @@ export class Timeline {
   scrollTo(row) {
     if (this.scene.tops[row] === this.scene.tops[row - 1]) this.shallowBox.click();
     const top = this.scene.tops[row] - this.scene.scroll;
-    if (top < 0 || top + ROW > this.canvas.clientHeight - AXIS) this.pan(0, top - this.canvas.clientHeight / 4);
+    if (top < 0 || top + this.scene.rowHeight > this.canvas.clientHeight - AXIS)
+      this.pan(0, top - this.canvas.clientHeight / 4);
   }
 
   /**
@@ -215,8 +237,29 @@ export class Timeline {
     if (best) this.reveal(best);
   }
 
+  /**
+   * @param {[number, number]} first A time and a row.
+   * @param {[number, number]} last
+   */
+  stretchRegion([time, row], [otherTime, otherRow]) {
+    const [top, bottom] = row < 0 ? [0, this.rows.length - 1] : [row, Math.max(otherRow, 0)].sort((a, b) => a - b);
+    this.scene.region = { from: Math.min(time, otherTime), to: Math.max(time, otherTime), top, bottom };
+    this.scene.selected = null;
+    this.launched = [];
+    this.changed();
+  }
+
+  showRegion() {
+    const { region } = this.scene;
+    if (!region || region.to <= region.from) return this.select(null);
+    this.inspector.classList.add("totals");
+    this.inspector.replaceChildren(...regionTotals(this.scene, region));
+  }
+
   /** @param {EventRef | null} event */
   select(event) {
+    this.scene.region = null;
+    this.inspector.classList.remove("totals");
     this.scene.selected = event;
     const launch = event && launchOf(this.rows, event);
     this.launched = event ? (launch ? [event] : workOf(this.rows, event)) : [];
@@ -229,7 +272,7 @@ export class Timeline {
    * @param {EventRef | undefined} linked Its launch, or its work.
    */
   describe({ row, index }, linked) {
-    const { names, looks } = this.scene.data.timeline;
+    const { names } = this.scene.data.timeline;
     const own = this.rows[row];
     const isWork = own.launchRow[index] >= 0;
     const facts = [
@@ -237,7 +280,7 @@ export class Timeline {
       `at ${duration(own.start[index])}`,
       own.rank === null
         ? own.track
-        : `${looks[own.style[index] >> 1]} on rank ${own.rank}, ${own.track.replace(" idle, for", "")}`,
+        : `${lookName(this.scene.data.timeline, own.style[index] >> 1)} on rank ${own.rank}, ${own.track.replace(" idle, waits for", "")}`,
       own.rank !== null && own.style[index] & 1 ? "on the critical path" : "",
       isWork && `${duration(own.delay[index])} after its launch began`,
       linked &&
@@ -281,6 +324,14 @@ export function traceView(data) {
       "Short stretches of the critical path and of idle time are merged.",
     tooDeep > 0 && `${figure("", tooDeep)} events are nested too deeply to be drawn.`,
   ].filter(Boolean);
+  const colours = [...looks, ...data.timeline.classes.map(classColour)];
+  // Spans have no key, since each name has a colour of its own.
+  const keys = new Map(
+    [...used]
+      .filter((look) => look > 0)
+      .sort((a, b) => a - b)
+      .map((look) => [lookName(data.timeline, look), colours[look]]),
+  );
   queueMicrotask(() => timeline.start());
   return h(
     "div",
@@ -295,10 +346,11 @@ export function traceView(data) {
       h(
         "div",
         { class: "legend" },
-        looks.filter((_, i) => used.has(i)).map((look) => legendItem(look, look)),
+        [...keys].map(([name, colour]) => legendItem(colour, name)),
       ),
     ),
     limits.length > 0 && h("p", { class: "banner" }, limits.join(" ")),
+    timeline.overview.element,
     h("div", { class: "stage" }, timeline.canvas),
     timeline.inspector,
   );

@@ -1,10 +1,12 @@
 // Draws the timeline. A row costs a few steps a pixel, however many events it has.
+import { classColour } from "./bars.js";
 import { firstAbove } from "./data.js";
-import { duration, roundStep, shortened, tickText } from "./format.js";
+import { duration, nameColour, roundStep, shortened, tickText } from "./format.js";
 
 export const GUTTER = 168;
 export const AXIS = 26;
-export const ROW = 18;
+const LOWEST_ROW = 18;
+const HIGHEST_ROW = 44;
 const RANK_HEAD = 24;
 const MOST_ARROWS = 40;
 const FONT = "11px system-ui, sans-serif";
@@ -17,18 +19,46 @@ function hasRanks(rows) {
 /**
  * @param {EventRow[]} rows
  * @param {boolean} shallow
+ * @param {number} height Of a row.
  */
-export function rowTops(rows, shallow) {
+function rowTops(rows, shallow, height) {
   const several = hasRanks(rows);
   let top = 0;
   const tops = rows.map((row, i) => {
-    if (shallow && rows[i - 2]?.track === row.track && rows[i - 2].rank === row.rank) return top - ROW;
+    if (shallow && rows[i - 2]?.track === row.track && rows[i - 2].rank === row.rank) return top - height;
     const newRank = i > 0 ? rows[i - 1].rank !== row.rank : row.rank !== null;
     top += newRank && several ? RANK_HEAD + 8 : newRank || rows[i - 1]?.track !== row.track ? 6 : 0;
-    top += ROW;
-    return top - ROW;
+    top += height;
+    return top - height;
   });
   return [...tops, top + 6];
+}
+
+/**
+ * Makes the rows as high as the room allows.
+ * @param {Scene} scene
+ * @param {number} room
+ */
+export function layOutRows(scene, room) {
+  const { rows } = scene.data.timeline;
+  const [gaps, withOne] = [0, 1].map((height) => rowTops(rows, scene.shallow, height)[rows.length]);
+  scene.rowHeight = Math.max(LOWEST_ROW, Math.min(HIGHEST_ROW, Math.floor((room - AXIS - gaps) / (withOne - gaps))));
+  scene.tops = rowTops(rows, scene.shallow, scene.rowHeight);
+}
+
+/** @type {WeakMap<object, string[]>} */
+const coloursOfNames = new WeakMap();
+
+/**
+ * Returns a function that names an event's colour: a span's goes by its name, and a kernel's by its class.
+ * @param {Data["timeline"]} timeline
+ */
+export function colouring(timeline) {
+  const looks = [...timeline.looks, ...timeline.classes.map(classColour)];
+  const names = coloursOfNames.get(timeline) ?? timeline.names.map(nameColour);
+  coloursOfNames.set(timeline, names);
+  return (/** @type {EventRow} */ row, /** @type {number} */ index) =>
+    row.style[index] < 2 ? names[row.label[index]] : looks[row.style[index] >> 1];
 }
 
 /**
@@ -80,9 +110,14 @@ export class Painter {
     this.rows = scene.data.timeline.rows;
     this.scale = (this.width - GUTTER) / (scene.to - scene.from);
     const style = getComputedStyle(canvas);
+    /** @type {Record<string, string>} */
+    const known = {};
     /** @param {string} name */
-    this.colour = (name) => style.getPropertyValue(`--${name}`);
-    this.fills = scene.data.timeline.looks.map(this.colour);
+    this.colour = (name) => {
+      known[name] ??= style.getPropertyValue(`--${name}`);
+      return known[name];
+    };
+    this.colourOf = colouring(scene.data.timeline);
     this.ink = this.colour("on-fill");
     this.launched = launched;
     /** @type {EventRef[]} */
@@ -123,6 +158,7 @@ export class Painter {
     for (const row of visible) this.drawRow(row);
     for (const row of visible) this.drawSlack(row);
     this.drawArrows();
+    this.drawRegion();
     this.box("card", 0, 0, GUTTER, this.height);
     const several = hasRanks(this.rows);
     for (const row of visible) this.drawName(row, several);
@@ -141,24 +177,24 @@ export class Painter {
     const row = this.rows[number];
     const y = this.y(number);
     // Events under a pixel wide become runs of one colour.
-    let run = { from: 0, to: 0, look: -1, dim: false };
+    let run = { from: 0, to: 0, look: "", dim: false };
     const flush = () => {
-      if (run.look < 0) return;
+      if (!run.look) return;
       pen.globalAlpha = run.dim ? 0.2 : 1;
-      pen.fillStyle = this.fills[run.look];
-      pen.fillRect(run.from, y, run.to - run.from, ROW - 1);
-      run.look = -1;
+      pen.fillStyle = this.colour(run.look);
+      pen.fillRect(run.from, y, run.to - run.from, this.scene.rowHeight - 1);
+      run.look = "";
     };
     for (let i = firstAbove(row.end, scene.from); i < row.count && row.start[i] < scene.to; ) {
       const from = Math.max(GUTTER, Math.floor(this.x(row.start[i])));
       const to = Math.max(from + 1, Math.min(this.width, Math.floor(this.x(row.end[i]))));
-      const look = row.style[i] >> 1;
+      const look = this.colourOf(row, i);
       const dim =
         (scene.criticalOnly && !(row.style[i] & 1)) || (scene.matches !== null && !scene.matches[row.label[i]]);
       if (
         to - from < 4 &&
         from <= run.to &&
-        run.look >= 0 &&
+        run.look &&
         dim === run.dim &&
         (look === run.look || run.to - run.from < 3)
       ) {
@@ -180,7 +216,7 @@ export class Painter {
     const to = Math.min(this.width + 2, this.x(row.end[scene.selected.index]));
     pen.strokeStyle = this.colour("ink");
     pen.lineWidth = 2;
-    if (to >= from) pen.strokeRect(from, y - 1, Math.max(to - from, 2), ROW + 1);
+    if (to >= from) pen.strokeRect(from, y - 1, Math.max(to - from, 2), this.scene.rowHeight + 1);
   }
 
   /**
@@ -193,7 +229,7 @@ export class Painter {
   drawLabel(text, from, to, y, dim) {
     this.pen.globalAlpha = 1;
     this.pen.fillStyle = dim ? this.colour("muted") : this.ink;
-    this.fit(text, from + 4, y + ROW / 2, to - from - 8);
+    this.fit(text, from + 4, y + this.scene.rowHeight / 2, to - from - 8);
   }
 
   /**
@@ -225,7 +261,7 @@ export class Painter {
     if (!clock || clock.slack_ns === null || clock.slack_ns * this.scale < 4) return;
     const { low_ns: least, high_ns: most, estimate_ns: estimate } = clock;
     if (least === null || most === null || estimate === null) return;
-    const y = this.y(number) + ROW;
+    const y = this.y(number) + this.scene.rowHeight;
     const first = firstAbove(row.end, this.scene.from);
     let free = -Infinity; // Whiskers that overlap would read as one.
     for (let i = first; i < Math.min(row.count, first + 400) && row.start[i] < this.scene.to; i++) {
@@ -236,6 +272,18 @@ export class Painter {
       this.box("ink", low, y + 1, high - low, 1);
       for (const end of [low, high]) this.box("ink", end, y - 1, 1, 5);
     }
+  }
+
+  drawRegion() {
+    const { region, rowHeight } = this.scene;
+    if (!region) return;
+    const [x, y] = [this.x(region.from), this.y(region.top)];
+    const [width, height] = [this.x(region.to) - x, this.y(region.bottom) + rowHeight - y];
+    this.pen.globalAlpha = 0.16;
+    this.box("accent", x, y, width, height);
+    this.pen.globalAlpha = 1;
+    this.pen.strokeStyle = this.colour("accent");
+    this.pen.strokeRect(x, y, width, height);
   }
 
   drawArrows() {
@@ -249,7 +297,10 @@ export class Painter {
       pen.lineWidth = 1.2;
       for (const { row, index } of list) {
         const own = this.rows[row];
-        const [x0, y0] = [this.x(own.start[index] - own.delay[index]), this.y(own.launchRow[index]) + ROW - 1];
+        const [x0, y0] = [
+          this.x(own.start[index] - own.delay[index]),
+          this.y(own.launchRow[index]) + this.scene.rowHeight - 1,
+        ];
         const [x1, y1] = [this.x(own.start[index]), this.y(row)];
         pen.stroke(new Path2D(`M${x0} ${y0}C${x0} ${y0 + 16} ${x1} ${y1 - 20} ${x1} ${y1 - 4}`));
         pen.fill(new Path2D(`M${x1} ${y1}l-3.5 -6h7z`));
@@ -281,6 +332,6 @@ export class Painter {
     }
     if (before?.track === row.track && before.rank === row.rank) return;
     pen.fillStyle = this.colour("ink");
-    this.fit(row.track, 10, y + ROW / 2, GUTTER - 18);
+    this.fit(row.track, 10, y + this.scene.rowHeight / 2, GUTTER - 18);
   }
 }

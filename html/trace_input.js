@@ -1,6 +1,6 @@
 // What the wheel, the pointer and the keys do to the timeline.
 import { firstAbove } from "./data.js";
-import { AXIS, GUTTER, ROW } from "./trace_draw.js";
+import { AXIS, GUTTER } from "./trace_draw.js";
 
 /** @typedef {import("./trace.js").Timeline} Timeline */
 
@@ -11,7 +11,7 @@ import { AXIS, GUTTER, ROW } from "./trace_draw.js";
  */
 function eventAt({ scene, canvas }, event) {
   const y = event.offsetY - AXIS + scene.scroll;
-  const number = scene.tops.findIndex((top) => top <= y && y < top + ROW);
+  const number = scene.tops.findIndex((top) => top <= y && y < top + scene.rowHeight);
   const row = scene.data.timeline.rows[number];
   if (!row || event.offsetX < GUTTER || event.offsetY < AXIS) return null;
   const pixel = (scene.to - scene.from) / (canvas.clientWidth - GUTTER);
@@ -21,6 +21,20 @@ function eventAt({ scene, canvas }, event) {
     if (index < row.count && row.start[index] <= time + reach) return { row: number, index };
   }
   return null;
+}
+
+/**
+ * The time and the row under the pointer. The axis stands for all rows, and gives -1.
+ * @param {Timeline} timeline
+ * @param {MouseEvent} event
+ * @returns {[number, number]}
+ */
+function placeOf({ scene, canvas, rows }, event) {
+  const share = Math.max(0, Math.min(1, (event.offsetX - GUTTER) / (canvas.clientWidth - GUTTER)));
+  const y = event.offsetY - AXIS + scene.scroll;
+  const below = scene.tops.findIndex((top) => top > y);
+  const row = Math.min(below < 0 ? rows.length : Math.max(below, 1), rows.length) - 1;
+  return [scene.from + share * (scene.to - scene.from), event.offsetY < AXIS ? -1 : row];
 }
 
 /**
@@ -47,7 +61,7 @@ function keyActions(timeline) {
     s: () => timeline.zoom(1.4),
     a: () => timeline.pan(-120, 0),
     d: () => timeline.pan(120, 0),
-    f: () => timeline.fit(scene.selected),
+    f: () => (scene.region ? timeline.show(scene.region.from, scene.region.to) : timeline.fit(scene.selected)),
     c: () => timeline.criticalBox.click(),
     "/": () => timeline.searchBox.focus(),
     escape: () => timeline.select(null),
@@ -85,17 +99,19 @@ export function listenToTimeline(timeline) {
     { passive: false },
   );
 
-  /** @type {{ x: number, y: number, moved: number } | null} */
+  /** @type {{ x: number, y: number, moved: number, corner: [number, number] | null } | null} */
   let drag = null;
   canvas.addEventListener("pointerdown", (event) => {
-    drag = { x: event.clientX, y: event.clientY, moved: 0 };
+    const pans = event.shiftKey || event.button !== 0 || event.pointerType === "touch" || event.offsetX < GUTTER;
+    drag = { x: event.clientX, y: event.clientY, moved: 0, corner: pans ? null : placeOf(timeline, event) };
     canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", (event) => {
     if (drag) {
       const [across, down] = [drag.x - event.clientX, drag.y - event.clientY];
-      drag = { x: event.clientX, y: event.clientY, moved: drag.moved + Math.hypot(across, down) };
-      timeline.pan(across, down);
+      drag = { ...drag, x: event.clientX, y: event.clientY, moved: drag.moved + Math.hypot(across, down) };
+      if (!drag.corner) timeline.pan(across, down);
+      else if (drag.moved >= 4) timeline.stretchRegion(drag.corner, placeOf(timeline, event));
       return;
     }
     const under = eventAt(timeline, event);
@@ -103,6 +119,7 @@ export function listenToTimeline(timeline) {
   });
   canvas.addEventListener("pointerup", (event) => {
     if (drag && drag.moved < 4) timeline.select(eventAt(timeline, event));
+    else if (drag?.corner) timeline.showRegion();
     drag = null;
   });
   canvas.addEventListener("dblclick", () => timeline.fit(scene.selected));

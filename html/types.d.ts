@@ -3,10 +3,10 @@
 
 type Finding = ReportData["findings"][number];
 type Gap = ReportData["gaps"][number];
-type Update = ViewerData["updates"][number];
+type RunStep = RunData["steps"][number];
 type Cause = ViewerData["causes"][number]["cause"];
 type PathColumns = ViewerData["paths"];
-type Comparison = NonNullable<ViewerData["comparison"]>;
+type Comparison = NonNullable<RunData["comparison"]>;
 type Contribution = Comparison["contributions"][number];
 type Tables = ViewerData["tables"];
 type TableRow<Name extends keyof Tables> = Tables[Name]["rows"][number];
@@ -25,8 +25,10 @@ interface EventRow extends TrackRow {
   delay: Float64Array;
 }
 
-/** All that the page holds, as data.js unpacks it. */
-interface Data extends ViewerData {
+/** One embedded step and the run around it, as data.js unpacks them. */
+interface Data extends ViewerData, RunData {
+  /** The place of this step in `pages`. */
+  page: number;
   packet: ReportData;
   timeline: Omit<ViewerData["timeline"], "rows"> & { rows: EventRow[] };
 }
@@ -35,6 +37,9 @@ interface Data extends ViewerData {
 type Notice = Pick<Gap, "message"> & { advice?: Gap["advice"] | null };
 
 type Child = Node | string | number | null | undefined | false | Child[];
+
+/** A tree of times, as one list for each field. */
+type FlameTree = Pick<PathColumns, "parent" | "name">;
 
 interface EventRef {
   row: number;
@@ -49,6 +54,10 @@ interface Scene {
   scroll: number;
   /** Only the outer two rows of each track are drawn. */
   shallow: boolean;
+  /** Rows grow to fill the window. */
+  rowHeight: number;
+  /** The dragged region: two times, and the first and last of its rows. */
+  region: { from: number; to: number; top: number; bottom: number } | null;
   /** Each row's top, and then the height of all. One that is not drawn has that of the row before. */
   tops: number[];
   selected: EventRef | null;

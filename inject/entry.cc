@@ -104,6 +104,8 @@ Session* NewSession() {
     return nullptr;
   }
   options.output = fs::absolute(options.output.empty() ? "." : options.output).lexically_normal();
+  options.blocks = schema::GetVariable(schema::kBlocksVariable).has_value();
+  options.on_demand |= options.blocks;
   schema::Placement placement = schema::PlacementFromEnvironment();
   if (!options.job.empty()) placement.job = options.job;
   if (placement.job.empty()) placement.job = schema::GetVariable(schema::kRunIdVariable).value_or("");

@@ -28,6 +28,8 @@ inline constexpr const char* kNvtxInjectionVariable = "NVTX_INJECTION64_PATH";
 // `run` sets these for the library. They are not for users.
 inline constexpr const char* kRunIdVariable = "TRACEGRAPH_INTERNAL_RUN";
 inline constexpr const char* kNotesVariable = "TRACEGRAPH_INTERNAL_NOTES";
+// Set by `tracegraph.profile()`, which loads the library itself and says when to capture.
+inline constexpr const char* kBlocksVariable = "TRACEGRAPH_INTERNAL_BLOCKS";
 // DEVICE:INODE of the standard error that `run` gave the program, or "none". Any other file there is the program's own.
 inline constexpr const char* kStderrVariable = "TRACEGRAPH_INTERNAL_STDERR";
 

@@ -85,6 +85,7 @@ struct CaptureOptions {
   bool stacks = true;
   bool torch = false;
   bool on_demand = false;
+  bool blocks = false;  // With `on_demand`: the requests come from the program itself, and not through the folder.
   std::optional<double> slow_factor;
   std::string module;
   std::string job;
@@ -94,7 +95,7 @@ struct CaptureOptions {
   // Whether the capture may be taken again later, should the program say that the default step is not typical.
   bool may_retake() const { return step_is_default && !finalize && !on_demand && UsesRanges(choice.mode); }
   // Whether the user asked for captures at any time in the job.
-  bool stays_on() const { return on_demand || slow_factor; }
+  bool stays_on() const { return (on_demand && !blocks) || slow_factor; }
   // The latest first step that `--stop-after` leaves room for. With `--torch`, gradients come from the step after.
   int64_t LatestFirstStep() const;
   bool CapturesRank(int64_t rank) const;

@@ -92,10 +92,13 @@ enum class ProbeRequest : uint8_t {
   kExit,
   kBatch,
   kNumber,
-  kShare
+  kShare,
+  kBlock,
+  kEndBlock
 };
 constexpr auto EnumNames(ProbeRequest /*tag*/) {
-  return Names("state", "update", "updates", "restart", "cancel", "later", "exit", "batch", "number", "share");
+  return Names("state", "update", "updates", "restart", "cancel", "later", "exit", "batch", "number", "share", "block",
+               "end_block");
 }
 
 // This request names spans, one a line, for the nodes that the thread captures into a CUDA graph from then on.

@@ -2,14 +2,17 @@
 // folder.
 #include <absl/strings/str_join.h>
 #include <spdlog/fmt/fmt.h>
+#include <spdlog/fmt/ranges.h>
 
 #include <filesystem>
 #include <fstream>
 #include <string>
 #include <vector>
 
+#include "analyzer/export/sqlite.h"
 #include "analyzer/render/viewer.h"
 #include "analyzer/results/json_text.h"
+#include "analyzer/results/queries/columns.h"
 #include "analyzer/results/schemas/json_schema.h"
 
 namespace tracegraph {
@@ -57,8 +60,29 @@ std::string ViewerTypes() {
   std::erase_if(report, [](const FieldSpec& field) { return field.name == "comparison"; });
   return fmt::format(
       "// Generated from the analyzer's declarations of fields, by `scripts/test --update-snapshots`.\n\n"
-      "interface ReportData {}\n\ninterface ViewerData {}\n",
-      TypeScriptOf(report, ""), TypeScriptOf(ViewerDataType(), ""));
+      "interface ReportData {}\n\ninterface ViewerData {}\n\ninterface RunData {}\n",
+      TypeScriptOf(report, ""), TypeScriptOf(PageDataType(), ""), TypeScriptOf(WholeRunType(), ""));
+}
+
+std::string FieldTables() {
+  std::string page =
+      "# Fields\n\n<!-- Generated from the analyzer's declarations, by `scripts/test --update-snapshots`. -->\n\n"
+      "The fields of each [query kind](evidence.md#query-kinds). They are the same in JSON, CSV, pandas and "
+      "[SQL](python.md#csv-and-sql).\nA name that ends in `_ns` is in nanoseconds. A type with `?` may be unknown. "
+      "`tracegraph schema NAME` describes the other outputs.\n";
+  for (const QueryKind& kind : QueryKinds()) {
+    page += fmt::format("\n## {}\n\nOne row is {}.", kind.name, kind.what);
+    if (const auto* table = std::ranges::find(kSqlTables, kind.name, &SqlTable::kind); table != kSqlTables.end())
+      page += fmt::format(" In SQL this is the table `{}`.", table->name);
+    page += "\n\n| Field | Type | Meaning |\n|---|---|---|\n";
+    for (const FieldSpec& field : *kind.row) {
+      const std::string words =
+          field.type.words.empty() ? "" : fmt::format(" One of `{}`.", fmt::join(field.type.words, "`, `"));
+      page += fmt::format("| `{}` | {}{} | {}{} |\n", field.name, schema::NameOf(ColumnTypeOf(field.type)),
+                          (field.type.forms & ValueType::kNull) != 0 ? "?" : "", field.meaning, words);
+    }
+  }
+  return page;
 }
 
 }  // namespace
@@ -71,4 +95,5 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a faile
   for (const DocumentType& document : DocumentTypes())
     Write(root / "schema" / "json" / fmt::format("{}.json", document.name), SchemaJsonText(JsonSchemaOf(document)));
   Write(root / "html" / "results.d.ts", ViewerTypes());
+  Write(root / "docs" / "fields.md", FieldTables());
 }

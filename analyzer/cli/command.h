@@ -80,5 +80,7 @@ Command ViewCommand();
 Command DigestCommand();
 Command DoctorCommand();
 Command SchemaCommand();
+Command McpCommand();
+Command ServeCommand();
 
 }  // namespace tracegraph::cli

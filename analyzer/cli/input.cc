@@ -89,6 +89,15 @@ absl::StatusOr<OpenOptions> OptionsFrom(const Args& args, const Source& source) 
                       .salvage = args.Has("salvage"),
                       .checkpoint = args.Get("checkpoint"),
                       .graph_capture = args.Get("graph-capture")};
+  if (args.Has(kConfinedFlag)) {
+    options.read.can_export = options.read.reads_binaries = false;
+    options.read.export_report = [](const std::string& report, const std::string& /*database*/) {
+      return InputError("nsys_not_found",
+                        "only Nsight Systems reads this format, and no program may be run from here\n  try: nsys "
+                        "export --type sqlite " +
+                            schema::Printable(schema::ShellQuote(report)));
+    };
+  }
   for (const auto& [flag, peak] :
        {std::pair("peak-tflops", &options.peaks.tflops), {"peak-gbps", &options.peaks.gbps}}) {
     constexpr double kSmallestPeak = 1e-3;

@@ -13,6 +13,9 @@ namespace tracegraph::cli {
 // INPUT, the selection flags, and those about reading.
 std::span<const Flag> InputFlags();
 
+// With this flag of `serve`, reading runs no program, and opens no binary that a dump names.
+inline constexpr std::string_view kConfinedFlag = "confined";
+
 struct InputRequest {
   Source source;
   OpenOptions options;

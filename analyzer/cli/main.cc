@@ -17,9 +17,9 @@ namespace tracegraph::cli {
 namespace {
 
 std::vector<Command> Commands() {
-  return {RunCommand(),     SnapCommand(),   SummaryCommand(), QueryCommand(),  WhatIfCommand(),
-          CompareCommand(), AbCommand(),     CheckCommand(),   ReportCommand(), VerifyCommand(),
-          ViewCommand(),    ExportCommand(), DigestCommand(),  DoctorCommand(), SchemaCommand()};
+  return {RunCommand(),    SnapCommand(),   SummaryCommand(), QueryCommand(),  WhatIfCommand(), CompareCommand(),
+          AbCommand(),     CheckCommand(),  ReportCommand(),  VerifyCommand(), ViewCommand(),   ExportCommand(),
+          DigestCommand(), DoctorCommand(), SchemaCommand(),  McpCommand(),    ServeCommand()};
 }
 
 void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) {
@@ -37,7 +37,7 @@ void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) 
   if (flag.repeats) option->take_all();
   if (flag.repeats && positional) {
     option->expected(-1)->allow_extra_args();
-    app.positionals_at_end();
+    if (flag.name == "COMMAND") app.positionals_at_end();
   }
 }
 
@@ -107,7 +107,7 @@ absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
   if (given.Has("COMMAND") && !program.empty()) program.insert(program.begin(), "--");
   std::ranges::move(program, std::back_inserter(given.Slot("COMMAND")));
   json = WantsJson(given);
-  TG_RETURN_IF_ERROR(CheckFormat(given));
+  TG_RETURN_IF_ERROR(CheckFormat(*command, given));
   return command->run(given);
 }
 

@@ -1,5 +1,6 @@
 #include "analyzer/cli/output.h"
 
+#include <absl/strings/str_join.h>
 #include <fcntl.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -23,6 +24,7 @@
 #include "analyzer/read/folders.h"
 #include "analyzer/results/json_text.h"
 #include "analyzer/results/small_results.h"
+#include "schema/system.h"
 #include "schema/text.h"
 
 namespace tracegraph::cli {
@@ -178,10 +180,14 @@ absl::Status CheckOutputsDiffer(const std::vector<std::pair<std::string, std::st
   return absl::OkStatus();
 }
 
-absl::Status CheckFormat(const Args& args) {
-  const std::string format = args.Get("format").value_or("text");
-  if (format == "text" || format == "json") return absl::OkStatus();
-  return UsageError("usage", "--format takes text or json, not " + Quote(format));
+absl::Status CheckFormat(const Command& command, const Args& args) {
+  const auto flag = std::ranges::find(command.flags, "format", &Flag::name);
+  if (flag == command.flags.end() || !args.Has("format")) return absl::OkStatus();
+  const std::vector<std::string> known = schema::Split(flag->value, '|');
+  if (std::ranges::count(known, args.Text("format")) > 0) return absl::OkStatus();
+  return UsageError("usage",
+                    fmt::format("--format takes {} or {}, not {}", absl::StrJoin(known.begin(), known.end() - 1, ", "),
+                                known.back(), Quote(args.Text("format"))));
 }
 
 bool WantsJson(const Args& args) {

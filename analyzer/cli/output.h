@@ -20,7 +20,7 @@ std::span<const Flag> OutputFlags();  // --format and --output.
 void ReserveStandardDescriptors();
 
 // Checks `--format` before any work is done.
-absl::Status CheckFormat(const Args& args);
+absl::Status CheckFormat(const Command& command, const Args& args);
 bool WantsJson(const Args& args);
 
 // Writes `document` or its text, as the flags ask. `inputs` are the files that it was made from.

@@ -10,6 +10,7 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/input.h"
 #include "analyzer/cli/output.h"
+#include "analyzer/cli/requests.h"
 #include "analyzer/render/text.h"
 
 namespace tracegraph::cli {
@@ -28,7 +29,9 @@ absl::StatusOr<Scaling> ParseScale(const std::string& word) {
 
 std::string FixNames() { return fmt::format("{}", fmt::join(schema::kNamesOf<Fix>, ", ")); }
 
-absl::StatusOr<int> PrintWhatIf(const Args& args) {
+}  // namespace
+
+absl::StatusOr<WhatIfRequest> WhatIfRequestFrom(const Args& args) {
   std::vector<Scaling> scales;
   for (const std::string& word : args.All("scale")) {
     TG_ASSIGN_OR_RETURN(Scaling scale, ParseScale(word));
@@ -43,8 +46,15 @@ absl::StatusOr<int> PrintWhatIf(const Args& args) {
                                     DidYouMean(word, {schema::kNamesOf<Fix>.begin(), schema::kNamesOf<Fix>.end()})));
     if (std::ranges::count(tries, *fix) == 0) tries.push_back(*fix);
   }
+  return WhatIfRequest{scales, args.All("fix"), tries};
+}
+
+namespace {
+
+absl::StatusOr<int> PrintWhatIf(const Args& args) {
+  TG_ASSIGN_OR_RETURN(const WhatIfRequest request, WhatIfRequestFrom(args));
   TG_ASSIGN_OR_RETURN(const Engine engine, Open(args, args.Text("INPUT")));
-  TG_ASSIGN_OR_RETURN(const Forecast forecast, engine.WhatIf({scales, args.All("fix"), tries}));
+  TG_ASSIGN_OR_RETURN(const Forecast forecast, engine.WhatIf(request));
   TG_RETURN_IF_ERROR(Emit(args, ToValue(forecast), [&forecast] { return WhatIfText(forecast); }, engine.input_paths()));
   return kDone;
 }

@@ -6,10 +6,14 @@
 
 namespace tracegraph {
 
+absl::Status CheckHasEvents(const Analysis& analysis) {
+  if (analysis.selection().ranks.front().digest == nullptr) return absl::OkStatus();
+  return InputError(gap::kDigest.code, fmt::format("digests have no events to export; {}", gap::kDigest.advice));
+}
+
 absl::StatusOr<std::string> CheckExport(const Analysis& analysis, const ExportRequest& request) {
   const RankProfile& lead = analysis.lead();
-  if (analysis.selection().ranks.front().digest != nullptr)
-    return InputError(gap::kDigest.code, fmt::format("digests have no events to export; {}", gap::kDigest.advice));
+  TG_RETURN_IF_ERROR(CheckHasEvents(analysis));
   if (request.format == ExportFormat::kDot) {
     if (analysis.dataflow().operators.empty())
       return InputError(gap::kNoDataflow.code,

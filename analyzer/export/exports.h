@@ -17,6 +17,9 @@ struct ExportRequest {
   std::string select;  // The phase or the operators that a dataflow is to show.
 };
 
+// Fails for digests.
+absl::Status CheckHasEvents(const Analysis& analysis);
+
 // Fails if the input lacks what the format shows. Otherwise returns a note on what the export will leave out, or an
 // empty string.
 absl::StatusOr<std::string> CheckExport(const Analysis& analysis, const ExportRequest& request);

@@ -213,6 +213,12 @@ PathId Scope::PathOf(const Origin& origin) const {
   return origin.probed ? Paths::kRoot : PathAt(origin.thread, origin.time);
 }
 
+int64_t Scope::StepAt(Nanos time) const {
+  const auto later =
+      std::ranges::upper_bound(steps_.subspan(1), time, {}, [](const Step& step) { return step.owns.start; });
+  return std::prev(later)->number;
+}
+
 bool Scope::Owns(Nanos time) const {
   const auto after = std::ranges::upper_bound(steps_, time, {}, [](const Step& step) { return step.owns.start; });
   return after != steps_.begin() && std::prev(after)->owns.Contains(time);

@@ -68,6 +68,8 @@ class Scope {
   const std::vector<std::pair<PathId, Stats>>& reported_spans() const { return reported_spans_; }
 
   bool Owns(Nanos time) const;
+  // The number of the chosen step that owns `time`, or else of the nearest one before it.
+  int64_t StepAt(Nanos time) const;
   bool IsHelper(ThreadId thread) const { return helpers_[thread]; }
 
  private:

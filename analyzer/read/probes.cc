@@ -20,7 +20,7 @@ constexpr size_t kDeepestProbePath = 200;
 
 class Decoder {
  public:
-  explicit Decoder(Trace& trace) : trace_(trace), stacks_(trace) {}
+  Decoder(Trace& trace, bool reads_binaries) : trace_(trace), stacks_(trace, reads_binaries) {}
 
   void Decode() {
     FindProbedStep();
@@ -283,7 +283,7 @@ class Decoder {
 
 }  // namespace
 
-void DecodeProbes(Trace& trace) {
+void DecodeProbes(Trace& trace, bool reads_binaries) {
   std::erase_if(trace.marks, [&trace](const Mark& mark) {
     const bool probe = trace.names[mark.domain] == schema::kProbeDomain;
     if (probe) trace.probes.push_back(mark);
@@ -291,7 +291,7 @@ void DecodeProbes(Trace& trace) {
   });
   if (trace.probes.empty()) return;
   std::ranges::stable_sort(trace.probes, {}, &Mark::time);
-  Decoder(trace).Decode();
+  Decoder(trace, reads_binaries).Decode();
   trace.probes = {};
 }
 

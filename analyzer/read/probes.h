@@ -6,6 +6,6 @@
 namespace tracegraph {
 
 // A probe that cannot be read is counted in a gap.
-void DecodeProbes(Trace& trace);
+void DecodeProbes(Trace& trace, bool reads_binaries = true);
 
 }  // namespace tracegraph

@@ -15,7 +15,8 @@ struct ReadOptions {
   // Makes a SQLite export of a .nsys-rep, or explains how to.
   std::function<absl::Status(const std::string& report, const std::string& database)> export_report;
   bool can_export = false;
-  size_t cycle = 0;  // Which profiling cycle of each process to read.
+  bool reads_binaries = true;  // Those that a dump names, for their source lines.
+  size_t cycle = 0;            // Which profiling cycle of each process to read.
   bool is_bundle = false;
   size_t threads = 1;
   std::atomic<int64_t>* bytes_read = nullptr;  // If set, counts the bytes read from the files, as they are read.

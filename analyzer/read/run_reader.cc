@@ -104,7 +104,7 @@ class Collector {
     for (Trace& trace : traces) {
       if (traces.size() > 1 && trace.provenance.format.starts_with("nsight")) trace.provenance.clock = clock;
       trace.provenance.file = Shown(path);
-      DecodeProbes(trace);
+      DecodeProbes(trace, options_.reads_binaries);
       DemangleKernels(trace);
       RedactProvenance(trace.provenance);
       run_.traces.push_back(std::move(trace));

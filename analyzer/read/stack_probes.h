@@ -12,7 +12,7 @@ namespace tracegraph {
 // Each Add returns false if the probe is not in its form.
 class StackProbes {
  public:
-  explicit StackProbes(Trace& trace) : trace_(trace) {}
+  StackProbes(Trace& trace, bool reads_binaries) : trace_(trace), symbols_(reads_binaries) {}
 
   bool AddStack(const Fields& fields);
   bool AddSample(const Fields& fields, const Origin& origin);

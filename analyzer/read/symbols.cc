@@ -146,13 +146,13 @@ struct Symbols::Binary {
   bool gave_lines = false;
 };
 
-Symbols::Symbols() = default;
+Symbols::Symbols(bool reads_binaries) : reads_binaries_(reads_binaries) {}
 Symbols::~Symbols() = default;
 
 std::vector<SourceLine> Symbols::At(const std::string& binary, const std::string& build_id, uint64_t address) {
   if (OwnerOfCode(binary, "", /*native=*/true) == CodeOwner::kFramework) return {{binary}};
   std::unique_ptr<Binary>& own = binaries_[{binary, build_id}];
-  if (!own) own = std::make_unique<Binary>(binary, build_id);
+  if (!own) own = std::make_unique<Binary>(reads_binaries_ ? binary : "", build_id);
   if (own->module == nullptr) return {{binary}};
   Dwarf_Addr bias = 0;
   Dwarf_Die* unit = UnitAt(own->module, address, bias);
@@ -172,8 +172,10 @@ void Symbols::AddGaps(Gaps& gaps) const {
       (binary->module == nullptr ? changed : bare).push_back(Quote(key.first.substr(key.first.rfind('/') + 1)));
   }
   if (!changed.empty()) {
-    gaps.Add(gap::kBinaryChanged, "no functions or lines for " + absl::StrJoin(changed, ", ") +
-                                      ": gone, built again since the run, or without a build id");
+    gaps.Add(gap::kBinaryChanged,
+             "no functions or lines for " + absl::StrJoin(changed, ", ") +
+                 (reads_binaries_ ? ": gone, built again since the run, or without a build id"
+                                  : ": binaries are not read from here; tracegraph summary does read them"));
   }
   if (!bare.empty())
     gaps.Add(gap::kNoDebugInfo, "no lines for " + absl::StrJoin(bare, ", ") + ": there is no debug information");

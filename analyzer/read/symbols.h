@@ -14,7 +14,7 @@ namespace tracegraph {
 
 class Symbols {
  public:
-  Symbols();
+  explicit Symbols(bool reads_binaries);
   ~Symbols();
 
   // The function at an address as the binary was linked, and then those inlined into it there. Never empty. The file on
@@ -26,6 +26,7 @@ class Symbols {
 
  private:
   struct Binary;
+  bool reads_binaries_;
   std::map<std::pair<std::string, std::string>, std::unique_ptr<Binary>> binaries_;
 };
 

@@ -5,6 +5,7 @@
 #include <spdlog/fmt/fmt.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <new>
 #include <utility>
 
@@ -53,6 +54,9 @@ void Declare(FieldList<TimelineIndex>& f) {
   f.Add("names", &T::names, "The texts that events refer to by number.");
   f.Add("looks", [](const T&) { return schema::kNamesOf<EventKind>; }, "The kinds of event, by number.");
   f.Add(
+      "classes", [](const T&) { return schema::kNamesOf<schema::KernelClass>; },
+      "The classes of kernel, whose numbers follow those.");
+  f.Add(
       "events", [](const T& index) { return index.timeline->events; },
       "How many events there were before any merging.");
   f.Add(
@@ -63,23 +67,71 @@ void Declare(FieldList<TimelineIndex>& f) {
       "How many events were left out for their depth.");
 }
 
-struct ViewerData {
+// What the viewer needs to know of a page before it unpacks it.
+struct PageLabel {
+  int64_t number = 0;
+  std::optional<int64_t> typical;
+};
+
+void Declare(FieldList<PageLabel>& f) {
+  f.Add("number", &PageLabel::number, "Its step, or the first of them.");
+  f.Add("typical", &PageLabel::typical, "The typical step of its kind, if that is embedded.");
+}
+
+// What all pages share.
+struct WholeRun {
   const ViewData* view;
   std::string input;
+  std::vector<PageLabel> pages;
+};
+
+// The script or the program, and otherwise the input's own name.
+std::string JobName(const WholeRun& run) {
+  const std::vector<std::string>& words = run.view->pages.front().report.provenance.command;
+  const auto script = std::ranges::find_if(words, [](const std::string& word) { return word.ends_with(".py"); });
+  std::string name = script != words.end() ? *script
+                     : words.empty()       ? run.input.substr(0, run.input.find(" --"))
+                                           : words.front();
+  while (name.size() > 1 && (name.ends_with('/') || name.ends_with('\''))) name.pop_back();
+  name.erase(0, name.find_last_of("/'") + 1);
+  for (const std::string_view ending : {".gz", ".zst", ".json", ".jsonl", ".sqlite", ".tracegraph", ".trace", ".pt"}) {
+    if (name.size() > ending.size() && name.ends_with(ending)) name.resize(name.size() - ending.size());
+  }
+  return name;
+}
+
+void Declare(FieldList<WholeRun>& f) {
+  using R = WholeRun;
+  f.Add("job", JobName, "A short name for what was recorded.");
+  f.Add(
+      "headline", [](const R& run) { return Headline(run.view->pages.front().report); },
+      "The first line of the summary.");
+  f.Add("input", &R::input, "The input and its flags, as they would be typed.");
+  f.Add(
+      "stamp", [](const R& run) { return If(run.view->pages.front().report.provenance.simulated, kSimulatedStamp); },
+      "The warning on simulated input.");
+  f.Add("comparison", [](const R& run) { return run.view->comparison; }, "The comparison with `--baseline`.");
+  f.Add("steps", [](const R& run) { return run.view->steps; }, "The run's steps, on the first rank.");
+  f.Add("pages", &R::pages, "The steps that are embedded in full. The viewer opens on the first.");
+}
+
+struct PageData {
+  const ViewPage* page;
   TimelineIndex timeline;
 };
 
-void Declare(FieldList<ViewerData>& f) {
-  using D = ViewerData;
-  f.Include([](const D& data) -> const ViewDetail& { return data.view->detail; });
-  f.Add("headline", [](const D& data) { return Headline(data.view->report); }, "The first line of the summary.");
-  f.Add("context", [](const D& data) { return Context(data.view->report); }, "The lines under it.");
-  f.Add("input", &D::input, "The input and its flags, as they would be typed.");
-  f.Add(
-      "stamp", [](const D& data) { return If(data.view->report.provenance.simulated, kSimulatedStamp); },
-      "The warning on simulated input.");
-  f.Add("comparison", [](const D& data) { return data.view->comparison; }, "The comparison with `--baseline`.");
+void Declare(FieldList<PageData>& f) {
+  using D = PageData;
+  f.Include([](const D& data) -> const ViewDetail& { return data.page->detail; });
+  f.Add("context", [](const D& data) { return Context(data.page->report); }, "The lines under the summary's first.");
   f.Add("timeline", &D::timeline, "The rows of the timeline.");
+}
+
+// A kernel's look is its class, and those follow the kinds of event.
+int64_t LookNumber(const DrawnEvent& event) {
+  const bool classed = event.look == EventKind::kKernel && event.kernel_class != schema::KernelClass::kOther;
+  return classed ? std::ssize(schema::kNamesOf<EventKind>) + static_cast<int64_t>(event.kernel_class)
+                 : static_cast<int64_t>(event.look);
 }
 
 std::string Packed(const std::string& bytes) {
@@ -119,7 +171,7 @@ std::string EventBytes(const Timeline& timeline, Nanos origin, std::vector<std::
     column([&](const DrawnEvent& event) { return number_of(event.label); });
     column([&](const DrawnEvent& event) { return number_of(event.detail); });
     column([](const DrawnEvent& event) { return event.path ? static_cast<int64_t>(event.path.index()) : -1; });
-    column([](const DrawnEvent& event) { return (2 * static_cast<int64_t>(event.look)) + (event.critical ? 1 : 0); });
+    column([](const DrawnEvent& event) { return (2 * LookNumber(event)) + (event.critical ? 1 : 0); });
     column([](const DrawnEvent& event) { return int64_t{event.launch_row} - 1; });
     column([](const DrawnEvent& event) { return event.launch_row > 0 ? event.time.start - event.launched_at : 0; });
   }
@@ -130,27 +182,42 @@ std::string Script(std::string_view attributes, std::string_view text) {
   return fmt::format("<script {}>{}</script>\n", attributes, text);
 }
 
-}  // namespace
-
-std::string ViewerHtml(const ViewData& view, const std::string& input) {
-  ViewerData data{&view, input, {&view.timeline}};
+// Text from users is either in base64 or in JSON with "<" escaped, so it cannot close its script element. The first
+// page's report stays plain JSON, for tools that read the file.
+std::string PageScripts(const ViewPage& page, size_t number) {
+  PageData data{&page, {&page.timeline}};
   Nanos origin = 16 * kLargestTime;
-  for (const DrawnRow& row : view.timeline.rows) {
+  for (const DrawnRow& row : page.timeline.rows) {
     data.timeline.rows.push_back({row.rank, row.track, row.events.size()});
     origin = std::min(origin, row.events.front().time.start);
   }
-  const std::string events = EventBytes(view.timeline, origin, data.timeline.names);
-
-  // Text from users is either in base64 or in JSON with "<" escaped, so it cannot close its script element.
-  return std::string(kHead) + fmt::format("<style>{}</style>\n<body>\n", kViewerStyle) +
-         Script(R"(type="application/json" id="packet")",
-                absl::StrReplaceAll(CompactJson(ToValue(view.report)), {{"<", "\\u003c"}})) +
-         Script(R"(type="text/plain" id="data")", Packed(CompactJson(ToValue(data)))) +
-         Script(R"(type="text/plain" id="events")", Packed(events)) +
-         (view.detail.dataflow.operators.empty() ? "" : Script(R"(id="layout")", kDagreScript)) +
-         Script(R"(type="module")", kViewerScript);
+  const std::string events = EventBytes(page.timeline, origin, data.timeline.names);
+  const auto packed = [number](std::string_view id, const std::string& bytes) {
+    return Script(fmt::format(R"(type="text/plain" id="{}{}")", id, number), Packed(bytes));
+  };
+  const std::string report = CompactJson(ToValue(page.report));
+  return (number == 0
+              ? Script(R"(type="application/json" id="packet")", absl::StrReplaceAll(report, {{"<", "\\u003c"}}))
+              : packed("packet", report)) +
+         packed("data", CompactJson(ToValue(data))) + packed("events", events);
 }
 
-ValueType ViewerDataType() { return TypeOf<ViewerData>(); }
+}  // namespace
+
+std::string ViewerHtml(const ViewData& view, const std::string& input) {
+  std::string html = std::string(kHead) + fmt::format("<style>{}</style>\n<body>\n", kViewerStyle);
+  WholeRun run{&view, input};
+  bool has_dataflow = false;
+  for (const ViewPage& page : view.pages) {
+    html += PageScripts(page, run.pages.size());
+    run.pages.push_back({page.report.steps.chosen.first, page.typical});
+    has_dataflow |= !page.detail.dataflow.operators.empty();
+  }
+  return html + Script(R"(type="text/plain" id="run")", Packed(CompactJson(ToValue(run)))) +
+         (has_dataflow ? Script(R"(id="layout")", kDagreScript) : "") + Script(R"(type="module")", kViewerScript);
+}
+
+ValueType PageDataType() { return TypeOf<PageData>(); }
+ValueType WholeRunType() { return TypeOf<WholeRun>(); }
 
 }  // namespace tracegraph

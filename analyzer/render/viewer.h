@@ -10,6 +10,7 @@ namespace tracegraph {
 std::string ViewerHtml(const ViewData& view, const std::string& input);
 
 // The type of the data embedded in the viewer, for html/results.d.ts.
-ValueType ViewerDataType();
+ValueType PageDataType();
+ValueType WholeRunType();
 
 }  // namespace tracegraph

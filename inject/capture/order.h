@@ -14,7 +14,7 @@ struct Order {
   enum class Cause : uint8_t { kSnap, kSlowStep, kNan };
 
   Cause cause{};
-  std::string folder;                 // Under the run's. If it ends in a dash, the last step's number follows.
+  std::string folder;                 // Under the run's. Except for a snap, the last step's number is added.
   std::optional<int64_t> first_step;  // Without one, the earliest that is possible.
   int64_t steps = 1;
   int64_t duration_ns = 0;  // If above 0, this much time is captured instead, from now on.

@@ -169,6 +169,9 @@ class Session {
   void ExplainMiss();
   std::shared_ptr<Capture> CurrentCapture();
   void StartWatchdog();
+  // For `tracegraph.profile()`. EndBlock returns whether the dump is finished, and is called until it is.
+  void BeginBlock(std::string_view folder);
+  bool EndBlock();
 
   // The methods in this group run on the thread that stays for the whole job, under `--on-demand` or `--on-slow`.
   void KeepWatch();

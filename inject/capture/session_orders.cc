@@ -78,7 +78,7 @@ void Session::StartOrder(int64_t first_step) {
   trigger_.Aim(first_step, order->steps);
   steps_.DropHistory();
   has_order_ = retake_planned_ = false;
-  const std::string number = order->folder.ends_with('-') ? std::to_string(trigger_.last_step()) : "";
+  const std::string number = order->cause != Order::Cause::kSnap ? std::to_string(trigger_.last_step()) : "";
   SetCapture(std::make_shared<Capture>(options_, placement_, budget_, base_ns_, order,
                                        std::filesystem::path(options_.output) / (order->folder + number)));
   for (const StepTimes& step : pace_.Latest(kStepsBeforeLater)) capture_->AddStep(step);
@@ -138,6 +138,26 @@ Deadline Session::TimeCapture() {
   phase_ = Phase::kRecording;
   AskForSteps();
   return {};
+}
+
+void Session::BeginBlock(std::string_view folder) {
+  auto order = std::make_shared<Order>();
+  order->folder = folder;
+  order->duration_ns = kNoStep;
+  Place(order);
+  if (options_.stacks) sampler_.Prepare(/*may_run_python=*/true);
+  TimeCapture();
+}
+
+bool Session::EndBlock() {
+  bool finished = false;
+  Advance([&](Transitions& transitions) {
+    finished = capture_->order() == nullptr || capture_->order()->state >= SnapState::kDone;
+    if (phase_ != Phase::kRecording) return;
+    capture_->ExtendRecording(Clock::Now());
+    StopRecording(transitions);
+  });
+  return finished;
 }
 
 void Session::KeepWatch() {

@@ -50,6 +50,10 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
   } else if (request == ProbeRequest::kNumber) {
     const std::scoped_lock lock(mutex_);
     number = static_cast<uint64_t>(steps_.count());
+  } else if (request == ProbeRequest::kBlock && options_.blocks) {
+    BeginBlock(text);
+  } else if (request == ProbeRequest::kEndBlock && options_.blocks) {
+    if (!EndBlock()) return schema::kAnswerSignature;
   } else if (request == ProbeRequest::kShare) {
     shared_times_ = std::bit_cast<schema::SharedStepTimes*>(schema::ParseInteger(text).value_or(0));
   } else if (request == ProbeRequest::kLater) {

@@ -92,7 +92,7 @@ bool Session::Advance(const std::function<void(Transitions&)>& change) {
     if (transitions.step_began && steps_.count() == 1) {
       taking_census_ = false;
       transitions.wants_watchdog =
-          options_.stacks && is_python_ && records_ && options_.choice.mode != schema::Mode::kWhole;
+          options_.stacks && is_python_ && records_ && !options_.blocks && options_.choice.mode != schema::Mode::kWhole;
       if (options_.stop_after && records_)
         worker_.Post([this] { WithOwnDescriptors([this] { barrier_.Hold(FindStanding()); }); });
     }

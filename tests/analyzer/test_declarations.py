@@ -25,7 +25,7 @@ def test_the_generated_files_are_current(tmp_path, request):
     root = tool.ROOT if request.config.getoption("update_snapshots") else tmp_path
     tool.execute([tool.BUILD / "tests" / "generate", root])
     assert sorted(path.stem for path in (root / "schema" / "json").iterdir()) == NAMES
-    for file in ["html/results.d.ts", *(f"schema/json/{name}.json" for name in NAMES)]:
+    for file in ["html/results.d.ts", "docs/fields.md", *(f"schema/json/{name}.json" for name in NAMES)]:
         assert (tool.ROOT / file).read_text() == (root / file).read_text(), file
 
 

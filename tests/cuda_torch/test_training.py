@@ -308,3 +308,20 @@ def test_the_loss_is_watched_without_a_sync(tmp_path):
     )
     assert tool.by("code", run.summary["findings"])["non_finite_loss"]["evidence"]["step"] == 20
     assert "hook_failed" not in run.gaps and len(list(run.folder.glob("nan-step-*/*.jsonl"))) == 1
+
+
+def test_a_block_attaches_after_cuda_has_started(tmp_path):
+    source = """
+step = trainer(mlp())
+step()
+import tracegraph
+counts = []
+for steps in (1, 3):
+    with tracegraph.profile() as p:
+        for _ in range(steps): step()
+    counts.append(sum(row["count"] for row in p.query("classes", select="gemm").rows))
+print(json.dumps(counts))
+"""
+    variables = standin_gpu.variables() | {"PYTHONPATH": tool.BUILD / "lib" / "python"}
+    result = tool.execute([standin_gpu.TORCH_PYTHON, "-c", PRELUDE + source], env=variables, cwd=tmp_path)
+    assert json.loads(result.stdout) == [GEMMS, 3 * GEMMS]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import pytorch, tool
+from support import clients, pytorch, recordings, tool
 
 CMAKE = Path(tool.configured("CMAKE_COMMAND"))
 PLAIN_PATH = {"PATH": "/usr/bin:/bin", "PYTHONPATH": "", "LD_LIBRARY_PATH": ""}
@@ -51,6 +51,31 @@ def assert_stands_alone(prefix):
         assert bytes(tool.BUILD / "lib") not in binary.read_bytes()
         for name, path in re.findall(r"(\S+) => (.+)", tool.execute(["ldd", binary], env=PLAIN_PATH).stdout):
             assert path.startswith(str(prefix)) or re.match(r"lib(c|m|dl|rt|pthread)\.so", name), (name, path)
+
+
+def use_from_a_notebook_and_an_agent(prefix, work):
+    """Jupyter, pandas and mcp come from the tests' own environment, and tracegraph from `prefix` alone."""
+    (packages,) = prefix.glob("lib/python3*/site-packages")
+    cells = [
+        "import time, tracegraph; tracegraph.__file__",
+        "%%tracegraph cell\nfor _ in range(3):\n    with tracegraph.span('<b>nap</b>'): time.sleep(0.02)",
+        "frame = cell.query('spans').to_pandas(); (type(frame).__name__, int(frame['count'].sum()))",
+        "cell",
+    ]
+    file, summary, frame, viewer = clients.notebook(cells, work, packages)
+    assert str(packages) in file["text/plain"] and "&lt;b&gt;nap" in summary["text/html"]
+    assert frame["text/plain"] == "('DataFrame', 3)" and viewer["text/html"].startswith("<iframe")
+
+    async def conversation(_, call):
+        path = recordings.export("mnist-before").name
+        top = (await call("summary", path=path))["findings"][0]
+        idle = (await call("query", path=path, kind="idle", limit=1))["rows"][0]
+        forecast = await call("whatif", path=path, fix=[top["id"]])
+        assert "Data loading" in top["message"] and idle["path"] == top["path"]
+        assert forecast["gain_ns"] == pytest.approx(top["gain_ns"], rel=0.01)
+        assert (await call("summary", path=str(work / "run")))["error"]["code"] == "outside_folders"
+
+    clients.agent(prefix / "bin" / "tracegraph", [recordings.export("mnist-before").parent], conversation)
 
 
 @pytest.fixture
@@ -103,5 +128,7 @@ def test_pip(route, tmp_path):
 
     assert_stands_alone(prefix)
     assert "site-packages" in use(prefix, tmp_path, [python, "-c", LOOP])
+    if route == "wheel":
+        use_from_a_notebook_and_an_agent(prefix, tmp_path)
     tool.execute([python, "-m", "pip", "uninstall", "--yes", "tracegraph"])
     assert not [path for path in prefix.rglob("*") if "tracegraph" in str(path.relative_to(prefix)) and path.is_file()]

@@ -3,18 +3,21 @@
 import json
 import re
 import shutil
+import sys
 from urllib.parse import parse_qs
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import simulate
-from support import pytorch, recordings, tool
+from support import pytorch, recordings, runs, tool
 from support.script import MS, Script
 
 pytestmark = pytest.mark.xdist_group("viewer")
 VIEWS = ["evidence", "trace", "costs", "memory", "gpu", "model", "compare"]
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
+# The analyzer's own enum values, and mangled names.
+RAW = re.compile(r"\b(host_to_device|launch_latency|stream_gap|optimizer_state|kv_cache|non_finite|_Z\w{6})")
 RTX = "kineto/rtx5080_pair/"
 
 
@@ -80,6 +83,7 @@ def test_every_view_shows_the_packets_figures_or_a_gap(source, lacking, view):
         panel = show(page, name)
         assert ("To fill it" in panel.inner_text()) == (name in lacking), name
         assert not re.search(r"NaN|undefined|\bnull\b", panel.inner_html()), name
+        assert not RAW.search(panel.inner_text()), name
         assert panel.evaluate("main => main.scrollWidth <= main.clientWidth"), name
     show(page, "gpu")
     assert figures(page.locator(".devices .number")) == near(row["busy_ns"] for row in packet["devices"])
@@ -137,9 +141,11 @@ def test_from_a_finding_to_its_place_and_around_the_trace(view, tmp_path):
     page.mouse.wheel(0, -400)
     start, end = settled(page)
     assert end - start < whole / 3
+    page.keyboard.down("Shift")
     page.mouse.down()
     page.mouse.move(800, 300)
     page.mouse.up()
+    page.keyboard.up("Shift")
     assert settled(page)[0] < start
 
     page.keyboard.press("/")
@@ -149,18 +155,89 @@ def test_from_a_finding_to_its_place_and_around_the_trace(view, tmp_path):
     expect(inspector).to_contain_text(re.compile("multi_tensor_adam_kernel.*in step / optimizer"))
     inspector.get_by_role("button", name="go to its launch").click()
     expect(inspector).to_contain_text(re.compile("cudaLaunchKernel.*go to its work"))
-    page.locator("canvas").press("ArrowLeft")
+    page.locator("canvas.timeline").press("ArrowLeft")
     expect(inspector).to_contain_text("cudaStreamWaitEvent")
     page.wait_for_timeout(400)
     page.reload()
     expect(inspector).to_contain_text("cudaStreamWaitEvent")
 
 
+def test_the_run_marks_slow_steps_and_shows_their_difference(view, tmp_path):
+    runs.training([1000] * 30, {12: ("save_checkpoint", 9000)}).save(tmp_path / "a long folder name.json")
+    page = view(tmp_path / "a long folder name.json")
+    expect(page.locator("h1")).to_have_text("a long folder name")
+    assert page.locator(".steps .bar").count() == 31 and page.locator(".steps .dot").count() == 1
+    page.locator('.bar[data-step="13"]').click()
+    expect(page.locator(".detail")).to_contain_text(re.compile("Step 13.*9.00 ms more.*save_checkpoint.*\\+9.00 ms"))
+    page.get_by_role("button", name="Open its timeline").click()
+    page.wait_for_selector('main[data-view=trace][data-step="13"]')
+    page.keyboard.press("/")
+    page.keyboard.type("save_check")
+    expect(page.locator(".toolbar")).to_contain_text("1 found")
+
+
+def test_each_kind_of_serving_step_has_its_colour_and_a_typical_step(view, tmp_path):
+    steps = [((2, 400, 0), 5000 + n, 0) if n % 5 == 0 else ((0, 0, 8), 1000 + n, 0) for n in range(30)]
+    runs.serving(steps).save(tmp_path / "vllm.json")
+    page = view(tmp_path / "vllm.json")
+    options = " ".join(page.locator("option").all_text_contents())
+    assert all(f"{role} {kind}" in options for role in ("typical", "slowest") for kind in ("prefill", "decode"))
+    prefill, decode = (page.locator(f'.bar[data-step="{number}"]').get_attribute("fill") for number in (11, 12))
+    assert prefill != decode
+
+
+def test_a_dragged_region_has_its_totals_and_the_overview_zooms(view, tmp_path):
+    simulate.write(simulate.Job(ranks=1), tmp_path / "job")
+    page = view(tmp_path / "job")
+    show(page, "trace")
+    _, whole = settled(page)
+
+    def drag(box, start, end, y):
+        page.mouse.move(box["x"] + start, box["y"] + y)
+        page.mouse.down()
+        page.mouse.move(box["x"] + end, box["y"] + y, steps=3)
+        page.mouse.up()
+
+    box = page.locator("canvas.timeline").bounding_box()
+    drag(box, 168, box["width"] - 0.1, 10)  # Along the axis, which takes all rows.
+    page.locator(".inspector .more").click()
+    row = page.locator(".inspector tr", has_text="cudaLaunchKernel").filter(has_text="main").first
+    launches = tool.by("name", tool.query(tmp_path / "job", "api"))["cudaLaunchKernel"]
+    assert figures(row.locator("td:last-child")) == near([launches["total_ns"]])
+    box = page.locator(".strip").bounding_box()
+    drag(box, box["width"] / 4, box["width"] / 2, 5)
+    page.wait_for_function(f"() => Math.abs(new URLSearchParams(location.hash).get('to') / {whole} - 0.5) < 0.01")
+
+
+def test_classes_the_plan_and_a_roofline_point_that_leads_to_its_operator(view):
+    source = recordings.path("models/h100_bert_small.json.gz")
+    page, summary = view(source), tool.summary(source)
+    assert figures(card(page, "The plan").locator("b"))[-1:] == near([summary["plan"][-1]["predicted_ns"]])
+    advice = page.locator(".finding p").all_text_contents()
+    assert len(advice) == len(set(advice))
+    show(page, "gpu")
+    assert figures(card(page, "Kernel time by class").locator(".key b")) == near(
+        row["total_ns"] for row in tool.query(source, "classes")
+    )
+    heaviest = next(row for row in tool.query(source, "roofline") if row["flops"] and row["bytes"])
+    page.locator(".point").first.press("Enter")
+    expect(page.locator(".inspector h2")).to_have_text(heaviest["name"])
+
+
+def test_the_flame_graph_has_python_stacks(view):
+    source = recordings.path("kineto/h100_forward_stack_memory.json.gz")
+    page = view(source)
+    show(page, "costs")
+    titles = card(page, "Call stacks").locator(".flame button").evaluate_all("all => all.map((each) => each.title)")
+    heaviest = tool.query(source, "sources", "--sort", "host_ns")[0]
+    assert any(f"{heaviest['function']} (" in title and f":{heaviest['line']})" in title for title in titles)
+
+
 def test_the_tree_sorts_opens_and_leads_to_the_trace(view, tmp_path):
     simulate.write(simulate.Job(ranks=1), tmp_path / "job")
     page = view(tmp_path / "job")
     show(page, "costs")
-    page.get_by_role("button", name="device", exact=True).first.click()
+    page.locator(".choice").get_by_role("button", name="GPU", exact=True).first.click()
     expect(page.locator(".flame button").nth(2)).to_contain_text("backward")
     page.get_by_role("button", name="span", exact=True).click()
     page.locator("tbody tr").first.focus()
@@ -205,6 +282,28 @@ def test_names_stay_text(view, tmp_path):
         text = show(page, name).inner_text()
         assert page.locator("img").count() == 0 and (name not in ("evidence", "costs", "gpu") or NAMES[0] in text)
     assert json.loads(page.locator("#packet").text_content())["provenance"]["tags"]["x"] == NAMES[0]
+
+
+def test_names_stay_text_in_a_notebook(view, tmp_path):
+    hostile = runs.training([1000] * 12, {number: (name, 5000) for number, name in enumerate(NAMES * 3)})
+    hostile.save(tmp_path / "<img src=x>.json")
+    page = view(tmp_path / "<img src=x>.json")
+    source = f"""
+import tracegraph
+trace = tracegraph.open({str(tmp_path / "<img src=x>.json")!r}, whole=True)
+print(*(each._repr_html_() for each in (trace.summary(), trace.query("spans"), trace)))
+"""
+    drawn = tool.execute([sys.executable, "-c", source], env={"PYTHONPATH": pytorch.PACKAGE}).stdout
+    (tmp_path / "viewer.html").write_text('<meta charset="utf-8"><link rel="icon" href="data:,">' + drawn)
+    page.reload()
+    assert page.locator("img, script").count() == 0
+    expect(page.locator("table")).to_contain_text(NAMES[1])
+    inner = page.frame_locator("iframe")
+    for title, name in (("Timeline", "trace"), ("Flame graph", "costs")):
+        inner.get_by_role("tab", name=title).click()
+        expect(inner.locator("main")).to_have_attribute("data-view", name)
+    expect(inner.locator("main")).to_contain_text(NAMES[0])
+    assert inner.locator("img").count() == 0
 
 
 def test_open_and_the_bundle(tmp_path):

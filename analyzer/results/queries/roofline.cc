@@ -86,6 +86,7 @@ struct RooflineRow {
   std::optional<double> flops;
   std::optional<double> bytes;
   std::optional<double> floor_ns;
+  std::string path;
 };
 
 // Without types, as from `emit_nvtx`, the kernel's name gives the size of an element and no more.
@@ -126,6 +127,7 @@ void Declare(FieldList<RooflineRow>& f) {
   f.Add(
       "over_peak", [](const Row& row) { return row.Efficiency() > 1; },
       "Its efficiency is over 1, so it used a cache or does less than its shapes say.");
+  f.Add("path", &Row::path, "The span path of its first call.", kAdded);
 }
 
 Gaps RooflineGaps(const QueryInput& input, const std::vector<RooflineRow>& rows) {
@@ -157,7 +159,7 @@ QueryRows<RooflineRow> ListRoofline(const QueryInput& input) {
                                            op.cost ? op.cost->flops : -1, op.kernels > 0},
                                           RooflineRow{&op})
                              .first->second;
-      ++row.count;
+      if (++row.count == 1 && op.path) row.path = input.paths().Text(op.path);
       if (op.kernels > 0) row.kernel_ns = SaturatingSum(row.kernel_ns.value_or(0), op.kernel_ns);
       if (op.cost) row.flops = row.flops.value_or(0) + op.cost->flops;
       if (op.cost && op.cost->bytes) row.bytes = row.bytes.value_or(0) + *op.cost->bytes;

@@ -1,6 +1,7 @@
 // The kinds `sources` and `compilations`, which name lines of the user's code.
 #include <map>
 
+#include "analyzer/analysis/stack_costs.h"
 #include "analyzer/results/queries/kinds.h"
 
 namespace tracegraph {
@@ -49,81 +50,6 @@ void Declare(FieldList<SourceRow>& f) {
   f.Add(
       "stack", [](const Row& row) { return row.index->Texts(row.stack); },
       "The stack that has most of its time, the innermost frame first.");
-}
-
-struct StackCost {
-  std::map<ThreadState, Nanos> host;
-  Nanos kernel_ns = 0;
-  int64_t kernels = 0;
-};
-
-// The threads that run the steps or launch their work. The others mostly wait, and would fill the list.
-std::vector<ThreadId> ThreadsOfSteps(const Scope& scope) {
-  Column<Thread, bool> works(scope.trace().threads.size(), false);
-  for (const Step& step : scope.steps()) {
-    if (step.thread) works[step.thread] = true;
-  }
-  for (const CallId id : scope.calls()) works[scope.trace().calls[id].thread] = true;
-  const bool none = std::ranges::count(works, true) == 0;
-  std::vector<ThreadId> threads;
-  std::ranges::copy_if(works.ids(), std::back_inserter(threads), [&](ThreadId id) { return none || works[id]; });
-  return threads;
-}
-
-// The times of a thread's steps in which its path is one that `picked` accepts.
-IntervalSet TimesIn(const Scope& scope, ThreadId thread, const std::function<bool(PathId)>& picked) {
-  std::vector<Nanos> edges;
-  std::vector<Interval> steps;
-  for (const Step& step : scope.steps()) {
-    edges.insert(edges.end(), {step.host.start, step.host.end});
-    steps.push_back(step.host);
-  }
-  for (const SpanId id : scope.spans()) {
-    const Span& span = scope.trace().spans[id];
-    if (span.thread == thread) edges.insert(edges.end(), {span.time.start, span.time.end});
-  }
-  std::ranges::sort(edges);
-  std::vector<Interval> times;
-  for (size_t i = 1; i < edges.size(); ++i) {
-    if (edges[i - 1] < edges[i] && picked(scope.PathAt(thread, edges[i - 1])))
-      times.push_back({edges[i - 1], edges[i]});
-  }
-  return IntervalSet(std::move(times)).Intersect(IntervalSet(std::move(steps)));
-}
-
-std::map<SourceId, StackCost> CostsByStack(const Scope& scope, const ScopeSources& sources,
-                                           const std::function<bool(PathId)>& picked) {
-  const Trace& trace = scope.trace();
-  std::map<SourceId, StackCost> costs;
-  if (trace.frames.empty() && trace.samples.empty()) {
-    absl::flat_hash_map<SpanId, Nanos> in_calls;
-    for (const CallId id : scope.calls()) {
-      const Call& call = trace.calls[id];
-      if (call.correlation != kUnknown && trace.CallWith(call.correlation) != id) continue;
-      in_calls[call.span] += call.time.length();
-      if (picked(scope.PlaceOf(id).path)) costs[sources.Of(id)].host[{}] += call.time.length();
-    }
-    for (const SpanId id : scope.spans()) {
-      if (picked(scope.PlaceOf(id).path))
-        costs[sources.Of(id)].host[{}] += std::max<Nanos>(trace.spans[id].self_ns - in_calls[id], 0);
-    }
-  } else {
-    for (const ThreadId thread : ThreadsOfSteps(scope)) {
-      const IntervalSet times = TimesIn(scope, thread, picked);
-      for (const Interval time : times.pieces()) {
-        for (const StackPiece& piece : sources.index().PiecesDuring(thread, time))
-          costs[piece.stack].host[piece.state] += piece.time.Overlap(time);
-      }
-    }
-  }
-  for (const OpId id : scope.ops()) {
-    const DeviceOp& op = trace.ops[id];
-    if (op.kind != OpKind::kKernel || !op.timed || !picked(scope.PlaceOf(id).path)) continue;
-    StackCost& cost = costs[sources.Of(id)];
-    cost.kernel_ns += op.time.length();
-    ++cost.kernels;
-  }
-  return costs;
 }
 
 // `--select` names a span path, whose time is then all that counts, or else a file or a function.

@@ -168,6 +168,9 @@ void Declare(FieldList<SpanRow>& f) {
   f.Add(
       "source", [](const Row& row) { return row.sources().index().SourceOf(row.sources().Of(row.id)); }, kSourceMeaning,
       kAdded);
+  f.Add(
+      "step", [](const Row& row) { return row.scope->StepAt(row.span().time.start); }, "The step that it begins in.",
+      kAdded);
 }
 
 QueryRows<SpanRow> ListSlowest(const QueryInput& input) {

@@ -1,6 +1,7 @@
 #include "analyzer/results/view/timeline.h"
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <map>
@@ -112,15 +113,16 @@ class Builder {
 
   // Adds an event for what `edge` was waiting on, or extends the last event if it has the same label and path. Edges
   // must come latest first.
-  void AddCause(Events& events, const Trace& own, const Edge& edge, Interval time, std::optional<EventKind> look) {
-    DrawnEvent event{
-        .time = time, .detail = Text(schema::NameOf(edge.cause)), .path = edge.path, .look = EventKind::kLatency};
+  void AddCause(Events& events, const Scope& of, const Edge& edge, Interval time, std::optional<EventKind> look) {
+    const Trace& own = of.trace();
+    DrawnEvent event{.time = time, .path = edge.path, .look = EventKind::kLatency};
     if (edge.cause == Cause::kWork) {
       event.label = NamesOf(own, own.ops[edge.op]).first;
       event.look = LookOf(own.ops[edge.op]);
+      event.kernel_class = analysis_.WorkOf(of).Of(edge.op).kernel_class;
     } else if (edge.OnHost()) {
       event.label = SpanLabel(edge.path);
-      event.detail = Text("host");
+      event.detail = Text("on the CPU");
       event.look = EventKind::kSpan;
     } else {
       std::string words(edge.cause == Cause::kOtherRank ? "another rank, before its update"
@@ -155,7 +157,7 @@ class Builder {
       if (left.length() <= 0) left = {step->graph.window.start + step->offset, step->graph.window.end + step->offset};
       const Interval time{left.end - length, left.end};
       left.end = time.start;
-      AddCause(events, step->trace(), *edge, time, std::nullopt);
+      AddCause(events, *step->scope, *edge, time, std::nullopt);
       Critical& critical = critical_[static_cast<size_t>(step->scope - analysis_.selection().scopes.data())];
       if (edge->cause == Cause::kWork) critical.ops.insert(edge->op);
       if (edge->call) critical.calls.insert(edge->call);
@@ -241,7 +243,7 @@ class Builder {
       const auto [label, detail] = NamesOf(trace(), op);
       streams[{op.queue.device, op.queue.stream}].push_back(
           {Placed(op.time), label, detail, scope().PlaceOf(id).path, LookOf(op), critical_[rank_].ops.contains(id),
-           op.call ? call_rows_[op.call] : 0, op.launched_at + offset_});
+           op.call ? call_rows_[op.call] : 0, op.launched_at + offset_, analysis_.WorkOf(scope()).Of(id).kernel_class});
     }
     for (const auto& [key, events] : streams) {
       const auto stream = trace().streams.find(key.second);
@@ -257,10 +259,10 @@ class Builder {
     std::map<int64_t, Events> devices;
     for (const StepGraph& step : analysis_.model()->ranks()[rank_]) {
       for (const IdlePiece& piece : OwnIdleTime(step))
-        AddCause(devices[piece.device], trace(), *piece.owner, Placed(piece.time), EventKind::kIdle);
+        AddCause(devices[piece.device], scope(), *piece.owner, Placed(piece.time), EventKind::kIdle);
     }
     for (auto& [device, events] : devices)
-      AddDerivedRow(trace().rank, fmt::format("GPU {} idle, for", device), std::move(events));
+      AddDerivedRow(trace().rank, fmt::format("GPU {} idle, waits for", device), std::move(events));
   }
 
   void AddCollectives() {
@@ -271,7 +273,7 @@ class Builder {
       const PartWait* wait = job.WaitOf(part);
       if (!part.path || wait == nullptr) continue;
       const Interval time = Placed(part.time);
-      const NameId kind = Text(schema::NameOf(part.kind));
+      const NameId kind = Text(absl::StrReplaceAll(std::string(schema::NameOf(part.kind)), {{"_", "-"}}));
       const PathId path = paths_.Find(*part.path);
       if (wait->wait > 0)
         events.push_back({{time.start, time.start + wait->wait},

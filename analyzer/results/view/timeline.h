@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyzer/analysis/analysis.h"
+#include "schema/kernel_classes.h"
 
 namespace tracegraph {
 
@@ -24,6 +25,7 @@ struct DrawnEvent {
   bool critical = false;
   uint32_t launch_row = 0;  // The row of the launching call plus 1, or 0 for none.
   Nanos launched_at = 0;
+  schema::KernelClass kernel_class{};
 };
 
 struct DrawnRow {

@@ -1,20 +1,31 @@
-"""Tells tracegraph what CUPTI cannot see: tensors, operations, gradients and logical memory.
+"""Reads traces with `open`, captures a block with `profile`, and has the probes.
 
-With no tool attached, or outside the captured update, a probe does nothing. A probe belongs to the span that is open on
-its thread. For PyTorch, `tracegraph run --torch` or `tracegraph.torch.attach()` makes all of these calls for you.
+Probes tell tracegraph what CUPTI cannot see: tensors, operations, gradients and logical memory. With no tool attached,
+or outside the captured step, a probe does nothing. A probe belongs to the span that is open on its thread. For PyTorch,
+`tracegraph run --torch` or `tracegraph.torch.attach()` makes all of these calls for you.
 """
 
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Iterator, Sequence
 
 from . import _nvtx
+from ._analyzer import Error
+from ._profile import Profile, load_ipython_extension, profile
+from ._results import Result, Table, Viewer
+from ._trace import Trace
+from ._trace import open as open  # Not in __all__, where `import *` would make it hide the built-in.
 
 __all__ = [
-    "capturing", "link", "record_alloc", "record_allocator", "record_batch", "record_free", "record_gradient",
-    "record_operation", "record_parameter", "record_statistics", "record_tensor", "span", "tag", "update",
+    "Error", "Profile", "Result", "Table", "Trace", "Viewer", "capturing", "link", "load_ipython_extension", "profile",
+    "record_alloc", "record_allocator", "record_batch", "record_free", "record_gradient", "record_operation",
+    "record_parameter", "record_statistics", "record_tensor", "span", "tag", "update",
 ]  # fmt: skip
+
+if (_shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()) is not None:
+    load_ipython_extension(_shell)
 
 
 def capturing() -> bool:

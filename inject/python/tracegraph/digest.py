@@ -8,6 +8,7 @@ FLAGS go to `tracegraph digest`. The workers need that command, and not this pac
 from __future__ import annotations
 
 import argparse
+import contextlib
 import glob
 import json
 import os
@@ -18,6 +19,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from . import _analyzer
+
 __all__ = ["DigestError", "digest"]
 
 
@@ -26,8 +29,10 @@ class DigestError(Exception):
 
 
 def _command() -> str:
-    beside = Path(__file__).resolve().parents[3] / "bin" / "tracegraph"
-    return "tracegraph" if shutil.which("tracegraph") or not beside.exists() else str(beside)
+    """The bare name where that will do, since a worker may have it in another place."""
+    with contextlib.suppress(_analyzer.Error):
+        return "tracegraph" if shutil.which("tracegraph") else str(_analyzer.command())
+    return "tracegraph"
 
 
 def _locate(client: Any, patterns: Sequence[str]) -> dict[str, list[str]]:
