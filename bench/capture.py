@@ -103,4 +103,4 @@ def report_torch() -> None:
     loss, watchdog = map(json.loads(printed).get, ("loss_ns", "watchdog_ns"))
     print(f"--torch, the loss check: {loss / 1e3:.1f} us, {loss / step:.3%}")
     print(f"the watchdog, on its own thread: {watchdog / 1e3:.1f} us a step, {watchdog / step:.3%} of a core")
-    print(f"--torch, selected update: {ours:+.1%}; under torch.profiler: {theirs:+.1%}; ratio {ours / theirs:.2f}")
+    print(f"--torch, selected step: {ours:+.1%}; under torch.profiler: {theirs:+.1%}; ratio {ours / theirs:.2f}")

@@ -46,7 +46,7 @@ def captured(rounds: int) -> dict[str, float]:
     assert session is not None and session._capture is not None
     capture = session._capture
     plain, ours, theirs = [], [], []
-    # Each is timed on its second step in a row, as the selected update follows the armed one.
+    # Each is timed on its second step in a row, as the selected step follows the armed one.
     for _ in range(rounds):
         step()
         ours.append(timed(step))

@@ -62,7 +62,7 @@ function verdictCard(comparison) {
       { class: "verdict" },
       h("span", { class: `badge ${verdict}` }, verdict),
       change !== null &&
-        ` ${signedPercent(change)} an update, from ${figure("_ns", baseline.mean_ns)} to ${figure("_ns", candidate.mean_ns)}`,
+        ` ${signedPercent(change)} a step, from ${figure("_ns", baseline.mean_ns)} to ${figure("_ns", candidate.mean_ns)}`,
     ),
     comparison.simulated && note("A side is simulated."),
     intervalPlot(comparison),
@@ -81,7 +81,7 @@ function verdictCard(comparison) {
 /** @param {Comparison} comparison */
 function waterfall({ baseline, candidate, contributions, unexplained_ns: unexplained }) {
   const [before, after] = [baseline.mean_ns, candidate.mean_ns];
-  if (before === null || after === null) return gapNotice({ message: "the time of a side's update is unknown" });
+  if (before === null || after === null) return gapNotice({ message: "the time of a side's step is unknown" });
   const steps = contributions.slice(0, WATERFALL_STEPS).map((row) => ({ name: row.path, delta: row.delta_ns }));
   const others = contributions.slice(WATERFALL_STEPS).reduce((sum, row) => sum + row.delta_ns, 0);
   steps.push({ name: "all other paths", delta: others });
@@ -206,6 +206,6 @@ export function compareView({ comparison, input }) {
         ]),
       ),
     totals.length > 0 &&
-      card("In one update", table(totals, [{ field: "name", title: "total", wide: true }, "baseline", "candidate"])),
+      card("In one step", table(totals, [{ field: "name", title: "total", wide: true }, "baseline", "candidate"])),
   );
 }

@@ -106,7 +106,7 @@ export function costsView(data) {
     return h(
       "div",
       { class: "page" },
-      whyMissing(data, ["no_spans", "no_timeline"], { message: "the update has no spans" }),
+      whyMissing(data, ["no_spans", "no_timeline"], { message: "the step has no spans" }),
     );
   const [flame, tree] = [h("div"), h("div")];
   /** @param {Measure} measure */

@@ -30,7 +30,7 @@ function causesCard(data) {
     value: critical_ns,
     colour: CAUSES[cause]?.[1] ?? "idle",
   }));
-  const missing = whyMissing(data, ["cannot_replay", "no_timeline"], { message: "the update takes no time" });
+  const missing = whyMissing(data, ["cannot_replay", "no_timeline"], { message: "the step takes no time" });
   return card(
     `What step ${data.packet.updates.selected} waits for`,
     parts.length > 0
@@ -115,7 +115,7 @@ function findingsCard(data) {
           {},
           findings.map((finding, i) => findingItem(data, finding, i, said)),
         )
-      : note("None that would gain 1% of the update."),
+      : note("None that would gain 1% of the step."),
     cut && note(`${cut.rows} more: `, h("code", {}, cut.more)),
   );
 }

@@ -45,7 +45,7 @@ function breakdownCard(data) {
   const { devices } = data.packet;
   const several = data.packet.provenance.processes > 1;
   if (devices.length === 0)
-    return card("Breakdown", whyMissing(data, NO_DEVICE, { message: "no device did any work in this update" }));
+    return card("Breakdown", whyMissing(data, NO_DEVICE, { message: "no device did any work in this step" }));
   const rows = devices.map((device) => [
     h("span", {}, `${several ? `rank ${device.rank}, ` : ""}GPU ${figure("", device.device)}`),
     breakdownBar(device),

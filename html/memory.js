@@ -57,7 +57,7 @@ function lifetimes(rows, x) {
     const to = Math.max(from + 2, Math.min(right, row.end_ns === null ? right : x(row.end_ns)));
     const rooms = [to - from, right - to, from - PLOT.left];
     const side = rooms[0] > 420 ? 0 : rooms.indexOf(Math.max(...rooms));
-    const text = shortened(row.path ?? "made before the update", Math.floor(rooms[side] / 7.5));
+    const text = shortened(row.path ?? "made before the step", Math.floor(rooms[side] / 7.5));
     return svg(
       "g",
       { transform: `translate(0 ${20 * i})` },
@@ -103,7 +103,7 @@ function memoryOverTime({ curve, tables, packet }) {
   );
   const largest = own.slice(0, MOST_LIVES).sort((a, b) => (a.start_ns ?? -Infinity) - (b.start_ns ?? -Infinity) || 0);
   const place = curve.device === null ? "the host" : `GPU ${curve.device}`;
-  const probed = packet.updates.probed && `, in update ${packet.updates.probed}, which the probes slowed`;
+  const probed = packet.updates.probed && `, in step ${packet.updates.probed}, which the probes slowed`;
   return card(
     `${packet.memory.measure === "tensor" ? "Tensors" : "Driver allocations"} on ${place} of rank ${curve.rank}${probed || ""}`,
     memoryCurve(curve.points, x),
@@ -128,7 +128,7 @@ export function memoryView(data) {
     ["peak_bytes", "peak"],
     ["reserved_bytes", "reserved by the allocator"],
     ["pool_peak_bytes", "held by pools"],
-    ["outliving_bytes", "outlives the update"],
+    ["outliving_bytes", "outlives the step"],
   ];
   const categories = memory.live_at_peak ?? [];
   const parts = categories.map((row, i) => ({

@@ -121,7 +121,7 @@ export function table(rows, wanted) {
  * @param {Columns<NoInfer<Row>>} columns
  */
 export function queryTable(source, columns) {
-  if (source.total === 0) return source.gaps.length > 0 ? gapNotice(source.gaps[0]) : note("None in this update.");
+  if (source.total === 0) return source.gaps.length > 0 ? gapNotice(source.gaps[0]) : note("None in this step.");
   const left = source.total - source.rows.length;
   return [table(source.rows, columns), left > 0 && note(`${figure("", left)} more: `, h("code", {}, source.query))];
 }

@@ -310,7 +310,7 @@ export function traceView(data) {
     return h(
       "div",
       { class: "page" },
-      whyMissing(data, ["no_timeline", "no_spans"], { message: "the update has no events" }),
+      whyMissing(data, ["no_timeline", "no_spans"], { message: "the step has no events" }),
     );
   const timeline = new Timeline(data);
   /** @type {Set<number>} */
@@ -318,7 +318,7 @@ export function traceView(data) {
   for (const row of rows) for (let i = 0; i < row.count; i++) used.add(row.style[i] >> 1);
   const limits = [
     merged > 0 &&
-      `Of ${figure("", events)} events, neighbours shorter than ${duration(merged)} are merged; choose fewer updates to see them.`,
+      `Of ${figure("", events)} events, neighbours shorter than ${duration(merged)} are merged; choose fewer steps to see them.`,
     merged === 0 &&
       used.has(looks.indexOf("merged")) &&
       "Short stretches of the critical path and of idle time are merged.",

@@ -28,7 +28,7 @@ bool IsAttentionKernel(std::string_view name);
 // Whether it looks rows up in a table, as a language model does before its first layer.
 bool IsLookupKernel(std::string_view name);
 
-// Whether it updates parameters, which happens once in a training step.
+// Whether it steps parameters, which happens once in a training step.
 bool IsOptimizerKernel(std::string_view name);
 
 // Whether it is no kernel at all, but a stream's wait or event, which some profilers draw among the kernels.

@@ -206,10 +206,10 @@ CaptureOptions ParseCaptureOptions(const OptionSource& source) {
   options.step_is_default = !choice.step;
   if (!choice.step) choice.step = DefaultStep(options);
   if (options.stop_after && *options.stop_after < options.last_step()) {
-    values.Fail("stop-after",
-                "would end the program before update " + std::to_string(options.last_step()) +
-                    " is captured; raise it, or lower",
-                choice.steps > 1 ? "updates" : "update");
+    values.Fail(
+        "stop-after",
+        "would end the program before step " + std::to_string(options.last_step()) + " is captured; raise it, or lower",
+        choice.steps > 1 ? "updates" : "update");
   }
   if (options.stop_after && choice.mode == Mode::kWhole) {
     if (!choice.duration_ns) values.Fail("stop-after", "would never come: the whole run needs", "duration");

@@ -25,30 +25,30 @@ struct OptionSpec {
 // The first `kModeOptions` exclude each other.
 inline constexpr size_t kModeOptions = 5;
 inline constexpr auto kSelectionOptions = std::to_array<OptionSpec>({
-    {"range", "NAME", "An update is each range with this name"},
-    {"between", "NAME", "An update runs from the start of one such range to the start of the next"},
-    {"between-kernel", "TEXT", "An update runs from one launch of a kernel with TEXT in its name to the next"},
-    {"profiler-api", "", "An update runs from cudaProfilerStart to cudaProfilerStop"},
-    {"whole", "", "Everything is one update"},
+    {"range", "NAME", "A step is each range with this name"},
+    {"between", "NAME", "A step runs from the start of one such range to the start of the next"},
+    {"between-kernel", "TEXT", "A step runs from one launch of a kernel with TEXT in its name to the next"},
+    {"profiler-api", "", "A step runs from cudaProfilerStart to cudaProfilerStop"},
+    {"whole", "", "Everything is one step"},
     {"duration", "SECONDS", "With --whole, stop after this long"},
-    {"update", "N", "Take update N, counting from 1"},
-    {"updates", "K", "Take K updates in a row"},
-    {"after", "SECONDS", "Start counting updates this long after the first event"},
+    {"update", "N", "Take step N, counting from 1"},
+    {"updates", "K", "Take K steps in a row"},
+    {"after", "SECONDS", "Start counting steps this long after the first event"},
 });
 
 // The option that selects `mode`, which must not be `auto`.
 constexpr const OptionSpec& OptionOf(Mode mode) { return kSelectionOptions[static_cast<size_t>(mode) - 1]; }
 
 inline constexpr auto kCaptureOptions = std::to_array<OptionSpec>({
-    {"torch", "", "Hook PyTorch: find updates, and record modules, tensors and gradients"},
-    {"module", "NAME", "With --torch, an update is a call of this module, by class or qualified name"},
+    {"torch", "", "Hook PyTorch: find steps, and record modules, tensors and gradients"},
+    {"module", "NAME", "With --torch, a step is a call of this module, by class or qualified name"},
     {"on-demand", "", "Capture nothing until tracegraph snap asks"},
     {"on-slow", "FACTOR", "Write each step that takes FACTOR times the median, and one that never ends"},
     {"ranks", "LIST", "Capture only these ranks, as in 0,4-7"},
-    {"stop-after", "N", "End the program after N updates, once the dumps are safe"},
+    {"stop-after", "N", "End the program after N steps, once the dumps are safe"},
     {"grace", "SECONDS", "With --stop-after, how long the program has between SIGTERM and SIGKILL (default 60)"},
     {"max-memory", "SIZE", "Memory that the capture may take, as in 256M (default 1G)"},
-    {"device-wait", "SECONDS", "How long to wait for the update's device work (default 10)"},
+    {"device-wait", "SECONDS", "How long to wait for the step's device work (default 10)"},
     {"cupti", "FILE", "Use this libcupti"},
     {"finalize", "", "Detach CUPTI after the capture (has crashed with CUDA graphs before CUDA 12.6)"},
     {"no-stacks", "", "Do not record stacks, which give findings their source lines"},

@@ -41,7 +41,7 @@ void AddDeviceGaps(const Scope& scope, Gaps& gaps) {
   if (trace.calls.empty() && orphans > 0) {
     orphans = 0;  // The `no_calls` gap covers all of them.
     gaps.Add(gap::kNoCalls,
-             "no launch was recorded, so device work belongs to no span, and to an update only by its time");
+             "no launch was recorded, so device work belongs to no span, and to a step only by its time");
   }
   gaps.Count(gap::kUntimedWork, untimed, "device operation", "without usable times, left out of all totals");
   gaps.Count(gap::kWorkWithoutLaunch, orphans, "device operation", "without a launch record, counted under no span");
@@ -58,7 +58,7 @@ std::string AdviceForPartialStep(const Scope& scope) {
   const SpanId marker = scope.steps().back().marker;
   const bool range_ends =
       list.mode == schema::Mode::kBetween && marker && scope.trace().spans[marker].cut == schema::Cut::kNone;
-  return std::string(has_earlier ? gap::kPartialUpdate.advice : "record one more update") +
+  return std::string(has_earlier ? gap::kPartialUpdate.advice : "record one more step") +
          (range_ends ? ", or use --range" : "");
 }
 
@@ -77,10 +77,9 @@ Gaps GapsOf(const Scope& scope) {
     gaps.Add(gap::kNoDeviceData, "the trace has no device activity");
   }
   if (!trace.has_timeline) {
-    gaps.Add(gap::kNoTimeline,
-             "summary reports hold totals and no events, so there is no update time and no idle time");
+    gaps.Add(gap::kNoTimeline, "summary reports hold totals and no events, so there is no step time and no idle time");
   } else if (scope.spans().empty()) {
-    gaps.Add(gap::kNoSpans, "the update has no spans");
+    gaps.Add(gap::kNoSpans, "the step has no spans");
   }
   const auto cut =
       std::ranges::count_if(scope.spans(), [&trace](SpanId id) { return trace.spans[id].cut != schema::Cut::kNone; });
@@ -93,7 +92,7 @@ Gaps GapsOf(const Scope& scope) {
   }
   if (const Step& last = scope.steps().back(); last.state == schema::StepState::kPartial) {
     gaps.Add({std::string(gap::kPartialUpdate.code),
-              fmt::format("update {} has no end marker, so it runs to the last event", last.number),
+              fmt::format("step {} has no end marker, so it runs to the last event", last.number),
               AdviceForPartialStep(scope)});
   }
   if (trace.provenance.phase == "train" && trace.gradients.empty() && !gaps.Has(gap::kNoGradients) &&

@@ -75,7 +75,7 @@ std::optional<std::string> WhyNoReplay(const Scope& scope) {
 std::optional<TimeModel> TimeModel::Of(const Selection& selection, Gaps& why_not) {
   for (const auto& [scope, digest] : selection.ranks) {
     if (const std::optional<std::string> reason = digest != nullptr ? "a digest has no events" : WhyNoReplay(*scope)) {
-      why_not.Add(gap::kCannotReplay, "the update cannot be replayed: " + *reason);
+      why_not.Add(gap::kCannotReplay, "the step cannot be replayed: " + *reason);
       return std::nullopt;
     }
   }

@@ -80,7 +80,7 @@ absl::StatusOr<int> CheckRun(const Args& args) {
 
 Command CheckCommand() {
   return Command{.name = "check",
-                 .help = "Hold what an update does against a baseline file that has no timings",
+                 .help = "Hold what a step does against a baseline file that has no timings",
                  .footer =
                      "It exits 1 on any difference beyond the file's tolerances.\n\n"
                      "Example:\n  tracegraph check run/ --baseline train.baseline",

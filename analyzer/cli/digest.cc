@@ -55,7 +55,7 @@ absl::StatusOr<int> WriteDigests(const Args& args) {
     identities.digests.push_back({{.provenance = digest.provenance}});
   }
   TG_RETURN_IF_ERROR(AssignRanks(identities));
-  if (digests.lacking > 0) Note(Counted(digests.lacking, "rank") + " left out, without the chosen update");
+  if (digests.lacking > 0) Note(Counted(digests.lacking, "rank") + " left out, without the chosen step");
 
   const std::string output = args.Text("output");
   std::ranges::copy(request.source.not_read, std::back_inserter(files));

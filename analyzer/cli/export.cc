@@ -63,7 +63,7 @@ Command ExportCommand() {
       .name = "export",
       .help = "Write a trace for Perfetto, stacks for a flame graph, a graph for Graphviz, or a SQLite database",
       .footer =
-          "With no selection flag, chrome holds the whole trace and the others the usual update.\n\n"
+          "With no selection flag, chrome holds the whole trace and the others the usual step.\n\n"
           "Example:\n  tracegraph export run/ --to chrome --output run.json",
       .flags = {{"to", "chrome|folded|dot|sqlite", "The format"},
                 {"select", "TEXT", "With dot, only this phase, or the operations that TEXT names"},

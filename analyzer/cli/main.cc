@@ -62,7 +62,7 @@ std::string MistypedFlag(const Command& command, const std::vector<std::string>&
 }
 
 absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {
-  CLI::App app("Where did one update's time and memory go?", "tracegraph");
+  CLI::App app("Where did one step's time and memory go?", "tracegraph");
   app.set_version_flag("--version", "tracegraph " TRACEGRAPH_VERSION);
   app.require_subcommand(1);
   const std::vector<Command> commands = Commands();

@@ -64,7 +64,7 @@ absl::StatusOr<int> RunOnce(const Args& args, const Launcher& launcher, const Ru
   if (set != nullptr) set->RemoveReplacedDumps();
   if (args.Text("format") != "json") {
     const std::string stopped =
-        fmt::format("stopped after {}; ", Counted(launcher.options().stop_after.value_or(0), "update"));
+        fmt::format("stopped after {}; ", Counted(launcher.options().stop_after.value_or(0), "step"));
     Note(fmt::format("{}captured into {}", result.child.stopped ? stopped : "", schema::Printable(folder.path())));
     if (!result.later.empty()) Note(ListOfLater(result.later));
   }
@@ -95,9 +95,9 @@ absl::StatusOr<int> RunProgram(const Args& args) {
 
 Command RunCommand() {
   return Command{.name = "run",
-                 .help = "Run a program, capture one update of it, and print the summary",
+                 .help = "Run a program, capture one step of it, and print the summary",
                  .footer =
-                     "With no selection flag, update 5 of a range named step, iteration, batch or the like is taken.\n"
+                     "With no selection flag, step 5 of a range named step, iteration, batch or the like is taken.\n"
                      "Each capture flag is also a variable: --stop-after is TRACEGRAPH_STOP_AFTER.\n\n"
                      "Example:\n  tracegraph run --stop-after 20 -o run/ -- python train.py",
                  .flags = {{"COMMAND", "WORD", "The program and its arguments, after --", true},

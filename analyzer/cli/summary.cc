@@ -19,7 +19,7 @@ absl::StatusOr<int> SummarizeInput(const Args& args) {
 
 Command SummaryCommand() {
   return Command{.name = "summary",
-                 .help = "Say where one update's time and memory went",
+                 .help = "Say where one step's time and memory went",
                  .footer = "Example:\n  tracegraph summary run/ --format json",
                  .run = SummarizeInput}
       .With(InputFlags())

@@ -64,7 +64,7 @@ absl::StatusOr<int> PrintWhatIf(const Args& args) {
 Command WhatIfCommand() {
   return Command{
       .name = "whatif",
-      .help = "Predict the update's time with a usual fix tried, a finding fixed, or spans and kernels scaled",
+      .help = "Predict the step's time with a usual fix tried, a finding fixed, or spans and kernels scaled",
       .footer =
           "Examples:\n  tracegraph whatif run/ --try bf16 --try compile\n  tracegraph whatif run/ --scale 'Data "
           "loading=0' --scale class:gemm=0.5",

@@ -86,7 +86,7 @@ absl::StatusOr<Run> ReadManyRanks(const std::vector<std::string>& files, const O
   Run run{.digests = std::move(digests.all), .files = files};
   TG_RETURN_IF_ERROR(KeepOneRun(run, options.read));
   TG_RETURN_IF_ERROR(AssignRanks(run));
-  run.gaps.Count(gap::kRankLacksUpdate, digests.lacking, "rank", "left out, without the chosen update");
+  run.gaps.Count(gap::kRankLacksUpdate, digests.lacking, "rank", "left out, without the chosen step");
   return run;
 }
 

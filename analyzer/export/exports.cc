@@ -17,7 +17,7 @@ absl::StatusOr<std::string> CheckExport(const Analysis& analysis, const ExportRe
   if (request.format == ExportFormat::kDot) {
     if (analysis.dataflow().operators.empty())
       return InputError(gap::kNoDataflow.code,
-                        fmt::format("the update has no operations to draw; {}", gap::kNoDataflow.advice));
+                        fmt::format("the step has no operations to draw; {}", gap::kNoDataflow.advice));
     if (!analysis.dataflow().has_inputs)
       return fmt::format("the trace does not say which operation fed which; {}", gap::kNoDataflow.advice);
   } else if (!lead.has_timeline && (request.format == ExportFormat::kChrome || lead.by_name.kernels.empty())) {

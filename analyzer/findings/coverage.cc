@@ -75,10 +75,10 @@ Covered CopyMemory(const CoverageJudge& judge) {
 Covered StepTimes(const CoverageJudge& judge, const StepList& list) {
   const std::optional<StepSample> sample = SampleSteps(list);
   if (!sample || (sample->count < 2 && !sample->host_only))
-    return CoverageJudge::Absent(Evidence::kUpdateTimes, "there is no other steady update to compare with");
+    return CoverageJudge::Absent(Evidence::kUpdateTimes, "there is no other steady step to compare with");
   if (sample->host_only && judge.Sum([](const Scope& scope) { return scope.ops().size(); }) > 0)
-    return {Evidence::kUpdateTimes, Extent::kPartial, "the other updates have host times only"};
-  return judge.Present(Evidence::kUpdateTimes, Counted(sample->count, "steady update"),
+    return {Evidence::kUpdateTimes, Extent::kPartial, "the other steps have host times only"};
+  return judge.Present(Evidence::kUpdateTimes, Counted(sample->count, "steady step"),
                        {gap::kDroppedUpdateTimes, gap::kTornTail});
 }
 

@@ -134,7 +134,7 @@ Gaps GapsAcrossRanks(const Job& job) {
     gaps.Add(
         gap::kLateRankUnrecorded,
         fmt::format(
-            "rank {}'s update starts {} after that of the first to wait for it, so what it was doing then is not known",
+            "rank {}'s step starts {} after that of the first to wait for it, so what it was doing then is not known",
             job.ranks()[late->rank].rank, FormatDuration(late->late_start)));
   }
   return gaps;

@@ -75,8 +75,8 @@ Finding MeanOf(const std::vector<Occurrence>& found, const Analysis& chosen) {
       share >= kNearlyEveryStep && std::abs(SizeOfFinding(*shown.finding) - where_found) <= kLikeTheMean * where_found;
   if (!is_like_all) {
     finding.message +=
-        fmt::format(" (in update {}{})", shown.step->number,
-                    share < kNearlyEveryStep ? "; " + FormatPercent(share, 1) + " of the updates have this" : "");
+        fmt::format(" (in step {}{})", shown.step->number,
+                    share < kNearlyEveryStep ? "; " + FormatPercent(share, 1) + " of the steps have this" : "");
   }
   if (shown.step->number != chosen.lead().first && !is_like_all) finding.query.step = shown.step->number;
   return finding;

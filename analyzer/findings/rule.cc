@@ -60,7 +60,7 @@ Edit RuleInput::OnUnclaimed(Edit edit) const {
 
 std::string RuleInput::When() const {
   const std::optional<int64_t> number = analysis.probed_step();
-  return number ? fmt::format(" (update {})", *number) : "";
+  return number ? fmt::format(" (step {})", *number) : "";
 }
 
 Changed ChangedBy(const RuleInput& c, FixModel model) {

@@ -51,7 +51,7 @@ struct RuleInput {
 
   bool Found(std::string_view code) const { return std::ranges::count(found, code, &Finding::code) > 0; }
 
-  // " (update 6)" if the data comes from probed step 6, and otherwise empty.
+  // " (step 6)" if the data comes from probed step 6, and otherwise empty.
   std::string When() const;
 
   const Analysis& analysis;

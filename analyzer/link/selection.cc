@@ -58,8 +58,8 @@ absl::Status AddRank(const Digest& digest, Selection& selection) {
   if (!same || choice.step.value_or(digest.first) != digest.first ||
       (choice.steps > 1 && choice.steps != digest.count)) {
     return InputError("no_such_update",
-                      fmt::format("{}: this digest was made of update {}, with {}", digest.provenance.file,
-                                  digest.first, schema::Printable(schema::SelectionFlags(list.mode, list.marker))));
+                      fmt::format("{}: this digest was made of step {}, with {}", digest.provenance.file, digest.first,
+                                  schema::Printable(schema::SelectionFlags(list.mode, list.marker))));
   }
   TG_RETURN_IF_ERROR(ChooseSteps(list, digest.first, digest.count).status());
   selection.ranks.push_back({.digest = &digest});
@@ -73,7 +73,7 @@ bool MayBeAWorker(const Digest& /*digest*/) { return false; }
 
 void CountLeftOut(size_t tried, Selection& selection) {
   selection.gaps.Count(gap::kRankLacksUpdate, static_cast<int64_t>(tried - selection.ranks.size()), "rank",
-                       "left out, without the chosen update");
+                       "left out, without the chosen step");
 }
 
 }  // namespace

@@ -148,7 +148,7 @@ std::optional<FoundMarkers> BestMarkers(const Trace& trace) {
     return FoundMarkers{DevicesViewOf(trace, *std::move(range)), schema::Mode::kBetween, StepBasis::kFrameworkMark};
   if (conventional && (conventional->markers.size() < 3 || trace.ops.empty())) return conventional;
   const WorkMeter meter(trace);
-  // A range such as "update" or "iteration" may be about one parameter, or an inner solver.
+  // A range such as "step" or "iteration" may be about one parameter, or an inner solver.
   const Regularity regularity = conventional ? RegularityOf(conventional->markers, meter) : Regularity();
   if (regularity.holds_work && !regularity.bursts) return conventional;
   BestRanges ranges = BestRepeatingRanges(trace, meter);

@@ -140,7 +140,7 @@ StepList GuessSteps(const Trace& trace, const schema::StepChoice& choice) {
 absl::Status NoSteps(const Trace& trace, const schema::StepChoice& choice) {
   std::string message = schema::Printable(trace.provenance.file) + ": ";
   if (choice.after_ns > 0) {
-    message += fmt::format("no update begins after {}; the trace lasts {}", FormatDuration(choice.after_ns),
+    message += fmt::format("no step begins after {}; the trace lasts {}", FormatDuration(choice.after_ns),
                            FormatDuration(trace.extent.length()));
   } else if (choice.mode == Mode::kBetweenKernel) {
     message += fmt::format("no launch of a kernel with {} in its name", Quote(choice.marker));
@@ -160,8 +160,8 @@ absl::Status NoSteps(const Trace& trace, const schema::StepChoice& choice) {
 
 std::string RecordedNumbers(const std::vector<const Step*>& recorded) {
   if (recorded.empty()) return "none is recorded in full";
-  if (recorded.size() == 1) return fmt::format("only update {} is recorded in full", recorded.front()->number);
-  return fmt::format("updates {} to {} are recorded in full", recorded.front()->number, recorded.back()->number);
+  if (recorded.size() == 1) return fmt::format("only step {} is recorded in full", recorded.front()->number);
+  return fmt::format("steps {} to {} are recorded in full", recorded.front()->number, recorded.back()->number);
 }
 
 int64_t TypicalNumber(std::vector<const Step*> candidates, int64_t count) {
@@ -222,7 +222,7 @@ absl::StatusOr<std::span<const Step>> ChooseSteps(const StepList& list, std::opt
     return chosen;
   }
   const std::string wanted =
-      count == 1 ? fmt::format("update {}", *first) : fmt::format("updates {} to {}", *first, *first + count - 1);
+      count == 1 ? fmt::format("step {}", *first) : fmt::format("steps {} to {}", *first, *first + count - 1);
   return InputError("no_such_update", fmt::format("cannot analyse {}: {}", wanted, RecordedNumbers(recorded())));
 }
 

@@ -46,7 +46,7 @@ class Decoder {
     trace_.gaps.Count(gap::kUnreadableProbes, unreadable, "probe", "of an unknown kind, or not in its form, skipped");
     if (!trace_.probed && (begin_ || trace_.provenance.tags.contains("torch")) && !trace_.IsUntraced())
       trace_.gaps.Add(gap::kNoProbedUpdate,
-                      "no whole update followed the capture, or it captured a CUDA graph: no gradients or tensors");
+                      "no whole step followed the capture, or it captured a CUDA graph: no gradients or tensors");
     const auto phase = trace_.provenance.tags.find("phase");
     if (phase != trace_.provenance.tags.end() && (phase->second == "train" || phase->second == "infer"))
       trace_.provenance.phase = phase->second;

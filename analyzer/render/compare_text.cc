@@ -34,8 +34,8 @@ std::string VerdictLine(const Comparison& comparison) {
                        rate->candidate);
   }
   if (!comparison.kinds.empty())
-    return fmt::format("{}: {} an update, at like kinds and sizes", verdict, SignedPercent(comparison.change_percent));
-  return fmt::format("{}: {} an update, from {} to {}", verdict, SignedPercent(comparison.change_percent),
+    return fmt::format("{}: {} a step, at like kinds and sizes", verdict, SignedPercent(comparison.change_percent));
+  return fmt::format("{}: {} a step, from {} to {}", verdict, SignedPercent(comparison.change_percent),
                      TextOf(comparison.baseline.mean_ns, kNs), TextOf(comparison.candidate.mean_ns, kNs));
 }
 
@@ -43,8 +43,8 @@ Lines VerdictContext(const Comparison& comparison) {
   Lines lines;
   if (comparison.throughput) {
     lines.push_back(
-        fmt::format("the work in an update differs, so the verdict is on throughput: the same work takes {} time, and "
-                    "an update goes from {} to {}",
+        fmt::format("the work in a step differs, so the verdict is on throughput: the same work takes {} time, and "
+                    "a step goes from {} to {}",
                     SignedPercent(comparison.change_percent), TextOf(comparison.baseline.mean_ns, kNs),
                     TextOf(comparison.candidate.mean_ns, kNs)));
   }
@@ -62,7 +62,7 @@ Lines VerdictContext(const Comparison& comparison) {
   for (const auto& [name, side] : {std::pair("baseline", &comparison.baseline), {"candidate", &comparison.candidate}}) {
     if (!side->mean_ns) continue;
     lines.push_back(fmt::format("{}: {}, {}, median {}{}, from {} to {}", name, Counted(side->runs, "run"),
-                                Counted(side->steps, "update"), side->measure == StepMeasure::kHost ? "host time " : "",
+                                Counted(side->steps, "step"), side->measure == StepMeasure::kHost ? "host time " : "",
                                 TextOf(side->median_ns, kNs), TextOf(side->min_ns, kNs), TextOf(side->max_ns, kNs)));
   }
   for (const SettingDifference& row : comparison.differences)

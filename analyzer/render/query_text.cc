@@ -38,7 +38,7 @@ std::string ExtraLine(const Page& extra) {
 
 std::string TitleLine(const QueryResult& query) {
   const auto total = static_cast<int64_t>(query.total);
-  if (query.kind == "updates") return Counted(total, "update");
+  if (query.kind == "updates") return Counted(total, "step");
   return fmt::format("{} of {}: {}", query.kind,
                      query.mode == schema::Mode::kWhole ? "the whole run" : StepsText(query.steps),
                      Counted(total, "row"));

@@ -84,8 +84,8 @@ std::string ReportMarkdown(const Report& report) {
   out += "\n### Findings\n\n";
   size_t number = 0;
   for (const FindingRow& finding : report.findings.rows) out += FindingItem(finding, ++number);
-  out += number == 0 ? "None that would gain 1% of the update.\n"
-                     : "\nEach gain is replayed alone, and gains do not add.\n";
+  out +=
+      number == 0 ? "None that would gain 1% of the step.\n" : "\nEach gain is replayed alone, and gains do not add.\n";
   out += MoreLine(report.findings.rest);
 
   if (!report.gaps.rows.empty()) out += "\n### Gaps\n\n";

@@ -36,14 +36,14 @@ Lines RunLines(const RunFigures& run) {
   Lines lines;
   for (const KindFigures& kind : run.kinds) {
     if (run.kinds.size() == 1 && !kind.scheduler_wait_ns) continue;
-    lines.push_back(FiguresText(kind, TextOf(kind.kind) + " update"));
+    lines.push_back(FiguresText(kind, TextOf(kind.kind) + " step"));
     if (kind.scheduler_wait_ns)
       lines.back() += "; the GPU waits " + FormatDuration(*kind.scheduler_wait_ns) + " for the scheduler";
   }
   if (run.idle_ns > 0)
     lines.push_back(TextOf(run.idle_ns, kNs) + " more were spent waiting for requests, which is idle capacity");
   std::string basis =
-      run.warmup_steps > 0 ? "after " + Counted(run.warmup_steps, "update") + " of warm-up" : "with no warm-up";
+      run.warmup_steps > 0 ? "after " + Counted(run.warmup_steps, "step") + " of warm-up" : "with no warm-up";
   if (run.measure == StepMeasure::kHost) basis += ", by host time";
   if (run.analysed_steps > 1) {
     basis += run.sampled
@@ -174,12 +174,12 @@ Lines Closing(const Summary& summary) {
 }  // namespace
 
 std::string StepsText(const ChosenSteps& steps) {
-  return steps.count == 1 ? fmt::format("update {}", steps.first)
-                          : fmt::format("updates {} to {}", steps.first, steps.first + steps.count - 1);
+  return steps.count == 1 ? fmt::format("step {}", steps.first)
+                          : fmt::format("steps {} to {}", steps.first, steps.first + steps.count - 1);
 }
 
 std::string Headline(const Summary& summary) {
-  return summary.run.is_subject ? FiguresText(summary.run, "update") : StepLine(summary);
+  return summary.run.is_subject ? FiguresText(summary.run, "step") : StepLine(summary);
 }
 
 Lines Context(const Summary& summary) {
@@ -194,7 +194,7 @@ Lines Context(const Summary& summary) {
   if (steps.found) lines.push_back(TextOf(*steps.found) + (steps.typical ? "; this is the one of median length" : ""));
   if (const std::optional<StepSample>& sample = steps.sample; sample && !summary.run.is_subject) {
     lines.push_back(fmt::format("{}: median {}{}, from {} to {}",
-                                Counted(sample->count, sample->host_only ? "undisturbed update" : "steady update"),
+                                Counted(sample->count, sample->host_only ? "undisturbed step" : "steady step"),
                                 sample->host_only ? "host time " : "", FormatDuration(sample->median),
                                 FormatDuration(sample->min), FormatDuration(sample->max)));
     if (steps.capture_slowdown_percent)
@@ -206,7 +206,7 @@ Lines Context(const Summary& summary) {
     lines.push_back(efficiency);
   if (summary.cross_rank_uncertainty_ns)
     lines.push_back("the ranks' clocks are placed to within " + FormatDuration(*summary.cross_rank_uncertainty_ns));
-  if (steps.probed) lines.push_back("gradients and tensors are from update " + FormatCount(*steps.probed));
+  if (steps.probed) lines.push_back("gradients and tensors are from step " + FormatCount(*steps.probed));
   return lines;
 }
 

@@ -8,10 +8,10 @@
 
 namespace tracegraph {
 
-// "update 5", or "updates 5 to 7"
+// "step 5", or "steps 5 to 7"
 std::string StepsText(const ChosenSteps& steps);
 
-// "update 5 of 40: 154 ms, GPU busy 4%"
+// "step 5 of 40: 154 ms, GPU busy 4%"
 std::string Headline(const Summary& summary);
 
 // How the step was chosen, how it compares with the others, and what it holds.

@@ -20,7 +20,7 @@ std::string WhatIfText(const Forecast& forecast) {
         fmt::format("{} would become {}: {} {} ({})", TextOf(forecast.baseline_ns, kNs),
                     TextOf(forecast.predicted_ns, kNs), FormatDuration(change), *forecast.gain_ns < 0 ? "more" : "less",
                     FormatPercent(static_cast<double>(change), static_cast<double>(forecast.baseline_ns.value_or(0)))));
-    if (forecast.mean_of > 0) lines.back() += ", as means over " + Counted(forecast.mean_of, "update");
+    if (forecast.mean_of > 0) lines.back() += ", as means over " + Counted(forecast.mean_of, "step");
     if (forecast.predicted_low_ns != forecast.predicted_high_ns)
       lines.push_back(fmt::format("  likely between {} and {}", TextOf(forecast.predicted_low_ns, kNs),
                                   TextOf(forecast.predicted_high_ns, kNs)));

@@ -155,7 +155,7 @@ absl::Status CheckScalings(const std::vector<Scaling>& scalings, const std::vect
                                                         : "query --kind tree lists the spans";
       if (names_a_class) hint = fmt::format("for the kernels of that class, write {}{}", kClassPrefix, Lowered(text));
       return UsageError("nothing_selected",
-                        fmt::format("no span or kernel of the update matches {}; {}", Quote(text), hint));
+                        fmt::format("no span or kernel of the step matches {}; {}", Quote(text), hint));
     }
     if (!any(&AppliedScaling::picks_work) && (names_a_class || any(&AppliedScaling::picks_launching_spans)))
       gaps.Add(gap::kNoKernelMatches,
@@ -197,7 +197,7 @@ absl::StatusOr<Findings> FindingsFor(const DiagnosedAnalysis& analysis, const st
     if (std::ranges::any_of(findings, [&](const Finding& finding) { return names(fix, finding); })) continue;
     std::string ids;
     for (const Finding& finding : findings) ids += (ids.empty() ? "" : ", ") + finding.id;
-    return UsageError("unknown_finding", fmt::format("the update has no finding {} with a gain to replay; it has {}",
+    return UsageError("unknown_finding", fmt::format("the step has no finding {} with a gain to replay; it has {}",
                                                      Quote(fix), ids.empty() ? "none" : ids));
   }
   std::erase_if(findings, [&](const Finding& finding) {
@@ -209,7 +209,7 @@ absl::StatusOr<Findings> FindingsFor(const DiagnosedAnalysis& analysis, const st
 std::vector<std::string_view> NotModelled(const Analysis& analysis, const Findings& fixed) {
   std::vector<std::string_view> list = {"contention between kernels that overlap", "changes in clock speed",
                                         "waits that the trace does not show, such as locks",
-                                        "overlap with the next update"};
+                                        "overlap with the next step"};
   if (analysis.profiles().size() > 1 || analysis.lead().provenance.world_size > 1)
     list.emplace_back("waiting for other ranks, outside paired collectives");
   if (std::ranges::count(fixed, "sync_drain", &Finding::code) > 0)

@@ -28,7 +28,7 @@ std::string_view AdviceForCaptureGap(std::string_view code) {
     case kNoDriver:
       return "run on a machine with a GPU to see device work";
     case kCudaNotInitialized:
-      return "choose a later update, if the program uses a GPU";
+      return "choose a later step, if the program uses a GPU";
     case kCuptiNotFound:
     case kCuptiUnsupported:
       return "install CUPTI for the program's CUDA version, or name it with --cupti";
@@ -43,9 +43,9 @@ std::string_view AdviceForCaptureGap(std::string_view code) {
     case kNvtxTaken:
       return "point NVTX_INJECTION64_PATH at the library too, or use tracegraph run";
     case kNotWarmedUp:
-      return "choose a later update; the first traced work pays one-off costs";
+      return "choose a later step; the first traced work pays one-off costs";
     case kNotTypical:
-      return "let the program run longer, or choose a later update with --update";
+      return "let the program run longer, or choose a later step with --update";
     case kCuptiClock:
     case kNoKernels:
       return "switch off any other profiler, and run tracegraph doctor";
@@ -94,7 +94,7 @@ void AddLoss(Gaps& gaps, std::string_view loss, int64_t count) {
       gaps.Count(gap::kCuptiConflict, count, "buffer", "came from another user of CUPTI");
       break;
     case kMissedPops:
-      gaps.Count(gap::kMissedPops, count, "update range",
+      gaps.Count(gap::kMissedPops, count, "step range",
                  "still open when the next of its name began, and taken to end there");
       break;
     case kNames:
@@ -105,7 +105,7 @@ void AddLoss(Gaps& gaps, std::string_view loss, int64_t count) {
                  "dropped, with the GPU work they launched, for times that are missing or from another clock");
       break;
     case kUpdateTimes:
-      gaps.Count(gap::kDroppedUpdateTimes, count, "update time", "dropped at the memory cap");
+      gaps.Count(gap::kDroppedUpdateTimes, count, "step time", "dropped at the memory cap");
       break;
   }
 }

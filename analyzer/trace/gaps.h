@@ -47,10 +47,10 @@ void AddLoss(Gaps& gaps, std::string_view loss, int64_t count);
 namespace gap {
 
 // Reading.
-inline constexpr GapKind kTornTail{"torn_tail", "the capture is whole; only later update times are missing"};
-inline constexpr GapKind kNoCleanExit{"no_clean_exit", "the capture is whole; the last update times may be missing"};
+inline constexpr GapKind kTornTail{"torn_tail", "the capture is whole; only later step times are missing"};
+inline constexpr GapKind kNoCleanExit{"no_clean_exit", "the capture is whole; the last step times may be missing"};
 inline constexpr GapKind kUnknownRecords{"unknown_records", "a later tracegraph may read them"};
-inline constexpr GapKind kBrokenBlock{"broken_block", "the run's figures are those of the other updates"};
+inline constexpr GapKind kBrokenBlock{"broken_block", "the run's figures are those of the other steps"};
 inline constexpr GapKind kGraphCapture{"graph_capture",
                                        "analyse a trace of the replays, with --graph-capture and this file"};
 inline constexpr GapKind kUnmatchedGraphs{"unmatched_graphs", "record the capture of every graph that is replayed"};
@@ -67,7 +67,7 @@ inline constexpr GapKind kLoaderDumps{"loader_dumps", "name such a file alone to
 inline constexpr GapKind kSkippedFiles{"skipped_files", "name one alone to read it"};
 inline constexpr GapKind kUnrelatedRanks{"unrelated_ranks", "look at each alone, with --rank N"};
 inline constexpr GapKind kMissingRanks{"missing_ranks", "put every rank's file in one folder"};
-inline constexpr GapKind kRankLacksUpdate{"rank_lacks_update", "choose an update that every rank has"};
+inline constexpr GapKind kRankLacksUpdate{"rank_lacks_update", "choose a step that every rank has"};
 
 // Other tools' traces.
 inline constexpr GapKind kBadRows{"bad_rows", "the rest is read; export the file again for the whole"};
@@ -93,7 +93,7 @@ inline constexpr GapKind kEmptyReport{"empty_report",
 inline constexpr GapKind kNoTimeline{"no_timeline", "add cuda_gpu_trace, cuda_api_trace and nvtx_pushpop_trace"};
 inline constexpr GapKind kRangesMissing{"ranges_missing", "add nvtx_pushpop_trace"};
 inline constexpr GapKind kUnknownProcess{"unknown_process", "use the SQLite export"};
-inline constexpr GapKind kNsightTotals{"nsight_totals", "analyse the Nsight recording itself to split it into updates"};
+inline constexpr GapKind kNsightTotals{"nsight_totals", "analyse the Nsight recording itself to split it into steps"};
 inline constexpr GapKind kUnmatchedRanges{"unmatched_ranges", "query --kind nsight lists them"};
 inline constexpr GapKind kNoReports{"no_reports", "add --nsight-dir"};
 inline constexpr GapKind kCaptureFailed{"capture_failed", "what it recorded before failing is shown"};
@@ -114,11 +114,10 @@ inline constexpr GapKind kNoDataflow{"no_dataflow", "add --torch, or use emit_nv
 inline constexpr GapKind kNoMemory{"no_memory_events", "switch on the profiler's memory tracking"};
 
 // What the capture lost.
-inline constexpr GapKind kDroppedRanges{"dropped_ranges", "raise --max-memory, or capture fewer updates"};
-inline constexpr GapKind kDroppedDeviceRecords{"dropped_device_records",
-                                               "raise --max-memory, or capture fewer updates"};
+inline constexpr GapKind kDroppedRanges{"dropped_ranges", "raise --max-memory, or capture fewer steps"};
+inline constexpr GapKind kDroppedDeviceRecords{"dropped_device_records", "raise --max-memory, or capture fewer steps"};
 inline constexpr GapKind kDroppedUpdateTimes{"dropped_update_times", "raise --max-memory"};
-inline constexpr GapKind kCuptiDropped{"cupti_dropped_records", "capture fewer updates"};
+inline constexpr GapKind kCuptiDropped{"cupti_dropped_records", "capture fewer steps"};
 inline constexpr GapKind kCuptiUnreadable{"cupti_unreadable_buffers", "try another CUPTI with --cupti"};
 inline constexpr GapKind kCuptiConflict{"cupti_conflict", "switch off torch.profiler or any other profiler"};
 inline constexpr GapKind kUnmatchedPops{"unmatched_pops", "give each pop a push on the same thread and domain"};
@@ -134,9 +133,9 @@ inline constexpr GapKind kClockJump{"clock_jump", "capture again"};
 inline constexpr GapKind kDroppedProbes{"dropped_probes", "raise --max-memory"};
 inline constexpr GapKind kUnreadableProbes{"unreadable_probes", "the manual's page on probes gives their form"};
 inline constexpr GapKind kNoProbedUpdate{"no_probed_update",
-                                         "capture an earlier update, or let the program run two more"};
+                                         "capture an earlier step, or let the program run two more"};
 inline constexpr GapKind kCompiledModel{"compiled_model", "run with TORCHDYNAMO_DISABLE=1 to see inside it"};
-inline constexpr GapKind kGraphedUpdate{"graphed_update", "to see inside it, capture a warm-up update with --update"};
+inline constexpr GapKind kGraphedUpdate{"graphed_update", "to see inside it, capture a warm-up step with --update"};
 inline constexpr GapKind kHookFailed{"hook_failed",
                                      "the program was not disturbed; what the hook records is incomplete"};
 inline constexpr GapKind kNoCollectives{"no_collectives", "use --torch, which marks those of torch.distributed"};
@@ -148,7 +147,7 @@ inline constexpr GapKind kUnexplainedTime{"unexplained_time",
 inline constexpr GapKind kInferredWaits{"inferred_waits",
                                         "a dump, a SQLite export, or PyTorch's cuda_sync events name them"};
 inline constexpr GapKind kGraphLaunchCost{"graph_launch_cost",
-                                          "query --kind updates compares the captured update with the others"};
+                                          "query --kind updates compares the captured step with the others"};
 
 // Clocks and ranks.
 inline constexpr GapKind kDeviceClockShifted{"device_clock_shifted",
@@ -164,15 +163,15 @@ inline constexpr GapKind kRankClocksContradictory{"rank_clocks_contradictory",
                                                   "check that the files are from one run, and try --pin"};
 inline constexpr GapKind kLateRankUnproved{"late_rank_unproved",
                                            "two barriers in a row within the recording would tighten them"};
-inline constexpr GapKind kLateRankUnrecorded{"late_rank_unrecorded", "record two updates, and choose the second"};
+inline constexpr GapKind kLateRankUnrecorded{"late_rank_unrecorded", "record two steps, and choose the second"};
 inline constexpr GapKind kUnnamedCalls{"unnamed_calls", "digest the traces again"};
 inline constexpr GapKind kDigest{"digest", "for spans, findings and replay, read the full traces; --rank N reads one"};
 
 // The selected step.
 inline constexpr GapKind kNoDeviceData{"no_device_data", "record with GPU tracing on"};
 inline constexpr GapKind kNoSpans{"no_spans", "add NVTX ranges to see which code the time belongs to"};
-inline constexpr GapKind kPartialUpdate{"partial_update", "choose an earlier update"};
-inline constexpr GapKind kSpansCut{"spans_cut", "their times are lower bounds; record more updates to see them whole"};
+inline constexpr GapKind kPartialUpdate{"partial_update", "choose an earlier step"};
+inline constexpr GapKind kSpansCut{"spans_cut", "their times are lower bounds; record more steps to see them whole"};
 inline constexpr GapKind kUntimedWork{"untimed_work", "raise --device-wait if they were still running"};
 inline constexpr GapKind kWorkWithoutLaunch{"work_without_launch",
                                             "it was queued before the recording began, or its call was lost"};

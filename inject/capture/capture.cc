@@ -59,7 +59,7 @@ std::vector<const ThreadLog*> Capture::Logs() const {
 bool Capture::MarkNotTypical(int64_t step, std::string_view reason) {
   if (std::exchange(not_typical_, true)) return false;
   problems_.push_back(
-      {CaptureGap::kNotTypical, "update " + std::to_string(step) + " is not typical: " + std::string(reason)});
+      {CaptureGap::kNotTypical, "step " + std::to_string(step) + " is not typical: " + std::string(reason)});
   return true;
 }
 
@@ -116,7 +116,7 @@ bool Capture::CreateDump(CaptureData& data, const std::optional<Problem>& no_cud
   if (data.survey) data.warmup_steps = 0;
   if (data.tracer && !data.survey && data.warmup_steps == 0 &&
       (schema::IsChained(mode) || mode == schema::Mode::kProfilerApi))
-    data.device.problems.push_back({CaptureGap::kNotWarmedUp, "no update ran under tracing before this one"});
+    data.device.problems.push_back({CaptureGap::kNotWarmedUp, "no step ran under tracing before this one"});
   const Probes waiting = probes.TakeWaiting();  // First, so that every stack that they name is among the lasting ones.
   return CreateFile([&](RecordWriter& out) { WriteCapture(out, options_, placement_, budget_, data); }, waiting,
                     probes);

@@ -118,7 +118,7 @@ void DumpFile::Append(const Fill& fill, std::optional<schema::EndReason> end) {
   const int error = WriteSegment(path_, O_APPEND, fill, end);
   closed_ = error != 0 || end.has_value();
   if (error != 0) {
-    Tell("cannot add update times to " + schema::Printable(path_.string()) + ": " + Reason(error) +
+    Tell("cannot add step times to " + schema::Printable(path_.string()) + ": " + Reason(error) +
          (error == ENOENT ? "; it has been moved or removed" : "; the capture in it is whole"));
   }
 }

@@ -39,7 +39,7 @@ std::string Flags(Mode mode, const std::string& marker, int64_t count, bool name
 std::string NothingMatched(const schema::StepChoice& choice) {
   switch (choice.mode) {
     case Mode::kAuto:
-      return "no range named like an update (step, iteration, batch, ...)";
+      return "no range named like a step (step, iteration, batch, ...)";
     case Mode::kRange:
     case Mode::kBetween:
       return "no range named " + Quoted(choice.marker);
@@ -91,13 +91,13 @@ std::string MissMessage(const schema::CaptureOptions& options, const Miss& miss)
   std::string message;
   std::string flags;
   if (miss.steps_seen > 0) {
-    message = "update " + std::to_string(options.first_step()) + " never came: " + std::to_string(miss.steps_seen) +
+    message = "step " + std::to_string(options.first_step()) + " never came: " + std::to_string(miss.steps_seen) +
               (miss.marker.empty() ? "" : " of " + Quoted(miss.marker)) + " began in " + elapsed;
     if (miss.marker_open) message += "\n  the last never ended; is a push missing its pop?";
     flags = Flags(choice.mode, choice.marker, miss.steps_seen, /*name_the_step=*/true);
     if (options.torch) flags = "--torch " + flags;
   } else if (miss.markers_before_after || miss.elapsed_ns < choice.after_ns) {
-    message = "no update began after " + Seconds(choice.after_ns) + "; the program ran for " + elapsed;
+    message = "no step began after " + Seconds(choice.after_ns) + "; the program ran for " + elapsed;
     flags = schema::Printable(schema::SelectionFlags(choice.mode, choice.marker));
   } else {
     message = NothingMatched(choice) + " in " + elapsed;

@@ -81,7 +81,7 @@ ThreadTimes ThreadTimes::Now() {
 }
 
 std::optional<double> ThreadTimes::BusySince(const ThreadTimes& earlier) const {
-  // The kernel updates schedstat only at a timer tick or a context switch, so a shorter span is too coarse.
+  // The kernel steps schedstat only at a timer tick or a context switch, so a shorter span is too coarse.
   constexpr std::chrono::milliseconds kShortestSpan{20};
   if (earlier.busy_ns.empty() || taken - earlier.taken < kShortestSpan) return std::nullopt;
   int64_t total = 0;

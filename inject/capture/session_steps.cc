@@ -43,7 +43,7 @@ void Session::EndStep(int64_t time) {
 
 void Session::RetractMissedPops(int64_t count, bool before_capture_ended) {
   budget_.CountLoss(schema::Loss::kMissedPops, -count);
-  if (before_capture_ended) Postpone(1, "a range inside its marker, and of the same name, was taken for an update");
+  if (before_capture_ended) Postpone(1, "a range inside its marker, and of the same name, was taken for a step");
 }
 
 void Session::ArmForNextStep() {

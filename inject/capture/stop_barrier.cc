@@ -93,7 +93,7 @@ bool StopBarrier::MayStop(Deadline deadline, const std::atomic<bool>& exiting) c
     if (holder && *holder < own) return false;
     if (!Passed(not_before) || (holder == own && !Passed(deadline))) continue;
     if (own != Standing::kTrainer) {
-      Tell("stopping on the updates of spawned process " + std::to_string(getpid()) +
+      Tell("stopping on the steps of spawned process " + std::to_string(getpid()) +
            ", which has not started CUDA and may be a data loader; its parent has begun none");
     }
     return true;

@@ -90,8 +90,8 @@ def pytorch(mode: str, trial: Trial) -> Outcome:
     figures = expect_sound(capture) | {"torch_profiler": bare["profiled"]}
     expect_same_results(capture, bare)
     calls = {row["name"]: row["count"] for row in capture.query("api")}
-    expect(mode != "graphed" or calls.get("cudaGraphLaunch") == 1, f"update {figures['update']} is not one replay")
-    expect(mode != "ddp" or "cudaEventSynchronize" not in calls, f"update {figures['update']} waits for DDP's timers")
+    expect(mode != "graphed" or calls.get("cudaGraphLaunch") == 1, f"step {figures['update']} is not one replay")
+    expect(mode != "ddp" or "cudaEventSynchronize" not in calls, f"step {figures['update']} waits for DDP's timers")
     ours = f"{figures['kernels']} kernels in {figures['kernel_ns'] / 1e3:.0f} us"
     if trial.machine.simulated:
         return Outcome(State.PASSED, f"{ours}; torch.profiler sees nothing of the stand-ins", figures)

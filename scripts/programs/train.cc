@@ -86,7 +86,7 @@ class Trainer {
     Describe("output_layer.weight.grad", w2_gradient_, "gradient");
   }
 
-  // It reads them back from the device, so it is done only in the captured update.
+  // It reads them back from the device, so it is done only in the captured step.
   void RecordGradients() {
     const Range range("gradient_norms");
     for (const auto& [key, gradient] :

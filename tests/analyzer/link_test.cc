@@ -123,8 +123,8 @@ TEST(Summary, AdvisesAnEarlierStepOnlyIfThereIsOne) {
     }
     return std::string();
   };
-  EXPECT_EQ(advice("0-10 step", 1), "record one more update, or use --range");
-  EXPECT_EQ(advice("0-10 step\n20-30 step", 2), "choose an earlier update, or use --range");
+  EXPECT_EQ(advice("0-10 step", 1), "record one more step, or use --range");
+  EXPECT_EQ(advice("0-10 step\n20-30 step", 2), "choose an earlier step, or use --range");
 }
 
 TEST(Totals, ThoseThatSeveralRanksReportAreAdded) {

@@ -30,4 +30,4 @@ def test_reading_on_a_terminal(flags, tmp_path):
 
 
 def test_capturing(tmp_path):
-    assert "update 5 of 8" in tool.tracegraph("run", "-o", tmp_path, "--", tool.DEMO, 8, preexec_fn=no_threads).stderr
+    assert "step 5 of 8" in tool.tracegraph("run", "-o", tmp_path, "--", tool.DEMO, 8, preexec_fn=no_threads).stderr

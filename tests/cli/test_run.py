@@ -15,7 +15,7 @@ def run(folder, *words, **options):
 def test_the_program_keeps_standard_output_and_the_summary_goes_to_standard_error(tmp_path):
     result = tool.tracegraph("run", "--tag", "note=a,b", "--tag", "lr=1", "--", tool.DEMO, 8, cwd=tmp_path)
     assert result.stdout == tool.execute([tool.DEMO, 8]).stdout
-    assert "update 5 of 8" in result.stderr and "step/backward/hidden_layer" in result.stderr
+    assert "step 5 of 8" in result.stderr and "step/backward/hidden_layer" in result.stderr
     (folder,) = tmp_path.iterdir()
     assert tool.summary(folder)["provenance"]["tags"] == {"note": "a,b", "lr": "1", "phase": "train"}
 
@@ -31,7 +31,7 @@ def test_the_programs_words_arrive_untouched(tmp_path):
 @pytest.mark.parametrize(
     ("script", "status", "message"),
     [
-        (f"{tool.DEMO} 7; exit 9", 9, "update 5 of 7"),
+        (f"{tool.DEMO} 7; exit 9", 9, "step 5 of 7"),
         ("exit 0", 3, "made no NVTX call"),
         ("exit 4", 4, "failed first, with status 4"),
         ("kill -SEGV $$", -11, "nothing was captured"),
@@ -49,7 +49,7 @@ def test_a_program_that_does_not_exist(tmp_path):
 def test_the_suggested_command_works(tmp_path):
     message = run(tmp_path / "first", "--range", "stpe", "--", tool.DEMO, 4, status=3).stderr
     suggested = shlex.split(re.search("try: tracegraph (.*)", message)[1])
-    assert "update 3 of 4" in tool.tracegraph(*suggested, cwd=tmp_path).stderr
+    assert "step 3 of 4" in tool.tracegraph(*suggested, cwd=tmp_path).stderr
 
 
 @pytest.mark.parametrize(

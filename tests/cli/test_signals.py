@@ -82,7 +82,7 @@ def test_run_dies_of_the_programs_signal_after_the_summary(name, tmp_path):
     with processes.started(
         tool.COMMAND, "run", "-o", tmp_path, "--", "sh", "-c", script, env={"TMPDIR": tmp_path}
     ) as run:
-        assert "update 5 of 7" in run.communicate()[1]
+        assert "step 5 of 7" in run.communicate()[1]
     assert run.returncode == -signal.Signals[f"SIG{name}"]
     assert list(tmp_path.iterdir()) == tool.dumps(tmp_path)
 

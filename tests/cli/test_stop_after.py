@@ -85,7 +85,7 @@ def test_what_run_inherited_from_its_shell_is_left_alone(tmp_path):
         exec {tool.COMMAND} run --stop-after 200 -o out -- sh -c {shlex.quote(program)} 2> >(tee log >/dev/null)"""
     with processes.started("bash", "-c", script, cwd=tmp_path) as run:
         assert run.wait(60) == 0
-        processes.until(lambda: "update 5 of 200" in (tmp_path / "log").read_text())
+        processes.until(lambda: "step 5 of 200" in (tmp_path / "log").read_text())
         pids = {
             name: processes.until(file.read_text) for name in ("own", "sidecar", "orphan") if (file := tmp_path / name)
         }
@@ -154,7 +154,7 @@ def test_a_checkpoint_that_fails_is_reported(tmp_path):
 def test_a_kill_at_the_end_of_the_grace_is_reported(tmp_path):
     result = stop_after(tmp_path, 6, *processes.python(CHECKPOINTS.format(seconds=300)), flags=("--grace", 0.5))
     assert result.stdout == "" and "with SIGKILL, 500 ms after SIGTERM" in result.stderr
-    assert "update 5 of 6" in result.stderr
+    assert "step 5 of 6" in result.stderr
 
 
 def test_torchruns_traceback_is_announced(tmp_path):
@@ -183,7 +183,7 @@ def test_ranks_that_the_program_spawns_do_stop_it(tmp_path):
     (tmp_path / "train.py").write_text(
         WITH_LOADER.replace('"batch"', '"step"').replace("time.sleep(0.5)", "time.sleep(300)")
     )
-    assert "stopped after 10 updates" in stop_after(tmp_path, 10, sys.executable, "train.py", "spawn", 32).stderr
+    assert "stopped after 10 steps" in stop_after(tmp_path, 10, sys.executable, "train.py", "spawn", 32).stderr
 
 
 def pending(folder):

@@ -80,7 +80,7 @@ def test_slow_work_shows_progress_and_wipes_it():
         assert b"tracegraph: reading" in shown(until=b" s)")
         process.stdin.write(DUMP.read_bytes())
         process.stdin.close()
-        assert shown().rsplit(b"\r\x1b[K", 1)[1].startswith(b"\x1b[1m2 updates")
+        assert shown().rsplit(b"\r\x1b[K", 1)[1].startswith(b"\x1b[1m2 steps")
 
 
 @pytest.mark.parametrize("disposition", [signal.SIG_DFL, signal.SIG_IGN])

@@ -105,7 +105,7 @@ def test_the_graph_holds_the_same_kernels_wherever_its_capture_falls(tmp_path):
         while True: graph.replay()
     """
     kernels = []
-    for warm_ups in (2, 5):  # The second is captured in the probed update.
+    for warm_ups in (2, 5):  # The second is captured in the probed step.
         (folder := tmp_path / str(warm_ups)).mkdir()
         run = Run(folder, source.replace('os.environ["WARM_UPS"]', str(warm_ups)), "--stop-after", 20)
         assert run.updates[1] == 20 and run.counts("api") == {"cudaGraphLaunch": 1}

@@ -102,7 +102,7 @@ def test_a_wait_for_an_event_of_the_update_before(version, returned_early, tmp_p
 
     def body(number):
         script.launch("first", for_=US, stream=9)
-        if number > 1:  # The kernel of the update before ends 1.895 ms into this call.
+        if number > 1:  # The kernel of the step before ends 1.895 ms into this call.
             script.add("enter", name="cudaEventSynchronize_v3020").wait(2 * MS)
             script.add("sync", type=1, event=1, event_sync=number - 1).add("leave")
         if returned_early:

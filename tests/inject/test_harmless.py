@@ -77,7 +77,7 @@ def test_an_unwritable_folder_is_reported(flavour, tmp_path):
     assert "cannot write a dump" in flavour.run([flavour.program("modules")], tmp_path / "file" / "out").stderr
 
 
-@pytest.mark.parametrize(("limit", "message"), [(200, "cannot write a dump"), (50_000, "cannot add update times")])
+@pytest.mark.parametrize(("limit", "message"), [(200, "cannot write a dump"), (50_000, "cannot add step times")])
 def test_a_full_disk_is_reported_and_leaves_nothing_that_passes_for_whole(limit, message, tmp_path):
     script = Script().add("limit_files", bytes=limit).steps(6)
     if limit > 200:

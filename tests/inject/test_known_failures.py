@@ -18,7 +18,7 @@ def kernels(played):
 
 
 def one_step(body, **settings):
-    """Update 2 of 3 runs `body(script)`."""
+    """Step 2 of 3 runs `body(script)`."""
     script = Script(**settings)
     return script.steps(3, lambda number: body(script) if number == 2 else script.launch("other"))
 

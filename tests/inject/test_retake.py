@@ -1,4 +1,4 @@
-"""A program can say that its start-up lasts past the default update. The capture is then taken again, later."""
+"""A program can say that its start-up lasts past the default step. The capture is then taken again, later."""
 
 import pytest
 
@@ -43,7 +43,7 @@ def test_the_later_capture_replaces_the_first(flavour, tmp_path):
 def test_a_program_that_ends_too_soon_keeps_the_first_with_a_gap(steps, flavour, tmp_path):
     played = program(steps).play(tmp_path, flavour)
     assert captured(played) == (5, steps, True)
-    assert "update 5 is not typical: it is tuning" in tool.tracegraph("summary", played.folder).stdout
+    assert "step 5 is not typical: it is tuning" in tool.tracegraph("summary", played.folder).stdout
 
 
 def test_it_may_say_so_after_the_capture(tmp_path):

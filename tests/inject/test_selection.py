@@ -1,4 +1,4 @@
-"""Which updates are captured, and what is logged of the rest. A plain step lasts 104 us: 4 in its range, 100 after."""
+"""Which steps are captured, and what is logged of the rest. A plain step lasts 104 us: 4 in its range, 100 after."""
 
 import pytest
 
@@ -36,7 +36,7 @@ def test_several_updates_in_a_row(flavour, tmp_path):
     played = Script().steps(8).play(tmp_path, flavour, update=3, updates=3)
     assert [number for number, state, _ in updates(played) if state == "captured"] == [3, 4, 5]
     assert tool.summary(played.folder, "--update", 3, "--updates", 3)["totals"]["kernels"] == 3
-    assert "updates 3 to 5 are recorded in full" in tool.error("summary", played.folder, "--update", 2)["message"]
+    assert "steps 3 to 5 are recorded in full" in tool.error("summary", played.folder, "--update", 2)["message"]
 
 
 def test_after_starts_the_count_later(flavour, tmp_path):

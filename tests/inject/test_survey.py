@@ -40,7 +40,7 @@ def test_steps_that_come_later_replace_it(tmp_path):
 
 def test_too_few_steps_leave_no_dump_of_the_start_up(tmp_path):
     played = loop(Script(), 400, pause=100 * MS).steps(2).play(tmp_path)
-    assert not tool.dumps(played.folder) and "update 5 never came" in played.stderr
+    assert not tool.dumps(played.folder) and "step 5 never came" in played.stderr
 
 
 def test_a_program_with_ranges_of_its_own_is_not_surveyed(tmp_path):

@@ -37,7 +37,7 @@ def use(prefix, work, program, **env):
         return tool.execute([prefix / "bin" / "tracegraph", *words], env=PLAIN_PATH | env, cwd=work)
 
     printed = tracegraph("run", "-o", "run", "--", *program).stdout
-    assert "update 5 of 9" in tracegraph("summary", "run").stdout
+    assert "step 5 of 9" in tracegraph("summary", "run").stdout
     assert re.search(r"present +0.5 +weight", tracegraph("query", "run", "--kind", "gradients").stdout)
     tracegraph("view", "run", "--output", "viewer.html")
     assert "<script" in (work / "viewer.html").read_text()

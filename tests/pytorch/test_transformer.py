@@ -47,7 +47,7 @@ def test_updates_are_optimizer_steps_and_the_probed_one_is_named(healthy):
     assert [summary["updates"][field] for field in ("count", "selected", "probed")] == [10, 5, 6]
     assert summary["provenance"]["phase"] == "train"
     assert [row["state"] for row in healthy.query("updates")][3:7] == ["armed", "captured", "probed", "probed"]
-    assert "gradients and tensors are from update 6" in healthy.stderr
+    assert "gradients and tensors are from step 6" in healthy.stderr
 
 
 def test_losses_and_weights_are_bit_identical(healthy):

@@ -14,7 +14,7 @@ void LinkRanks(const Job& job, std::vector<std::vector<StepGraph>>& ranks);
 
 class JointReplay {
  public:
-  // `lags` holds each rank's edited lags. Updates the lags of the linked edges to include the wait for other ranks.
+  // `lags` holds each rank's edited lags. Steps the lags of the linked edges to include the wait for other ranks.
   JointReplay(std::vector<const StepGraph*> steps, std::vector<Lags>& lags);
 
   // Appends the cross-rank critical path to `path`: it follows `local`, one rank's own path, until that waits for

@@ -114,7 +114,7 @@ class Pairer {
 
   std::vector<MatchedCollective> Finish() && {
     gaps_.Count(gap::kPairingInferred, inferred_, "collective",
-                "paired across ranks by order and fit, for want of numbers");
+                "matched across ranks by launch order, because the trace has no sequence numbers");
     return std::move(matches_);
   }
 

@@ -27,7 +27,7 @@ Findings FindAllocationCalls(const RuleInput& c) {
   const PathId path = paths.Heaviest(c.paths());
   return {{.code = "allocation_calls",
            .path = path,
-           .message = fmt::format("Memory is allocated or freed inside the update: {} in {}, mostly {}",
+           .message = fmt::format("Memory is allocated or freed inside the step: {} in {}, mostly {}",
                                   FormatDuration(calls.total), Counted(calls.count, "call"), Where(c.paths(), path)),
            .advice = "Allocate once and reuse the buffers, or use a caching or stream-ordered allocator. Under one, "
                      "look for changing shapes and for empty_cache()",

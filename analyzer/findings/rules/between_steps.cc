@@ -24,11 +24,11 @@ Findings FindTimeBetweenSteps(const RuleInput& c) {
   const Nanos pause = pauses.empty() ? 0 : LowerMedian(pauses);
   if (pause == 0) return {};
   return {{.code = "between_updates",
-           .message = fmt::format("{} pass between one update and the next, outside the window", FormatDuration(pause)),
-           .advice = "Select updates with --between to see what runs there, often data loading or logging",
+           .message = fmt::format("{} pass between one step and the next, outside the window", FormatDuration(pause)),
+           .advice = "Select steps with --between to see what runs there, often data loading or logging",
            .query = {.kind = "updates"},
            .evidence = {{"median_ns", pause}, {"pairs", std::ssize(pauses)}},
-           .assumes = "each update starts as the one before it ends",
+           .assumes = "each step starts as the one before it ends",
            .outside_ns = pause * std::ssize(chosen)}};
 }
 

@@ -37,7 +37,7 @@ Findings FindCaptureDistortion(const RankInput& c) {
   if (sample && sample->host_only && sample->count >= 2 && !IsSlowByItself(c.rank) && !IsOfAPattern(c) &&
       c.rank.chosen().back().state != schema::StepState::kPartial && Ratio(time, sample->median) > kDistorted &&
       time > sample->upper_decile && !SettlesAt(c)) {
-    finding.message = fmt::format("The captured update took {} on the host, against {} for undisturbed ones",
+    finding.message = fmt::format("The captured step took {} on the host, against {} for undisturbed ones",
                                   FormatDuration(time), FormatDuration(sample->median));
     finding.evidence = {{"update_ns", time}, {"median_ns", sample->median}};
     finding.weight = Ratio(time, sample->median);
@@ -63,7 +63,7 @@ Findings FindCaptureDistortion(const RankInput& c) {
   }
   const Nanos overhead = IntervalSet(std::move(times)).Intersect(scope.windows()).length();
   if (Ratio(overhead, scope.windows().length()) <= kNotableOverhead) return {};
-  finding.message = fmt::format("The profiler itself worked for {} of the update", FormatDuration(overhead));
+  finding.message = fmt::format("The profiler itself worked for {} of the step", FormatDuration(overhead));
   finding.evidence = {{"overhead_ns", overhead}};
   finding.weight = Ratio(overhead, scope.windows().length());
   return {finding};

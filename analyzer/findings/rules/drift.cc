@@ -14,12 +14,12 @@ Findings FindDrift(const RuleInput& c) {
   return {
       {.code = "drift",
        .message =
-           fmt::format("Updates grow slower over the run, from {} to {}", FormatDuration(first), FormatDuration(last)),
+           fmt::format("Steps grow slower over the run, from {} to {}", FormatDuration(first), FormatDuration(last)),
        .advice = "Look for what grows, such as a list of tensors, a graph that is kept or a cache, and for a GPU that "
-                 "heats up. Capture an early and a late update, and compare them",
+                 "heats up. Capture an early and a late step, and compare them",
        .query = {.kind = "updates"},
        .evidence = {{"first_ns", first}, {"last_ns", last}},
-       .assumes = "every update is as fast as the first ones",
+       .assumes = "every step is as fast as the first ones",
        .cost_ns = std::llround(drift->cost_ns)}};
 }
 

@@ -33,7 +33,7 @@ Findings FindLastingSlowdown(const RankInput& c) {
       Ratio(as_quick, std::ssize(after)) > kFewExceptions)
     return {};
   return {{.code = "lasting_slowdown",
-           .message = fmt::format("Updates took {} on the host before the capture, and take {} after it",
+           .message = fmt::format("Steps took {} on the host before the capture, and take {} after it",
                                   FormatDuration(median_before), FormatDuration(median_after)),
            .advice = "CUPTI can keep slowing launches once it has traced them, which also hides how much the capture "
                      "was slowed. Try --finalize. If the change does not move with --update, it is the program's own",

@@ -45,11 +45,11 @@ PathId PlaceOf(const Paths& paths, Column<PathNode, int64_t> starved) {
 
 std::string AdviceFor(SequenceRepeats repeats, int64_t waits) {
   if (repeats.compared == 0) {
-    return "Launch fewer and larger kernels. A CUDA graph would serve if every update launches the same; record "
+    return "Launch fewer and larger kernels. A CUDA graph would serve if every step launches the same; record "
            "several (--updates 3) to see";
   }
   if (2 * repeats.same < repeats.compared) {
-    return "The launches differ from update to update, so one CUDA graph would not serve. Fuse operators "
+    return "The launches differ from step to step, so one CUDA graph would not serve. Fuse operators "
            "(torch.compile), enlarge the batch, or pad to fixed shapes";
   }
   return fmt::format(

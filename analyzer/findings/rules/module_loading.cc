@@ -38,9 +38,9 @@ Findings FindModuleLoading(const RuleInput& c) {
                           ? fmt::format("The first launches of kernels take {} inside the launch call, as when CUDA "
                                         "loads or compiles them, mostly {}",
                                         FormatDuration(total), Where(c.paths(), path))
-                          : fmt::format("Kernels are loaded or compiled inside the update: {}, mostly {}",
+                          : fmt::format("Kernels are loaded or compiled inside the step: {}, mostly {}",
                                         FormatDuration(total), Where(c.paths(), path)),
-           .advice = "If only early updates do this, warm up before profiling, or look at a later one. Otherwise new "
+           .advice = "If only early steps do this, warm up before profiling, or look at a later one. Otherwise new "
                      "shapes keep bringing new "
                      "kernels: warm them up first, or set CUDA_MODULE_LOADING=EAGER",
            .query = {.kind = "api"},

@@ -28,8 +28,8 @@ Findings FindNonFiniteValues(const RuleInput& c) {
   std::string first = fmt::format("The first {} is in the output of {} {}", what, Quote(source.tensor->name),
                                   Where(c.paths(), source.path));
   if (source.tensor->category == "parameter") {
-    first = fmt::format("{} was not finite before this update began", Quote(source.tensor->name));
-    finding.advice = "It began in an earlier update: find that with --update. " + finding.advice;
+    first = fmt::format("{} was not finite before this step began", Quote(source.tensor->name));
+    finding.advice = "It began in an earlier step: find that with --update. " + finding.advice;
   } else if (source.phase == Phase::kBackward) {
     first += ", in the backward pass";
   }

@@ -17,7 +17,7 @@ Findings FindRetainedMemory(const RankInput& c) {
   return {{.code = "retained_memory",
            .path = path,
            .message =
-               fmt::format("Memory grows by {} an update: the next does not free {} made {}{}",
+               fmt::format("Memory grows by {} a step: the next does not free {} made {}{}",
                            FormatBytes(retained->growth_bytes), Counted(std::ssize(retained->survivors), "allocation"),
                            retained->survivors.size() > 1 ? "mostly " : "", Where(c.paths(), path)),
            .advice = "Look for a list or a running total that keeps tensors, or a loss with its graph; keep .item() "

@@ -10,7 +10,7 @@ Findings FindScaleOverflow(const RuleInput& c) {
   if (!IsOrdinaryOverflow(c)) return {};
   return {{.code = "loss_scale_overflow",
            .message = fmt::format("Scaled gradients overflowed{}, so the scaler skipped the step", c.When()),
-           .advice = "That is normal now and then, and early on. Choose another update to see the norms",
+           .advice = "That is normal now and then, and early on. Choose another step to see the norms",
            .query = {.kind = "gradients", .select = "non_finite"}}};
 }
 

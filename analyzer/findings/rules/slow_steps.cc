@@ -141,11 +141,11 @@ Finding SlowStepsFinding(const RuleInput& c, const SlowSteps& slow) {
 
   const std::optional<Overrun> overrun = FindOverrun(c.analysis, finding.slow_steps, std::llround(slow.typical_ns));
   const auto count = std::ssize(slow.rows);
-  std::string which = fmt::format("{} of {} updates take", FormatCount(count), FormatCount(series.Count()));
-  if (count == 1) which = fmt::format("Update {} takes", slowest.number);
+  std::string which = fmt::format("{} of {} steps take", FormatCount(count), FormatCount(series.Count()));
+  if (count == 1) which = fmt::format("Step {} takes", slowest.number);
   if (count > 1 && finding.slow_steps.back() - finding.slow_steps.front() == count - 1)
-    which = fmt::format("Updates {} to {} take", finding.slow_steps.front(), finding.slow_steps.back());
-  if (slow.period) which = fmt::format("Every {} update takes", Ordinal(*slow.period));
+    which = fmt::format("Steps {} to {} take", finding.slow_steps.front(), finding.slow_steps.back());
+  if (slow.period) which = fmt::format("Every {} step takes", Ordinal(*slow.period));
   finding.message = fmt::format("{} {} longer than the usual {}", which, FormatDuration(extra),
                                 FormatDuration(std::llround(slow.typical_ns)));
   const auto words = [](std::string* out, Chore chore) { out->append(WordsFor(chore)); };

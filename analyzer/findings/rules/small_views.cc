@@ -38,7 +38,7 @@ Findings FindSmallViews(const RankInput& c) {
   const PathId path = paths.Heaviest(c.paths());
   return {{.code = "view_holds_storage",
            .path = path,
-           .message = fmt::format("Views of {} keep {} alive past the update, in {} made {}", FormatBytes(all.bytes),
+           .message = fmt::format("Views of {} keep {} alive past the step, in {} made {}", FormatBytes(all.bytes),
                                   FormatBytes(all.storage_bytes), Counted(count, "storage"), Where(c.paths(), path)),
            .advice = "Keep a copy of the slice (clone()), so that the rest can be freed",
            .query = {.kind = "heaviest", .select = SelectText(c.paths(), path)},

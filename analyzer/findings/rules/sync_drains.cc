@@ -28,7 +28,7 @@ struct Drain {
 Finding DrainFinding(const RuleInput& c, const Drain& drain, std::set<std::string_view> names) {
   return {.code = "sync_drain",
           .advice =
-              "Keep values on the GPU and read them less often or an update later (.item(), .cpu(), printing, "
+              "Keep values on the GPU and read them less often or a step later (.item(), .cpu(), printing, "
               "branching on a tensor), and order streams with events",
           .query = {.kind = "syncs", .sort = "idle_after"},
           .evidence = {{"count", drain.count}, {"waited_ns", drain.waited}, {"idle_after_ns", drain.time}},

@@ -19,10 +19,10 @@ Findings FindUnrepresentativeStep(const RankInput& c) {
   if (std::abs(Ratio(time, sample->mean) - 1) <= kFarFromTheMean) return {};
   return {
       {.code = "unrepresentative_update",
-       .message = fmt::format("The update takes {}, but updates average {} (from {} to {})",
+       .message = fmt::format("The step takes {}, but steps average {} (from {} to {})",
                               FormatDuration(MeanChosenTime(c.rank)), FormatDuration(sample->mean),
                               FormatDuration(sample->min), FormatDuration(sample->max)),
-       .advice = "The tables describe this update alone. Look at a run of them with --updates, or at a slow one with "
+       .advice = "The tables describe this step alone. Look at a run of them with --updates, or at a slow one with "
                  "--update",
        .query = {.kind = "updates"},
        .evidence = {{"update_ns", MeanChosenTime(c.rank)}, {"mean_ns", sample->mean}, {"median_ns", sample->median}},

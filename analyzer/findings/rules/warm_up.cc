@@ -12,7 +12,7 @@ Findings FindWarmUp(const RankInput& c) {
   Finding finding{
       .code = "warm_up", .advice = "Choose a later one with --update or --after", .query = {.kind = "updates"}};
   if (const std::optional<Nanos> settled = SettlesAt(c)) {
-    finding.message = fmt::format("Update {} is still in warm-up: it takes {}, and later ones settle at {}", number,
+    finding.message = fmt::format("Step {} is still in warm-up: it takes {}, and later ones settle at {}", number,
                                   FormatDuration(MeanChosenTime(c.rank)), FormatDuration(*settled));
     finding.evidence = {{"update_ns", MeanChosenTime(c.rank)}, {"settled_ns", *settled}};
     finding.weight = Ratio(MeanChosenTime(c.rank), *settled);
@@ -22,7 +22,7 @@ Findings FindWarmUp(const RankInput& c) {
   const bool first = c.rank.provenance.warmup_steps == 0 && number == 1;
   if (!first || c.rank.list.basis != StepBasis::kCapture || std::ssize(c.rank.list.steps) > 2 * kFewestToCompare)
     return {};
-  finding.message = "This is the program's first update, which usually includes one-time work";
+  finding.message = "This is the program's first step, which usually includes one-time work";
   return {finding};
 }
 

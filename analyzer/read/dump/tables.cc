@@ -326,7 +326,7 @@ void DumpTables::AddBlock(const DumpRecord& record) {
     counted =
         SaturatingSum(counted, bucket >= 0 && bucket < kMostBuckets ? std::clamp<int64_t>(count, 0, kLargestTime) : 0);
   if (counted != block.count) {
-    trace_.gaps.Add(gap::kBrokenBlock, fmt::format("the block of updates {} to {} contradicts itself, and is left out",
+    trace_.gaps.Add(gap::kBrokenBlock, fmt::format("the block of steps {} to {} contradicts itself, and is left out",
                                                    block.first, block.last));
     return;
   }

@@ -106,7 +106,7 @@ class Decompressor : public ByteSource {
   }
 
  protected:
-  // Decompresses some of `input_`, updates `input_`, `inside_frame_` and `damage_`, and returns the bytes written.
+  // Decompresses some of `input_`, steps `input_`, `inside_frame_` and `damage_`, and returns the bytes written.
   virtual size_t Step(std::span<char> into) = 0;
 
   std::string_view input_;

@@ -82,7 +82,7 @@ absl::StatusOr<Facts> FactsOf(const Analysis& analysis) {
   const Analysis checked(selection);
   if (!checked.lead().has_timeline)
     return InputError(gap::kNoTimeline.code,
-                      fmt::format("the input holds totals and no update to check; {}", gap::kNoTimeline.advice));
+                      fmt::format("the input holds totals and no step to check; {}", gap::kNoTimeline.advice));
   Facts facts;
   Add(facts, "run", "selection", checked.lead().list.SelectionText());
   Add(facts, "run", "ranks", std::to_string(checked.profiles().size()));

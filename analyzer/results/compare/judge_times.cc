@@ -93,11 +93,10 @@ void WarnOfAlternation(const SideTimes& times, std::string_view side, TimeWarnin
   if (!times.alternates) return;
   std::vector<double> sorted = times.steps;
   std::ranges::sort(sorted);
-  warnings.push_back(
-      {TimeWarning::kAlternatingSteps,
-       fmt::format("the {}'s updates alternate between short ({}) and long ({}), so only their mean says "
-                   "anything of throughput",
-                   side, Duration(sorted[sorted.size() / 4]), Duration(sorted[sorted.size() * 3 / 4]))});
+  warnings.push_back({TimeWarning::kAlternatingSteps,
+                      fmt::format("the {}'s steps alternate between short ({}) and long ({}), so only their mean says "
+                                  "anything of throughput",
+                                  side, Duration(sorted[sorted.size() / 4]), Duration(sorted[sorted.size() * 3 / 4]))});
 }
 
 // Warns if the time outside the steps grew, since work that was moved out of the steps still costs time.
@@ -111,11 +110,11 @@ void WarnOfTimeOutside(const SideTimes& old, const SideTimes& now, TimeWarnings&
   constexpr double kFewestSteps = 2;  // Where the recording happens to begin and end can account for this many steps.
   constexpr double kNotableShare = 0.05;  // Share of the time in all steps.
   if (growth < std::max({kBeyondNoise * was, kFewestSteps * old.mean(), kNotableShare * steps * old.mean()})) return;
-  std::string message = fmt::format("time outside the updates grew by {}: from {} to {} before them", Duration(growth),
+  std::string message = fmt::format("time outside the steps grew by {}: from {} to {} before them", Duration(growth),
                                     Duration(*old.before), Duration(*now.before));
   if (ends) message += fmt::format(", and from {} to {} after", Duration(*old.after), Duration(*now.after));
   if (const double saved = steps * (old.mean() - now.mean()); saved > 0 && growth > saved)
-    message += fmt::format(". The updates saved {}, so the whole run got slower", Duration(saved));
+    message += fmt::format(". The steps saved {}, so the whole run got slower", Duration(saved));
   warnings.push_back({TimeWarning::kTimeOutsideSteps, message});
 }
 
@@ -143,13 +142,13 @@ MeasureChoice ChooseMeasure(const Side& baseline, const Side& candidate) {
   };
   const auto grows = [](const ComparedRun& run) { return run.times.backlog_grows; };
   if (fewest(Measure::kChosen) == 0)
-    return {Measure::kChosen, "an input holds totals and no update time", std::string(gap::kNoTimeline.advice)};
+    return {Measure::kChosen, "an input holds totals and no step time", std::string(gap::kNoTimeline.advice)};
   if (std::ranges::any_of(baseline.runs, grows) || std::ranges::any_of(candidate.runs, grows)) {
     if (fewest(Measure::kRecorded) > 1) return {Measure::kRecorded};
     return {
         Measure::kChosen,
-        "the device's backlog grows in the captured update, so the host times of the others say nothing of throughput",
-        "capture several updates, with --updates 10"};
+        "the device's backlog grows in the captured step, so the host times of the others say nothing of throughput",
+        "capture several steps, with --updates 10"};
   }
   const auto lost = [](const ComparedRun& run) { return run.times.lost_work && !run.times.is_dump; };
   if ((std::ranges::any_of(baseline.runs, lost) || std::ranges::any_of(candidate.runs, lost)) &&
@@ -157,11 +156,11 @@ MeasureChoice ChooseMeasure(const Side& baseline, const Side& candidate) {
     return {Measure::kOnHost};
   if (fewest(Measure::kUndisturbed) > 0) return {};
   if (fewest(Measure::kRecorded) > 0) return {Measure::kRecorded};
-  return {Measure::kChosen, "a run has no whole update after its warm-up", "record more updates, or use --range"};
+  return {Measure::kChosen, "a run has no whole step after its warm-up", "record more steps, or use --range"};
 }
 
 std::string_view ReasonFor(Verdict verdict, const Difference& difference) {
-  if (!difference.half_width) return "one update a side says nothing of the noise";
+  if (!difference.half_width) return "one step a side says nothing of the noise";
   if (verdict == Verdict::kEquivalent) return "the whole interval is within the tolerance";
   if (verdict != Verdict::kInconclusive) return "the interval excludes no change, and the change exceeds the tolerance";
   return "the noise allows both a change beyond the tolerance and one within it";
@@ -183,7 +182,7 @@ Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolera
   constexpr double kNotablyUnmatched = 0.1;
   if (misses_a_kind && unmatched > kNotablyUnmatched && plan.obstacle.empty() &&
       Judge(difference, tolerance) != Verdict::kRegressed) {
-    plan.obstacle = "both sides have a kind of update whose sizes hardly overlap, so it could not be compared";
+    plan.obstacle = "both sides have a kind of step whose sizes hardly overlap, so it could not be compared";
     plan.advice = "send both the same requests, or compare the tokens a second in their summaries";
   }
   if (!plan.obstacle.empty()) difference.half_width.reset();
@@ -213,12 +212,12 @@ Comparison JudgeTimes(const Side& baseline, const Side& candidate, double tolera
   if (unmatched > kNotablyUnmatched) {
     warnings.push_back(
         {TimeWarning::kUnmatchedSteps,
-         fmt::format("{} of one side's time is in updates whose kind and size the other lacks, and is left out",
+         fmt::format("{} of one side's time is in steps whose kind and size the other lacks, and is left out",
                      FormatPercent(unmatched, 1))});
   }
   if (throughput && (old.assumes_sizes || now.assumes_sizes)) {
     warnings.push_back({TimeWarning::kAssumedSizes,
-                        "only a few updates' batches were seen, and the others are assumed to be as large; if they "
+                        "only a few steps' batches were seen, and the others are assumed to be as large; if they "
                         "vary, state them with tracegraph.record_batch"});
   }
   WarnOfIdleTime(old, now, warnings);

@@ -53,6 +53,6 @@ QueryRows<StepRow> ListSteps(const QueryInput& input) {
 
 }  // namespace
 
-QueryKind StepsKind() { return MakeKind("updates", "an update, with its state and times", ListSteps); }
+QueryKind StepsKind() { return MakeKind("updates", "a step, with its state and times", ListSteps); }
 
 }  // namespace tracegraph

@@ -229,7 +229,7 @@ Page LargestShares(const Paths& paths, const std::vector<PathShare>& shares, siz
 }
 
 QueryKind CriticalPathKind() {
-  return MakeKind("critical-path", "a cause of the update's length, or work off the path with its slack",
+  return MakeKind("critical-path", "a cause of the step's length, or work off the path with its slack",
                   ListCriticalPath);
 }
 

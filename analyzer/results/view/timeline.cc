@@ -125,8 +125,7 @@ class Builder {
       event.detail = Text("on the CPU");
       event.look = EventKind::kSpan;
     } else {
-      std::string words(edge.cause == Cause::kOtherRank ? "another rank, before its update"
-                                                        : schema::NameOf(edge.cause));
+      std::string words(edge.cause == Cause::kOtherRank ? "another rank, before its step" : schema::NameOf(edge.cause));
       std::ranges::replace(words, '_', ' ');
       event.label = Text(words);
       if (edge.cause == Cause::kOtherRank) event.look = EventKind::kWait;

@@ -1,7 +1,7 @@
 /* Tells tracegraph what CUPTI cannot see: tensors, operations, gradients and logical memory.
  *
  * Header-only, for C99 and C++, with nothing to link. It needs NVTX 3's headers. With no tool attached, or outside the
- * captured update, a probe returns before it formats anything. Any thread may call any function, and a text may be
+ * captured step, a probe returns before it formats anything. Any thread may call any function, and a text may be
  * NULL. A probe belongs to the NVTX range that is open on its thread. docs/probes.md gives the form that it travels in.
  */
 #ifndef TRACEGRAPH_PROBE_H

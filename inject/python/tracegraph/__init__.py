@@ -29,7 +29,7 @@ if (_shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
 
 
 def capturing() -> bool:
-    """Whether tracegraph is recording this update. Ask before computing anything costly for a probe."""
+    """Whether tracegraph is recording this step. Ask before computing anything costly for a probe."""
     client = _nvtx.client()
     return client is not None and client.ours and bool(client.state() & _nvtx.CAPTURED)
 
@@ -49,7 +49,7 @@ def _count(number: int | None) -> int | None:
 
 
 def update() -> None:
-    """Ends one update and begins the next, for a program that has no span around each."""
+    """Ends one step and begins the next, for a program that has no span around each."""
     client = _nvtx.client()
     if client is not None and client.ours:
         client.update()
@@ -77,7 +77,7 @@ def tag(key: str, value: object) -> None:
 
 
 def record_batch(samples: int | None = None, tokens: int | None = None) -> None:
-    """How much the current update processes, for its throughput. Call it in every update; several calls add up."""
+    """How much the current step processes, for its throughput. Call it in every step; several calls add up."""
     client = _nvtx.client()
     if client is not None and client.ours:
         client.states_batches = True
@@ -104,7 +104,7 @@ def record_tensor(
     requires_grad: bool = False,
     held: bool = False,
 ) -> None:
-    """Operations and statistics name it by `id`. Views share a `storage`. A `held` one is kept past the update."""
+    """Operations and statistics name it by `id`. Views share a `storage`. A `held` one is kept past the step."""
     _send(
         "tensor",
         name=name,
@@ -176,7 +176,7 @@ def record_statistics(
 def record_alloc(
     address: int, bytes: int, *, device: str = "cpu", category: str | None = None, existing: bool = False
 ) -> None:
-    """Logical memory: what your allocator hands out. It is `existing` if it was allocated before the update."""
+    """Logical memory: what your allocator hands out. It is `existing` if it was allocated before the step."""
     _send(
         "alloc", address=_id(address), bytes=int(bytes), device=str(device), category=category, existing=bool(existing)
     )

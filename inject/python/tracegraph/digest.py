@@ -66,7 +66,7 @@ def digest(
             raise DigestError(result.stderr.decode(errors="replace").removeprefix("error: ").strip())
         return bytes(result.stdout)
 
-    # The first file chooses the update, and the others follow it.
+    # The first file chooses the step, and the others follow it.
     first, *others = holders
     texts = [text_of(submit(first, flags))]
     follow = json.loads(texts[0].splitlines()[0])["follow"]

@@ -12,7 +12,7 @@ _session: Session | None = None
 def attach(module: str | None = None) -> None:
     """Hooks PyTorch for tracegraph. Without tracegraph it does nothing, and a second call does nothing more.
 
-    An update ends with each optimizer step or, where nothing is trained, begins with each call of the model. `module`
+    A step ends with each optimizer step or, where nothing is trained, begins with each call of the model. `module`
     names another module to count instead, by its class or its qualified name.
     """
     global _session

@@ -1,4 +1,4 @@
-"""Tells how much an update processes, from its batches or the model's inputs."""
+"""Tells how much a step processes, from its batches or the model's inputs."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class _Size:
 
 
 class Batches:
-    """The loader's batches count if the update has any, and else the inputs of the first model that it calls."""
+    """The loader's batches count if the step has any, and else the inputs of the first model that it calls."""
 
     def __init__(self) -> None:
         self._loaded, self._given, self._model = _Size(), _Size(), 0

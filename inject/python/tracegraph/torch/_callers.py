@@ -1,4 +1,4 @@
-"""The lines that open each span, copy between host and GPU, or wait for the GPU, in the probed update."""
+"""The lines that open each span, copy between host and GPU, or wait for the GPU, in the probed step."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The hooks from the update before the captured ones, through the probed one, to the one after that."""
+"""The hooks from the step before the captured ones, through the probed one, to the one after that."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _COMPILED = (
     "hooks would make compiled code recompile: no module spans or operators inside it, and of its tensors only those "
     "that it returns or saves for the backward pass"
 )
-_GRAPHED = "the update replays a CUDA graph, which runs no Python: no modules, operations or gradients inside it"
+_GRAPHED = "the step replays a CUDA graph, which runs no Python: no modules, operations or gradients inside it"
 
 
 class Capture:
@@ -25,7 +25,7 @@ class Capture:
         self, client: _nvtx.Client, training: Training, compile: CompileWatch, collectives: Collectives
     ) -> None:
         self.finished = False
-        self.graphed = False  # The latest update has replayed a CUDA graph.
+        self.graphed = False  # The latest step has replayed a CUDA graph.
         self._client = client
         self._training = training
         self._compile = compile
@@ -41,7 +41,7 @@ class Capture:
 
     @property
     def is_over(self) -> bool:
-        """Whether the timed updates are."""
+        """Whether the timed steps are."""
         return self.finished or self._probing is not None
 
     def has_ddp_on_gpu(self) -> bool:

@@ -35,7 +35,7 @@ def _bytes(value: Any) -> int:
 
 
 def _on_gpu(value: Any) -> bool:
-    """There a future is done once the collective is queued, and waiting for it adds a wait to the timed update."""
+    """There a future is done once the collective is queued, and waiting for it adds a wait to the timed step."""
     if isinstance(value, (list, tuple)):
         return any(map(_on_gpu, value))
     return isinstance(value, torch.Tensor) and not value.is_cpu
@@ -73,7 +73,7 @@ class Collectives:
             self._library = None
 
     def report_ended(self) -> None:
-        """A future's callback waits for the interpreter's lock, which it may not get before the update is over."""
+        """A future's callback waits for the interpreter's lock, which it may not get before the step is over."""
         for future in list(self._unreported):
             if future.done():
                 self._report(future)

@@ -31,7 +31,7 @@ class Watched:
     optimized: bool = True
     norm: float | None = None
     scale: float | None = None
-    has_turn: bool = False  # Its optimizer has stepped in this update.
+    has_turn: bool = False  # Its optimizer has stepped in this step.
     stepped: bool = False  # A later backward pass, such as a generator's, is not what its optimizer used.
     reached: bool = False
     before: tuple[int, int] | None = None

@@ -1,4 +1,4 @@
-"""Finds the updates of a program that trains nothing. One begins with each call of the model."""
+"""Finds the steps of a program that trains nothing. One begins with each call of the model."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Every operator of one update, with its inputs and outputs. It makes that update several times slower."""
+"""Every operator of one step, with its inputs and outputs. It makes that step several times slower."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Names the parameters of the probed update, and judges how each is trained."""
+"""Names the parameters of the probed step, and judges how each is trained."""
 
 from __future__ import annotations
 
@@ -98,7 +98,7 @@ class Parameters:
             if not each.optimized and id(each) not in faults:
                 continue
             if each.norm is None and (each.reached or (any_stepped and not each.has_turn)):
-                continue  # Its gradient could not be read, or its optimizer has no turn in this update.
+                continue  # Its gradient could not be read, or its optimizer has no turn in this step.
             if untrained and each.root is None and each.norm is None:
                 continue  # The fault names the parameters that have replaced it.
             if each.norm is None:

@@ -1,4 +1,4 @@
-"""The update after the captured ones, in which everything is recorded that would have disturbed their times."""
+"""The step after the captured ones, in which everything is recorded that would have disturbed their times."""
 
 from __future__ import annotations
 
@@ -95,7 +95,7 @@ class Probing:
         self._gradients.stop()
 
     def end_update(self) -> None:
-        """Storages are watched for one more update, to tell what is retained from what is merely replaced."""
+        """Storages are watched for one more step, to tell what is retained from what is merely replaced."""
         self.stop()
         with self._operators.unwatched():
             self._parameters.report(self._gradients)

@@ -32,7 +32,7 @@ _LIBRARY = "libtracegraph_inject"
 _STARTING = _nvtx.ARMED | _nvtx.CAPTURED
 # These steps are reported at once, since the program may yet say that it reports its own batches.
 _EARLY_STEPS = 6
-# These are seldom called, so they are watched in every update, to tell why one is slow.
+# These are seldom called, so they are watched in every step, to tell why one is slow.
 _CHORES = (
     (torch, "save", "checkpoint"),
     (torch.utils.data.DataLoader, "__iter__", "loader_start"),
@@ -46,12 +46,12 @@ class Session:
         return any(_LIBRARY in os.environ.get(name, "") for name in ("NVTX_INJECTION64_PATH", "LD_PRELOAD"))
 
     def __init__(self, module: str | None) -> None:
-        self._process: int | None = None  # The one that has asked the library for updates.
+        self._process: int | None = None  # The one that has asked the library for steps.
         self._by_steps = False
         self._module = module
         self._capture: Capture | None = None
         self._ask: Callable[[], int] = self._first_request
-        self._answer = 0  # At the start of the open update.
+        self._answer = 0  # At the start of the open step.
         self._on_slow = bool(os.environ.get("TRACEGRAPH_ON_SLOW"))
         self._may_tell_late = module is None and not os.environ.get("TRACEGRAPH_STOP_AFTER") and not self._on_slow
         self._collectives: Collectives | None = None
@@ -86,7 +86,7 @@ class Session:
 
     def before_graph_capture(self) -> None:
         self._start_up.sets_up_graph = True
-        self._may_tell_late = False  # Each update's replays have to be seen from here on.
+        self._may_tell_late = False  # Each step's replays have to be seen from here on.
         self._training.tell_at_once()
         if self._capture is not None:
             self._guarded(self._capture.before_graph_capture)
@@ -96,7 +96,7 @@ class Session:
 
     def after_graph_capture(self, holds_update: bool) -> None:
         self._graph_modules.stop()
-        # The call of the model that began this update was a warm-up for the graph. A server makes one for each size.
+        # The call of the model that began this step was a warm-up for the graph. A server makes one for each size.
         if holds_update and not self._by_steps and self._start_up.number > 0 and not self._answer & _nvtx.CAPTURED:
             self._request("cancel")
 
@@ -300,7 +300,7 @@ class Session:
                 self._guarded(capture.at_exit)
             if not hasattr(sys, "last_value") and not self._answer & _nvtx.CAPTURED:
                 self._losses.check_last()
-            # What follows the last step is no update, unless the program broke off in the middle of one.
+            # What follows the last step is no step, unless the program broke off in the middle of one.
             broke_off = hasattr(sys, "last_value") or (capture is not None and capture.saw_backward())
             if self._by_steps and not broke_off:
                 self._request("cancel")

@@ -1,4 +1,4 @@
-"""The spans of an update: data loading, the phases, and modules in both directions. Nothing here synchronises."""
+"""The spans of a step: data loading, the phases, and modules in both directions. Nothing here synchronises."""
 
 from __future__ import annotations
 
@@ -46,14 +46,14 @@ def _graph(outputs: Any) -> list[Any]:
 
 
 class Spans:
-    """One stack serves the update's thread and autograd's, since the first waits while the second runs. The ranges are
+    """One stack serves the step's thread and autograd's, since the first waits while the second runs. The ranges are
     of the start/end kind, which either can end, and which cannot unbalance the program's own pushes."""
 
     def __init__(self, client: Client, models: Models, compile: CompileWatch) -> None:
         self.listener: Listener | None = None
         self.names: list[bytes] = []
         self.batches = Batches()
-        self.saw_backward = False  # In this update.
+        self.saw_backward = False  # In this step.
         self.ever_saw_backward = False
         self._client = client
         self._models = models
@@ -208,7 +208,7 @@ class Spans:
         names, ranges, marks, start, end = self.names, self._ranges, self._marks, self._client.start, self._client.end
         models = self._models
 
-        # This runs for every module of the timed update, so it makes few calls.
+        # This runs for every module of the timed step, so it makes few calls.
         def call(*args: Any, **kwargs: Any) -> Any:
             if threading.get_ident() != self._thread and not self._here():
                 return original(*args, **kwargs)

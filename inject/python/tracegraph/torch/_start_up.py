@@ -1,4 +1,4 @@
-"""Tells when the captured update belongs to the program's start-up, so that the library can capture a later one."""
+"""Tells when the captured step belongs to the program's start-up, so that the library can capture a later one."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 # DDP times itself with CUDA events in its first 10 iterations, and waits for each one's events in the next.
 _FIRST_TYPICAL_UNDER_DDP = 12
-_DDP = f"DDP waits for its own timers in every update before update {_FIRST_TYPICAL_UNDER_DDP}"
+_DDP = f"DDP waits for its own timers in every step before step {_FIRST_TYPICAL_UNDER_DDP}"
 _SETS_UP_GRAPH = "it captures a CUDA graph, or replays one for the first time"
-_RUNS_EAGERLY = "it runs eagerly, and later updates replay a CUDA graph"
+_RUNS_EAGERLY = "it runs eagerly, and later steps replay a CUDA graph"
 
 _STEADY_STREAK = 2  # One replay may be a server's check of a graph that it has just captured, or an evaluation.
 _UNTIL_FURTHER_NOTICE = 1000
@@ -22,13 +22,13 @@ class Later(NamedTuple):
 
 class StartUp:
     def __init__(self) -> None:
-        self.number = 0  # Of the open update. It is no longer kept up once updates are told late.
-        self.sets_up_graph = False  # These two are about the open update.
+        self.number = 0  # Of the open step. It is no longer kept up once steps are told late.
+        self.sets_up_graph = False  # These two are about the open step.
         self.replays = False
         self._under_ddp = False
         self._sampled = False
-        self._in_sample = False  # The update that ended last was a captured one.
-        self._sample_replays = True  # These two are about the captured updates: all of them, and any.
+        self._in_sample = False  # The step that ended last was a captured one.
+        self._sample_replays = True  # These two are about the captured steps: all of them, and any.
         self._sample_sets_up = False
         self._streak = 0
         self._retakes = 0

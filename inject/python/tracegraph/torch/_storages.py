@@ -135,7 +135,7 @@ class Storages:
             self.storage_of(tensor, made=False)
 
     def end_update(self) -> None:
-        """Reports what the program still holds of the update's storages. A view's base that only the view refers to is
+        """Reports what the program still holds of the step's storages. A view's base that only the view refers to is
         not among that; a view made here shows how many references such a base has."""
         self._in_update = False
         sample = torch.empty(2)[:1]

@@ -1,4 +1,4 @@
-"""Finds the updates of a training loop. One ends when every optimizer in use has stepped.
+"""Finds the steps of a training loop. One ends when every optimizer in use has stepped.
 
 PyTorch's own step hooks miscount: GradScaler skips steps, a subclass that calls `super().step()` fires them twice, and
 an optimizer that runs in the backward pass fires them once a parameter. So `step` itself is wrapped, and the scaler's.
@@ -18,7 +18,7 @@ from ._late_updates import BEGAN, DUE, LateUpdates
 from ._patches import Function, Patches
 from ._turns import Turns
 
-# An update waits through this many repeated steps of one optimizer for another that is in use.
+# A step waits through this many repeated steps of one optimizer for another that is in use.
 _MOST_REPEATS = 32
 _WATCHED_UPDATES = 2  # Which are in use is found out in the first ones.
 
@@ -36,12 +36,12 @@ class Training:
         self.has_stepped = False
         self.late = late
         self.turns = Turns()
-        self.stepped_last: set[int] = set()  # The ids of the optimizers of the update before the open one.
+        self.stepped_last: set[int] = set()  # The ids of the optimizers of the step before the open one.
         self._steps = 0
         self._last_steps: dict[int, int] = {}  # By the optimizer's id: `_steps` at its last step.
         self._repeats = 0
         self._updates = 0
-        self._lone = 0  # The id of an optimizer whose every step ends an update that may be told late.
+        self._lone = 0  # The id of an optimizer whose every step ends a step that may be told late.
         self._plain = True  # One step passes through only one of our wrappers.
         self._patches = patches
         self._on_created = on_created
@@ -173,7 +173,7 @@ class Training:
             self._repeats += 1
             self.turns.stop_watching()
             self._awaited &= stepped | in_use if self._repeats < _MOST_REPEATS else stepped
-            # The others are not in this loop. One update's end went unnoticed.
+            # The others are not in this loop. One step's end went unnoticed.
             if stepped >= self._awaited:
                 self._on_update()
         elif self._updates < _WATCHED_UPDATES and len(stepped) == 1 and torch._C._current_graph_task_id() < 0:
