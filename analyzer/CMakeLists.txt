@@ -26,7 +26,7 @@ function(analyzer_layer name)
   endif()
 endfunction()
 
-analyzer_layer(base tracegraph_schema spdlog::spdlog absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor absl::strings)
+analyzer_layer(base tracegraph_schema spdlog::spdlog absl::btree absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor absl::strings)
 analyzer_layer(trace tracegraph_base)
 analyzer_layer(read tracegraph_trace simdjson::simdjson ${SQLITE_TARGET} ZLIB::ZLIB ${ZSTD_LIBRARY} OpenSSL::Crypto ${DW_LIBRARY} ${ELF_LIBRARY})
 target_include_directories(tracegraph_read SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR} ${DW_INCLUDE_DIR})

@@ -28,7 +28,7 @@ NodeId CallWaits::RoomFor(const Call& call) {
 // The call is known to have waited for `node`, so a clash between the clocks is settled in its favour.
 NodeId CallWaits::DoneBy(NodeId node, const Call& call) {
   if (!node || TimeOf(node) > call.time.end + kClockClash) return {};
-  writer_.PullBack(node, call.time.end);
+  streams_.PullBack(node, call.time.end);
   return node;
 }
 
@@ -57,9 +57,9 @@ void CallWaits::Infer(const Call& call, std::vector<NodeId>& awaited) {
       std::ranges::any_of(awaited, [&](NodeId node) { return TimeOf(node) > just_before; }))
     return;
   NodeId found;
-  for (const auto& [key, stream] : streams_.streams()) {
-    if (!found && call.time.length() > kBlockedCall && stream.frontier && TimeOf(stream.frontier) > call.time.end)
-      found = DoneBy(stream.frontier, call);
+  if (call.time.length() > kBlockedCall) {
+    const std::vector<NodeId> just_after = streams_.frontiers().Between(call.time.end, call.time.end + kClockClash);
+    if (!just_after.empty()) found = DoneBy(just_after.front(), call);
   }
   if (!found) found = streams_.LastEndWithin(just_before, call.time.end);
   if (found) awaited.push_back(found);
@@ -82,26 +82,18 @@ std::vector<NodeId> CallWaits::Of(const Call& call, const std::optional<StreamMo
     if (const NodeId target = DoneBy(named.value_or(NodeId()), call)) awaited.push_back(target);
     if (!named) {
       writer_.graph().inferred_waits += call.role == ApiRole::kDeviceSync ? 0 : 1;
-      for (const auto& [key, stream] : streams_.streams()) {
-        if (stream.frontier && TimeOf(stream.frontier) <= call.time.end) awaited.push_back(stream.frontier);
-      }
+      awaited = streams_.AllDoneBy(call.time.end);
     }
     if (!named || call.time.length() > kBlockedCall) Infer(call, awaited);
   } else if (call.role == ApiRole::kFree) {  // A free waits for the GPU, unless it frees nothing.
-    for (const auto& [key, stream] : streams_.streams()) {
-      if (stream.frontier && call.time.Contains(TimeOf(stream.frontier))) awaited.push_back(stream.frontier);
-    }
+    awaited = streams_.frontiers().Between(call.time.start - 1, call.time.end - 1);
   }
   return awaited;
 }
 
 NodeId CallWaits::Of(const Polling& loop) {
-  NodeId drained;
-  for (const auto& [key, stream] : streams_.streams()) {
-    if (stream.frontier && TimeOf(stream.frontier) > loop.ended.start && TimeOf(stream.frontier) <= loop.ended.end &&
-        (!drained || TimeOf(stream.frontier) > TimeOf(drained)))
-      drained = stream.frontier;
-  }
+  NodeId drained = streams_.frontiers().LastBy(loop.ended.end);
+  if (drained && TimeOf(drained) <= loop.ended.start) drained = {};
   return drained || !loop.certain ? drained
                                   : streams_.LastEndWithin(loop.ended.start, trace_.calls[loop.last].time.end);
 }

@@ -1,7 +1,8 @@
 #include "analyzer/analysis/graph.h"
 
+#include <absl/container/btree_set.h>
+
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
 #include <utility>
 
@@ -87,7 +88,7 @@ class GraphBuilder {
       if (time.start >= host.start) instants.Add({time.start, thread, call});
       if (time.end <= host.end || call) instants.Add({std::min(time.end, host.end), thread, call, true});
     };
-    for (const ThreadId thread : trace_.threads.ids()) {
+    for (const ThreadId thread : index_.ThreadsIn(step_)) {
       const size_t end = FirstSpanFrom(trace_, thread, step_.owns.end);
       for (size_t row = FirstSpanFrom(trace_, thread, step_.owns.start); row < end; ++row)
         add(trace_.spans[SpanId(row)].time, thread, {});
@@ -208,12 +209,10 @@ class GraphBuilder {
 
   // A thread that is blocked in the driver can hold a lock that another thread's call needs.
   NodeId BlockerOf(ThreadId thread, Interval call) const {
-    for (const ThreadId other : threads_.ids()) {
-      const HostThread& waiter = threads_[other];
-      if (other != thread && waiter.blocked_in && TimeOf(waiter.blocked_on) > call.start &&
-          TimeOf(waiter.blocked_on) <= call.end &&
-          std::abs(trace_.calls[waiter.blocked_in].time.end - call.end) <= kLockHandOver)
-        return waiter.blocked_on;
+    for (auto other = blocked_until_.lower_bound({call.end - kLockHandOver, ThreadId(0)});
+         other != blocked_until_.end() && other->first <= call.end + kLockHandOver; ++other) {
+      const NodeId awaited = threads_[other->second].blocked_on;
+      if (other->second != thread && TimeOf(awaited) > call.start && TimeOf(awaited) <= call.end) return awaited;
     }
     return {};
   }
@@ -237,10 +236,11 @@ class GraphBuilder {
   void Wait(CallId id, NodeId on, Cause cause) {
     if (!on) return;
     waits_[id].push_back({.from = on, .cause = cause, .path = scope_.PlaceOf(id).path, .call = id});
-    HostThread& thread = threads_[trace_.calls[id].thread];
-    if (TimeOf(on) <= trace_.calls[id].time.start ||
-        (thread.blocked_in == id && TimeOf(on) <= TimeOf(thread.blocked_on)))
-      return;
+    const Call& call = trace_.calls[id];
+    HostThread& thread = threads_[call.thread];
+    if (TimeOf(on) <= call.time.start || (thread.blocked_in == id && TimeOf(on) <= TimeOf(thread.blocked_on))) return;
+    if (thread.blocked_in) blocked_until_.erase({trace_.calls[thread.blocked_in].time.end, call.thread});
+    blocked_until_.emplace(call.time.end, call.thread);
     thread.blocked_in = id;
     thread.blocked_on = on;
   }
@@ -256,8 +256,9 @@ class GraphBuilder {
   const absl::flat_hash_map<CallId, Polling> polling_;
   Column<Thread, HostThread> threads_;
   std::vector<ThreadId> active_helpers_;
-  NodeId last_host_node_;                                 // On any thread.
-  absl::flat_hash_map<CallId, std::vector<Edge>> waits_;  // The wait edges of the calls in progress.
+  absl::btree_set<std::pair<Nanos, ThreadId>> blocked_until_;  // The end of each thread's `blocked_in`.
+  NodeId last_host_node_;                                      // On any thread.
+  absl::flat_hash_map<CallId, std::vector<Edge>> waits_;       // The wait edges of the calls in progress.
 };
 
 }  // namespace

@@ -87,8 +87,7 @@ struct Graph {
   int64_t inferred_waits = 0;  // Wait calls whose stream or event the trace does not name.
 };
 
-// Takes time linear in the step's events, plus one sort, one pass over the trace's threads and streams, and a pass over
-// the step's streams for each wait that names no stream.
+// Takes time n log n in the step's events, plus one pass over the trace's threads and streams.
 Graph BuildGraph(const Scope& scope, const Step& step);
 
 }  // namespace tracegraph

@@ -42,15 +42,17 @@ NodeId GraphWriter::Join(NodeId a, NodeId b) {
   return AddNode(std::max(TimeOf(a), TimeOf(b)), {Edge{a}, Edge{b}});
 }
 
-void GraphWriter::PullBack(NodeId node, Nanos time) {
+std::vector<std::pair<NodeId, Nanos>> GraphWriter::PullBack(NodeId node, Nanos time) {
+  std::vector<std::pair<NodeId, Nanos>> moved;
   for (std::vector<NodeId> late = {node}; !late.empty();) {
     const NodeId next = late.back();
     late.pop_back();
     if (TimeOf(next) <= time) continue;
-    graph_.nodes[next].time = time;
+    moved.emplace_back(next, std::exchange(graph_.nodes[next].time, time));
     pulled_back_ = true;
     for (const Edge& edge : graph_.EdgesInto(next)) late.push_back(edge.from);
   }
+  return moved;
 }
 
 Graph GraphWriter::Finish() && {

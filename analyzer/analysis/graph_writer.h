@@ -3,6 +3,8 @@
 
 #include <initializer_list>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "analyzer/analysis/graph.h"
 
@@ -28,8 +30,8 @@ class GraphWriter {
   NodeId Join(NodeId a, NodeId b);
 
   // Moves a node back to `time`, with whatever must come before it. This is for GPU work that is stamped just after
-  // the return of the call that waited for it.
-  void PullBack(NodeId node, Nanos time);
+  // the return of the call that waited for it. Returns the nodes that moved, each with the time that it had.
+  std::vector<std::pair<NodeId, Nanos>> PullBack(NodeId node, Nanos time);
 
   Graph Finish() &&;
 

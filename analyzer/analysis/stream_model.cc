@@ -31,7 +31,8 @@ StreamModel::StreamModel(const Scope& scope, const Step& step, GraphWriter& writ
       next_op_(*ops_.begin()) {
   const auto add_backlog = [this](const Queue& queue, Nanos end) {
     StreamState& stream = StreamAt(queue);
-    stream.last_end = stream.frontier = stream.ends.emplace_back(writer_.AddNode(end, {}));
+    SetLastEnd(stream, writer_.AddNode(end, {}));
+    SetFrontier(stream, stream.last_end);
     if (stream.type == StreamType::kBlocking && !std::exchange(stream.ahead_of_default, true))
       ahead_of_default_.push_back(&stream);
   };
@@ -77,14 +78,14 @@ void StreamModel::FollowDefaultStream(StreamState& stream, Nanos by) {
           TimeOf(other->frontier) > by)
         continue;
       stream.seen_default = other->frontier;
-      stream.frontier = writer_.Join(stream.frontier, other->frontier);
+      SetFrontier(stream, writer_.Join(stream.frontier, other->frontier));
     }
     if (!std::exchange(stream.ahead_of_default, true)) ahead_of_default_.push_back(&stream);
   } else if (stream.type == StreamType::kNull) {
     std::erase_if(ahead_of_default_, [&](StreamState* other) {
       if (!ShareAContext(other->queue, stream.queue)) return false;
       if (other->frontier && TimeOf(other->frontier) <= by)
-        stream.frontier = writer_.Join(stream.frontier, other->frontier);
+        SetFrontier(stream, writer_.Join(stream.frontier, other->frontier));
       other->ahead_of_default = false;
       return true;
     });
@@ -137,10 +138,10 @@ StreamModel::Added StreamModel::AddOp(OpId id, NodeId launch, CallId call) {
 
   const NodeId begun = writer_.AddNode(start, edges);
   const NodeId end = writer_.AddNode(op.time.end, {{.from = begun, .cause = Cause::kWork, .path = path, .op = id}});
-  stream.frontier = writer_.Join(independent ? stream.frontier : NodeId(), end);
+  SetFrontier(stream, writer_.Join(independent ? stream.frontier : NodeId(), end));
   if (!independent) {
     stream.last_start = begun;
-    stream.last_end = stream.ends.emplace_back(end);
+    SetLastEnd(stream, end);
   }
   if (!IsPrefetch(trace_, step_, op) || op.time.end >= writer_.graph().window.end) ends_.push_back({end});
   if (of_call) {
@@ -159,7 +160,7 @@ void StreamModel::JoinGraphStreams() {
   streams_of_call_.erase(std::ranges::unique(streams_of_call_).begin(), streams_of_call_.end());
   NodeId all;
   for (const StreamState* stream : streams_of_call_) all = writer_.Join(all, stream->frontier);
-  for (StreamState* stream : streams_of_call_) stream->frontier = all;
+  for (StreamState* stream : streams_of_call_) SetFrontier(*stream, all);
   streams_of_call_.clear();
 }
 
@@ -171,22 +172,47 @@ NodeId StreamModel::UnnamedWait(const DeviceOp& op, Nanos start, const std::vect
     ready = edge.from && TimeOf(edge.from) <= start ? std::max(ready, TimeOf(edge.from)) : ready;
   const Nanos delay = op.time.start - ready;
   if (delay <= kUnexplainedDelay) return {};
-  const NodeId latest = LastEndBy(op.time.start);
+  const NodeId latest = work_ends_.LastBy(op.time.start);
   return latest && op.time.start - TimeOf(latest) <= std::max(kUnexplainedDelay, delay / kJustAfterOneIn) ? latest
                                                                                                           : NodeId();
 }
 
-NodeId StreamModel::LastEndBy(Nanos time) const {
-  NodeId latest;
-  for (const auto& [key, stream] : streams_) {
-    const auto after = std::ranges::upper_bound(stream.ends, time, {}, [this](NodeId end) { return TimeOf(end); });
-    if (after != stream.ends.begin() && (!latest || TimeOf(after[-1]) > TimeOf(latest))) latest = after[-1];
+void StreamModel::SetFrontier(StreamState& stream, NodeId node) {
+  if (node == stream.frontier) return;
+  for (NodesByTime* nodes : {&frontiers_, &not_awaited_}) {
+    if (stream.frontier) nodes->Remove(TimeOf(stream.frontier), stream.frontier);
+    nodes->Add(TimeOf(node), node);
   }
-  return latest;
+  stream.frontier = node;
+}
+
+void StreamModel::SetLastEnd(StreamState& stream, NodeId node) {
+  stream.last_end = node;
+  work_ends_.Add(TimeOf(node), node);
+}
+
+// One node stands for the streams that have had no work since an earlier such call. The call must still wait for them,
+// since a fix may remove the earlier one.
+std::vector<NodeId> StreamModel::AllDoneBy(Nanos time) {
+  std::vector<NodeId> done = not_awaited_.TakeUpTo(time);
+  const NodeId earlier = awaited_.LastBy(time);
+  if (!done.empty()) {
+    NodeId all = awaited_.LastBy(kLargestTime);
+    for (const NodeId node : done) all = writer_.Join(all, node);
+    awaited_.Add(TimeOf(all), all);
+  }
+  if (earlier && done.size() < streams_.size()) done.push_back(earlier);
+  return done;
+}
+
+void StreamModel::PullBack(NodeId node, Nanos time) {
+  for (const auto& [moved, from] : writer_.PullBack(node, time)) {
+    for (NodesByTime* nodes : {&work_ends_, &frontiers_, &not_awaited_, &awaited_}) nodes->Move(moved, from, time);
+  }
 }
 
 NodeId StreamModel::LastEndWithin(Nanos after, Nanos time) {
-  NodeId latest = LastEndBy(time);
+  NodeId latest = work_ends_.LastBy(time);
   if (latest && TimeOf(latest) <= after) latest = {};
   const std::optional<Nanos> earlier = index_.LastBacklogEnd(step_, latest ? TimeOf(latest) : after, time);
   return earlier ? writer_.AddNode(*earlier, {}) : latest;
@@ -224,7 +250,7 @@ void StreamModel::AddOrdering(const Call& call) {
   const Sync* sync = index_.SyncOf(call.correlation);
   writer_.graph().inferred_waits += sync == nullptr ? 1 : 0;
   StreamState* stream = sync != nullptr ? StreamWithId(sync->queue) : nullptr;
-  if (stream != nullptr) stream->frontier = writer_.Join(stream->frontier, EventOf(*sync).value_or(NodeId()));
+  if (stream != nullptr) SetFrontier(*stream, writer_.Join(stream->frontier, EventOf(*sync).value_or(NodeId())));
 }
 
 std::optional<NodeId> StreamModel::NamedTarget(const Call& call) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/analysis/graph_writer.h"
+#include "analyzer/analysis/nodes_by_time.h"
 
 namespace tracegraph {
 
@@ -18,9 +19,8 @@ class StreamModel {
     schema::StreamType type{};
     NodeId last_start;
     NodeId last_end;
-    NodeId frontier;  // Reached when all work queued on the stream, and every event that it waits for, is done.
-    std::vector<NodeId> ends;  // The end nodes of the stream's operations, in time order.
-    NodeId seen_default;       // For a blocking stream: the default stream's frontier when it last waited for that.
+    NodeId frontier;      // Reached when all work queued on the stream, and every event that it waits for, is done.
+    NodeId seen_default;  // For a blocking stream: the default stream's frontier when it last waited for that.
     bool ahead_of_default = false;  // It has been given work since the default stream last waited for it.
   };
 
@@ -51,7 +51,14 @@ class StreamModel {
   // Whether at least `depth` operations were still queued at `time`.
   bool IsQueueDeeperThan(size_t depth, Nanos time) const;
 
-  const std::map<StreamKey, StreamState>& streams() const { return streams_; }
+  // The frontier of each stream.
+  const NodesByTime& frontiers() const { return frontiers_; }
+
+  // What a call that returns at `time` waits for, if it waits for every stream that is done by then.
+  std::vector<NodeId> AllDoneBy(Nanos time);
+
+  // As GraphWriter's.
+  void PullBack(NodeId node, Nanos time);
 
   // Edges from all the work that the step is not over without.
   const std::vector<Edge>& ends() const { return ends_; }
@@ -64,7 +71,8 @@ class StreamModel {
   void FollowDefaultStream(StreamState& stream, Nanos by);
   void JoinGraphStreams();
   NodeId UnnamedWait(const DeviceOp& op, Nanos start, const std::vector<Edge>& known) const;
-  NodeId LastEndBy(Nanos time) const;
+  void SetFrontier(StreamState& stream, NodeId node);
+  void SetLastEnd(StreamState& stream, NodeId node);
   std::optional<NodeId> EventOf(const Sync& sync);
 
   const Scope& scope_;
@@ -79,6 +87,10 @@ class StreamModel {
   std::vector<StreamState*> default_streams_;
   std::vector<StreamState*> ahead_of_default_;
   std::vector<Edge> ends_;
+  NodesByTime work_ends_;
+  NodesByTime frontiers_;
+  NodesByTime not_awaited_;                       // The frontiers that AllDoneBy has not yet returned.
+  NodesByTime awaited_;                           // Each is reached when all that AllDoneBy had returned by then is.
   absl::flat_hash_map<EventKey, NodeId> events_;  // Each CUDA event's stream frontier when it was last recorded.
   // Of the call whose work is being added, which has several operations if it launches a graph.
   std::multimap<Nanos, NodeId> ends_of_call_;

@@ -36,7 +36,7 @@ class ScopeBuilder {
       names_.EnterStep(step.marker);
       // Place the step's thread first, since the spans of helper threads go under its spans.
       if (step.thread) PlaceSpans(step.thread);
-      for (const ThreadId thread : scope_.index().threads_by_tid()) {
+      for (const ThreadId thread : scope_.index().ThreadsIn(step)) {
         if (thread != step.thread) PlaceSpans(thread);
       }
       PlaceLaunches();

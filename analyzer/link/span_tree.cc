@@ -10,19 +10,37 @@
 namespace tracegraph {
 namespace {
 
+// Two kinds of span have a shortcut. A detached one has the last span before it that is not detached. One at a depth
+// that is a multiple of kShortcutEvery has the ancestor whose depth lacks the lowest bit, as in a Fenwick tree.
+constexpr uint32_t kShortcutEvery = 16;
+
+bool HasShortcutUp(const Trace& trace, const Span& span) {
+  return span.depth != 0 && span.depth % kShortcutEvery == 0 && !span.detached && !trace.nesting_is_declared;
+}
+
+void AddShortcutUp(Trace& trace, SpanId id) {
+  const uint32_t depth = trace.spans[id].depth & (trace.spans[id].depth - 1);
+  SpanId above = trace.spans[id].parent;
+  while (trace.spans[above].depth > depth)
+    above = HasShortcutUp(trace, trace.spans[above]) ? trace.span_shortcuts.at(above) : trace.spans[above].parent;
+  trace.span_shortcuts[id] = above;
+}
+
 // Walks up from `from` to the first span that encloses `time`. An enclosing span that starts no later than `from` is
 // always `from` or one of its ancestors.
 SpanId Enclosing(const Trace& trace, SpanId from, Interval time) {
-  while (from && (trace.spans[from].detached || !trace.spans[from].time.Encloses(time)))
-    from = trace.spans[from].parent;
+  while (from && (trace.spans[from].detached || !trace.spans[from].time.Encloses(time))) {
+    const SpanId far = HasShortcutUp(trace, trace.spans[from]) ? trace.span_shortcuts.at(from) : SpanId();
+    from = far && !trace.spans[far].time.Encloses(time) ? far : trace.spans[from].parent;
+  }
   return from;
 }
 
 // `after` is the first of the thread's rows that starts later than `time`.
 SpanId InnermostBefore(const Trace& trace, ThreadId thread, size_t after, Interval time) {
-  const size_t first = trace.threads[thread].first_span;
-  while (after > first && trace.spans[SpanId(after - 1)].detached) --after;
-  return after > first ? Enclosing(trace, SpanId(after - 1), time) : SpanId();
+  if (after == trace.threads[thread].first_span) return {};
+  const SpanId last(after - 1);
+  return Enclosing(trace, trace.spans[last].detached ? trace.span_shortcuts.at(last) : last, time);
 }
 
 // None if the parent was invalid and has been removed.
@@ -54,13 +72,19 @@ absl::Status NestSpans(Trace& trace, int64_t deepest) {
     Thread& thread = trace.threads[span.thread];
     if (thread.end_span == 0) {
       thread.first_span = id.index();
+      thread.spanned = span.time;
       previous = {};
     }
+    thread.spanned.end = std::max(thread.spanned.end, span.time.end);
     thread.end_span = id.index() + 1;
     span.self_ns = span.time.length();
     covered_until[id] = span.time.start;
     span.parent = trace.nesting_is_declared ? DeclaredParent(trace, id) : Enclosing(trace, previous, span.time);
-    if (!span.detached) previous = id;
+    if (span.detached) {
+      trace.span_shortcuts[id] = previous;
+    } else {
+      previous = id;
+    }
     if (!span.parent) continue;
 
     Span& parent = trace.spans[span.parent];
@@ -70,6 +94,7 @@ absl::Status NestSpans(Trace& trace, int64_t deepest) {
                                                 schema::Printable(trace.provenance.file), FormatCount(deepest),
                                                 Quote(trace.names[span.name])));
     }
+    if (HasShortcutUp(trace, span)) AddShortcutUp(trace, id);
     if (Nanos& covered = covered_until[span.parent]; !span.detached && span.time.end > covered) {
       parent.self_ns -= span.time.end - std::max(covered, span.time.start);
       covered = span.time.end;

@@ -1,6 +1,7 @@
 #include "analyzer/link/step_index.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "analyzer/base/sorting.h"
 #include "analyzer/link/counters.h"
@@ -71,6 +72,11 @@ void StepIndex::IndexThreads() {
   for (const ThreadId id : trace.threads.ids()) {
     const Thread& thread = trace.threads[id];
     threads_by_tid_.push_back(id);
+    if (thread.end_span != 0) {
+      ThreadGroup& group = thread_groups_[std::countl_zero(static_cast<uint64_t>(thread.spanned.length()))];
+      group.longest = std::max(group.longest, thread.spanned.length());
+      group.threads.push_back(id);
+    }
     // Avoids scanning the thread's spans.
     const bool runs_the_only_step = list_.steps.size() == 1 && list_.steps.front().thread == id;
     marks_steps_.push_back(
@@ -79,6 +85,8 @@ void StepIndex::IndexThreads() {
                             marks_a_step));
   }
   std::ranges::sort(threads_by_tid_, {}, [&trace](ThreadId id) { return trace.threads[id].tid; });
+  for (auto& [size, group] : thread_groups_)
+    std::ranges::sort(group.threads, {}, [&trace](ThreadId id) { return trace.threads[id].spanned.start; });
 
   using enum schema::OverheadType;
   absl::flat_hash_map<ThreadId, std::vector<Interval>> loading;
@@ -87,6 +95,23 @@ void StepIndex::IndexThreads() {
       loading[record.thread].push_back(record.time);
   }
   for (auto& [thread, times] : loading) loading_.emplace(thread, IntervalSet(std::move(times)));
+}
+
+std::vector<ThreadId> StepIndex::ThreadsIn(const Step& step) const {
+  const Interval time = step.owns.Hull(step.host);
+  const auto spanned = [this](ThreadId id) { return trace_->threads[id].spanned; };
+  std::vector<ThreadId> found;
+  for (const ThreadGroup& group : std::views::values(thread_groups_)) {
+    const auto too_early = [&](ThreadId id) {
+      return spanned(id).start < time.start && time.start - spanned(id).start > group.longest;
+    };
+    for (auto each = std::ranges::partition_point(group.threads, too_early);
+         each != group.threads.end() && spanned(*each).start <= time.end; ++each) {
+      if (spanned(*each).end >= time.start) found.push_back(*each);
+    }
+  }
+  std::ranges::sort(found, {}, [this](ThreadId id) { return std::pair(trace_->threads[id].tid, id); });
+  return found;
 }
 
 void StepIndex::IndexEvents() {

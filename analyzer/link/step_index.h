@@ -43,6 +43,9 @@ class StepIndex {
 
   const std::vector<ThreadId>& threads_by_tid() const { return threads_by_tid_; }
 
+  // The threads that may have a span in the step, by tid. A server can start a thread for each request.
+  std::vector<ThreadId> ThreadsIn(const Step& step) const;
+
   // Whether the thread has ranges like those that mark a step, and so runs steps of its own.
   bool MarksSteps(ThreadId thread) const { return marks_steps_[thread]; }
 
@@ -92,6 +95,12 @@ class StepIndex {
     const EventRecord* latest = nullptr;  // The record with the highest correlation id up to `time`.
   };
 
+  // Threads whose spans cover about the same length of time, in the order of their first span.
+  struct ThreadGroup {
+    Nanos longest = 0;
+    std::vector<ThreadId> threads;
+  };
+
   void FindExtremes(IndexedOps& ops) const;
   void IndexThreads();
   void IndexEvents();
@@ -102,6 +111,7 @@ class StepIndex {
   absl::flat_hash_map<NameId, std::string> names_without_counters_;
   std::vector<StepRows> rows_;
   std::vector<ThreadId> threads_by_tid_;
+  std::map<int, ThreadGroup> thread_groups_;  // By the logarithm of that length.
   Column<Thread, bool> marks_steps_;
   std::map<StreamKey, IndexedOps> streams_;  // In the order of launch.
   absl::flat_hash_map<int64_t, const Sync*> syncs_;

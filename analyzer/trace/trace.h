@@ -57,6 +57,7 @@ struct Thread {
   // Linked: the thread's spans are the rows from `first_span` up to `end_span`.
   size_t first_span = 0;
   size_t end_span = 0;
+  Interval spanned;  // Linked: from the first start of a span to the last end.
 };
 
 struct Attribute {
@@ -339,6 +340,8 @@ struct Trace {
 
   // Linked.
   std::vector<CallId> calls_by_correlation;  // One call for each correlation id, sorted by id.
+  // Lets a search for an enclosing span skip rows; see link/span_tree.cc.
+  absl::flat_hash_map<SpanId, SpanId> span_shortcuts;
   // This map and the next are filled only if `nesting_is_declared`.
   absl::flat_hash_map<int64_t, int64_t> declared_parents;
   absl::flat_hash_map<int64_t, SpanId> span_by_declared_id;

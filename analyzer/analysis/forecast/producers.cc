@@ -39,7 +39,7 @@ Producer BusiestThread(const StepParts& parts) {
   const Step& step = *parts.step.step;
   std::map<ThreadId, ThreadWork> threads;
   // Own times, so that a wait inside a stage is left out.
-  for (const ThreadId thread : trace.threads.ids()) {
+  for (const ThreadId thread : scope.index().ThreadsIn(step)) {
     if (thread == step.thread || !scope.IsHelper(thread) || trace.threads[thread].tid == trace.provenance.pid) continue;
     for (size_t row = FirstSpanFrom(trace, thread, step.owns.start), end = FirstSpanFrom(trace, thread, step.owns.end);
          row < end; ++row) {
