@@ -52,6 +52,12 @@ def test_an_endless_input(beginning, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.parametrize("beginning", BEGINNINGS.values(), ids=BEGINNINGS)
+def test_endless_garbage_is_refused_before_the_limit_on_input(beginning, tmp_path):
+    error = tool.error("summary", bomb(tmp_path, beginning, b"garbage\n", 250), "--max-input", "100M", **CAP)
+    assert error["code"] in ("malformed_record", "malformed_json")
+
+
 def test_a_record_under_the_limit_is_read_and_the_limit_can_be_lowered(tmp_path):
     path = chrome(tmp_path, [("x" * (30 << 20), 0, 1)])
     assert tool.summary(path, **CAP)["totals"]["spans"] == 1

@@ -71,7 +71,7 @@ class TraceBuilder {
     provenance.warmup_steps = meta.Get<int64_t>("warmup_steps");
     if (meta.Has("entrypoint")) provenance.command = {meta.Text("entrypoint")};
     for (const auto& [key, value] : meta.fields) {
-      if (key.starts_with("tags.")) provenance.tags[key.substr(5)] = meta.Text(key);
+      if (key.starts_with("tags.")) provenance.tags[std::string(key.substr(5))] = meta.Text(key);
     }
     if (tree_.measured == nullptr) return;
     const std::string marker(schema::RangeStem(tree_.measured->start->Text("name")));
@@ -82,19 +82,21 @@ class TraceBuilder {
 
   void AddSpans() {
     trace_.nesting_is_declared = true;
-    for (const auto& [id, span] : tree_.by_id) {
+    trace_.spans.reserve(tree_.spans.size());
+    trace_.declarations.reserve(tree_.spans.size());
+    for (const SpanRecord& span : tree_.spans) {
       AttributeRange attributes{static_cast<uint32_t>(trace_.attributes.size()), span.start->Has("step") ? 1U : 0U};
-      if (const auto phase = schema::ParseEnum<Phase>(span.start->Text("step")))
+      if (const auto phase = schema::ParseEnum<Phase>(span.start->View("step")))
         trace_.phases.emplace_back(Origin{span.order}, *phase);
       if (attributes.count > 0)
-        trace_.attributes.push_back({trace_.names.Intern("phase"), trace_.names.Intern(span.start->Text("step"))});
+        trace_.attributes.push_back({trace_.names.Intern("phase"), trace_.names.Intern(span.start->View("step"))});
       trace_.spans.Add({.time = span.time,
-                        .name = trace_.names.Intern(span.start->Text("name")),
+                        .name = trace_.names.Intern(span.start->View("name")),
                         .thread = thread_,
                         .attributes = attributes,
                         .order = span.order,
                         .cut = span.ended ? schema::Cut::kNone : schema::Cut::kEnd,
-                        .library = span.start->Text("span_kind") == "op"});
+                        .library = span.start->View("span_kind") == "op"});
       trace_.declarations.Add(
           {span.parent != nullptr ? std::optional(span.parent->order) : std::nullopt, span.start->line});
     }

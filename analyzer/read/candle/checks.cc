@@ -77,13 +77,13 @@ void CheckLabels(File& file, const SpanTree& tree) {
   const auto fail = [&](const char* code, const std::string& label, const char* complaint) {
     file.Fail(code, meta, fmt::format("the label {} {}", Quote(label), complaint));
   };
+  std::map<std::string, int64_t> spans_named;
+  for (const SpanRecord& span : tree.spans) ++spans_named[span.start->Text("name")];
   std::set<std::string> required;
   for (const std::string& key : meta.Items("capture_contract.required_semantic_labels")) {
     const std::string label = meta.Text(key);
     if (!required.insert(label).second) fail("duplicate_required_semantic_label", label, "is required twice");
-    if (std::ranges::count(tree.by_id, label, [](const auto& span) { return span.second.start->Text("name"); }) != 1) {
-      fail("required_semantic_label_cardinality", label, "must name exactly one span");
-    }
+    if (spans_named[label] != 1) fail("required_semantic_label_cardinality", label, "must name exactly one span");
   }
   std::map<std::string, std::string> classes;
   for (const std::string list : {"gpu_expected_semantic_labels", "cpu_only_semantic_labels"}) {
@@ -174,9 +174,9 @@ void CheckEvents(File& file, const SpanTree& tree) {
   CheckGradients(file);
   CheckStatistics(file);
   for (const Record& record : file["op"]) {
-    const auto span = tree.by_id.find(record.Text("span_id"));
+    const auto span = tree.by_id.find(record.View("span_id"));
     const Interval time{record.Number("timestamp_ns"), record.Number("timestamp_ns") + record.Number("duration_ns")};
-    if (span != tree.by_id.end() && span->second.ended && !span->second.time.Encloses(time)) {
+    if (span != tree.by_id.end() && span->second->ended && !span->second->time.Encloses(time)) {
       file.Fail("operation_outside_span", record,
                 fmt::format("the operation {} does not lie within its span", Quote(record.Text("op_name"))));
     }

@@ -9,15 +9,20 @@ namespace tracegraph::candle {
 namespace {
 
 void PairStartsAndEnds(File& file, SpanTree& tree) {
+  tree.spans.reserve(file["span_start"].size());  // So that none moves.
+  tree.by_id.reserve(file["span_start"].size());
   for (const Record& record : file["span_start"]) {
     const Nanos start = record.Number("start_ns");
-    if (!tree.by_id.emplace(record.Text("id"), SpanRecord{&record, {start, start}}).second) {
+    if (const auto [entry, added] = tree.by_id.try_emplace(record.View("id")); added) {
+      entry->second = &tree.spans.emplace_back(SpanRecord{&record, {start, start}});
+    } else {
       file.Fail(fault::kDuplicateSpanId, record, fmt::format("span {} starts twice", Quote(record.Text("id"))));
     }
   }
   for (const Record& record : file["span_end"]) {
-    if (tree.Find(file, record, "id") == nullptr) continue;
-    SpanRecord& span = tree.by_id[record.Text("id")];
+    SpanRecord* const found = tree.Find(file, record, "id");
+    if (found == nullptr) continue;
+    SpanRecord& span = *found;
     if (span.ended) {
       file.Fail(fault::kDuplicateSpanId, record, fmt::format("span {} ends twice", Quote(record.Text("id"))));
     } else if (record.line < span.start->line || (record.Has("duration_ns") && !record.Get<int64_t>("duration_ns"))) {
@@ -28,19 +33,19 @@ void PairStartsAndEnds(File& file, SpanTree& tree) {
   }
 }
 
-// Breadth first from the roots. Spans in a cycle are never reached, and come last.
-void OrderParentsFirst(SpanTree& tree) {
-  std::multimap<const SpanRecord*, SpanRecord*> children;
-  for (auto& [id, span] : tree.by_id) children.emplace(span.parent, &span);
-  std::vector<const SpanRecord*> queue = {nullptr};
-  int64_t order = 0;
-  for (size_t i = 0; i < queue.size(); ++i) {
-    for (auto [child, end] = children.equal_range(queue[i]); child != end; ++child) {
-      child->second->order = ++order;
-      queue.push_back(child->second);
-    }
+// Numbers the spans in the file's order, except that a parent comes before its children. Returns them in that order.
+std::vector<SpanRecord*> OrderParentsFirst(SpanTree& tree) {
+  std::vector<SpanRecord*> ordered;
+  ordered.reserve(tree.spans.size());
+  for (SpanRecord& span : tree.spans) {
+    const auto first = std::ssize(ordered);
+    // Marking each one ends the walk in a cycle too.
+    for (SpanRecord* up = &span; up != nullptr && up->order == 0; up = up->parent) ordered.emplace_back(up)->order = 1;
+    std::reverse(ordered.begin() + first, ordered.end());
   }
-  for (auto& [id, span] : tree.by_id) span.order = span.order != 0 ? span.order : ++order;
+  int64_t order = 0;
+  for (SpanRecord* span : ordered) span->order = ++order;
+  return ordered;
 }
 
 void CheckTerminal(File& file, SpanTree& tree, Nanos last_evidence) {
@@ -66,9 +71,8 @@ void CheckTerminal(File& file, SpanTree& tree, Nanos last_evidence) {
 
 }  // namespace
 
-const SpanRecord* SpanTree::Find(File& file, const Record& record, const std::string& field,
-                                 std::string_view code) const {
-  if (const auto found = by_id.find(record.Text(field)); found != by_id.end()) return &found->second;
+SpanRecord* SpanTree::Find(File& file, const Record& record, std::string_view field, std::string_view code) const {
+  if (const auto found = by_id.find(record.View(field)); found != by_id.end()) return found->second;
   file.Fail(code, record,
             fmt::format("`{}` names the span {}, which is not in the file", field, Quote(record.Text(field))));
   return nullptr;
@@ -78,7 +82,7 @@ SpanTree BuildSpanTree(File& file) {
   SpanTree tree;
   PairStartsAndEnds(file, tree);
   Nanos last = 0;
-  for (const auto& [id, span] : tree.by_id) last = std::max(last, span.time.end);
+  for (const SpanRecord& span : tree.spans) last = std::max(last, span.time.end);
   for (const char* kind : {"memory", "device_memory"}) {
     for (const Record& record : file[kind]) last = std::max(last, record.Number("timestamp_ns"));
   }
@@ -86,8 +90,7 @@ SpanTree BuildSpanTree(File& file) {
 
   int64_t roots = 0;
   int64_t measured = 0;
-  std::map<const SpanRecord*, Nanos> children_total;
-  for (auto& [id, span] : tree.by_id) {
+  for (SpanRecord& span : tree.spans) {
     const Record& start = *span.start;
     if (start.Has("parent_id")) span.parent = tree.Find(file, start, "parent_id", fault::kUnknownParent);
     roots += start.Has("parent_id") ? 0 : 1;
@@ -96,7 +99,7 @@ SpanTree BuildSpanTree(File& file) {
       file.Fail(fault::kOpenSpan, start, fmt::format("span {} never ends", Quote(start.Text("name"))));
     // A child that lies outside its parent is reported as a separate fault, so it is not added to the parent's total.
     if (span.parent == nullptr || !span.parent->time.Encloses(span.time)) continue;
-    children_total[span.parent] = std::min(children_total[span.parent] + span.time.length(), 2 * kLargestTime);
+    span.parent->children_total = std::min(span.parent->children_total + span.time.length(), 2 * kLargestTime);
   }
   if (roots != 1)
     file.Fail("root_count", file.meta, fmt::format("the file has {}, and must have one", Counted(roots, "root span")));
@@ -104,15 +107,10 @@ SpanTree BuildSpanTree(File& file) {
     file.Fail("measurement_count", file.meta,
               fmt::format("the file has {}, and must have one", Counted(measured, "measured span")));
 
-  OrderParentsFirst(tree);
-  std::vector<SpanRecord*> spans;
-  spans.reserve(tree.by_id.size());
-  for (auto& [id, span] : tree.by_id) spans.push_back(&span);
-  std::ranges::sort(spans, {}, &SpanRecord::order);
-  for (SpanRecord* span : spans) {
+  for (SpanRecord* span : OrderParentsFirst(tree)) {
     if (!span->ended)
       span->time.end = std::max(span->time.start, span->parent != nullptr ? span->parent->time.end : last);
-    if (file.version == 6 && span->ended && children_total[span] > span->time.length()) {
+    if (file.version == 6 && span->ended && span->children_total > span->time.length()) {
       file.Fail("children_exceed_parent", *span->start,
                 fmt::format("the children of {} last longer than it does", Quote(span->start->Text("name"))));
     }

@@ -32,6 +32,8 @@ class DumpReader {
     lines_ = input_.line();
     Blocks(input_.threads(), [this] { return std::make_unique<Lines>(*this); }).ParseInOrder();
     TG_RETURN_IF_ERROR(input_.error());
+    // After a seal, they count as an unfinished segment.
+    if (gave_up_at_ && !sealed_) return TooManyBadLines(*gave_up_at_);
     CheckEnding();
     tables_.Finish();
     for (const auto& [loss, count] : losses_) AddLoss(trace_.gaps, loss, count);
@@ -54,6 +56,7 @@ class DumpReader {
     void Parse() override { block_.Parse(); }
 
     bool Commit() override {
+      if (reader_.gave_up_at_) return false;
       for (const DumpRecord& record : block_.records()) reader_.Handle(record, reader_.lines_ + record.line());
       reader_.lines_ += block_.lines();
       return true;
@@ -68,8 +71,10 @@ class DumpReader {
     ++records_;
     if (!record.Has(Field::kKind)) {
       segment_faults_.Add(fault::kMalformedRecord, line, "not a JSON object with a `kind`");
+      if (++bad_in_a_row_ == kMostBadLinesInARow) gave_up_at_ = line;
       return;
     }
+    bad_in_a_row_ = 0;
     const std::optional<Kind> kind = record.kind();
     if (!kind) {
       ++unknown_kinds_;
@@ -140,6 +145,8 @@ class DumpReader {
   DumpTables tables_;
   int64_t lines_ = 0;
   int64_t records_ = 0;  // Since the last seal.
+  int64_t bad_in_a_row_ = 0;
+  std::optional<int64_t> gave_up_at_;
   size_t sealed_steps_ = 0;
   size_t sealed_probes_ = 0;
   bool sealed_ = false;

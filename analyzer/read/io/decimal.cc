@@ -6,10 +6,6 @@
 
 namespace tracegraph {
 
-namespace {
-
-// The fast path for the usual form: only digits, at most `shift` of them after the point. Nullopt for any other form,
-// or if the result might overflow.
 std::optional<int64_t> PlainDecimal(std::string_view text, int shift) {
   constexpr int kMostDigits = 19;
   if (shift < 0 || text.empty() || text.size() > kMostDigits + 1) return std::nullopt;
@@ -29,8 +25,6 @@ std::optional<int64_t> PlainDecimal(std::string_view text, int shift) {
   for (; missing > 0; --missing) value *= 10;
   return value <= INT64_MAX ? std::optional(static_cast<int64_t>(value)) : std::nullopt;
 }
-
-}  // namespace
 
 std::optional<int64_t> ParseDecimal(std::string_view text, int shift) {
   if (const std::optional<int64_t> plain = PlainDecimal(text, shift)) return plain;

@@ -11,4 +11,8 @@ namespace tracegraph {
 // no number, or the result does not fit.
 std::optional<int64_t> ParseDecimal(std::string_view text, int shift);
 
+// The fast path for the usual form: only digits, at most `shift` of them after the point. Nullopt for any other form,
+// or if the result might overflow.
+std::optional<int64_t> PlainDecimal(std::string_view text, int shift);
+
 }  // namespace tracegraph

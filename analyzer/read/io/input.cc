@@ -113,4 +113,14 @@ bool Input::Admits(size_t record_bytes) {
   return false;
 }
 
+absl::Status TooManyBadLines(int64_t last_line) {
+  const int64_t first = last_line - kMostBadLinesInARow + 1;
+  return InputError(
+      fault::kMalformedRecord,
+      fmt::format("lines {} to {} hold no valid record, so the rest was not read; the file is damaged, or "
+                  "is not what its first line says",
+                  first, last_line),
+      first);
+}
+
 }  // namespace tracegraph

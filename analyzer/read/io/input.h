@@ -78,4 +78,8 @@ class Input {
   std::optional<std::string> cut_;
 };
 
+// A reader of lines gives up after this many bad ones in a row, since a small compressed file can hold billions.
+inline constexpr int64_t kMostBadLinesInARow = 100'000;
+absl::Status TooManyBadLines(int64_t last_line);
+
 }  // namespace tracegraph

@@ -13,7 +13,12 @@ constexpr size_t kNone = std::string_view::npos;
 
 bool EndsCell(std::string_view row, size_t at, char delimiter) { return at == row.size() || row[at] == delimiter; }
 
-size_t AfterBlanks(std::string_view row, size_t at) { return std::min(row.find_first_not_of(' ', at), row.size()); }
+size_t AfterBlanks(std::string_view row, size_t at) {
+  while (at < row.size() && row[at] == ' ') ++at;
+  return at;
+}
+
+bool IsDoubledQuote(std::string_view row, size_t at) { return at != kNone && row.substr(at + 1).starts_with('"'); }
 
 }  // namespace
 
@@ -22,29 +27,33 @@ std::string_view Trim(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
 }
 
-std::optional<Cells> SplitQuoted(std::string_view row, char delimiter) {
-  Cells cells;
+bool SplitQuoted(std::string_view row, char delimiter, Cells& cells, std::string& unquoted) {
+  cells.clear();
+  unquoted.clear();
   for (size_t at = 0; at <= row.size(); ++at) {
-    std::string& cell = cells.emplace_back();
-    if (const size_t first = AfterBlanks(row, at); first == row.size() || row[first] != '"') {
-      const size_t end = std::min(row.find(delimiter, at), row.size());
+    const size_t first = at = AfterBlanks(row, at);
+    if (at == row.size() || row[at] != '"') {
+      while (!EndsCell(row, at, delimiter)) ++at;
+      cells.emplace_back(row.data() + first, at - first);
       // Only the table format pads cells on the right. In other formats a trailing space is part of the name.
-      cell = delimiter == '|' ? Trim(row.substr(at, end - at))
-                              : row.substr(std::min(first, end), end - std::min(first, end));
-      at = end;
+      if (delimiter == '|') cells.back() = Trim(cells.back());
       continue;
     }
-    for (at = row.find('"', at); at < row.size() && row[at] == '"';) {
-      const size_t close = row.find('"', at + 1);
-      if (close == kNone) return std::nullopt;
-      cell += row.substr(at + 1, close - at - 1);
-      at = close + 1;
-      if (at < row.size() && row[at] == '"') cell += '"';
+    size_t close = row.find('"', first + 1);
+    const bool doubled = IsDoubledQuote(row, close);
+    while (IsDoubledQuote(row, close)) close = row.find('"', close + 2);
+    if (close == kNone) return false;
+    std::string_view& cell = cells.emplace_back(row.substr(first + 1, close - first - 1));
+    if (doubled) {
+      unquoted.reserve(row.size());  // So that earlier cells' text does not move.
+      const size_t start = unquoted.size();
+      for (size_t i = 0; i < cell.size(); i += cell[i] == '"' ? 2 : 1) unquoted += cell[i];
+      cell = std::string_view(unquoted).substr(start);
     }
-    at = AfterBlanks(row, at);
-    if (!EndsCell(row, at, delimiter)) return std::nullopt;
+    at = AfterBlanks(row, close + 1);
+    if (!EndsCell(row, at, delimiter)) return false;
   }
-  return cells;
+  return true;
 }
 
 // Tries each quote that could close a cell, nearest first. A cell that is not quoted holds no quote, which rules out
@@ -98,19 +107,19 @@ Cells SplitColumns(std::string_view row, const std::vector<size_t>& starts) {
   Cells cells(starts.size());
   size_t column = 0;
   size_t characters = 0;
-  for (const char c : row) {
-    if ((static_cast<unsigned char>(c) & 0xC0U) != 0x80) {
-      if (column + 1 < starts.size() && characters == starts[column + 1]) ++column;
-      ++characters;
-    }
-    cells[column] += c;
+  size_t first = 0;
+  for (size_t at = 0; at < row.size() && column + 1 < starts.size(); ++at) {
+    const bool continues_character = (static_cast<unsigned char>(row[at]) & 0xC0U) == 0x80;
+    if (continues_character || characters++ != starts[column + 1]) continue;
+    cells[column++] = Trim(row.substr(first, at - first));
+    first = at;
   }
-  for (std::string& cell : cells) cell = std::string(Trim(cell));
+  cells[column] = Trim(row.substr(first));
   return cells;
 }
 
 std::optional<int64_t> ParseNumber(std::string_view cell, int shift) {
-  if (cell.find_first_not_of("0123456789") == kNone) return ParseDecimal(cell, shift);
+  if (const std::optional<int64_t> plain = PlainDecimal(cell, shift)) return plain;
   std::string text(cell);
   // Thousands separators of some locales: a space, a no-break space, a narrow no-break space, an apostrophe.
   for (const std::string_view mark : schema::Names(" ", "\xC2\xA0", "\xE2\x80\xAF", "'", "\xE2\x80\x99", "\xA0")) {

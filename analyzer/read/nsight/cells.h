@@ -11,10 +11,12 @@
 
 namespace tracegraph::nsight {
 
-using Cells = std::vector<std::string>;
+// Views of the row that was split.
+using Cells = std::vector<std::string_view>;
 
-// Splits a row by the quoting rules of RFC 4180. Nullopt if a quote is out of place.
-std::optional<Cells> SplitQuoted(std::string_view row, char delimiter);
+// Splits a row into `cells` by the quoting rules of RFC 4180. False if a quote is out of place. The text of a cell with
+// doubled quotes is kept in `unquoted`.
+bool SplitQuoted(std::string_view row, char delimiter, Cells& cells, std::string& unquoted);
 
 // nsys does not double the quotes inside a quoted cell. Finds the split of such a row that gives exactly `count` cells.
 std::optional<Cells> SplitUndoubled(std::string_view row, char delimiter, size_t count);

@@ -90,7 +90,7 @@ std::optional<Header> ParseHeader(const Cells& cells) {
   std::set<std::string> keys;
   size_t with_units = 0;
   for (size_t i = 0; i < cells.size(); ++i) {
-    std::string text = absl::AsciiStrToLower(cells[i]);
+    std::string text = absl::AsciiStrToLower(std::string(cells[i]));
     std::erase_if(text, [](char c) { return c == ' ' || c == '_' || c == ')'; });
     if (!text.empty() && absl::ascii_isdigit(text[0])) return std::nullopt;
     const size_t open = text.find('(');

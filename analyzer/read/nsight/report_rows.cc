@@ -1,5 +1,6 @@
 #include "analyzer/read/nsight/report_rows.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "analyzer/read/copy_names.h"
@@ -44,12 +45,13 @@ class RowParser {
  private:
   std::string_view Text(Cell cell) const {
     const std::optional<Header::Column>& column = header_[cell];
-    return column ? std::string_view(cells_[column->index]) : std::string_view();
+    return column ? cells_[column->index] : std::string_view();
   }
 
   int ShiftOf(Cell cell) const { return header_[cell].value_or(Header::Column{}).shift; }
 
   std::optional<int64_t> Number(Cell cell) const {
+    if (Text(cell).empty()) return std::nullopt;
     const std::optional<int64_t> number = ParseNumber(Text(cell), ShiftOf(cell));
     return number && std::abs(*number) <= kLargestTime && (*number >= 0 || cell == Cell::kStart) ? number
                                                                                                  : std::nullopt;
@@ -59,7 +61,8 @@ class RowParser {
     const std::optional<int64_t> number = Number(cell);
     sound_ &= number.has_value();
     // A spreadsheet turns long numbers into "1.97E+09".
-    if (number && (ShiftOf(cell) > kMicrosecondShift || Text(cell).find_first_of("eE") != std::string_view::npos))
+    if (number && (ShiftOf(cell) > kMicrosecondShift ||
+                   std::ranges::any_of(Text(cell), [](char c) { return c == 'e' || c == 'E'; })))
       reports_.rounded_times = true;
     return number.value_or(0);
   }
@@ -67,11 +70,12 @@ class RowParser {
   void ParseWork(Row& row) {
     // The device cell looks like "Tesla V100-SXM2-16GB (0)".
     std::string_view device = Text(Cell::kDevice);
-    row.queue = {Number(Cell::kDevice).value_or(0), Number(Cell::kContext).value_or(kUnknown),
-                 Number(Cell::kStream).value_or(kUnknown)};
+    row.queue = {0, Number(Cell::kContext).value_or(kUnknown), Number(Cell::kStream).value_or(kUnknown)};
     if (const size_t open = device.rfind('('); open != std::string_view::npos && device.ends_with(')')) {
       row.queue.device = ParseDecimal(device.substr(open + 1, device.size() - open - 2), 0).value_or(0);
       row.label = reports_.names.Intern(Trim(device.substr(0, open)));
+    } else {
+      row.queue.device = Number(Cell::kDevice).value_or(0);
     }
     for (size_t i = 0; i < 3; ++i) {
       row.grid[i] = static_cast<int32_t>(Number(static_cast<Cell>(static_cast<size_t>(Cell::kGridX) + i)).value_or(0));

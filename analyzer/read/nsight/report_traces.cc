@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "analyzer/base/format.h"
@@ -84,7 +85,7 @@ class TraceBuilder {
 
   // Newer nsys versions write "domain:text", with an empty domain by default. Older ones write only the text for the
   // default domain, and that text may contain colons too.
-  bool NamesHaveDomains(const std::vector<Row>& rows) const {
+  bool NamesHaveDomains(const Rows& rows) const {
     const auto starts_with_colon = [this](const Row& row) { return Text(row.name).starts_with(':'); };
     const auto could_have_domain = [this](const Row& row) {
       const std::string_view name = Text(row.name);
@@ -129,16 +130,21 @@ class TraceBuilder {
   // processes. Work that only one process can have launched identifies its context's owner, who then gets all work in
   // that context.
   std::map<std::pair<int64_t, int64_t>, int64_t> OwnersOfContexts() const {
-    std::multimap<int64_t, const Row*> calls;
-    for (const Row& call : reports_[Report::kApiTrace]) calls.emplace(call.correlation, &call);
+    // By correlation id and kind of work: the pid of the call that can have launched it, or none if several can.
+    absl::flat_hash_map<std::pair<int64_t, OpKind>, std::optional<int64_t>> launchers;
+    for (const Row& call : reports_[Report::kApiTrace]) {
+      const ApiRole role = schema::RoleOfApi(Text(call.name));
+      for (const OpKind kind : {OpKind::kKernel, OpKind::kCopy, OpKind::kFill}) {
+        if (!CanLaunch(role, kind)) continue;
+        const auto [launcher, added] = launchers.try_emplace({call.correlation, kind}, call.pid);
+        if (!added) launcher->second.reset();
+      }
+    }
     std::map<std::pair<int64_t, int64_t>, absl::flat_hash_set<int64_t>> owners;
     for (const Row& work : reports_[Report::kGpuTrace]) {
-      std::vector<int64_t> pids;
-      for (auto [call, end] = calls.equal_range(work.correlation); call != end; ++call) {
-        if (CanLaunch(schema::RoleOfApi(Text(call->second->name)), KindOfWork(Text(work.name))))
-          pids.push_back(call->second->pid);
-      }
-      if (pids.size() == 1) owners[{work.queue.device, work.queue.context}].insert(pids.front());
+      const auto launcher = launchers.find({work.correlation, KindOfWork(Text(work.name))});
+      if (const std::optional<int64_t> pid = launcher != launchers.end() ? launcher->second : std::nullopt)
+        owners[{work.queue.device, work.queue.context}].insert(*pid);
     }
     std::map<std::pair<int64_t, int64_t>, int64_t> sole;
     for (const auto& [context, pids] : owners) {
@@ -151,6 +157,7 @@ class TraceBuilder {
     const bool several = traces_.size() > 1;
     const auto owners = several ? OwnersOfContexts() : decltype(OwnersOfContexts())();
     int64_t unplaced = 0;
+    if (!several) traces_.begin()->second.ops.reserve(reports_[Report::kGpuTrace].size());
     for (const Row& row : reports_[Report::kGpuTrace]) {
       const auto owner = owners.find({row.queue.device, row.queue.context});
       const bool placed = !several || owner != owners.end();

@@ -35,10 +35,9 @@ bool IsFiller(std::string_view line) {
 
 // The table format draws a frame of "|" around each row.
 std::string_view Unframed(std::string_view line, char delimiter) {
+  if (delimiter != '|') return line;
   const std::string_view text = Trim(line);
-  return delimiter == '|' && text.size() > 1 && text.starts_with('|') && text.ends_with('|')
-             ? text.substr(1, text.size() - 2)
-             : line;
+  return text.size() > 1 && text.starts_with('|') && text.ends_with('|') ? text.substr(1, text.size() - 2) : line;
 }
 
 struct Layout {
@@ -52,15 +51,16 @@ std::optional<Layout> LayoutOf(std::string_view line, std::string_view next_line
     if (const std::optional<Header> header = ParseHeader(SplitColumns(line, starts)))
       return Layout{*header, ' ', std::move(starts)};
   }
+  Cells cells;
+  std::string unquoted;
   for (const char delimiter : kDelimiters) {
-    const std::optional<Header> header =
-        ParseHeader(SplitQuoted(Unframed(line, delimiter), delimiter).value_or(Cells()));
-    if (header) return Layout{*header, delimiter};
+    if (!SplitQuoted(Unframed(line, delimiter), delimiter, cells, unquoted)) continue;
+    if (const std::optional<Header> header = ParseHeader(cells)) return Layout{*header, delimiter};
   }
   return std::nullopt;
 }
 
-std::pair<int64_t, Nanos> Fingerprint(const std::vector<Row>& rows) {
+std::pair<int64_t, Nanos> Fingerprint(const Rows& rows) {
   std::pair<int64_t, Nanos> sums;
   for (const Row& row : rows) {
     sums.first = std::min(sums.first + std::max<int64_t>(row.stats.count, 1), kLargestTime);
@@ -75,7 +75,7 @@ class FileReader {
 
   absl::Status Read() {
     const bool empty = input_.window().empty();
-    for (; Has(0) && error_.ok(); lines_.pop_front()) {
+    for (; error_.ok() && SkipToOddLine(); lines_.pop_front()) {
       if (IsFiller(lines_[0].text) || (layout_ && ReadRow())) continue;
       const std::string_view next = Has(1) ? std::string_view(lines_[1].text) : "";
       if (std::optional<Layout> layout = LayoutOf(lines_[0].text, next)) {
@@ -104,12 +104,26 @@ class FileReader {
   }
 
  private:
+  // Reads the rows that stand whole on one line, without copying them. False at the end of the file.
+  bool SkipToOddLine() {
+    return Has(0, [this](std::string_view text) {
+      return layout_ && layout_->header.report != Report::kOther && Split(*layout_, text) && AddRow(layout_->header);
+    });
+  }
+
   bool Has(size_t index) {
+    return Has(index, [](std::string_view /*text*/) { return false; });
+  }
+
+  // Reads up to line `index`, leaving out those that `take` accepts.
+  template <typename Take>
+  bool Has(size_t index, Take take) {
     while (lines_.size() <= index) {
       const int64_t before = input_.offset();
       const std::optional<std::string_view> text = input_.NextLine(/*also_at_return=*/true);
       if (!text) return false;
-      lines_.push_back({std::string(*text), input_.line(), input_.offset() - before == std::ssize(*text)});
+      if (!take(*text))
+        lines_.push_back({std::string(*text), input_.line(), input_.offset() - before == std::ssize(*text)});
     }
     return true;
   }
@@ -126,13 +140,28 @@ class FileReader {
     layout_ = std::move(layout);
   }
 
-  static std::optional<Cells> Split(const Layout& layout, std::string_view text) {
-    if (!layout.column_starts.empty()) return SplitColumns(text, layout.column_starts);
+  // Into `cells_`. False if the text does not have the layout's cells.
+  bool Split(const Layout& layout, std::string_view text) {
+    if (!layout.column_starts.empty()) {
+      cells_ = SplitColumns(text, layout.column_starts);
+      return true;
+    }
     text = Unframed(text, layout.delimiter);
     const size_t count = layout.header.count;
-    std::optional<Cells> cells = SplitQuoted(text, layout.delimiter);
-    while (cells && cells->size() > count && cells->back().empty()) cells->pop_back();
-    return cells && cells->size() == count ? cells : SplitUndoubled(text, layout.delimiter, count);
+    if (SplitQuoted(text, layout.delimiter, cells_, unquoted_)) {
+      while (cells_.size() > count && cells_.back().empty()) cells_.pop_back();
+      if (cells_.size() == count) return true;
+    }
+    cells_ = SplitUndoubled(text, layout.delimiter, count).value_or(Cells());
+    return !cells_.empty();
+  }
+
+  bool AddRow(const Header& header) {
+    const std::optional<Row> row = ParseRow(header, cells_, reports_);
+    if (!row) return false;
+    rows_.Add(*row);
+    bad_in_a_row_ = 0;
+    return true;
   }
 
   // A name may contain line breaks, so a line that does not split into cells is joined with the following lines, up to
@@ -140,23 +169,21 @@ class FileReader {
   bool ReadRow() {
     if (!layout_ || layout_->header.report == Report::kOther) return false;
     const Layout& layout = *layout_;
-    std::optional<Cells> cells = Split(layout, lines_[0].text);
+    std::string text = lines_[0].text;
     size_t extra = 0;
-    if (!cells && lines_[0].text.find('"') != std::string::npos) {
-      for (std::string text = lines_[0].text; !cells;) {
-        ++extra;
-        if (extra == kMostLinesInARow || !Has(extra) || Split(layout, lines_[extra].text)) break;
-        cells = Split(layout, text += '\n' + lines_[extra].text);
-      }
+    while (!Split(layout, text)) {
+      if (lines_[0].text.find('"') == std::string::npos || ++extra == kMostLinesInARow || !Has(extra) ||
+          Split(layout, lines_[extra].text))
+        return false;
+      text += '\n' + lines_[extra].text;
     }
-    const std::optional<Row> row = cells ? ParseRow(layout.header, *cells, reports_) : std::nullopt;
-    if (!row) return false;
-    rows_.push_back(*row);
+    if (!AddRow(layout.header)) return false;
     lines_.erase(lines_.begin(), lines_.begin() + static_cast<ptrdiff_t>(extra));
     return true;
   }
 
   void CountBadRow() {
+    if (++bad_in_a_row_ == kMostBadLinesInARow) error_ = TooManyBadLines(lines_[0].number);
     if (lines_[0].unterminated) {
       NoteCut();
     } else if (reports_.bad_rows++ == 0) {
@@ -181,10 +208,10 @@ class FileReader {
         report == Report::kOther || (report == Report::kApiSum && !rows_.empty() && IsAnotherApi()) ||
         (report == Report::kRangeSum && banner_.starts_with(" **") && banner_.find("NVTX") == std::string::npos);
     layout_.reset();
-    std::vector<Row> rows = std::exchange(rows_, {});
+    Rows rows = std::exchange(rows_, {});
     if (foreign) return;
     found_ = true;
-    Reports::Table& table = reports_.tables[report];
+    Reports::FromFile& table = reports_.tables[report];
     if (table.rows.empty()) {
       table = {file_, std::move(rows)};
     } else if (!rows.empty() &&
@@ -205,9 +232,12 @@ class FileReader {
   Reports& reports_;
   std::deque<Line> lines_;  // The current line, followed by the lookahead.
   std::optional<Layout> layout_;
-  std::vector<Row> rows_;
+  Cells cells_;
+  std::string unquoted_;
+  Rows rows_;
   std::string banner_;
   std::string other_header_;  // The header of the first table that is not a supported report.
+  int64_t bad_in_a_row_ = 0;
   bool found_ = false;
   bool skipped_ = false;
   bool cut_ = false;
@@ -216,8 +246,8 @@ class FileReader {
 
 }  // namespace
 
-const std::vector<Row>& Reports::operator[](Report report) const {
-  static const std::vector<Row> kNoRows;
+const Rows& Reports::operator[](Report report) const {
+  static const Rows kNoRows;
   const auto found = tables.find(report);
   return found != tables.end() ? found->second.rows : kNoRows;
 }

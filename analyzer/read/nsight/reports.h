@@ -38,17 +38,19 @@ struct Row {
   bool failed = false;
 };
 
+using Rows = Table<Row>;
+
 // The reports of one recording, from any number of files.
 struct Reports {
-  struct Table {
+  struct FromFile {
     std::string file;
-    std::vector<Row> rows;
+    Rows rows;
   };
 
-  const std::vector<Row>& operator[](Report report) const;
+  const Rows& operator[](Report report) const;
 
   NamePool names;
-  std::map<Report, Table> tables;
+  std::map<Report, FromFile> tables;
   std::vector<std::string> files;
   Faults faults;
   int64_t bad_rows = 0;
