@@ -6,6 +6,7 @@ from collections.abc import Callable
 import analysis
 import capture
 import ranks
+import shapes
 import steps
 import viewer
 
@@ -26,6 +27,7 @@ def main() -> None:
         "scaling": analysis.report_scaling,
         "ranks": ranks.report,
         "steps": steps.report,
+        "shapes": shapes.report,
         "whole-run": analysis.report_whole_run,
         "second-question": analysis.report_second_question,
         "viewer": viewer.report,
