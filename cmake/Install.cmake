@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 # pip unpacks a wheel's data into the environment's prefix, and its scripts into the bin folder there.
 set(commands bin)
-if(SKBUILD)
+if(SKBUILD AND NOT TRACEGRAPH_PLAIN_LAYOUT)
   set(commands ${SKBUILD_SCRIPTS_DIR})
 endif()
 
@@ -15,11 +15,29 @@ if(TRACEGRAPH_CARRY_LIBRARIES)
   target_link_options(tracegraph PRIVATE LINKER:--disable-new-dtags)
   install(CODE "if(POLICY CMP0207)\n  cmake_policy(SET CMP0207 NEW)\nendif()")
   install(TARGETS tracegraph RUNTIME_DEPENDENCY_SET carried DESTINATION ${commands})
-  install(RUNTIME_DEPENDENCY_SET carried DESTINATION lib/tracegraph
-          PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so")
+  set(c_library "^ld-linux" "^lib(c|m|dl|rt|pthread)[.]so")
+  install(RUNTIME_DEPENDENCY_SET carried DESTINATION lib/tracegraph PRE_EXCLUDE_REGEXES ${c_library})
+  install(CODE "set(c_library \"${c_library}\")
+    file(GET_RUNTIME_DEPENDENCIES EXECUTABLES \"$<TARGET_FILE:tracegraph>\" RESOLVED_DEPENDENCIES_VAR carried
+         PRE_EXCLUDE_REGEXES \${c_library})")
 else()
   install(TARGETS tracegraph DESTINATION ${commands})
 endif()
+
+# The licence notices of the libraries that are carried, and of those that are compiled in.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+foreach(header IN ITEMS absl/base/config.h boost/version.hpp CLI/CLI.hpp fmt/format.h nlohmann/json.hpp simdjson.h spdlog/spdlog.h)
+  string(MAKE_C_IDENTIFIER HEADER_${header} found)
+  find_file(${found} ${header})
+  list(APPEND compiled_in $<$<BOOL:${${found}}>:${${found}}>)
+endforeach()
+install(CODE "
+  set(notices \"\${CMAKE_INSTALL_PREFIX}/share/doc/tracegraph/third-party-notices.txt\")
+  set(compiled_in [[${compiled_in}]])
+  file(MAKE_DIRECTORY \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share/doc/tracegraph\")
+  execute_process(COMMAND [[${Python3_EXECUTABLE}]] -X utf8 [[${PROJECT_SOURCE_DIR}/scripts/notices.py]] \${compiled_in} \${carried}
+                  OUTPUT_FILE \"\$ENV{DESTDIR}\${notices}\" COMMAND_ERROR_IS_FATAL ANY)
+  list(APPEND CMAKE_INSTALL_MANIFEST_FILES \"\${notices}\")")
 
 add_custom_target(shipped DEPENDS tracegraph)
 if(TARGET tracegraph_inject)
@@ -37,5 +55,5 @@ install(FILES cmake/tracegraphConfig.cmake ${PROJECT_BINARY_DIR}/tracegraphConfi
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME tracegraph-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Says where one update of a GPU program spent its time and memory")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Says where one step of a GPU program spent its time and memory")
 include(CPack)
