@@ -1,6 +1,7 @@
 """`probe.h` and the Python package, from the call to the query."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -88,6 +89,23 @@ def test_every_probe_arrives(program, tmp_path):
         "view_holds_storage",
         "idle_reserve",
     }
+
+
+@pytest.mark.parametrize("language", ["c", "python"])
+def test_programs_that_hold_the_first_releases_probes_still_work(language, tmp_path):
+    shutil.unpack_archive(tool.FIXTURES / "probes.tar.gz", tmp_path)
+    program = [
+        sys.executable,
+        "-c",
+        f"import sys; sys.path.insert(0, 'python')\n{PYTHON}\nassert not hasattr(t, 'open')",
+    ]
+    if language == "c":
+        headers = ["-Iinclude", f"-I{tool.configured('TRACEGRAPH_NVTX_HEADERS')}/.."]
+        source = tool.ROOT / "tests" / "clients" / "probes.c"
+        tool.execute([tool.configured("CMAKE_C_COMPILER"), "-std=gnu11", *headers, source, "-ldl"], cwd=tmp_path)
+        program = ["./a.out", "abc"]
+    assert tool.tracegraph("run", "-o", "run", "--", *program, cwd=tmp_path).stdout == "1\n"
+    check_model(tmp_path / "run")
 
 
 @PROGRAMS
