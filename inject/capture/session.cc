@@ -188,12 +188,20 @@ void Session::PostAppend(std::optional<schema::EndReason> end) {
   worker_.Post([this, end] { AppendSteps(end); });
 }
 
+bool Session::MainIsWritten() const {
+  return main_ && (phase_ >= Phase::kWriting || capture_ != main_ || main_->is_retake());
+}
+
 void Session::AppendSteps(std::optional<schema::EndReason> end) {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Capture> main = main_;
   if (main == nullptr) return;
-  Segment segment{.blocks = steps_.TakeBlocks(/*all=*/end.has_value()), .problems = main->TakeProblems(), .end = end};
-  segment.steps = steps_.TakeEnded();
+  Segment segment{.problems = main->TakeProblems(), .end = end};
+  // The dump of a failed allocation covers only that moment, and a capture that replaces it will need the steps.
+  if (main != out_of_memory_ || MainIsWritten()) {
+    segment.blocks = steps_.TakeBlocks(/*all=*/end.has_value());
+    segment.steps = steps_.TakeEnded();
+  }
   if (capture_ == main) segment.probes = probes_.TakeWaiting();
   lock.unlock();
   main->AppendToDump(segment, probes_);
@@ -234,7 +242,7 @@ void Session::Exit() {
   FinishSteps();
   std::unique_lock lock(mutex_);
   CloseLaterCapture();
-  const bool has_dump = phase_ >= Phase::kWriting || capture_ != main_ || capture_->is_retake() || out_of_memory_;
+  const bool has_dump = !main_ || MainIsWritten() || out_of_memory_;
   if (has_dump) PostAppend(schema::EndReason::kExit);
   lock.unlock();
   if (!has_dump && records_) ExplainMiss();

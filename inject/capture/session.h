@@ -182,6 +182,8 @@ class Session {
   void WriteDump();
   void DiscardSurvey();
   void AddGuardedData(CaptureData& data);
+  // Whether the dump of the main capture is on disk, or is about to be. Needs the lock.
+  bool MainIsWritten() const;
   void AppendSteps(std::optional<schema::EndReason> end);
   Standing FindStanding();
   void StopProcess();

@@ -120,7 +120,7 @@ void Session::ForgetStuckStep() {
 
 // The probe is a lasting one, so every dump from now on has it. This makes sure that one is on disk soon.
 void Session::OnFault(schema::ProbeKind kind) {
-  const bool main_is_written = main_ && (phase_ >= Phase::kWriting || capture_ != main_ || main_->is_retake());
+  const bool main_is_written = MainIsWritten();
   if (main_is_written) PostAppend();
   if (kind == schema::ProbeKind::kNonFiniteLoss) {
     // Until the main capture is over, its own probed step is still to come.
