@@ -238,7 +238,7 @@ interface ReportData {
     category: "fault" | "speed" | "waste" | "warning";
     /** What was found, with its figures. */
     message: string;
-    /** What its fix alone would save. With no `--update` or `--updates`, that is the mean for a step. Gains do not add. */
+    /** What its fix alone would save. With no `--step` or `--steps`, that is the mean for a step. Gains do not add. */
     gain_ns: number | null;
     /** The least that the fix is likely to save. */
     gain_low_ns: number | null;
@@ -737,7 +737,7 @@ interface ViewerData {
       /** A command that shows all rows. */
       query: string;
     };
-    /** a kind of copy, or fills */
+    /** memcpy by direction, and memset */
     copies: {
       /** The first rows. */
       rows: Array<{

@@ -17,13 +17,17 @@ std::optional<std::string> Args::Get(std::string_view name) const {
 absl::StatusOr<std::optional<int64_t>> Args::Number(std::string_view name, int64_t least) const {
   const std::optional<int64_t> number = schema::ParseInteger(Text(name));
   if (!Has(name) || (number && *number >= least)) return number;
-  return UsageError("usage",
-                    fmt::format("--{} takes a whole number from {} up, not {}", name, least, Quote(Text(name))));
+  return UsageError(
+      "usage", fmt::format("{} takes a whole number from {} up, not {}", SpellFlag(name), least, Quote(Text(name))));
 }
 
 schema::OptionSource Args::AsOptions() const {
-  return {.get = [this](std::string_view flag) { return Get(flag); },
-          .spell = [](std::string_view flag) { return "--" + std::string(flag); }};
+  return {.get = [this](std::string_view flag) { return Get(flag); }, .spell = SpellFlag};
+}
+
+std::string SpellFlag(std::string_view name) {
+  if (name == "update") return "--step";
+  return name == "updates" ? "--steps" : "--" + std::string(name);
 }
 
 }  // namespace tracegraph::cli

@@ -33,6 +33,9 @@ struct Flag {
   bool repeats = false;
 };
 
+// How messages write the flag with this name. `update` and `updates` are better known by their aliases.
+std::string SpellFlag(std::string_view name);
+
 class Args {
  public:
   std::vector<std::string>& Slot(const std::string& name) { return values_[name]; }

@@ -206,7 +206,7 @@ Speller CommandsFor(std::string input) {
     if (!query->select.empty())
       command += (query->select.starts_with('-') ? " --select=" : " --select ") + schema::ShellQuote(query->select);
     if (!query->sort.empty()) command += " --sort " + query->sort;
-    if (query->step) command += fmt::format(" --update {}", *query->step);
+    if (query->step) command += fmt::format(" --step {}", *query->step);
     return query->offset ? fmt::format("{} --offset {}", command, *query->offset) : command;
   };
 }

@@ -55,7 +55,7 @@ absl::StatusOr<schema::CaptureOptions> OptionsFrom(const Environment& environmen
           [&environment](std::string_view flag) {
             std::string variable = schema::VariableOf(flag);
             if (!environment.contains(variable) && schema::GetVariable(variable)) return variable;
-            return flag == schema::kTagsOption ? "--tag" : "--" + std::string(flag);
+            return flag == schema::kTagsOption ? "--tag" : SpellFlag(flag);
           }};
   try {
     return schema::ParseCaptureOptions(source);

@@ -55,11 +55,11 @@ absl::StatusOr<int> WriteReport(const Args& args) {
 
 Command ReportCommand() {
   return Command{.name = "report",
-                 .help = "Write the whole evidence packet, as JSON and as Markdown for a pull request",
+                 .help = "Write the full report, as JSON and as Markdown for a pull request",
                  .footer =
                      "With no file named, the Markdown goes to standard output.\n\n"
-                     "Example:\n  tracegraph report run/ --json packet.json --markdown report.md",
-                 .flags = {{"json", "FILE", "Write the packet as JSON"},
+                     "Example:\n  tracegraph report run/ --json report.json --markdown report.md",
+                 .flags = {{"json", "FILE", "Write the report as JSON"},
                            {"markdown", "FILE", "Write it as Markdown"},
                            {"bundle", "DIR", "Write both into a new folder, with the trace, a viewer and a manifest"},
                            {"baseline", "PATH", "Add a comparison with this input"}},

@@ -239,8 +239,7 @@ void Declare(FieldList<Forecast>& f) {
   f.Include(&F::steps);
   f.Add(
       "mean_of", [](const F& forecast) { return If(forecast.mean_of > 0, forecast.mean_of); },
-      "With no `--update` or `--updates`: how many steps were replayed. The times are then means for one step.",
-      kAdded);
+      "With no `--step` or `--steps`: how many steps were replayed. The times are then means for one step.", kAdded);
   f.Add("scales", &F::scales, "The scalings that were applied.");
   f.Add("fixes", &F::fixes, "The fixes that were applied.");
   f.Add("tries", &F::tries, "The fixes of `--try`.", kAdded);

@@ -45,7 +45,7 @@ std::string_view AdviceForCaptureGap(std::string_view code) {
     case kNotWarmedUp:
       return "choose a later step; the first traced work pays one-off costs";
     case kNotTypical:
-      return "let the program run longer, or choose a later step with --update";
+      return "let the program run longer, or choose a later step with --step";
     case kCuptiClock:
     case kNoKernels:
       return "switch off any other profiler, and run tracegraph doctor";

@@ -47,8 +47,9 @@ void AddLoss(Gaps& gaps, std::string_view loss, int64_t count);
 namespace gap {
 
 // Reading.
-inline constexpr GapKind kTornTail{"torn_tail", "the capture is whole; only later step times are missing"};
-inline constexpr GapKind kNoCleanExit{"no_clean_exit", "the capture is whole; the last step times may be missing"};
+inline constexpr GapKind kTornTail{"torn_tail", "the captured step is complete; only later step times are missing"};
+inline constexpr GapKind kNoCleanExit{"no_clean_exit",
+                                      "the captured step is complete; the last step times may be missing"};
 inline constexpr GapKind kUnknownRecords{"unknown_records", "a later tracegraph may read them"};
 inline constexpr GapKind kBrokenBlock{"broken_block", "the run's figures are those of the other steps"};
 inline constexpr GapKind kGraphCapture{"graph_capture",
@@ -63,14 +64,14 @@ inline constexpr GapKind kNoKernelMatches{"no_kernel_matches", "scale kernels by
 inline constexpr GapKind kUnknownTensorCores{"unknown_tensor_cores",
                                              "use --scale class:gemm=FACTOR with a factor of your own"};
 inline constexpr GapKind kSeveralRuns{"several_runs", "name one run's folder to choose another"};
-inline constexpr GapKind kLoaderDumps{"loader_dumps", "name such a file alone to read it"};
-inline constexpr GapKind kSkippedFiles{"skipped_files", "name one alone to read it"};
+inline constexpr GapKind kLoaderDumps{"loader_dumps", "to read such a file, give its path"};
+inline constexpr GapKind kSkippedFiles{"skipped_files", "to read one of them, give its path"};
 inline constexpr GapKind kUnrelatedRanks{"unrelated_ranks", "look at each alone, with --rank N"};
 inline constexpr GapKind kMissingRanks{"missing_ranks", "put every rank's file in one folder"};
 inline constexpr GapKind kRankLacksUpdate{"rank_lacks_update", "choose a step that every rank has"};
 
 // Other tools' traces.
-inline constexpr GapKind kBadRows{"bad_rows", "the rest is read; export the file again for the whole"};
+inline constexpr GapKind kBadRows{"bad_rows", "the other rows were read; export the file again to get these"};
 inline constexpr GapKind kRepairedInput{"repaired_input", "names with invalid bytes may read differently"};
 inline constexpr GapKind kSkippedEvents{"skipped_events", "only complete and begin/end events become spans"};
 inline constexpr GapKind kUnknownTracks{"unknown_tracks", "the device may have been busier than shown"};
@@ -135,7 +136,7 @@ inline constexpr GapKind kUnreadableProbes{"unreadable_probes", "the manual's pa
 inline constexpr GapKind kNoProbedUpdate{"no_probed_update",
                                          "capture an earlier step, or let the program run two more"};
 inline constexpr GapKind kCompiledModel{"compiled_model", "run with TORCHDYNAMO_DISABLE=1 to see inside it"};
-inline constexpr GapKind kGraphedUpdate{"graphed_update", "to see inside it, capture a warm-up step with --update"};
+inline constexpr GapKind kGraphedUpdate{"graphed_update", "to see inside it, capture a warm-up step with --step"};
 inline constexpr GapKind kHookFailed{"hook_failed",
                                      "the program was not disturbed; what the hook records is incomplete"};
 inline constexpr GapKind kNoCollectives{"no_collectives", "use --torch, which marks those of torch.distributed"};
@@ -144,25 +145,27 @@ inline constexpr GapKind kNoCollectives{"no_collectives", "use --torch, which ma
 inline constexpr GapKind kCannotReplay{"cannot_replay", "record launches, device work and their times together"};
 inline constexpr GapKind kUnexplainedTime{"unexplained_time",
                                           "kernels may be missing, or another process may share the GPU"};
-inline constexpr GapKind kInferredWaits{"inferred_waits",
-                                        "a dump, a SQLite export, or PyTorch's cuda_sync events name them"};
+inline constexpr GapKind kInferredWaits{
+    "inferred_waits", "tracegraph run, Nsight's SQLite export and PyTorch's cuda_sync events record them"};
 inline constexpr GapKind kGraphLaunchCost{"graph_launch_cost",
-                                          "query --kind updates compares the captured step with the others"};
+                                          "query --kind steps compares the captured step with the others"};
 
 // Clocks and ranks.
 inline constexpr GapKind kDeviceClockShifted{"device_clock_shifted",
                                              "durations are unchanged; query --kind clocks has the bounds"};
 inline constexpr GapKind kDeviceClockContradictory{"device_clock_contradictory",
-                                                   "durations and attribution stand; capture again"};
-inline constexpr GapKind kCollectivesUnpaired{"collectives_unpaired",
-                                              "a dump numbers them; or say how they pair with --pin RANK=SHIFT"};
-inline constexpr GapKind kPairingInferred{"pairing_inferred", "a dump numbers them; --pin overrides it"};
+                                                   "durations and attribution are still right; capture again"};
+inline constexpr GapKind kCollectivesUnpaired{
+    "collectives_unpaired",
+    "capture with tracegraph run, which records sequence numbers, or match them with --pin RANK=SHIFT"};
+inline constexpr GapKind kPairingInferred{"pairing_inferred",
+                                          "tracegraph run records sequence numbers; --pin overrides the match"};
 inline constexpr GapKind kRanksUnbounded{"ranks_unbounded",
-                                         "an all-reduce or an all-gather in the recording would bound them"};
+                                         "an all-reduce or an all-gather in the recording would align their clocks"};
 inline constexpr GapKind kRankClocksContradictory{"rank_clocks_contradictory",
                                                   "check that the files are from one run, and try --pin"};
-inline constexpr GapKind kLateRankUnproved{"late_rank_unproved",
-                                           "two barriers in a row within the recording would tighten them"};
+inline constexpr GapKind kLateRankUnproved{
+    "late_rank_unproved", "two barriers in a row within the recording would align the clocks more closely"};
 inline constexpr GapKind kLateRankUnrecorded{"late_rank_unrecorded", "record two steps, and choose the second"};
 inline constexpr GapKind kUnnamedCalls{"unnamed_calls", "digest the traces again"};
 inline constexpr GapKind kDigest{"digest", "for spans, findings and replay, read the full traces; --rank N reads one"};

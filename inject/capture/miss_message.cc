@@ -25,13 +25,13 @@ std::string Seconds(int64_t ns) {
 
 std::string Quoted(const std::string& text) { return '"' + schema::Printable(text) + '"'; }
 
-// The selection flags to suggest. Includes --update if the default step would not be reached, or would be the last,
+// The selection flags to suggest. Includes --step if the default step would not be reached, or would be the last,
 // which has no end.
 std::string Flags(Mode mode, const std::string& marker, int64_t count, bool name_the_step) {
   std::string flags = schema::Printable(schema::SelectionFlags(mode, marker));
   const int64_t last_whole = std::max<int64_t>(1, schema::IsChained(mode) ? count - 1 : count);
   if (name_the_step || last_whole < kUsualStep) {
-    flags += (flags.empty() ? "--update " : " --update ") + std::to_string(std::min(last_whole, kUsualStep));
+    flags += (flags.empty() ? "--step " : " --step ") + std::to_string(std::min(last_whole, kUsualStep));
   }
   return flags;
 }

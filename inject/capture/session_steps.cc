@@ -77,7 +77,7 @@ void Session::FinishSteps() {
     const bool in_first_step = steps_.step_open() && steps_.count() == trigger_.first_step();
     if (capture_->is_retake() && phase_ == Phase::kRecording && in_first_step) phase_ = Phase::kArmed;
     CloseStep(time, 0, /*partial=*/options_.choice.mode != schema::Mode::kWhole, transitions);
-    if (phase_ == Phase::kRecording) StopRecording(transitions);  // Fewer steps came than `--updates` asked for.
+    if (phase_ == Phase::kRecording) StopRecording(transitions);  // Fewer steps came than `--steps` asked for.
     steps_.Finish();
     transitions.reached_stop_after = false;  // The process is ending by itself.
   });

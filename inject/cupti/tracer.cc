@@ -58,7 +58,7 @@ constexpr auto kActivityKinds = std::to_array<Kind>({
     {CUPTI_ACTIVITY_KIND_MEMORY_POOL, "memory pools"},
     {CUPTI_ACTIVITY_KIND_MEMCPY, "copies"},
     {CUPTI_ACTIVITY_KIND_MEMCPY2, "peer-to-peer copies"},
-    {CUPTI_ACTIVITY_KIND_MEMSET, "fills"},
+    {CUPTI_ACTIVITY_KIND_MEMSET, "memsets"},
     {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels"},
 });
 

@@ -169,7 +169,7 @@ def test_a_short_run_says_what_it_lacks(tmp_path):
     assert "no_probed_update" in tool.gap_codes(run.summary()) and len(run.query("parameters")) == 4
     (tmp_path / "shorter").mkdir()
     run = Run.of(tmp_path / "shorter", MODEL + SGD + LOOP.replace("10", "4"), status=3)
-    assert "step 5 never came: 4" in run.stderr and "--torch --update 3" in run.stderr
+    assert "step 5 never came: 4" in run.stderr and "--torch --step 3" in run.stderr
 
 
 def test_stop_after_leaves_room_for_the_probed_update(tmp_path):

@@ -36,7 +36,7 @@ Findings FindLastingSlowdown(const RankInput& c) {
            .message = fmt::format("Steps took {} on the host before the capture, and take {} after it",
                                   FormatDuration(median_before), FormatDuration(median_after)),
            .advice = "CUPTI can keep slowing launches once it has traced them, which also hides how much the capture "
-                     "was slowed. Try --finalize. If the change does not move with --update, it is the program's own",
+                     "was slowed. Try --finalize. If the change does not move with --step, it is the program's own",
            .query = {.kind = "updates"},
            .evidence = {{"before_ns", median_before}, {"after_ns", median_after}},
            .weight = Ratio(median_after, median_before)}};

@@ -46,7 +46,7 @@ PathId PlaceOf(const Paths& paths, Column<PathNode, int64_t> starved) {
 std::string AdviceFor(SequenceRepeats repeats, int64_t waits) {
   if (repeats.compared == 0) {
     return "Launch fewer and larger kernels. A CUDA graph would serve if every step launches the same; record "
-           "several (--updates 3) to see";
+           "several (--steps 3) to see";
   }
   if (2 * repeats.same < repeats.compared) {
     return "The launches differ from step to step, so one CUDA graph would not serve. Fuse operators "

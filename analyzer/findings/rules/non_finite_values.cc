@@ -29,7 +29,7 @@ Findings FindNonFiniteValues(const RuleInput& c) {
                                   Where(c.paths(), source.path));
   if (source.tensor->category == "parameter") {
     first = fmt::format("{} was not finite before this step began", Quote(source.tensor->name));
-    finding.advice = "It began in an earlier step: find that with --update. " + finding.advice;
+    finding.advice = "It began in an earlier step: find that with --step. " + finding.advice;
   } else if (source.phase == Phase::kBackward) {
     first += ", in the backward pass";
   }

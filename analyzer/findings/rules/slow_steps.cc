@@ -97,7 +97,7 @@ std::string AdviceOnSlowSteps(const std::vector<Chore>& chores, const RunStep& s
            "add workers and prefetching";
   if (!chores.empty()) return "Log less often, or hand the values to another thread";
   if (explained) return "Do that work less often, or on another thread";
-  return fmt::format("Only their times were recorded. Capture one of them, with --update {}", slowest.number);
+  return fmt::format("Only their times were recorded. Capture one of them, with --step {}", slowest.number);
 }
 
 std::string Ordinal(int64_t number) {

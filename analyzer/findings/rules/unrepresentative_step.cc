@@ -22,8 +22,8 @@ Findings FindUnrepresentativeStep(const RankInput& c) {
        .message = fmt::format("The step takes {}, but steps average {} (from {} to {})",
                               FormatDuration(MeanChosenTime(c.rank)), FormatDuration(sample->mean),
                               FormatDuration(sample->min), FormatDuration(sample->max)),
-       .advice = "The tables describe this step alone. Look at a run of them with --updates, or at a slow one with "
-                 "--update",
+       .advice = "The tables describe this step alone. Look at a run of them with --steps, or at a slow one with "
+                 "--step",
        .query = {.kind = "updates"},
        .evidence = {{"update_ns", MeanChosenTime(c.rank)}, {"mean_ns", sample->mean}, {"median_ns", sample->median}},
        .weight = std::abs(Ratio(time, sample->mean) - 1)}};

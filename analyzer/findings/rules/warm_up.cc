@@ -10,7 +10,7 @@ Findings FindWarmUp(const RankInput& c) {
   if (c.rank.list.mode == schema::Mode::kWhole) return {};
   const int64_t number = c.rank.first;
   Finding finding{
-      .code = "warm_up", .advice = "Choose a later one with --update or --after", .query = {.kind = "updates"}};
+      .code = "warm_up", .advice = "Choose a later one with --step or --after", .query = {.kind = "updates"}};
   if (const std::optional<Nanos> settled = SettlesAt(c)) {
     finding.message = fmt::format("Step {} is still in warm-up: it takes {}, and later ones settle at {}", number,
                                   FormatDuration(MeanChosenTime(c.rank)), FormatDuration(*settled));

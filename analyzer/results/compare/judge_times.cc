@@ -148,7 +148,7 @@ MeasureChoice ChooseMeasure(const Side& baseline, const Side& candidate) {
     return {
         Measure::kChosen,
         "the device's backlog grows in the captured step, so the host times of the others say nothing of throughput",
-        "capture several steps, with --updates 10"};
+        "capture several steps, with --steps 10"};
   }
   const auto lost = [](const ComparedRun& run) { return run.times.lost_work && !run.times.is_dump; };
   if ((std::ranges::any_of(baseline.runs, lost) || std::ranges::any_of(candidate.runs, lost)) &&

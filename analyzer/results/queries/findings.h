@@ -75,7 +75,7 @@ inline void Declare(FieldList<FindingRow>& f) {
   f.Add("category", &Row::category, "Whether the program is wrong, slow or wasteful, or the measurement is doubtful.");
   f.Add("message", &Row::message, "What was found, with its figures.", kShown);
   f.Add("gain_ns", &Row::gain_ns, kNs,
-        "What its fix alone would save. With no `--update` or `--updates`, that is the mean for a step. Gains do not "
+        "What its fix alone would save. With no `--step` or `--steps`, that is the mean for a step. Gains do not "
         "add.",
         kShown);
   f.Add("gain_low_ns", &Row::gain_low_ns, kNs, "The least that the fix is likely to save.", kAdded);

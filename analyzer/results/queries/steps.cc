@@ -12,7 +12,7 @@ struct StepRow : Step {
 
 void Declare(FieldList<StepRow>& f) {
   using Row = StepRow;
-  f.Add("number", &Row::number, "The step's number, as `--update` takes it.", kShownRising);
+  f.Add("number", &Row::number, "The step's number, as `--step` takes it.", kShownRising);
   f.Add("rank", &Row::rank, kRankMeaning, kShownRising);
   f.Add("state", &Row::state, "What was recorded of it, and whether it is whole.", kShown);
   f.Add("start_ns", [](const Row& row) { return row.host.start; }, kNs, "When it began on the host.", kShownRising);

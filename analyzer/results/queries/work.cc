@@ -93,7 +93,7 @@ QueryKind KernelsKind() { return MakeKind("kernels", "a kernel name", ListByName
 QueryKind ApiKind() { return MakeKind("api", "a runtime or driver function", ListCalls); }
 
 QueryKind CopiesKind() {
-  return MakeKind("copies", "a kind of copy, or fills", ListByName<CopyTotal, &NamedTotals::copies>);
+  return MakeKind("copies", "memcpy by direction, and memset", ListByName<CopyTotal, &NamedTotals::copies>);
 }
 
 }  // namespace tracegraph

@@ -14,7 +14,8 @@ from ._analyzer import Analyzer, Error, Json
 DESCRIPTIONS = {
     "summary": "Start here. Says where a GPU program's time and memory went: step times, findings with their source "
     "lines and expected gains, a plan, and gaps in the evidence.",
-    "query": "Lists one kind of evidence from a trace, sorted and paged. A finding's `query` says which to ask for.",
+    "query": "Lists kernels, spans, syncs or another kind of row from a trace, sorted and paged. "
+    "A finding's `query` says which to ask for.",
     "whatif": "Forecasts the step time with a usual fix tried, a finding fixed, or spans and kernels scaled.",
     "compare": "Says whether a change helped, and where, from a recording before it and one after it.",
 }
