@@ -112,8 +112,10 @@ export function gpuView(data) {
   const { kernels, copies, api, nsight } = data.tables;
   /** @type {Columns<TableRow<"kernels" | "copies" | "api">>} */
   const times = ["count", "avg_ns", "max_ns", { field: "total_ns", bar: true }];
-  /** @type {Column<TableRow<"copies" | "api" | "nsight">>} */
+  /** @type {Column<TableRow<"api" | "nsight">>} */
   const name = { field: "name", wide: true };
+  /** @type {Column<TableRow<"copies">>} */
+  const direction = { field: "name", wide: true, cell: (row) => row.name.replaceAll("_", " ") };
   return h(
     "div",
     { class: "page" },
@@ -126,7 +128,8 @@ export function gpuView(data) {
         "Kernels",
         queryTable(kernels, [{ field: "short_name", title: "kernel", wide: true, cell: kernelName }, ...times]),
       ),
-    copies.total > 0 && card("Memcpys and memsets", queryTable(copies, [name, "bytes", "bytes_per_second", ...times])),
+    copies.total > 0 &&
+      card("Memcpys and memsets", queryTable(copies, [direction, "bytes", "bytes_per_second", ...times])),
     api.total > 0 && card("API calls", queryTable(api, [name, ...times])),
     nsight.total > 0 &&
       card(

@@ -34,12 +34,17 @@ std::map<int64_t, IntervalSet> BusyTimes(const StepGraph& step) {
 }
 
 IntervalSet AnyBusyTime(const StepGraph& step) {
-  IntervalSet busy;
-  for (const auto& [device, times] : BusyTimes(step)) busy = busy.Union(times);
-  return busy;
+  std::map<int64_t, IntervalSet> devices = BusyTimes(step);
+  if (devices.size() == 1) return std::move(devices.begin()->second);
+  std::vector<Interval> busy;
+  for (const auto& [device, times] : devices) busy.insert(busy.end(), times.pieces().begin(), times.pieces().end());
+  return IntervalSet(std::move(busy));
 }
 
+bool HasTooManyDevices(const StepGraph& step) { return step.scope->index().WorkDuring({}).size() > kMostIdleDevices; }
+
 std::vector<IdlePiece> OwnIdleTime(const StepGraph& step) {
+  if (HasTooManyDevices(step)) return {};
   const Graph& graph = step.graph;
   const auto time_of = [&graph](NodeId node) { return graph.nodes[node].time; };
   std::map<int64_t, std::vector<NodeId>> starts;

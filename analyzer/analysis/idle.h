@@ -21,7 +21,13 @@ struct IdlePiece {
   const Edge* owner = nullptr;
 };
 
-// A device's pieces cover its idle time in the window exactly. They are sorted by device, then latest first.
+// Each GPU's idle time is traced through all of the host's work. No machine gives one process this many.
+inline constexpr size_t kMostIdleDevices = 64;
+
+bool HasTooManyDevices(const StepGraph& step);
+
+// A device's pieces cover its idle time in the window exactly. They are sorted by device, then latest first. There are
+// none if the step has too many devices.
 std::vector<IdlePiece> OwnIdleTime(const StepGraph& step);
 
 }  // namespace tracegraph

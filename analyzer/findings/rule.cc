@@ -125,7 +125,11 @@ PathId PathTally::Heaviest(const Paths& paths) const {
   PathId best;
   Nanos most = -1;
   for (const auto& [path, time] : times_) {
-    if (!path || time < most || (time == most && paths.Text(best) < paths.Text(path))) continue;
+    if (!path || time < most) continue;
+    // A parent's text sorts before its child's, and building the text of a deep path is slow.
+    const auto parent = path != Paths::kRoot ? times_.find(paths.nodes()[path].parent) : times_.end();
+    if (parent != times_.end() && parent->first != Paths::kRoot && parent->second >= time) continue;
+    if (time == most && paths.Text(best) < paths.Text(path)) continue;
     best = path;
     most = time;
   }

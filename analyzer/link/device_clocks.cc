@@ -1,7 +1,6 @@
 #include "analyzer/link/device_clocks.h"
 
 #include <algorithm>
-#include <deque>
 #include <map>
 
 #include "analyzer/base/format.h"
@@ -75,18 +74,18 @@ class WaitFinder {
       const DeviceOp& op = trace_.ops[OpId(next_)];
       if (!op.timed || !op.call) continue;
       if (trace_.calls[op.call].time.end > time) return;
-      OpId& last = streams_[op.queue];
-      if (!last || trace_.ops[last].time.end < op.time.end) last = OpId(next_);
+      OpId& last = streams_[op.queue.stream][op.queue];
+      if (!last || trace_.ops[last].time.end < op.time.end) unsynced_[op.queue] = last = OpId(next_);
     }
   }
 
   static bool Agree(int64_t a, int64_t b) { return a == kUnknown || b == kUnknown || a == b; }
 
   OpId LastOn(const Queue& named) const {
-    for (const auto& [queue, last] : streams_) {
-      if (named.stream != kUnknown && queue.stream == named.stream && Agree(queue.device, named.device) &&
-          Agree(queue.context, named.context))
-        return last;
+    const auto found = streams_.find(named.stream);
+    if (named.stream == kUnknown || found == streams_.end()) return {};
+    for (const auto& [queue, last] : found->second) {
+      if (Agree(queue.device, named.device) && Agree(queue.context, named.context)) return last;
     }
     return {};
   }
@@ -102,12 +101,20 @@ class WaitFinder {
     const Sync sync = found != syncs_.end() ? *found->second : Sync();
     if (call.role == ApiRole::kStreamSync) Prove(LastOn(sync.queue), id);
     if (call.role == ApiRole::kEventSync && sync.event != kUnknown) Prove(events_[{sync.event, sync.event_sync}], id);
-    if (call.role != ApiRole::kDeviceSync) return;
-    for (const auto& [queue, last] : streams_) {
-      const bool named = (sync.queue.device != kUnknown && queue.device == sync.queue.device) ||
-                         (sync.queue.context != kUnknown && queue.context == sync.queue.context);
-      if ((one_device_ || named) && Agree(queue.device, sync.queue.device) && Agree(queue.context, sync.queue.context))
-        Prove(last, id);
+    if (call.role == ApiRole::kDeviceSync) AddDeviceSync(id, sync.queue);
+  }
+
+  // A later sync proves no more about the same work than the first one did.
+  void AddDeviceSync(CallId id, const Queue& synced) {
+    if (!one_device_ && synced.device == kUnknown && synced.context == kUnknown) return;
+    for (auto each = unsynced_.begin(); each != unsynced_.end();) {
+      const auto& [queue, last] = *each;
+      const bool named = (synced.device != kUnknown && queue.device == synced.device) ||
+                         (synced.context != kUnknown && queue.context == synced.context);
+      const bool waits =
+          (one_device_ || named) && Agree(queue.device, synced.device) && Agree(queue.context, synced.context);
+      if (waits) Prove(last, id);
+      each = waits ? unsynced_.erase(each) : std::next(each);
     }
   }
 
@@ -121,7 +128,8 @@ class WaitFinder {
   size_t next_ = 0;
   absl::flat_hash_map<int64_t, const Sync*> syncs_;
   absl::flat_hash_map<int64_t, const EventRecord*> records_;
-  std::map<Queue, OpId> streams_;
+  absl::flat_hash_map<int64_t, std::map<Queue, OpId>> streams_;  // By stream id.
+  std::map<Queue, OpId> unsynced_;                               // Those of them that no device sync has waited for.
   absl::flat_hash_map<std::pair<int64_t, int64_t>, OpId> events_;
   ClockLimits limits_;
 };

@@ -143,6 +143,7 @@ inline constexpr GapKind kNoCollectives{"no_collectives", "use --torch, which ma
 
 // Replay.
 inline constexpr GapKind kCannotReplay{"cannot_replay", "record launches, device work and their times together"};
+inline constexpr GapKind kTooManyDevices{"too_many_devices", "the summary still has each GPU's idle time"};
 inline constexpr GapKind kUnexplainedTime{"unexplained_time",
                                           "kernels may be missing, or another process may share the GPU"};
 inline constexpr GapKind kInferredWaits{

@@ -173,7 +173,7 @@ def test_the_run_marks_slow_steps_and_shows_their_difference(view, tmp_path):
     page.wait_for_selector('main[data-view=trace][data-step="13"]')
     page.keyboard.press("/")
     page.keyboard.type("save_check")
-    expect(page.locator(".toolbar")).to_contain_text("1 found")
+    expect(page.locator(".toolbar")).to_contain_text("2 found")  # The span, and the GPU's idle time that waits for it.
 
 
 def test_each_kind_of_serving_step_has_its_colour_and_a_typical_step(view, tmp_path):

@@ -16,6 +16,8 @@ namespace {
 
 using schema::Precision;
 
+constexpr uint32_t kShallow = 32;  // Up to this depth, walking every level is faster than a lookup.
+
 // A name that says one of these is surer than the operator around it: vLLM's attention also fills the KV cache.
 bool KeepsItsClass(schema::KernelClass by_name) {
   using enum schema::KernelClass;
@@ -103,6 +105,21 @@ class WorkFinder {
     return entry->second;
   }
 
+  // The next span up that Visit needs. A deep stack is mostly plain frames, which are passed only once.
+  SpanId Above(SpanId span) {
+    std::vector<SpanId> passed;
+    SpanId above = trace_.spans[span].parent;
+    while (above && trace_.spans[above].depth > kShallow) {
+      const Span& each = trace_.spans[above];
+      if (const NameFacts facts = FactsOf(each); facts.formula || facts.is_mark || IsOperatorSpan(trace_, each)) break;
+      passed.push_back(above);
+      const auto known = above_plain_.find(above);
+      above = known != above_plain_.end() ? known->second : each.parent;
+    }
+    for (const SpanId plain : passed) above_plain_[plain] = above;
+    return above;
+  }
+
   // Call for each span around a kernel, from the innermost on.
   void Visit(const Span& span, CallId replay, Claim& claim, KernelWork& kernel) {
     const auto [name, formula, is_mark] = FactsOf(span);
@@ -135,7 +152,7 @@ class WorkFinder {
     for (CapturedId each = op.captured_in; each; each = trace_.captured_spans[each].parent) {
       if (!trace_.captured_spans[each].is_frame) Visit(trace_.captured_spans[each].span, op.call, claim, kernel);
     }
-    for (SpanId each = op.call ? trace_.calls[op.call].span : SpanId(); each; each = trace_.spans[each].parent)
+    for (SpanId each = op.call ? trace_.calls[op.call].span : SpanId(); each; each = Above(each))
       Visit(trace_.spans[each], {}, claim, kernel);
     const bool steps = claim.path && analysis_.phases()[claim.path] == Phase::kOptimizer;
     if (steps && (kernel.kernel_class == kOther || schema::IsMemoryPass(kernel.kernel_class)))
@@ -156,7 +173,7 @@ class WorkFinder {
       if (!formula || formula->tier == Tier::kLight) continue;
       Claim claim{.path = scope_.PlaceOf(id).path};
       KernelWork unused;
-      for (SpanId each = id; each; each = trace_.spans[each].parent) Visit(trace_.spans[each], {}, claim, unused);
+      for (SpanId each = id; each; each = Above(each)) Visit(trace_.spans[each], {}, claim, unused);
       claims_.push_back(claim);
     }
   }
@@ -244,6 +261,7 @@ class WorkFinder {
   absl::flat_hash_set<CallKey> delegates_;  // Wrappers around another operator that counts.
   absl::flat_hash_map<CallKey, size_t> rows_;
   absl::flat_hash_map<NameId, NameFacts> names_;
+  absl::flat_hash_map<SpanId, SpanId> above_plain_;
   absl::flat_hash_map<std::tuple<std::string_view, NameId, NameId, NameId>, std::shared_ptr<const std::vector<Operand>>>
       operands_;
 };

@@ -109,7 +109,11 @@ QueryRows<IdleRow> ListIdleTime(const QueryInput& input) {
   const DiagnosedAnalysis& analysis = input.analysis;
   const Selector& selector = input.selector;
   std::map<std::pair<int64_t, int64_t>, ShareTally> tallies;
+  Gaps gaps = analysis.model_gaps();
   ForEachStep(analysis.model(), [&](const StepGraph& step) {
+    if (HasTooManyDevices(step) && !gaps.Has(gap::kTooManyDevices))
+      gaps.Add(gap::kTooManyDevices,
+               fmt::format("idle time is explained for at most {} GPUs a process", kMostIdleDevices));
     for (const IdlePiece& piece : OwnIdleTime(step)) {
       tallies.try_emplace({step.trace().rank, piece.device}, step.trace())
           .first->second.Add(*piece.owner, piece.time.length());
@@ -122,7 +126,7 @@ QueryRows<IdleRow> ListIdleTime(const QueryInput& input) {
       if (Picks(selector, share.path, share.name)) rows.push_back({{share, &input.paths()}, key.second});
     }
   }
-  return {std::move(rows), "idle_ns", {}, analysis.model_gaps()};
+  return {std::move(rows), "idle_ns", {}, std::move(gaps)};
 }
 
 struct SyncRow {
