@@ -35,7 +35,7 @@ absl::StatusOr<int> WriteDatabase(const Args& args) {
     out << std::ifstream(database, std::ios::binary).rdbuf();
   }));
   if (!engine.analysis().sample().empty())
-    Note(fmt::format("the events are those of step {}; add --steps K or --whole for more",
+    Note(fmt::format("the events are those of step {}; add --steps K for more, or --whole for all events as one step",
                      engine.analysis().lead().first));
   return kDone;
 }

@@ -10,6 +10,7 @@
 #include "analyzer/cli/capture.h"
 #include "analyzer/cli/output.h"
 #include "analyzer/read/folders.h"
+#include "schema/job.h"
 #include "schema/redact.h"
 #include "schema/text.h"
 
@@ -20,7 +21,7 @@ using Environment = std::map<std::string, std::optional<std::string>>;
 
 // Flags become the variables that the library reads. A variable that no flag overrides is inherited.
 Environment EnvironmentFor(const Args& args) {
-  Environment environment;
+  Environment environment{{schema::kBlocksVariable, std::nullopt}};  // Inherited inside a Python profile() block.
   // The mode flags, and --duration.
   const auto modes = std::span(schema::kSelectionOptions).first(schema::kModeOptions + 1);
   if (std::ranges::any_of(modes.first(schema::kModeOptions),

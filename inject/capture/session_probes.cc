@@ -53,7 +53,7 @@ uint64_t Session::Answer(std::string_view text, uint32_t tid) {
   } else if (request == ProbeRequest::kBlock && options_.blocks) {
     BeginBlock(text);
   } else if (request == ProbeRequest::kEndBlock && options_.blocks) {
-    if (!EndBlock()) return schema::kAnswerSignature;
+    if (!EndBlock(std::max<int64_t>(schema::ParseInteger(text).value_or(0), 0))) return schema::kAnswerSignature;
   } else if (request == ProbeRequest::kShare) {
     shared_times_ = std::bit_cast<schema::SharedStepTimes*>(schema::ParseInteger(text).value_or(0));
   } else if (request == ProbeRequest::kLater) {

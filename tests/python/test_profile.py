@@ -49,11 +49,49 @@ def test_an_exception_passes_and_misuse_has_a_code(tmp_path):
     assert tool.summary(tmp_path / "kept")["health"]["valid"]
 
 
+def test_bad_arguments_fail_before_the_block_and_a_child_leaves_the_trace_alone(tmp_path):
+    source = """
+        import subprocess, sys
+        from tracegraph._analyzer import command
+        codes = []
+        loop = "import nvtx\\nfor _ in range(9): nvtx.push_range('step'); nvtx.pop_range()"
+        with tracegraph.profile() as p:
+            words = [command(), "run", "-o", "in", "--", sys.executable, "-c", loop]
+            inner = subprocess.run(words, capture_output=True)
+        for make in (lambda: tracegraph.profile("main.py"), lambda: tracegraph.profile(stepp=1), lambda: p):
+            try:
+                with make(): codes.append("ran")
+            except tracegraph.Error as error: codes.append(error.code)
+        if os.fork() == 0: sys.exit()
+        os.wait()
+        print(json.dumps([codes, inner.returncode, p.summary()["health"]["valid"]]))
+    """
+    assert printed(tmp_path, source) == [["cannot_write", "usage", "usage"], 0, True]
+
+
+def test_a_block_ends_before_its_models_are_described(tmp_path):
+    source = """
+        import torch
+        from tracegraph.torch._models import Models
+        describe = Models.describe
+        Models.describe = lambda *arguments: (time.sleep(2), describe(*arguments))
+        model = torch.nn.Linear(8, 8)
+        began = time.monotonic_ns()
+        with tracegraph.profile() as p:
+            model(torch.ones(8))
+            inside = time.monotonic_ns() - began
+        print(json.dumps([p.summary()["totals"]["wall_ns"] - inside, len(p.query("parameters").rows)]))
+    """
+    extra_ns, parameters = printed(tmp_path, source, pytorch.python())
+    assert extra_ns < 2e9 - 5e8 and parameters == 2
+
+
 def test_pytorch_gets_module_spans_and_keeps_no_hook(tmp_path):
     source = """
         import torch
         model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.ReLU())
         optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 10)
         def train():
             for _ in range(4):
                 model(torch.ones(2, 8)).sum().backward(); optimizer.step()

@@ -37,6 +37,10 @@ def command() -> Path:
     raise Error("the tracegraph command was not found beside this package or on PATH", "library_not_found")
 
 
+def flag_of(keyword: str) -> str:
+    return _FLAG_NAMES.get(keyword, keyword).replace("_", "-")
+
+
 def _words(value: object) -> list[str]:
     if isinstance(value, Mapping):
         return [f"{key}={item}" for key, item in value.items()]
@@ -80,9 +84,7 @@ class Analyzer:
     def ask(self, request: str, /, **options: object) -> Json:
         """An option is a flag of the command, with `_` for `-`."""
         flags = {
-            _FLAG_NAMES.get(name, name).replace("_", "-"): _words(value)
-            for name, value in options.items()
-            if value is not None and value is not False
+            flag_of(name): _words(value) for name, value in options.items() if value is not None and value is not False
         }
         assert self._process.stdin and self._process.stdout
         with self._lock:

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from . import _nvtx
-from ._analyzer import Analyzer, Error, command
-from ._trace import Trace
+from ._analyzer import Analyzer, Error, command, flag_of
+from ._trace import TemporaryFolder, Trace
 
 _LIBRARY = "libtracegraph_inject.so"
 _NVTX, _CUDA = "NVTX_INJECTION64_PATH", "CUDA_INJECTION64_PATH"
@@ -71,9 +71,14 @@ class Profile(Trace):
     """A `with` block, and after it the trace of that block."""
 
     def __init__(self, output: str | os.PathLike[str] | None, options: Mapping[str, Any]) -> None:
-        folder = tempfile.TemporaryDirectory(prefix="tracegraph-") if output is None else None
-        super().__init__(Path(folder.name if folder else output or "."), options, folder)
+        if options:  # A misspelt keyword must not cost the run of the block.
+            known = {flag["name"] for flag in Analyzer().ask("describe")["requests"]["open"]}
+            if unknown := [name for name in options if flag_of(name) not in known]:
+                raise Error(f"profile() takes no keyword {unknown[0]!r}")
+        folder = TemporaryFolder() if output is None else None
+        super().__init__(folder.path if folder else Path(output or ".").expanduser(), options, folder)
         self._undo: contextlib.ExitStack | None = None
+        self._ended_ns: int | None = None
 
     def _opened(self) -> Analyzer:
         if self._undo is not None:
@@ -81,6 +86,13 @@ class Profile(Trace):
         return super()._opened()
 
     def __enter__(self) -> Profile:
+        if self._ended_ns is not None:
+            raise Error("this block has been captured already; call profile() again for another")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.path).close()
+        except OSError as error:
+            raise Error(f"cannot write to the folder {self.path}: {error.strerror}", "cannot_write") from error
         if any(self.path.glob("*.tracegraph.jsonl")):
             raise Error(f"{self.path} holds a capture already; choose another folder", "folder_in_use")
         if not _busy.acquire(blocking=False):
@@ -90,26 +102,25 @@ class Profile(Trace):
             # A library looks for the tool at its first NVTX call. A child process that does so captures nothing.
             undo.enter_context(_variables({_NVTX: _library(), "TRACEGRAPH_INTERNAL_BLOCKS": "1"}))
             client = _client(os.getpid())
-            hooks = None
+            undo.callback(self._finish, client)
             if "torch" in sys.modules:
                 from .torch._block import Block
 
-                hooks = Block(client)
+                undo.enter_context(Block(client))
             client.ask(f"block {self.path}")
-            undo.callback(self._finish, client)
-            if hooks is not None:
-                undo.enter_context(hooks)
             self._undo = undo.pop_all()
         return self
 
-    @staticmethod
-    def _finish(client: _nvtx.Client) -> None:
-        while not client.ask("end_block") & _nvtx.DONE:
+    def _finish(self, client: _nvtx.Client) -> None:
+        """The block ended before the hooks described the models and came off, which is not the program's time."""
+        age = time.monotonic_ns() - self._ended_ns if self._ended_ns else 0
+        while not client.ask(f"end_block {age}") & _nvtx.DONE:
             time.sleep(0.002)
 
     def __exit__(self, *_: object) -> None:
         undo, self._undo = self._undo, None
         if undo is not None:
+            self._ended_ns = time.monotonic_ns()
             undo.close()
 
 

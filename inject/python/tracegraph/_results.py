@@ -31,6 +31,9 @@ class Result(dict[str, Any]):
         super().__init__(reply["result"])
         self.text: str = reply["text"]
 
+    def __repr__(self) -> str:
+        return self.text.rstrip()
+
     def _repr_html_(self) -> str:
         return _drawn(f"<pre>{html.escape(self.text)}</pre>")
 
@@ -55,6 +58,10 @@ class Table(dict[str, Any]):
             return pandas.Series(values, dtype=_DTYPES.get(kind, object))
 
         return pandas.DataFrame({name: column(name, kind) for name, kind in self.columns.items()})
+
+    def __repr__(self) -> str:
+        """Short, because a notebook stores it beside what it draws."""
+        return f"<tracegraph.Table of {self['kind']}: {len(self.rows):,} rows, in .rows and .to_pandas()>"
 
     def _repr_html_(self) -> str:
         rows = (_cells("td", map(row.get, self._shown)) for row in self.rows[:_ROWS_DRAWN])

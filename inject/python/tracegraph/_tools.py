@@ -77,6 +77,7 @@ class Tools:
             kinds = self._declared["kinds"]
             rows = "; ".join(f"{kind}: {what}" for kind, what in kinds.items())
             properties["kind"] |= {"enum": [*kinds, "steps"], "description": f"What one row is. {rows}"}
+        if "limit" in properties:
             properties["limit"]["description"] = (
                 f"At most this many rows (default {_DEFAULT_ROWS}, at most {_MOST_ROWS})"
             )

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +17,19 @@ Self = TypeVar("Self", bound="Trace")
 # A notebook stores what it draws, so it gets fewer events than a viewer on disk.
 _EVENTS_IN_NOTEBOOK = 200_000
 _PATH_OPTIONS = ("nsight_dir", "checkpoint", "graph_capture")
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class TemporaryFolder:
+    """It goes with the last reference. Unlike tempfile's, it outlasts a forked child that exits."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="tracegraph-"))
+        weakref.finalize(self, _remove, self.path, os.getpid())
 
 
 class Trace:
@@ -76,7 +91,7 @@ class Trace:
         limit: int | None = None,
     ) -> Result:
         """`before.compare(after)`: this trace is the baseline. Both are read with this trace's selection."""
-        path = Path(candidate.path if isinstance(candidate, Trace) else candidate).absolute()
+        path = Path(candidate.path if isinstance(candidate, Trace) else candidate).expanduser().absolute()
         options = {"tolerance": tolerance, "allow_different": allow_different, "ignore_tag": ignore_tag}
         return Result(self._ask("compare", CANDIDATE=path, limit=limit, **options))
 
@@ -100,12 +115,12 @@ class Trace:
         return self.view()._repr_html_()
 
 
-def _exported(profiler: Any) -> tempfile.TemporaryDirectory[str]:
+def _exported(profiler: Any) -> TemporaryFolder:
     """PyTorch lets a profile be exported only once, so the file stays with it."""
     if (folder := getattr(profiler, "_tracegraph_folder", None)) is None:
-        folder = tempfile.TemporaryDirectory(prefix="tracegraph-")
+        folder = TemporaryFolder()
         try:
-            profiler.export_chrome_trace(os.path.join(folder.name, "trace.json"))
+            profiler.export_chrome_trace(str(folder.path / "trace.json"))
         except (RuntimeError, AssertionError, AttributeError) as error:
             advice = "it must have finished, and if it was exported already, open that file"
             raise Error(f"PyTorch could not export this profile ({error}): {advice}", "unreadable_input") from error
@@ -120,7 +135,7 @@ def open(source: str | os.PathLike[str] | Any, **selection: object) -> Trace:
     """
     if hasattr(source, "export_chrome_trace"):
         folder = _exported(source)
-        trace = Trace(Path(folder.name, "trace.json"), selection, folder)
+        trace = Trace(folder.path / "trace.json", selection, folder)
     else:
         trace = Trace(Path(os.fsdecode(source)).expanduser(), selection)
     trace._opened()

@@ -29,6 +29,8 @@ class Block:
             self._models.scan()
             for optimizer in instances(torch.optim.Optimizer):
                 self._span_steps(type(optimizer))
+                if "step" in vars(optimizer):  # A scheduler calls the function that it found when it was made.
+                    self._patches.wrap(optimizer, "step", self._wrap_step)
 
     def _on_compile(self, _: Any, compiled: Any) -> Any:
         self._spans.hook_modules()
@@ -67,5 +69,6 @@ class Block:
         self._collectives.detach()
         self._spans.detach()
         self._patches.undo()
-        with guarded():
-            self._models.describe(self._client, set())
+        if self._models.called:
+            with guarded():
+                self._models.describe(self._client, set())
