@@ -43,9 +43,9 @@ bool IsLaterCaptureFolder(std::string_view name) {
 }
 
 std::string SnapRequest::FolderName() const {
-  constexpr size_t kDigits = 3;
+  constexpr size_t kWidth = 3;
   const std::string digits = std::to_string(number);
-  return std::string(kSnapFolder).append(kDigits - std::min(digits.size(), kDigits), '0') + digits;
+  return std::string(kSnapFolder).append(kWidth - std::min(digits.size(), kWidth), '0') + digits;
 }
 
 std::string SnapRequest::Text() const { return LineOfNumbers({id, number, steps, duration_ns, first_step}); }

@@ -354,6 +354,8 @@ class PatternFinder {
     std::vector<size_t> rows = Members(-negated, phase);
     // Among several slow steps, two may well fit a period by chance.
     if (rows.size() == 2 && OutlierRows().size() > 2) return std::nullopt;
+    // Work that follows every 20th step falls into steps 21 and 41, and not into step 1.
+    if (rows.size() > 2 && steps_[rows.front()].number == 1 && !IsOutlier(rows.front())) rows.erase(rows.begin());
     return Take(std::move(rows), -negated);
   }
 
@@ -390,9 +392,22 @@ class PatternFinder {
     return rows;
   }
 
+  // One long stall and a few small hiccups have no meaningful mean. The hiccups go if together they matter little.
+  void DropHiccups(std::vector<size_t>& rows) const {
+    constexpr double kHiccupShare = 0.05;
+    const auto extra = [this](size_t row) { return Real(steps_[row].time) - typical_[row]; };
+    double largest = 0;
+    for (const size_t row : rows) largest = std::max(largest, extra(row));
+    const auto is_hiccup = [&](size_t row) { return extra(row) < kHiccupShare * largest; };
+    std::array<double, 2> sums{};
+    for (const size_t row : rows) sums[is_hiccup(row) ? 1 : 0] += extra(row);
+    if (sums[1] < kHiccupShare * sums[0]) std::erase_if(rows, is_hiccup);
+  }
+
   std::optional<SlowSteps> Outliers() {
     Measure();
     std::vector<size_t> rows = OutlierRows();
+    DropHiccups(rows);
     return rows.empty() ? std::nullopt : std::optional(Take(std::move(rows), std::nullopt));
   }
 

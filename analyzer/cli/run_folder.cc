@@ -1,5 +1,7 @@
 #include "analyzer/cli/run_folder.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -52,6 +54,14 @@ std::vector<std::string> OtherJobsDumps(const std::string& folder, const schema:
   return others;
 }
 
+// A snap that was killed leaves its request, which a new job would obey. One that still waits holds the lock.
+void RemoveStaleRequest(const std::string& path) {
+  const int folder = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return;
+  if (flock(folder, LOCK_EX | LOCK_NB) == 0) unlinkat(folder, std::string(schema::kSnapRequestFile).c_str(), 0);
+  close(folder);
+}
+
 }  // namespace
 
 std::string NewFolderName(const schema::Placement& placement) {
@@ -87,6 +97,7 @@ absl::StatusOr<RunFolder> RunFolder::Prepare(const std::optional<std::string>& p
                       fmt::format("{} holds {} of another job; choose another folder, or replace them with --force",
                                   schema::Printable(folder.path_), Counted(std::ssize(folder.replaced_), "dump")));
   }
+  RemoveStaleRequest(folder.path_);
   return folder;
 }
 

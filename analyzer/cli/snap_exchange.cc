@@ -203,7 +203,7 @@ absl::StatusOr<std::string> TakeSnap(const std::string& run_folder, schema::Snap
   const fs::path run = run_folder;
   const int folder = open(run.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) {
-    return InputError("cannot_read",
+    return InputError("input_not_found",
                       fmt::format("cannot open {}: {}; give the folder of a job that runs under tracegraph run "
                                   "--on-demand. A process that was started without tracegraph cannot be attached to",
                                   schema::Printable(run_folder), std::generic_category().message(errno)));

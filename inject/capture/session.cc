@@ -197,8 +197,8 @@ void Session::AppendSteps(std::optional<schema::EndReason> end) {
   const std::shared_ptr<Capture> main = main_;
   if (main == nullptr) return;
   Segment segment{.problems = main->TakeProblems(), .end = end};
-  // The dump of a failed allocation covers only that moment, and a capture that replaces it will need the steps.
-  if (main != out_of_memory_ || MainIsWritten()) {
+  // The dump of a fault covers only that moment, and a capture that replaces it will need the steps.
+  if (main != fault_ || MainIsWritten()) {
     segment.blocks = steps_.TakeBlocks(/*all=*/end.has_value());
     segment.steps = steps_.TakeEnded();
   }
@@ -242,7 +242,10 @@ void Session::Exit() {
   FinishSteps();
   std::unique_lock lock(mutex_);
   CloseLaterCapture();
-  const bool has_dump = !main_ || MainIsWritten() || out_of_memory_;
+  // Many programs stop at a NaN, before any capture can follow it.
+  if (non_finite_ && !non_finite_->is_written && !fault_)
+    PostFault(std::string(schema::kNanFolder) + std::to_string(non_finite_->number), non_finite_->time);
+  const bool has_dump = !main_ || MainIsWritten() || fault_;
   if (has_dump) PostAppend(schema::EndReason::kExit);
   lock.unlock();
   if (!has_dump && records_) ExplainMiss();

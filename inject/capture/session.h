@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -91,8 +92,9 @@ class Session {
   // The problem goes into the dump as a gap, or into the message about why nothing was captured.
   void AddProblem(Problem problem);
 
-  // The order waits for its step. A snap replaces another that is waiting, and any other order yields to that.
+  // The order waits for its step. One of each cause may wait: a snap replaces another, and the rest yield.
   void Place(const std::shared_ptr<Order>& order);
+  // If its capture has begun, that ends with the open step.
   void Withdraw(const Order& order);
   // The open step's number, and the mean time from one step to the next.
   std::pair<int64_t, int64_t> Progress();
@@ -144,7 +146,7 @@ class Session {
   // Later captures. These need the lock too.
   void Enqueue(const std::shared_ptr<Order>& order);
   void StartOrderIfDue();
-  void StartOrder(int64_t first_step);
+  void StartOrder(Order::Cause cause, int64_t first_step);
   void AddToLaterCapture(const StepTimes& step, bool captured);
   void CloseLaterCapture();
   void AskForSteps() const;
@@ -155,6 +157,8 @@ class Session {
   void PostSlowStep(const StepTimes& step, int64_t median);
   void ForgetStuckStep();
   void OnFault(schema::ProbeKind kind);
+  void PostFault(const std::string& folder, Interval time);
+  bool FollowsNonFiniteLoss(const StepTimes& step) const;
   CaptureData UnrecordedData(Interval time) const;
   std::shared_ptr<Capture> CaptureInto(const std::string& folder);
 
@@ -171,7 +175,7 @@ class Session {
   void StartWatchdog();
   // For `tracegraph.profile()`. EndBlock returns whether the dump is finished, and is called until it is.
   void BeginBlock(std::string_view folder);
-  bool EndBlock();
+  bool EndBlock(int64_t age_ns);
 
   // The methods in this group run on the thread that stays for the whole job, under `--on-demand` or `--on-slow`.
   void KeepWatch();
@@ -225,7 +229,7 @@ class Session {
   std::atomic<uint64_t> capture_serial_{0};
   // While this is set, the program's probes are kept even outside the recorded interval.
   std::atomic<bool> probing_{false};
-  std::atomic<bool> has_order_{false};  // A copy of whether `order_` is set, readable without the lock.
+  std::atomic<bool> has_order_{false};  // A copy of whether any order waits, readable without the lock.
   std::atomic<schema::SharedStepTimes*> shared_times_{nullptr};
   std::atomic<bool> taking_census_{true};
   std::atomic<bool> cuda_initialized_{false};
@@ -241,13 +245,20 @@ class Session {
   Trigger trigger_;
   // The capture that the options name, whose dump also gets the times of all steps. Null under `--on-demand`.
   std::shared_ptr<Capture> main_;
-  std::shared_ptr<Capture> capture_;  // The current one.
-  std::shared_ptr<Order> order_;      // Waiting for its step.
-  bool later_capture_open_ = false;   // The current capture is a later one, and still gets steps.
+  std::shared_ptr<Capture> capture_;                       // The current one.
+  std::map<Order::Cause, std::shared_ptr<Order>> orders_;  // Waiting for their steps.
+  bool later_capture_open_ = false;                        // The current capture is a later one, and still gets steps.
   Pace pace_;
   std::optional<SlowStepPolicy> slow_policy_;
   std::shared_ptr<Capture> stuck_;  // Set while the open step has a dump of its own, for not ending.
-  std::shared_ptr<Capture> out_of_memory_;
+  std::shared_ptr<Capture> fault_;  // Has a dump that was written for a fault alone, with tracing off.
+  // The step in which the loss was found not to be finite, up to that moment.
+  struct NonFiniteStep {
+    int64_t number = 0;
+    Interval time;
+    bool is_written = false;
+  };
+  std::optional<NonFiniteStep> non_finite_;
   std::string last_collective_;
   Deadline next_append_;
   int64_t steps_since_stop_ = 0;

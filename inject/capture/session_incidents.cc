@@ -57,7 +57,8 @@ void Session::WatchStep(const StepTimes& step) {
   const int64_t median = pace_.Median(step.work.kind);
   pace_.Add(step);
   ForgetStuckStep();
-  const bool undisturbed = step.state == StepState::kClean || step.state == StepState::kAfter;
+  const bool undisturbed =
+      (step.state == StepState::kClean || step.state == StepState::kAfter) && !FollowsNonFiniteLoss(step);
   const bool slow = undisturbed && slow_policy_ && slow_policy_->IsSlow(step, median);
   const SlowStepPolicy::Decision decision = slow ? slow_policy_->Decide(step) : SlowStepPolicy::Decision();
   watchdog_.Explain(step, undisturbed ? median : 0, /*wanted=*/decision.write);
@@ -122,18 +123,30 @@ void Session::ForgetStuckStep() {
 void Session::OnFault(schema::ProbeKind kind) {
   const bool main_is_written = MainIsWritten();
   if (main_is_written) PostAppend();
+  const int64_t start = FindRunningStep().start;
+  const Interval time{start != 0 ? start : base_ns_, Clock::Now()};
   if (kind == schema::ProbeKind::kNonFiniteLoss) {
+    non_finite_ = {steps_.count(), time, /*is_written=*/main_is_written};
     // Until the main capture is over, its own probed step is still to come.
     if (!options_.finalize && (main_is_written || !main_)) Enqueue(OrderFor(Order::Cause::kNan, schema::kNanFolder));
     return;
   }
-  if (main_is_written) return;
-  if (!out_of_memory_) out_of_memory_ = main_ ? main_ : CaptureInto(std::string(schema::kOutOfMemoryFolder));
-  const int64_t now = Clock::Now();
-  const int64_t start = FindRunningStep().start;
-  CaptureData data = UnrecordedData({start != 0 ? start : base_ns_, now});
+  if (!main_is_written) PostFault(std::string(schema::kOutOfMemoryFolder), time);
+}
+
+// The ranks find a NaN at different times, and each then holds the others up while it probes a step.
+bool Session::FollowsNonFiniteLoss(const StepTimes& step) const {
+  constexpr int64_t kSteps = 4;
+  constexpr int64_t kLongestDelayNs = 3'000'000'000;
+  return non_finite_ && placement_.world_size > 1 &&
+         (step.number <= non_finite_->number + kSteps || step.host.start < non_finite_->time.end + kLongestDelayNs);
+}
+
+void Session::PostFault(const std::string& folder, Interval time) {
+  if (!fault_) fault_ = main_ ? main_ : CaptureInto(folder);
+  CaptureData data = UnrecordedData(time);
   DescribeAsWhole(data);
-  worker_.Post([this, data, capture = out_of_memory_] {
+  worker_.Post([this, data, capture = fault_] {
     WriteUnrecorded(*capture, data, rings_ != nullptr ? rings_->Read(data.host) : RecentRanges(), {});
   });
 }

@@ -29,17 +29,22 @@ void Session::Place(const std::shared_ptr<Order>& order) {
 }
 
 void Session::Enqueue(const std::shared_ptr<Order>& order) {
-  if (order_ && order->cause != Order::Cause::kSnap) return;
-  order_ = order;
+  if (orders_.contains(order->cause) && order->cause != Order::Cause::kSnap) return;
+  orders_[order->cause] = order;
   has_order_ = true;
   AskForSteps();
 }
 
 void Session::Withdraw(const Order& order) {
   const std::scoped_lock lock(mutex_);
-  if (order_.get() != &order) return;
-  order_.reset();
-  has_order_ = false;
+  std::erase_if(orders_, [&order](const auto& each) { return each.second.get() == &order; });
+  has_order_ = !orders_.empty();
+  if (capture_->order() != &order || phase_ > Phase::kRecording) return;
+  if (capture_->is_timed()) {
+    capture_->order()->duration_ns = 1;
+  } else {
+    trigger_.Aim(trigger_.first_step(), std::max<int64_t>(steps_.count() - trigger_.first_step() + 1, 1));
+  }
 }
 
 void Session::AskForSteps() const {
@@ -55,29 +60,34 @@ std::pair<int64_t, int64_t> Session::Progress() {
 
 // Call just after a step has opened.
 void Session::StartOrderIfDue() {
-  if (order_->duration_ns > 0) return;
-  // Tracing warms up for a step first, except after a NaN, where values matter and times do not.
-  const int64_t earliest = steps_.count() + (order_->cause == Order::Cause::kNan ? 0 : 1);
-  const int64_t first = order_->first_step.value_or(earliest);
-  if (first < earliest) {
-    std::exchange(order_, nullptr)->state = SnapState::kLate;
-    has_order_ = false;
-  } else if (first == earliest && phase_ == Phase::kDone && !probing_) {
-    StartOrder(first);
+  for (auto each = orders_.begin(); each != orders_.end();) {
+    const std::shared_ptr<Order> order = (each++)->second;
+    if (order->duration_ns > 0) continue;
+    // Tracing warms up for a step first, except after a NaN, where values matter and times do not.
+    const int64_t earliest = steps_.count() + (order->cause == Order::Cause::kNan ? 0 : 1);
+    const int64_t first = order->first_step.value_or(earliest);
+    if (first < earliest) {
+      order->state = SnapState::kLate;
+      orders_.erase(order->cause);
+      has_order_ = !orders_.empty();
+    } else if (first == earliest && phase_ == Phase::kDone && !probing_) {
+      StartOrder(order->cause, first);
+    }
   }
 }
 
-void Session::StartOrder(int64_t first_step) {
+void Session::StartOrder(Order::Cause cause, int64_t first_step) {
   CloseLaterCapture();
   if (main_ && capture_ == main_) {
     worker_.Post(
         [this, main = main_, rest = Segment{.probes = probes_.TakeWaiting()}] { main->AppendToDump(rest, probes_); });
   }
   probes_.TakeWaiting();
-  const std::shared_ptr<Order> order = std::exchange(order_, nullptr);
+  const std::shared_ptr<Order> order = orders_.extract(cause).mapped();
   trigger_.Aim(first_step, order->steps);
   steps_.DropHistory();
-  has_order_ = retake_planned_ = false;
+  has_order_ = !orders_.empty();
+  retake_planned_ = false;
   const std::string number = order->cause != Order::Cause::kSnap ? std::to_string(trigger_.last_step()) : "";
   SetCapture(std::make_shared<Capture>(options_, placement_, budget_, base_ns_, order,
                                        std::filesystem::path(options_.output) / (order->folder + number)));
@@ -120,8 +130,9 @@ Deadline Session::TimeCapture() {
   bool began = false;
   Advance([&](Transitions& transitions) {
     if (steps_.finished()) return;
-    if (order_ && order_->duration_ns > 0 && phase_ == Phase::kDone) {
-      StartOrder(kNoStep);
+    const auto snap = orders_.find(Order::Cause::kSnap);
+    if (snap != orders_.end() && snap->second->duration_ns > 0 && phase_ == Phase::kDone) {
+      StartOrder(Order::Cause::kSnap, kNoStep);
       Arm(transitions);
       transitions.wants_stacks = options_.stacks;
       began = true;
@@ -149,12 +160,12 @@ void Session::BeginBlock(std::string_view folder) {
   TimeCapture();
 }
 
-bool Session::EndBlock() {
+bool Session::EndBlock(int64_t age_ns) {
   bool finished = false;
   Advance([&](Transitions& transitions) {
     finished = capture_->order() == nullptr || capture_->order()->state >= SnapState::kDone;
     if (phase_ != Phase::kRecording) return;
-    capture_->ExtendRecording(Clock::Now());
+    capture_->ExtendRecording(Clock::Now() - age_ns);
     StopRecording(transitions);
   });
   return finished;

@@ -123,7 +123,7 @@ void Session::OpenStep(const Marker& marker, Transitions& transitions) {
   if (steps_.finished()) return;
   steps_.Open(marker);
   transitions.step_began = true;
-  if (order_ && !marker.late) StartOrderIfDue();
+  if (has_order_ && !marker.late) StartOrderIfDue();
   if (probing_) steps_.MarkOpenStepProbed();
   if (steps_.count() >= trigger_.arming_step()) Arm(transitions);
   if (steps_.count() == trigger_.first_step() && phase_ == Phase::kArmed) {
@@ -174,6 +174,7 @@ void Session::Arm(Transitions& transitions) {
 
 void Session::StopRecording(Transitions& transitions) {
   capture_->StopRecording();
+  if (non_finite_) non_finite_->is_written = true;
   phase_ = Phase::kWriting;
   transitions.recording_stopped = true;
 }

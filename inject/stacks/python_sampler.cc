@@ -45,12 +45,10 @@ void PythonSampler::Prepare(bool may_run_python) {
     Guarded([self] { static_cast<PythonSampler*>(self)->Register(); });
     return 0;
   };
-  if (!python.CanSample()) {
-    preparing_ = false;  // The interpreter may not have started yet.
-  } else if (may_run_python && python.holds_gil() != 0 && python.error() == nullptr) {
+  if (python.CanSample() && may_run_python && python.holds_gil() != 0 && python.error() == nullptr) {
     Register();
-  } else if (python.add_pending_call(later, this) != 0) {
-    preparing_ = false;
+  } else if (!python.CanSample() || python.add_pending_call(later, this) != 0) {
+    preparing_ = false;  // The interpreter may not have started yet.
   }
 }
 
@@ -308,6 +306,7 @@ void PythonSampler::Run() {
   WithGil([this] {
     api().decref(api().call_method(gc_callbacks_, "append", "O", on_collection_));
     api().clear_error();
+    ReadStacks();  // Finds the threads, so that the first sample has their states.
   });
   for (Task task = task_(); task != Task::kStop; task = task_()) {
     // A sample stands for half of the pause before it, and for all of the wait for the GIL: a call that holds the GIL

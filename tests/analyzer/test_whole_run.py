@@ -38,6 +38,12 @@ def plant_outliers(chance, factors):
     return runs.training([STEP * each for each in factors], extras), "slow_steps", cost, {"count": len(slow)}
 
 
+def test_a_long_stall_is_not_averaged_with_hiccups(tmp_path):
+    extras = {10: ("log", 6000), 23: ("log", 7000), 41: ("fetch", 5_000_000)}
+    evidence = patterns(runs.training([STEP] * 60, extras).save(tmp_path))["slow_steps"]["evidence"]
+    assert (evidence["count"], evidence["extra_ns"]) == (1, 5 * 10**9)
+
+
 def plant_drift(chance, factors):
     rise = STEP * chance.uniform(0.7, 4)
     times = [(STEP + rise * index / len(factors)) * each for index, each in enumerate(factors)]

@@ -125,7 +125,7 @@ def test_a_backlog_is_kept_as_context_and_not_counted_twice(flavour, tmp_path):
             {},
             ["ranges that repeat: forward_pass (9)", "try: tracegraph run --between forward_pass -- "],
         ),
-        ("load data", 3, {"range": "step"}, ['no range named "step"', "--between 'load data' --update 2 -- "]),
+        ("load data", 3, {"range": "step"}, ['no range named "step"', "--between 'load data' --step 2 -- "]),
         ("step", 3, {}, ['step 5 never came: 3 of "step"', "try: tracegraph run --step 2 -- "]),
         ("step", 9, {"between_kernel": "gemm"}, ["kernels that repeat: kernel (9)", "--between-kernel kernel"]),
         ("step", 9, {"update": "five"}, ['TRACEGRAPH_UPDATE takes a whole number from 1 up, not "five"']),

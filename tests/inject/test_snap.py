@@ -86,6 +86,17 @@ def test_a_kill_during_a_snap_loses_no_earlier_one(tmp_path):
     assert tool.summary(tmp_path / "snap-001") == first and os.listdir(tmp_path) == ["snap-001"]
 
 
+@pytest.mark.parametrize("flags", [("--steps", 10**8), ("--duration", 3600)])
+def test_a_capture_ends_when_its_snap_is_interrupted(tmp_path, flags):
+    with long_job.native(tmp_path, on_demand=1) as job:
+        with processes.started(tool.COMMAND, "snap", tmp_path, *flags) as snap:
+            recording = lambda path: path.read_text().split()[1] == "3"  # noqa: E731
+            processes.until(lambda: any(map(recording, tmp_path.glob("snap-001/.answer.*"))))
+            snap.terminate()
+        assert job.snap()["totals"]["kernels"] > 0 and tool.dumps(tmp_path / "snap-001")
+        job.end()
+
+
 def test_a_request_that_is_not_served_says_why(tmp_path):
     def reason(folder):
         error = tool.error("snap", folder, "--timeout", 0.5)

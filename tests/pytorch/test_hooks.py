@@ -116,7 +116,7 @@ def test_a_small_models_dataflow_is_the_one_drawn_by_hand(tmp_path):
 WASTE = """
 import collections
 model = nn.Linear(256, 256)
-optimizer, kept, recent = torch.optim.SGD(model.parameters(), lr=0.01), None, collections.deque(maxlen=3)
+optimizer, kept, recent = torch.optim.SGD(model.parameters(), lr=1e-6), None, collections.deque(maxlen=3)
 def loss_of(x):
     global kept
     h = model(x)

@@ -117,6 +117,46 @@ def test_the_first_nan_is_found_and_the_next_step_probed(tmp_path, ranks, flags)
     )
 
 
+@pytest.mark.parametrize(("step", "flags"), [(2, ()), (25, ("--on-demand",))])
+def test_a_nan_is_reported_though_the_program_stops_at_it(tmp_path, step, flags):
+    source = f"""
+        for _ in range({step} - 1): train()
+        model(torch.full((8, 16), torch.nan)).sum().backward()
+        raise ValueError("the loss is NaN")
+    """
+    assert findings(finished(tmp_path, source, *flags, status=1)[0])["non_finite_loss"]["evidence"]["step"] == step
+
+
+def test_a_nan_is_charged_to_the_rank_that_had_it_first(tmp_path):
+    source = "for step in range(1, 41): train(torch.full((8, 16), torch.nan) if (step, rank) == (25, 1) else None)"
+    evidence = findings(finished(tmp_path, source, ranks=2)[0])["non_finite_loss"]["evidence"]
+    assert (evidence["step"], evidence["rank"], evidence["ranks"]) == (25, 1, 1)
+
+
+def test_a_nan_is_probed_while_a_slow_step_is_awaited(tmp_path):
+    source = """
+        for step in range(1, 91):
+            time.sleep(1 if step % 20 == 0 else 0.01)
+            train(torch.full((8, 16), torch.nan) if step == 66 else None)
+    """
+    folder = finished(tmp_path, source, "--on-demand", "--on-slow", 40)[0]
+    assert "non_finite_gradients" in findings(folder / "nan-step-67")
+    assert "not_traced" not in tool.gap_codes(tool.summary(folder / "slow-step-80"))
+
+
+@pytest.mark.parametrize(("ending", "status"), [("os.kill(os.getpid(), 15)", 0), ("sys.exit(1)", 1), ("pass", 0)])
+def test_the_dump_of_a_hang_outlasts_an_orderly_failure(tmp_path, ending, status):
+    source = f"""
+        import glob, signal
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        for _ in range(30): train()
+        while not glob.glob(os.environ["TRACEGRAPH_OUTPUT"] + "/stuck-step/*.jsonl"): time.sleep(0.1)
+        {ending}
+    """
+    folder = finished(tmp_path, source, "--on-slow", 100, status=status)[0]
+    assert (folder / "stuck-step").exists() == (ending != "pass")
+
+
 @pytest.mark.parametrize(
     ("failing", "ranks", "flags"), [(1, 1, ()), (5, 1, ()), (30, 1, ("--on-demand",)), (30, 2, ())]
 )

@@ -19,9 +19,9 @@ Findings FindUnrepresentativeStep(const RankInput& c) {
   if (std::abs(Ratio(time, sample->mean) - 1) <= kFarFromTheMean) return {};
   return {
       {.code = "unrepresentative_update",
-       .message = fmt::format("The step takes {}, but steps average {} (from {} to {})",
-                              FormatDuration(MeanChosenTime(c.rank)), FormatDuration(sample->mean),
-                              FormatDuration(sample->min), FormatDuration(sample->max)),
+       .message = fmt::format("{} takes {}, but steps average {} (from {} to {})",
+                              time == MeanChosenTime(c.rank) ? "The step" : "A typical step", FormatDuration(time),
+                              FormatDuration(sample->mean), FormatDuration(sample->min), FormatDuration(sample->max)),
        .advice = "The tables describe this step alone. Look at a run of them with --steps, or at a slow one with "
                  "--step",
        .query = {.kind = "updates"},

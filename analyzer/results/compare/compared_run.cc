@@ -127,7 +127,8 @@ RunTimes TimesOf(const Analysis& analysis, std::span<const Step> recorded) {
     const Step& first = list.steps[static_cast<size_t>(warmup)];
     const Step& last = list.steps.back();
     if (times.is_dump) {
-      times.before_ns = Real(first.host.start);
+      // What comes before a snap is the job so far, and not its start-up.
+      if (list.steps.front().number == 1) times.before_ns = Real(first.host.start);
       return times;
     }
     // By their windows, since the host may run far ahead.

@@ -56,7 +56,10 @@ void Declare(FieldList<StuckRow>& f) {
       "runs_step", [](const Row& row) { return row.thread->tid == row.step->tid; },
       "Whether the thread began that step.");
   f.Add("ranges", [](const Row& row) { return row.thread->ranges; }, "Its open ranges, the outermost first.", kShown);
-  f.Add("source", &Row::source, kSourceMeaning, kShown);
+  f.Add("source", &Row::source, kSourceMeaning);
+  f.Add(
+      "at", [](const Row& row) { return row.source ? std::optional(SourceText(*row.source)) : std::nullopt; },
+      "The same as text.", kShown);
   f.Add("stack", &Row::stack, kStackMeaning);
   f.Add(
       "collective", [text](const Row& row) { return text(row.step->collective); },
@@ -70,10 +73,11 @@ QueryRows<StuckRow> ListStuckThreads(const QueryInput& input) {
   for (const Scope& scope : input.selection().scopes) {
     const std::optional<StuckStep>& stuck = scope.trace().incidents.stuck;
     if (!stuck) continue;
+    const StuckStep& step = *stuck;
     const SourceIndex& index = input.analysis.SourcesOf(scope).index();
-    for (const StuckThread& thread : stuck->threads) {
+    for (const StuckThread& thread : step.threads) {
       const SourceId stack = index.Of(thread.stack);
-      table.rows.push_back({scope.trace().rank, &*stuck, &thread, index.SourceOf(stack), index.Texts(stack)});
+      table.rows.push_back({scope.trace().rank, &step, &thread, index.SourceOf(stack), index.Texts(stack)});
     }
   }
   return table;

@@ -5,8 +5,10 @@ from __future__ import annotations
 import atexit
 import functools
 import os
+import signal
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -56,6 +58,7 @@ class Session:
         self._may_tell_late = module is None and not os.environ.get("TRACEGRAPH_STOP_AFTER") and not self._on_slow
         self._collectives: Collectives | None = None
         self._probe_at_once = False  # The next capture is of the step after a NaN.
+        self._gave_up = False  # The program is leaving by `sys.exit`, and not because it is done.
         self._next_check = 0
         self._forked = False  # In the middle of a capture, whose hooks this process still has.
         self._start_up = StartUp()
@@ -82,6 +85,8 @@ class Session:
         patches.wrap(torch.nn.Module, "train", self._wrap_train)
         atexit.register(self._at_exit)
         patches.wrap(os, "_exit", self._wrap_exit)
+        if self._on_slow:
+            patches.wrap(sys, "exit", self._wrap_sys_exit)
         os.register_at_fork(after_in_child=self._in_child)
 
     def before_graph_capture(self) -> None:
@@ -285,6 +290,18 @@ class Session:
 
         return _exit
 
+    def _wrap_sys_exit(self, original: Function) -> Function:
+        """A hang often ends in a caught timeout or a handler of SIGTERM, and its dump must outlast that."""
+
+        def exit(*args: Any) -> Any:
+            with guarded():
+                handler = getattr(signal.getsignal(signal.SIGTERM), "__code__", None)
+                in_handler = any(frame.f_code is handler for frame, _ in traceback.walk_stack(sys._getframe()))
+                self._gave_up = in_handler or any(args) or sys.exc_info()[1] is not None
+            return original(*args)
+
+        return exit
+
     def _at_exit(self) -> None:
         with guarded():
             self._inference.explain_miss()
@@ -298,9 +315,10 @@ class Session:
             capture = self._capture
             if capture is not None:
                 self._guarded(capture.at_exit)
-            if not hasattr(sys, "last_value") and not self._answer & _nvtx.CAPTURED:
+            # A program often raises on a NaN. After an error of CUDA's, no loss can be read.
+            if "CUDA" not in str(getattr(sys, "last_value", "")) and not self._answer & _nvtx.CAPTURED:
                 self._losses.check_last()
             # What follows the last step is no step, unless the program broke off in the middle of one.
-            broke_off = hasattr(sys, "last_value") or (capture is not None and capture.saw_backward())
+            broke_off = hasattr(sys, "last_value") or self._gave_up or (capture is not None and capture.saw_backward())
             if self._by_steps and not broke_off:
                 self._request("cancel")
