@@ -46,7 +46,7 @@ function intervalPlot({ interval, change_percent: change, tolerance_percent: tol
         ),
     ),
     note(
-      `The ${interval.confidence_percent}% interval${basis ? `, over ${basis},` : ""} is ${signedPercent(interval.low_percent)} to ${signedPercent(interval.high_percent)}. The grey band is the tolerance: ${tolerance}% either side of no change.`,
+      `The ${interval.confidence_percent}% interval${basis ? `, over ${heading(basis)},` : ""} is ${signedPercent(interval.low_percent)} to ${signedPercent(interval.high_percent)}. The grey band is the tolerance: ${tolerance}% either side of no change.`,
     ),
   ];
 }

@@ -84,15 +84,16 @@ function flameGraph(paths, times, key) {
   return flame;
 }
 
-/** @param {Data["stacks"]} stacks */
-function stacksCard(stacks) {
+/** @param {Data} data */
+function stacksCard({ stacks, packet }) {
+  const ranks = packet.provenance.processes;
   const known = /** @type {const} */ (["host", "device"]).filter((name) => stacks[name][0] > 0);
   const flame = h("div");
   /** @param {"host" | "device"} measure */
   const show = (measure) => flame.replaceChildren(flameGraph(stacks, stacks[measure], "frame"));
   show(known[0]);
   const toolbar = h("div", { class: "toolbar" }, choice("Time of stacks", known, known[0], show, MEASURE_WORDS));
-  return card("Call stacks", toolbar, flame);
+  return card(ranks > 1 ? "Call stacks, of the first rank that has them" : "Call stacks", toolbar, flame);
 }
 
 /** @param {Data} data */
@@ -101,7 +102,7 @@ export function costsView(data) {
   const children = childLists(paths.parent);
   const known = MEASURES.filter((name) => paths[name].some((time, node) => node > 0 && time > 0));
   const hasStacks = data.stacks.parent.length > 1;
-  if (known.length === 0 && hasStacks) return h("div", { class: "page" }, stacksCard(data.stacks));
+  if (known.length === 0 && hasStacks) return h("div", { class: "page" }, stacksCard(data));
   if (known.length === 0)
     return h(
       "div",
@@ -155,7 +156,7 @@ export function costsView(data) {
       ),
       flame,
     ),
-    hasStacks && stacksCard(data.stacks),
+    hasStacks && stacksCard(data),
     card("Tree", note("Enter or a double click shows a span in the timeline."), tree),
   );
 }

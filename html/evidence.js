@@ -23,6 +23,18 @@ export function causeName(cause) {
   return CAUSES[cause]?.[0] ?? heading(cause);
 }
 
+/**
+ * A step mark's pattern of counters is cut to its stem, and a number stays beside its unit.
+ * @param {string} line
+ */
+function contextNote(line) {
+  return note(
+    line
+      .replace(/^(each step starts at "[^"#]*)#[^"]*#[^"]*"/, '$1…"')
+      .replace(/(\d) (?=([mun]?s|[KMG]iB)\b)/g, "$1\u00a0"),
+  );
+}
+
 /** @param {Data} data */
 function causesCard(data) {
   const parts = data.causes.map(({ cause, critical_ns }) => ({
@@ -39,11 +51,7 @@ function causesCard(data) {
           "_ns",
         )
       : missing,
-    h(
-      "div",
-      {},
-      data.context.map((line) => note(line)),
-    ),
+    h("div", {}, data.context.filter((line) => !line.startsWith("kernel time:")).map(contextNote)),
   );
 }
 

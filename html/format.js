@@ -30,7 +30,8 @@ export function percentage(share) {
 
 /** @param {string} field */
 export function heading(field) {
-  return field.endsWith("per_second") ? "rate" : field.replace(/_(ns|bytes)$/, "").replaceAll("_", " ");
+  const words = field.replace(/_(ns|bytes)$/, "").replaceAll("_", " ");
+  return field.endsWith("per_second") ? "rate" : words.replace(/\bupdate/, "step");
 }
 
 // Their values are the analyzer's own words, and not the program's names.

@@ -1,12 +1,14 @@
 // Kernel time by class, and each operator against the GPU's peaks.
 import { barWithLegend, classColour, className, legendItem } from "./bars.js";
 import { card, gapNotice, h, note, svg } from "./dom.js";
-import { duration, figure, percentage } from "./format.js";
+import { duration, figure, percentage, shortened } from "./format.js";
 import { showInTrace } from "./state.js";
 import { queryTable } from "./table.js";
 
 const ROOF_PLOT = { width: 1100, height: 340, left: 64, right: 20, top: 14, bottom: 42 };
 const MOST_POINTS = 300;
+const NAMED_POINTS = 6;
+const SLOWEST_POINT_ONE_IN = 1e5; // Of the fastest rate. An operator with a handful of FLOPs would stretch the axis.
 const SMALLEST_POINT_ONE_IN = 50; // Of the longest. Smaller ones would stretch the axes, and matter little.
 
 /** @param {Data} data */
@@ -52,7 +54,8 @@ function rooflinePlot({ tables, peaks, operator_places: places }) {
         : [],
     )
     .filter((point, _, all) => point.time >= all[0].time / SMALLEST_POINT_ONE_IN)
-    .slice(0, MOST_POINTS);
+    .slice(0, MOST_POINTS)
+    .filter((point, i, all) => i < NAMED_POINTS || all.every(({ rate }) => point.rate >= rate / SLOWEST_POINT_ONE_IN));
   if (points.length === 0) return null;
   const roofs = Object.entries(peaks?.tflops ?? {});
   const bandwidth = (peaks?.gbps ?? 0) / 1e3;
@@ -72,7 +75,17 @@ function rooflinePlot({ tables, peaks, operator_places: places }) {
     ROOF_PLOT.height - ROOF_PLOT.bottom,
   ];
   const start = Math.max(x.ticks[0], y.ticks[0] / bandwidth);
-  const longest = points[0].time;
+  /** @param {number} time */
+  const radius = (time) => Math.max(3, 14 * Math.sqrt(time / points[0].time));
+  // A name goes to the right of its point, unless a longer operator is in the way.
+  const named = points
+    .slice(0, NAMED_POINTS)
+    .map((point) => ({
+      name: point.row.name,
+      x: x.at(point.intensity) + radius(point.time) + 5,
+      y: y.at(point.rate) + 4,
+    }))
+    .filter((a, i, all) => all.slice(0, i).every((b) => Math.abs(a.x - b.x) > 170 || Math.abs(a.y - b.y) > 14));
   /** @param {number} tick */
   const tickLabel = (tick) => tick.toLocaleString("en-US", { maximumFractionDigits: 9 });
   const plot = svg(
@@ -108,7 +121,7 @@ function rooflinePlot({ tables, peaks, operator_places: places }) {
           class: "point",
           cx: x.at(intensity),
           cy: y.at(rate),
-          r: 3 + 11 * Math.sqrt(time / longest),
+          r: radius(time),
           fill: `var(--${classColour(row.class)})`,
           role: "button",
           tabindex: 0,
@@ -118,6 +131,7 @@ function rooflinePlot({ tables, peaks, operator_places: places }) {
         svg("title", {}, `${row.name} (${shapesText(row)}): ${duration(time)} in ${row.count}${efficiency}`),
       );
     }),
+    named.map((at) => svg("text", { x: at.x, y: at.y, "pointer-events": "none" }, shortened(at.name, 26))),
   );
   const classes = [...new Set(points.map((point) => point.row.class))];
   return [

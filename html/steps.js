@@ -36,6 +36,7 @@ function colourOfStep(step) {
 /** @param {RunStep} step */
 function factsOfStep({ kind, state, time_ns: time, typical_ns: typical, slow }) {
   if (typical === null) return `${duration(time)}. It is not in the run's figures: ${STATE_WORDS[state]}.`;
+  if (time === typical) return `${duration(time)}, which is typical.`;
   const against = `${duration(Math.abs(time - typical))} ${time < typical ? "less" : "more"} than a typical ${kind ? `${kind} ` : ""}step of its size`;
   return `${duration(time)}, ${against}.${slow ? " It is one of the slow steps." : ""}`;
 }
@@ -100,7 +101,7 @@ export function stepsCard(data) {
   /** @param {number} time */
   const y = (time) => STEPS_HEIGHT * (1 - Math.min(time / top, 1));
   const ticks = Array.from({ length: Math.round(top / tick) + 1 }, (_, i) => i * tick);
-  const marker = svg("rect", { class: "picked", y: 0, height: STEPS_HEIGHT, width: `${Math.max(width, 0.2)}%` });
+  const marker = svg("rect", { class: "picked", width: `${Math.max(width, 0.2)}%` });
   const detail = h("div", { class: "detail", "aria-live": "polite" });
   let picked = 0;
 
@@ -109,6 +110,8 @@ export function stepsCard(data) {
     const own = Math.max(0, Math.min(index, steps.length - 1));
     picked = own;
     marker.setAttribute("x", `${own * share}%`);
+    marker.setAttribute("y", String(y(steps[own].time_ns)));
+    marker.setAttribute("height", String(STEPS_HEIGHT - y(steps[own].time_ns)));
     const children = await detailOfStep(data, steps[own]);
     if (picked === own) detail.replaceChildren(...children);
   }
@@ -139,7 +142,6 @@ export function stepsCard(data) {
       },
     },
     ticks.map((time) => svg("line", { class: "grid", x1: 0, x2: "100%", y1: y(time), y2: y(time) })),
-    marker,
     steps.map((step, i) => {
       const [height, middle] = [Math.max(STEPS_HEIGHT - y(step.time_ns), 1), `${i * share + width / 2}%`];
       const box = {
@@ -158,6 +160,7 @@ export function stepsCard(data) {
         embedded.has(step.number) && svg("circle", { class: "held", cx: middle, cy: STEPS_HEIGHT + 6, r: 2.5 }),
       ];
     }),
+    marker,
   );
   const wanted = stateOf("picked") || String(data.pages[data.page].number);
   pick(steps.findIndex((step) => String(step.number) === wanted));

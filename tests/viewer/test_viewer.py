@@ -204,6 +204,9 @@ def test_a_dragged_region_has_its_totals_and_the_overview_zooms(view, tmp_path):
     row = page.locator(".inspector tr", has_text="cudaLaunchKernel").filter(has_text="main").first
     launches = tool.by("name", tool.query(tmp_path / "job", "api"))["cudaLaunchKernel"]
     assert figures(row.locator("td:last-child")) == near([launches["total_ns"]])
+    step = page.locator(".inspector tr", has=page.get_by_role("cell", name="step", exact=True))
+    own = tool.by("path", tool.query(tmp_path / "job", "spans"))["step"]
+    assert figures(step.locator("td:nth-last-child(2)"))[0] <= own["self_ns"] * 1.006 < own["total_ns"] / 2
     box = page.locator(".strip").bounding_box()
     drag(box, box["width"] / 4, box["width"] / 2, 5)
     page.wait_for_function(f"() => Math.abs(new URLSearchParams(location.hash).get('to') / {whole} - 0.5) < 0.01")

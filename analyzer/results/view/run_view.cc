@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "analyzer/results/document.h"
+
 namespace tracegraph {
 
 void Declare(FieldList<ViewStep>& f) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/base/fields.h"
 #include "analyzer/findings/findings.h"
 
 namespace tracegraph {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "analyzer/analysis/stack_costs.h"
+#include "analyzer/results/document.h"
 
 namespace tracegraph {
 

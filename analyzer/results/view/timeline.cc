@@ -100,8 +100,11 @@ class Builder {
 
   // A GPU operation's label and detail text.
   std::pair<NameId, NameId> NamesOf(const Trace& own, const DeviceOp& op) {
-    if (op.kind != OpKind::kKernel)
-      return {Text(OpName(own, op)), op.bytes > 0 ? Text(FormatBytes(op.bytes)) : NameId()};
+    if (op.kind != OpKind::kKernel) {
+      const std::string words =
+          absl::StrReplaceAll(OpName(own, op), {{"copy", "memcpy"}, {"fill", "memset"}, {"_", " "}});
+      return {Text(words), op.bytes > 0 ? Text(FormatBytes(op.bytes)) : NameId()};
+    }
     const auto [entry, added] = labels_.try_emplace({&own, op.name});
     if (!added) return entry->second;
     const std::string_view name = own.names[op.name];
