@@ -1,11 +1,13 @@
 """How fast traces are read and summarised, beside simdjson, HolisticTraceAnalysis and nsys."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import tiling
@@ -18,7 +20,7 @@ from hta.trace_analysis import TraceAnalysis
 TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False)"""
 TOTALS = "cuda_gpu_kern_sum,cuda_api_sum,cuda_gpu_mem_time_sum"
 # Each reader's speed, as a share of its bare loop's. About half of what is measured, so that only a real fall fails.
-LOWEST_RATIOS = {"dump": 0.3, "chrome": 0.2, "candle": 0.015, "digest": 0.1, "csv": 0.04, "sqlite": 0.35}
+LOWEST_RATIOS = {"dump": 0.3, "chrome": 0.2, "candle": 0.06, "digest": 0.1, "csv": 0.07, "sqlite": 0.35}
 
 
 def report_reading() -> None:
@@ -63,11 +65,7 @@ def report_scaling() -> None:
     if not RECORDINGS.is_dir():
         print("scaling: the recordings were not found")
         return
-    source = RECORDINGS / "kineto" / "a100_ddp_nccl_rank0of2.json.gz"
-    with tempfile.TemporaryDirectory() as scratch:
-        tiling.tile_kineto(source, short := Path(scratch, "short.json"), 500_000_000)
-        tiling.tile_kineto(source, long := Path(scratch, "long.json"), 5_000_000_000)
-        os.sync()
+    with long_trace(500_000_000) as short, long_trace(5_000_000_000) as long:
         small, large = in_turns([TRACEGRAPH, "summary", short], [TRACEGRAPH, "summary", long])
         share = large.mebibytes * 2**20 / long.stat().st_size
     ratios = f"{large.seconds / small.seconds:.1f}x the time; memory {share:.2f} of the file"
@@ -86,14 +84,21 @@ later = {kind: timed(lambda: trace[0].query(kind)) for kind in kinds}
 print(json.dumps([first, later | {"whatif": timed(lambda: trace[0].whatif("bf16"))}]))"""
 
 
+@contextlib.contextmanager
+def long_trace(size: int) -> Iterator[Path]:
+    """A real Kineto trace, repeated to `size` bytes."""
+    with tempfile.TemporaryDirectory() as scratch:
+        trace = Path(scratch, "trace.json")
+        tiling.tile_kineto(RECORDINGS / "kineto" / "a100_ddp_nccl_rank0of2.json.gz", trace, size)
+        os.sync()
+        yield trace
+
+
 def report_second_question() -> None:
     if not RECORDINGS.is_dir():
         print("second-question: the recordings were not found")
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        source = RECORDINGS / "kineto" / "a100_ddp_nccl_rank0of2.json.gz"
-        tiling.tile_kineto(source, trace := Path(scratch, "trace.json"), 500_000_000)
-        os.sync()
+    with long_trace(500_000_000) as trace:
         variables = os.environ | {"PYTHONPATH": str(BUILD / "lib" / "python")}
         first, later = json.loads(subprocess.check_output([sys.executable, "-c", QUESTIONS, trace], env=variables))
     shares = ", ".join(f"{name} {seconds / first:.3f}" for name, seconds in later.items())
@@ -104,9 +109,6 @@ def report_whole_run() -> None:
     if not RECORDINGS.is_dir():
         print("whole-run: the recordings were not found")
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        source = RECORDINGS / "kineto" / "a100_ddp_nccl_rank0of2.json.gz"
-        tiling.tile_kineto(source, trace := Path(scratch, "trace.json"), 500_000_000)
-        os.sync()
+    with long_trace(500_000_000) as trace:
         run, step = in_turns([TRACEGRAPH, "summary", trace], [TRACEGRAPH, "summary", trace, "--update", "5"])
     print(f"summary of 500 MB, of the run: {run}; of one step: {step}; ratio {run.seconds / step.seconds:.2f}")

@@ -208,14 +208,13 @@ def python_frames(path: Path, size: int) -> None:
     path.write_text(json.dumps({"schemaVersion": 1, "traceEvents": events}))
 
 
-def commands(path: Path, output: Path) -> dict[str, Words]:
-    to: Words = ["--output", output]
+def commands(path: Path) -> dict[str, Words]:
     return {
         "summary": ["summary", path],
-        "report": ["report", path, *to],
-        "view": ["view", path, *to],
-        "digest": ["digest", path, *to],
-        "sqlite": ["export", path, "--to", "sqlite", *to],
+        "report": ["report", path, "--output", f"{path}.report"],
+        "view": ["view", path, "--output", f"{path}.html"],
+        "digest": ["digest", path, "--output", f"{path}.digest{'/' if path.is_dir() else ''}"],
+        "sqlite": ["export", path, "--rank", "0", "--to", "sqlite", "--output", f"{path}.db"],
         "compare": ["compare", path, path],
     }
 
@@ -226,7 +225,7 @@ def report() -> None:
         costs = []
         for size in (N, 10 * N):
             write(path := scratch / str(size), size)
-            asked = commands(path, scratch / "output")
+            asked = commands(path)
             costs.append(
                 {each: cost([TRACEGRAPH, *words], runs=3 if size == N else 1) for each, words in asked.items()}
             )

@@ -163,7 +163,10 @@ SourceId ScopeSources::Of(PathId path) const {
     }
   }
   const auto found = longest_.find(path);
-  return found != longest_.end() ? Of(found->second) : SourceId();
+  if (found == longest_.end()) return {};
+  const auto [known, added] = of_paths_.try_emplace(path);
+  if (added) known->second = Of(found->second);
+  return known->second;
 }
 
 void SourceTally::Add(SourceId stack, Nanos time) {

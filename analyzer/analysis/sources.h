@@ -40,6 +40,7 @@ class ScopeSources {
   absl::flat_hash_map<CallId, SourceId> joined_;
   absl::flat_hash_map<SpanId, SourceId> ranges_;
   mutable absl::flat_hash_map<PathId, SpanId> longest_;
+  mutable absl::flat_hash_map<PathId, SourceId> of_paths_;  // Finding one may take a pass over the span's samples.
 };
 
 struct Blame {

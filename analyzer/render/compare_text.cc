@@ -55,7 +55,8 @@ Lines VerdictContext(const Comparison& comparison) {
   if (const std::optional<ConfidenceInterval>& interval = comparison.interval) {
     lines.push_back(fmt::format("{}% interval {} to {}, over {}; tolerance {}", kConfidencePercent,
                                 SignedPercent(interval->low_percent), SignedPercent(interval->high_percent),
-                                TextOf(comparison.basis), TextOf(comparison.tolerance_percent, kPercent)));
+                                comparison.basis == VerdictBasis::kRuns ? "runs" : "steps",
+                                TextOf(comparison.tolerance_percent, kPercent)));
   }
   if (comparison.verdict == Verdict::kInconclusive && comparison.delta_ns) lines.push_back(TextOf(comparison.reason));
   if (comparison.advice) lines.push_back(TextOf(comparison.advice));

@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
+#include "analyzer/link/span_tree.h"
 #include "analyzer/render/summary_text.h"
 #include "analyzer/render/text.h"
 #include "analyzer/results/json_text.h"
@@ -37,6 +40,33 @@ TEST(Attribution, GraftsHelpersButNotThreadsWithStepsOfTheirOwn) {
             "step/backward 30 1 false\n"
             "step/backward/MmBackward 10 1 true\n"
             "[autograd]/between ranges 5 0 false\n");
+}
+
+TEST(Attribution, FindsTheInnermostSpanOfADeepStackAmongRangesThatEndElsewhere) {
+  Trace trace;
+  const ThreadId thread = trace.threads.Add({});
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  std::vector<SpanId> open;
+  Nanos now = 0;
+  for (int event = 0; event < 3000 || !open.empty(); ++event, now += 2) {
+    if (event >= 3000 || (!open.empty() && random() % 3 == 0)) {
+      trace.spans[open.back()].time.end = now;
+      open.pop_back();
+    } else if (random() % 4 == 0) {
+      trace.spans.Add({.time = {now, now + 500}, .thread = thread, .detached = true});
+    } else {
+      open.push_back(trace.spans.Add({.time = {now, now}, .thread = thread}));
+    }
+  }
+  ASSERT_TRUE(NestSpans(trace, 10'000).ok());
+  ASSERT_GT(std::ranges::max(trace.spans, {}, &Span::depth).depth, 256);
+  for (Nanos time = 1; time < now; time += 2) {
+    SpanId innermost;
+    for (const SpanId id : trace.spans.ids()) {
+      if (!trace.spans[id].detached && trace.spans[id].time.Contains(time)) innermost = id;
+    }
+    ASSERT_EQ(InnermostSpan(trace, thread, {time, time}), innermost) << time;
+  }
 }
 
 TEST(Names, LoseCountersAddressesAndSuffixes) {

@@ -17,6 +17,17 @@ def waited(path):
     return [(row["blocking"], row["waited_ns"]) for row in tool.query(path, "syncs")]
 
 
+def test_without_a_device_sync_the_next_one_waits_for_its_stream(tmp_path):
+    trace = Kineto().span("step", 1000, 8100).launch("long", 1000, 1010, 5000)
+    trace.span("log", 1010, 5010).call("cudaDeviceSynchronize", 1012, 5003)
+    trace.span("prepare", 6020, 1000).launch("tiny", 7020, 7030, 2, stream=8)
+    trace.span("read", 7026, 20).call("cudaDeviceSynchronize", 7028, 10).span("write", 7050, 2050)
+    path = trace.save(tmp_path)
+    drain = next(row for row in tool.query(path, "findings", "--range", "step") if row["code"] == "sync_drain")
+    # Only `prepare` can overlap the kernel. `write` comes after the second sync.
+    assert drain["gain_ns"] == pytest.approx(1000 * US, rel=0.05)
+
+
 @pytest.mark.parametrize("on_event", [False, True])
 def test_a_wait_on_another_gpu_than_the_first(on_event, tmp_path):
     export = Nsight().range("step", 1000, 10030).launch("big_gemm", 1005, 1020, 10020, device=1)

@@ -139,7 +139,7 @@ def test_host_times_say_nothing_while_the_backlog_grows(tmp_path):
         return [play(tmp_path / f"{name}{ms}", kernel_ns=ms * MS, sync=False, **options) for ms in (4, 5)]
 
     output = compare(*sides("one"))
-    assert output["verdict"] == "inconclusive" and "--updates" in output["advice"]
+    assert output["verdict"] == "inconclusive" and "--steps" in output["advice"]
     assert compare(*sides("many", updates=4))["verdict"] == "regressed"
 
 

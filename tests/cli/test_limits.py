@@ -11,6 +11,7 @@ import pytest
 
 import simulate
 from support import tool
+from support.traces import Kineto
 
 CAP = tool.capped(mebibytes=700, seconds=60)
 HEADER = (tool.FIXTURES / "device.tracegraph.jsonl").read_bytes().splitlines(keepends=True)[0]
@@ -55,7 +56,7 @@ def test_an_endless_input(beginning, tmp_path):
 @pytest.mark.parametrize("beginning", BEGINNINGS.values(), ids=BEGINNINGS)
 def test_endless_garbage_is_refused_before_the_limit_on_input(beginning, tmp_path):
     error = tool.error("summary", bomb(tmp_path, beginning, b"garbage\n", 250), "--max-input", "100M", **CAP)
-    assert error["code"] in ("malformed_record", "malformed_json")
+    assert error["code"] == "malformed_record"
 
 
 def test_a_record_under_the_limit_is_read_and_the_limit_can_be_lowered(tmp_path):
@@ -109,6 +110,15 @@ def test_past_64_files_ranks_are_digested_and_past_128_clocks_still_bounded(tmp_
     simulate.write(simulate.Job(ranks=130), tmp_path)
     summary = tool.summary(tmp_path, "--threads", 2, **CAP)
     assert "digest" in tool.gap_codes(summary) and summary["findings"][0]["code"] == "slow_rank"
+
+
+@pytest.mark.parametrize("devices", [64, 65])
+def test_idle_time_is_explained_for_64_devices(devices, tmp_path):
+    trace = Kineto()
+    for device in range(devices):
+        trace.launch("gemm", 100 * device, 100 * device + 10, 50, device=device, stream=device)
+    idle = tool.document("query", trace.save(tmp_path), "--whole", "--kind", "idle")
+    assert ("too_many_devices" in tool.gap_codes(idle)) == (devices > 64) == (idle["total"] == 0)
 
 
 def test_the_viewer_of_more_events_than_it_draws(tmp_path):

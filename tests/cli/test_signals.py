@@ -21,7 +21,7 @@ STEPS_UNTIL_INTERRUPTED = """
     signal.signal(signal.SIGINT, {handler})
     for step in range(100_000):
         with nvtx.annotate("step"): time.sleep(0.002)
-        if step == 8: open("began", "a").write("x")
+        if step == 8: os.write(os.open("began", os.O_WRONLY | os.O_CREAT | os.O_APPEND), b"x")
 """
 ENDING = ["HUP", "INT", "QUIT", "ABRT", "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM", "XCPU", "XFSZ", "PWR", "RTMIN"]
 
@@ -90,7 +90,7 @@ def test_run_dies_of_the_programs_signal_after_the_summary(name, tmp_path):
 def interrupted(tmp_path, *words):
     """Returns the status after Ctrl-C, and how many times the program had begun."""
     with processes.started(*words, cwd=tmp_path) as process:
-        processes.until((tmp_path / "began").exists)
+        processes.until(lambda: (tmp_path / "began").exists() and (tmp_path / "began").read_text())
         os.killpg(process.pid, signal.SIGINT)
         process.communicate(timeout=60)
     return process.returncode, len((tmp_path / "began").read_text())

@@ -21,7 +21,7 @@ def test_the_version_is_the_projects():
 
 
 def test_every_commands_help_has_an_example():
-    assert len(tool.commands()) == 14
+    assert len(tool.commands()) == 17
     for command in tool.commands():
         assert re.search(rf"Examples?:\n  tracegraph {command}\b", tool.tracegraph(command, "--help").stdout), command
 

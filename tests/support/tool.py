@@ -43,6 +43,7 @@ def configured(variable):
 
 def environment(**changes):
     clean = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_VARIABLES)}
+    clean["OPENBLAS_NUM_THREADS"] = "1"  # nvtx imports NumPy, whose threads would take signals that a test blocks.
     return clean | {name: str(value) for name, value in changes.items() if value is not None}
 
 

@@ -150,7 +150,8 @@ class ChromeReader {
   // The array form may lack its closing bracket, so that a program can write it as it goes.
   bool ReadEvents(bool may_stay_open) {
     Take('[');
-    for (int64_t singly_until = 0; true;) {
+    int64_t bad_in_a_row = 0;
+    for (int64_t singly_until = 0; bad_in_a_row < kMostBadLinesInARow;) {
       while (Take(',')) {
       }
       if (input_.offset() >= singly_until) {
@@ -166,7 +167,9 @@ class ChromeReader {
       if (!parsed) return false;
       if (*parsed) Add(event_);
       bad_events_ += *parsed ? 0 : 1;
+      bad_in_a_row = *parsed ? 0 : bad_in_a_row + 1;
     }
+    return false;
   }
 
   void Add(const chrome::Event& event) {

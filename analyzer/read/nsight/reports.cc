@@ -172,7 +172,8 @@ class FileReader {
     std::string text = lines_[0].text;
     size_t extra = 0;
     while (!Split(layout, text)) {
-      if (lines_[0].text.find('"') == std::string::npos || ++extra == kMostLinesInARow || !Has(extra) ||
+      ++extra;
+      if (lines_[0].text.find('"') == std::string::npos || extra == kMostLinesInARow || !Has(extra) ||
           Split(layout, lines_[extra].text))
         return false;
       text += '\n' + lines_[extra].text;

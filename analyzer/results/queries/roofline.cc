@@ -1,4 +1,5 @@
 // The kinds `classes`, `roofline` and `kernel-runs`.
+#include <absl/container/flat_hash_set.h>
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
@@ -183,12 +184,7 @@ struct KernelRunRow {
   std::optional<std::string_view> Module() const {
     const std::vector<std::string_view> frames = sources->index().ModulesOn(sources->Of(id));
     if (!frames.empty()) return frames.front().substr(kModuleFrame.size());
-    const std::vector<tracegraph::Module>& modules = scope->trace().modules;
-    for (PathId path = scope->PlaceOf(id).path; path && !modules.empty(); path = paths->nodes()[path].parent) {
-      if (path != Paths::kRoot && std::ranges::count(modules, paths->Name(path), &tracegraph::Module::span_name) > 0)
-        return paths->Name(path);
-    }
-    return std::nullopt;
+    return module_path ? std::optional(paths->Name(module_path)) : std::nullopt;
   }
 
   // An operator's amounts are shared among its kernels by their times.
@@ -205,6 +201,7 @@ struct KernelRunRow {
   int64_t step;
   const KernelWork* work;
   const OperatorWork* owner;
+  PathId module_path;
 };
 
 void Declare(FieldList<KernelRunRow>& f) {
@@ -256,20 +253,35 @@ void Declare(FieldList<KernelRunRow>& f) {
       kBytes, "The same for the bytes.");
 }
 
+// For each path, the innermost of it and its ancestors that is a module's span.
+Column<PathNode, PathId> ModulePaths(const Trace& trace, const Paths& paths) {
+  absl::flat_hash_set<std::string_view> names;
+  for (const Module& module : trace.modules) names.insert(module.span_name);
+  Column<PathNode, PathId> innermost(paths.nodes().size());
+  for (const PathId id : paths.nodes().ids()) {
+    if (id != Paths::kRoot) innermost[id] = names.contains(paths.Name(id)) ? id : innermost[paths.nodes()[id].parent];
+  }
+  return innermost;
+}
+
 QueryRows<KernelRunRow> ListKernelRuns(const QueryInput& input) {
   const Selector& selector = input.selector;
   QueryRows<KernelRunRow> table{.sort = "start_ns"};
   for (const Scope& scope : input.selection().scopes) {
     const ScopeWork& work = input.analysis.WorkOf(scope);
     const ScopeSources& sources = input.analysis.SourcesOf(scope);
+    const Column<PathNode, PathId> modules = ModulePaths(scope.trace(), input.paths());
     for (const Step& step : scope.steps()) {
       for (const size_t row : scope.index().RowsOf(step).ops) {
         const OpId id(row);
+        const PathId path = scope.PlaceOf(id).path;
         const DeviceOp& op = scope.trace().ops[id];
         if (op.kind != OpKind::kKernel || !op.timed) continue;
         if (selector.PicksName(scope.trace().names[op.name]) || selector.Is(schema::NameOf(work.Of(id).kernel_class)) ||
-            selector.PicksWithin(scope.PlaceOf(id).path))
-          table.rows.push_back({&scope, &input.paths(), &sources, id, step.number, &work.Of(id), work.OwnerOf(id)});
+            selector.PicksWithin(path)) {
+          table.rows.push_back({&scope, &input.paths(), &sources, id, step.number, &work.Of(id), work.OwnerOf(id),
+                                path ? modules[path] : path});
+        }
       }
     }
   }
