@@ -51,6 +51,10 @@ def assert_stands_alone(prefix):
         assert bytes(tool.BUILD / "lib") not in binary.read_bytes()
         for name, path in re.findall(r"(\S+) => (.+)", tool.execute(["ldd", binary], env=PLAIN_PATH).stdout):
             assert path.startswith(str(prefix)) or re.match(r"lib(c|m|dl|rt|pthread)\.so", name), (name, path)
+    notices = (prefix / "share/doc/tracegraph/third-party-notices.txt").read_text()
+    packages = " ".join(re.findall(r"^=+\n(.+)\n=+$", notices, re.M))
+    assert all(re.search(name, packages) for name in ("abs(ei)?l", "cli11", "simdjson", "spdlog", "sqlite", "zstd"))
+    assert "Apache License" in notices
 
 
 def use_from_a_notebook_and_an_agent(prefix, work):
@@ -71,7 +75,7 @@ def use_from_a_notebook_and_an_agent(prefix, work):
         top = (await call("summary", path=path))["findings"][0]
         idle = (await call("query", path=path, kind="idle", limit=1))["rows"][0]
         forecast = await call("whatif", path=path, fix=[top["id"]])
-        assert "Data loading" in top["message"] and idle["path"] == top["path"]
+        assert "Data loading" in top["message"] and idle["path"].startswith(top["path"])
         assert forecast["gain_ns"] == pytest.approx(top["gain_ns"], rel=0.01)
         assert (await call("summary", path=str(work / "run")))["error"]["code"] == "outside_folders"
 

@@ -10,7 +10,7 @@ from workspace import Workspace, program, train_py
 from support import cluster, pytorch, recordings, tool
 
 PAGES = {path.stem: path.read_text() for path in [tool.ROOT / "README.md", *sorted((tool.ROOT / "docs").glob("*.md"))]}
-CI_RECIPE = PAGES["comparing"].split("## In CI")[1]
+IN_ORDER = ("ci", "tutorial")  # Each block of these pages builds on the one before, so they have their own tests.
 
 
 def blocks(text, language="sh"):
@@ -20,7 +20,8 @@ def blocks(text, language="sh"):
 BLOCKS = {
     f"{name}-{number}": block
     for name, text in PAGES.items()
-    for number, block in enumerate(blocks(text.replace(CI_RECIPE, "")), 1)
+    if name not in IN_ORDER
+    for number, block in enumerate(blocks(text), 1)
 }
 
 
@@ -45,13 +46,27 @@ def test_commands(commands, work, request):
 
 
 def test_the_recipe_for_ci_passes_and_then_catches_a_lost_gradient(work):
-    once, always = blocks(CI_RECIPE)
+    once, always = blocks(PAGES["ci"])
     work.provide(always)
     work.shell(once)
     work.shell(always.replace("--runs 5", "--runs 2"))
     assert "Against the baseline" in (work.folder / "evidence" / "report.md").read_text()
     (work.folder / "train.py").write_text(train_py(cut=".detach()"))
     assert '+ gradient "0.weight" missing   <- lost gradient' in work.shell(always, status=1).stdout
+
+
+def test_each_of_the_tutorials_fixes_removes_what_was_found(work):
+    shutil.copy(tool.ROOT / "docs" / "tutorial" / "train.py", work.folder)
+    commands = "".join(blocks(PAGES["tutorial"])).replace("--runs 3", "--runs 1")
+    work.provide(commands)
+    work.shell(commands)
+
+    def found(run):
+        return " ".join(row["message"] for row in tool.query(work.folder / run, "findings"))
+
+    assert "accuracy (train.py:22)" in found("first") and "accuracy (" not in found("second")
+    assert "__getitems__ (train.py:15)" in found("second") and "__getitems__" not in found("third")
+    assert "saving a checkpoint" in found("third") and "checkpoint" not in found("fourth/candidate")
 
 
 def test_each_way_of_loading_the_library_leaves_a_dump(work):
@@ -87,7 +102,7 @@ def test_the_python_examples(page, program, kind, expected, tmp_path):
 
 
 def test_the_readmes_summary_is_what_is_printed(tmp_path):
-    path = shutil.copy(recordings.export("mnist-before"), tmp_path)
+    path = shutil.copy(recordings.path("kineto/rtx5080_pair/baseline_eager.json.gz"), tmp_path)
     printed = iter(tool.tracegraph("summary", path.rsplit("/")[-1], cwd=tmp_path).stdout.splitlines())
     assert not [line for line in blocks(PAGES["README"], "")[0].splitlines() if line not in printed]
 
