@@ -59,7 +59,7 @@ void Declare(FieldList<StuckRow>& f) {
   f.Add("source", &Row::source, kSourceMeaning);
   f.Add(
       "at", [](const Row& row) { return row.source ? std::optional(SourceText(*row.source)) : std::nullopt; },
-      "The same as text.", kShown);
+      "The same as text.", kShownIfAnyAdded);
   f.Add("stack", &Row::stack, kStackMeaning);
   f.Add(
       "collective", [text](const Row& row) { return text(row.step->collective); },
