@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -31,7 +32,7 @@ void RemoveTree(int parent, const char* name) {  // NOLINT(misc-no-recursion): o
     const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0) return;
     alignas(dirent64) std::array<char, 2048> entries{};
-    for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
+    for (ssize_t size = 0; (size = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
       for (ssize_t at = 0; at < size;) {
         const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
         if (const std::string_view each = entry->d_name; each != "." && each != "..") RemoveTree(folder, entry->d_name);

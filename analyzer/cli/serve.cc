@@ -183,7 +183,7 @@ absl::StatusOr<int> Serve(const Args& args) {
     absl::StatusOr<NamedValues> reply = server.Answer(line);
     const absl::Status& error = reply.status();
     std::cout << CompactJson(reply.ok()
-                                 ? Value(std::move(*reply))
+                                 ? Value(*std::move(reply))  // NOLINT(performance-move-const-arg): it does move.
                                  : ToValue(ErrorResult{{CodeOf(error), std::string(error.message()), LineOf(error)}}))
               << '\n'
               << std::flush;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "inject/capture/clock.h"
+#include "inject/capture/tid.h"
 
 namespace tracegraph::inject {
 
@@ -20,7 +21,7 @@ void WriteProbes(RecordWriter& out, const Probes& probes) {
 }
 
 void ProbeLog::Add(std::string_view text, bool lasting) {
-  Probe probe{Clock::Now(), static_cast<uint32_t>(gettid()), std::string(text)};
+  Probe probe{Clock::Now(), CurrentTid(), std::string(text)};
   const std::scoped_lock lock(mutex_);
   if (lasting && lasting_texts_.contains(text)) return;
   if (!budget_.Take(sizeof(Probe) + text.size())) {

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "inject/capture/tid.h"
+
 namespace tracegraph::inject {
 namespace {
 
@@ -42,7 +44,7 @@ std::string CurrentThreadName() {
 
 ThreadLog::ThreadLog(Budget& budget)
     : budget_(budget),
-      tid_(static_cast<uint32_t>(gettid())),
+      tid_(CurrentTid()),
       pthread_id_(static_cast<uint32_t>(pthread_self())),
       name_(CurrentThreadName()) {}
 

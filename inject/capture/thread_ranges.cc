@@ -10,6 +10,7 @@
 
 #include "inject/capture/clock.h"
 #include "inject/capture/guard.h"
+#include "inject/capture/tid.h"
 #include "schema/probes.h"
 #include "schema/range_names.h"
 #include "schema/step_work.h"
@@ -36,7 +37,7 @@ std::string_view TextOf(const Registered* domain) { return domain != nullptr ? d
 ThreadRanges::ThreadRanges(Session& session)
     : session_(session),
       choice_(session.options().choice),
-      tid_(static_cast<uint32_t>(gettid())),
+      tid_(CurrentTid()),
       shared_ring_(session.rings() != nullptr ? session.rings()->shared() : nullptr),
       ring_(session.rings() != nullptr ? session.rings()->Take() : nullptr) {}
 

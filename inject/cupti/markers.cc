@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "inject/capture/clock.h"
+#include "inject/capture/tid.h"
 #include "schema/demangle.h"
 #include "schema/kernel_names.h"
 #include "schema/text.h"
@@ -44,8 +45,6 @@ constexpr std::array kProfilerCalls = {
     Driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop),
     Runtime(CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStop_v4000),
 };
-
-uint32_t CurrentTid() { return static_cast<uint32_t>(gettid()); }
 
 }  // namespace
 
