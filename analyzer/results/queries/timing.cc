@@ -112,8 +112,9 @@ QueryRows<IdleRow> ListIdleTime(const QueryInput& input) {
   Gaps gaps = analysis.model_gaps();
   ForEachStep(analysis.model(), [&](const StepGraph& step) {
     if (HasTooManyDevices(step) && !gaps.Has(gap::kTooManyDevices))
-      gaps.Add(gap::kTooManyDevices,
-               fmt::format("idle time is explained for at most {} GPUs a process", kMostIdleDevices));
+      gaps.Add(
+          gap::kTooManyDevices,
+          fmt::format("one process used over {} GPUs, so their idle time is not split by cause", kMostIdleDevices));
     for (const IdlePiece& piece : OwnIdleTime(step)) {
       tallies.try_emplace({step.trace().rank, piece.device}, step.trace())
           .first->second.Add(*piece.owner, piece.time.length());
