@@ -26,7 +26,8 @@ function(analyzer_layer name)
   endif()
 endfunction()
 
-analyzer_layer(base tracegraph_schema spdlog::spdlog absl::btree absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor absl::strings)
+set(spdlog $<IF:$<BOOL:${TRACEGRAPH_MANYLINUX}>,spdlog::spdlog_header_only,spdlog::spdlog>)
+analyzer_layer(base tracegraph_schema ${spdlog} absl::btree absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor absl::strings)
 analyzer_layer(trace tracegraph_base)
 analyzer_layer(read tracegraph_trace simdjson::simdjson ${SQLITE_TARGET} ZLIB::ZLIB ${ZSTD_LIBRARY} OpenSSL::Crypto ${DW_LIBRARY} ${ELF_LIBRARY})
 target_include_directories(tracegraph_read SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR} ${DW_INCLUDE_DIR})
@@ -58,4 +59,8 @@ set_source_files_properties(${viewer} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(tracegraph cli/main.cc)
 target_link_libraries(tracegraph PRIVATE tracegraph_cli CLI11::CLI11)
+if(TRACEGRAPH_MANYLINUX)
+  # simdjson and fmt still load the system's libstdc++, which must not bind to parts of this newer one.
+  target_link_options(tracegraph PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
+endif()
 set_target_properties(tracegraph PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

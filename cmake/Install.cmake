@@ -1,27 +1,31 @@
 # An installation has the layout of the build folder. Its parts find each other by relative paths, so it can be moved.
 include(CMakePackageConfigHelpers)
 
-# pip unpacks a wheel's data into the environment's prefix, and its scripts into the bin folder there.
-set(commands bin)
-if(SKBUILD AND NOT TRACEGRAPH_PLAIN_LAYOUT)
-  set(commands ${SKBUILD_SCRIPTS_DIR})
-endif()
-
+install(TARGETS tracegraph DESTINATION bin)
 if(TRACEGRAPH_CARRY_LIBRARIES)
   # Unlike a RUNPATH, an RPATH also serves the libraries that these libraries need.
-  # It is set once, since the room that CMake leaves for changing it means "the current folder" to the loader.
-  set_target_properties(tracegraph PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/tracegraph" BUILD_WITH_INSTALL_RPATH ON
-                                              INSTALL_RPATH_USE_LINK_PATH ON)
+  # It is not left to CMake to change, since the room that CMake leaves for that means "the current folder" to the loader.
+  set(rpath "$ORIGIN/../lib/tracegraph")
+  set_target_properties(tracegraph PROPERTIES INSTALL_RPATH ${rpath} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
   target_link_options(tracegraph PRIVATE LINKER:--disable-new-dtags)
-  install(CODE "if(POLICY CMP0207)\n  cmake_policy(SET CMP0207 NEW)\nendif()")
-  install(TARGETS tracegraph RUNTIME_DEPENDENCY_SET carried DESTINATION ${commands})
-  set(c_library "^ld-linux" "^lib(c|m|dl|rt|pthread)[.]so")
-  install(RUNTIME_DEPENDENCY_SET carried DESTINATION lib/tracegraph PRE_EXCLUDE_REGEXES ${c_library})
-  install(CODE "set(c_library \"${c_library}\")
-    file(GET_RUNTIME_DEPENDENCIES EXECUTABLES \"$<TARGET_FILE:tracegraph>\" RESOLVED_DEPENDENCIES_VAR carried
-         PRE_EXCLUDE_REGEXES \${c_library})")
-else()
-  install(TARGETS tracegraph DESTINATION ${commands})
+  set(left_to_the_system "^ld-linux" "^lib(c|m|dl|rt|pthread)[.]so")
+  if(TRACEGRAPH_MANYLINUX)
+    list(APPEND left_to_the_system "^lib(stdc[+][+]|gcc_s)[.]so")
+  endif()
+  # Each library is copied once, under the name that the loader asks for, since a wheel cannot hold links.
+  install(CODE "
+    if(POLICY CMP0207)
+      cmake_policy(SET CMP0207 NEW)
+    endif()
+    set(left_to_the_system [[${left_to_the_system}]])
+    file(GET_RUNTIME_DEPENDENCIES EXECUTABLES [[$<TARGET_FILE:tracegraph>]] RESOLVED_DEPENDENCIES_VAR carried
+         PRE_EXCLUDE_REGEXES \${left_to_the_system})
+    foreach(library IN LISTS carried)
+      cmake_path(GET library FILENAME name)
+      file(REAL_PATH \"\${library}\" library)
+      file(INSTALL \"\${library}\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/lib/tracegraph\" RENAME \"\${name}\")
+    endforeach()
+    file(RPATH_SET FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/bin/tracegraph\" NEW_RPATH [[${rpath}]])")
 endif()
 
 # The licence notices of the libraries that are carried, and of those that are compiled in.
@@ -43,6 +47,10 @@ add_custom_target(shipped DEPENDS tracegraph)
 if(TARGET tracegraph_inject)
   add_dependencies(shipped tracegraph_inject tracegraph-check)
   install(TARGETS tracegraph_inject tracegraph-check DESTINATION lib)
+  # conda-forge's compilers add their own folder to every file's RPATH.
+  foreach(target IN ITEMS tracegraph_inject tracegraph-check)
+    install(CODE "file(RPATH_REMOVE FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/$<TARGET_FILE_NAME:${target}>\")")
+  endforeach()
   install(DIRECTORY ${TRACEGRAPH_NVTX_HEADERS} DESTINATION include/tracegraph/nvtx)
 endif()
 install(DIRECTORY inject/python DESTINATION lib PATTERN __pycache__ EXCLUDE)
