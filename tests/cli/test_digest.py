@@ -48,10 +48,15 @@ def test_many_ranks_are_digested_on_the_way_at_any_thread_count(job):
     assert tool.query(job, "spans", "--max-ranks", 2, "--rank", 3) == tool.query(job, "spans", "--rank", 3)
 
 
-def test_reading_ahead_changes_no_byte(tmp_path):
-    whole = recordings.path("kineto/a100_ddp_nccl_rank0of2.json.gz")
-    (tmp_path / "cut.gz").write_bytes(whole.read_bytes()[:-50_000])
-    for path in (whole, tmp_path / "cut.gz"):
+@pytest.mark.parametrize("reader", ["chrome", "sqlite"])
+def test_reading_ahead_changes_no_byte(reader, tmp_path):
+    if reader == "chrome":
+        whole = recordings.path("kineto/a100_ddp_nccl_rank0of2.json.gz")
+    else:
+        whole = recordings.export("mnist-before")
+    cut = tmp_path / whole.name
+    cut.write_bytes(whole.read_bytes()[: whole.stat().st_size * 9 // 10])
+    for path in (whole, cut):
         one, two = (tool.tracegraph("report", path, "--salvage", "--threads", count).stdout for count in (1, 2))
         assert one == two and ("truncated_input" in one) == (path != whole)
 

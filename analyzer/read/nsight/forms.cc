@@ -20,7 +20,7 @@ absl::Status ReadThroughSqlite(const OpenFile& file, FileContents& contents) {
   if (plain && std::filesystem::file_size(path, ignored) > static_cast<uint64_t>(file.options.limits.input_bytes))
     return input.TooLarge();
   if (plain && kIsSqlite) {
-    TG_ASSIGN_OR_RETURN(contents.traces, ReadNsightSqlite(path));
+    TG_ASSIGN_OR_RETURN(contents.traces, ReadNsightSqlite(path, input.threads()));
     return absl::OkStatus();
   }
 
@@ -37,7 +37,7 @@ absl::Status ReadThroughSqlite(const OpenFile& file, FileContents& contents) {
     if (!copy.flush()) return InputError("cannot_write", "no room to unpack it in " + scratch.path() + "; set TMPDIR");
   }
   if (!kIsSqlite) TG_RETURN_IF_ERROR(file.options.export_report(path, database));
-  TG_ASSIGN_OR_RETURN(contents.traces, ReadNsightSqlite(database));
+  TG_ASSIGN_OR_RETURN(contents.traces, ReadNsightSqlite(database, input.threads()));
   if (input.cut()) contents.traces.front().faults.Add(fault::kTruncatedInput, {}, input.CutMessage());
   return absl::OkStatus();
 }

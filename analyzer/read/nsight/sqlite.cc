@@ -78,17 +78,18 @@ class CommonColumns {
 
 class ExportReader {
  public:
-  ExportReader(sqlite3* database, std::string path) : database_(database), path_(std::move(path)) {}
+  ExportReader(sqlite3* database, std::string path, size_t threads)
+      : database_(database), path_(std::move(path)), threads_(threads) {}
 
   absl::StatusOr<std::vector<Trace>> Read() && {
     SqliteTable master(database_, "sqlite_master");
-    for (const int name = master.Column("name"); master.Next();) table_names_.emplace(master.Text(name).value_or(""));
+    master.ForEachRow(1, [&, name = master.Column("name")] { table_names_.emplace(master.Text(name).value_or("")); });
     TG_RETURN_IF_ERROR(RefuseOtherDatabases(table_names_));
     SqliteTable strings(database_, "StringIds");
-    for (const int id = strings.Column("id"), value = strings.Column("value"); strings.Next();) {
+    damaged_ = sqlite3_errcode(database_) == SQLITE_CORRUPT;
+    damaged_ |= !strings.ForEachRow(threads_, [&, id = strings.Column("id"), value = strings.Column("value")] {
       strings_[strings.Integer(id).value_or(kUnknown)] = strings.Text(value).value_or("");
-    }
-    damaged_ = strings.damaged() || sqlite3_errcode(database_) == SQLITE_CORRUPT;
+    });
     ReadWork("KERNEL", OpKind::kKernel);
     ReadWork("MEMCPY", OpKind::kCopy);
     ReadWork("MEMSET", OpKind::kFill);
@@ -135,8 +136,7 @@ class ExportReader {
     }
     const CommonColumns common(table);
     auto read_row = prepare(table);
-    while (missing_.empty() && table.Next()) read_row(common);
-    damaged_ |= table.damaged();
+    if (missing_.empty()) damaged_ |= !table.ForEachRow(threads_, [&] { read_row(common); });
   }
 
   // Some versions of the export put a version after a table's name, as in `NVTX_EVENTS_V2`.
@@ -155,6 +155,21 @@ class ExportReader {
     return found != strings_.end() ? found->second : std::string_view();
   }
 
+  // A kernel's name can have thousands of characters, so each string id is hashed once for a process. `shorten` must be
+  // the same for all uses of one `known`.
+  using KnownNames = absl::flat_hash_map<std::pair<const Trace*, int64_t>, NameId>;
+  NameId NameIn(const SqliteTable& table, int column, Trace& trace, KnownNames& known,
+                std::string_view (*shorten)(std::string_view) = nullptr) const {
+    const auto intern = [&] {
+      const std::string_view text = StringIn(table, column);
+      return trace.names.Intern(shorten != nullptr ? shorten(text) : text);
+    };
+    const std::optional<int64_t> id = table.Integer(column);
+    if (!id) return intern();
+    NameId& name = known[{&trace, *id}];
+    return name ? name : name = intern();
+  }
+
   Trace* ExistingTrace(int64_t pid) {
     const auto found = traces_.find(pid);
     return found != traces_.end() ? &found->second : nullptr;
@@ -162,10 +177,11 @@ class ExportReader {
 
   void ReadWork(const std::string& suffix, OpKind kind) {
     const char* own_column = kind == OpKind::kKernel ? "demangledName" : "start";
+    KnownNames known;
     ForEachRow("CUPTI_ACTIVITY_KIND_" + suffix, {"start", "end", "correlationId", own_column},
-               [this, kind](SqliteTable& table) {
+               [this, kind, &known](SqliteTable& table) {
                  const auto columns = [&table](auto... names) { return std::array{table.Column(names)...}; };
-                 return [this, kind, &table, name = columns("demangledName", "mangledName"),
+                 return [this, kind, &known, &table, name = columns("demangledName", "mangledName"),
                          shape = columns("gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ"),
                          copy = columns("bytes", "copyKind", "srcKind", kind == OpKind::kFill ? "memKind" : "dstKind")](
                             const CommonColumns& row) {
@@ -181,9 +197,8 @@ class ExportReader {
                                .source = MemoryKindOf(table.Integer(copy[2])),
                                .destination = MemoryKindOf(table.Integer(copy[3]))};
                    if (kind == OpKind::kKernel) {
-                     op.name = trace.names.Intern(StringIn(table, name[0]));
-                     if (const std::string_view mangled = StringIn(table, name[1]); !mangled.empty())
-                       op.mangled = trace.names.Intern(mangled);
+                     op.name = NameIn(table, name[0], trace, known);
+                     if (!StringIn(table, name[1]).empty()) op.mangled = NameIn(table, name[1], trace, known);
                      for (size_t i = 0; i < shape.size(); ++i)
                        (i < 3 ? op.grid : op.block)[i % 3] = static_cast<int32_t>(row.Id(shape[i]));
                    }
@@ -194,22 +209,22 @@ class ExportReader {
   }
 
   void ReadCalls() {
-    ForEachRow(
-        "CUPTI_ACTIVITY_KIND_RUNTIME", {"start", "end", "globalTid", "correlationId", "nameId"},
-        [this](SqliteTable& table) {
-          return [this, &table, name = table.Column("nameId"),
-                  result = table.Column("returnValue")](const CommonColumns& row) {
-            const std::optional<Interval> time = row.time();
-            bad_rows_ += time ? 0 : 1;
-            if (!time) return;
-            Trace& trace = traces_[PidOf(row.owner())];
-            const std::string_view text = ReportedApiName(StringIn(table, name));
-            trace.calls.Add({*time, trace.names.Intern(text), trace.ThreadOf(row.owner() & kIdMask), row.correlation(),
-                             text.starts_with("cuda") ? schema::Api::kRuntime : schema::Api::kDriver,
-                             table.Integer(result).value_or(0) != 0});
-            trace.device_tracing = true;
-          };
-        });
+    KnownNames known;
+    ForEachRow("CUPTI_ACTIVITY_KIND_RUNTIME", {"start", "end", "globalTid", "correlationId", "nameId"},
+               [this, &known](SqliteTable& table) {
+                 return [this, &known, &table, name = table.Column("nameId"),
+                         result = table.Column("returnValue")](const CommonColumns& row) {
+                   const std::optional<Interval> time = row.time();
+                   bad_rows_ += time ? 0 : 1;
+                   if (!time) return;
+                   Trace& trace = traces_[PidOf(row.owner())];
+                   const NameId api = NameIn(table, name, trace, known, ReportedApiName);
+                   trace.calls.Add({*time, api, trace.ThreadOf(row.owner() & kIdMask), row.correlation(),
+                                    trace.names[api].starts_with("cuda") ? schema::Api::kRuntime : schema::Api::kDriver,
+                                    table.Integer(result).value_or(0) != 0});
+                   trace.device_tracing = true;
+                 };
+               });
   }
 
   void ReadRanges() {
@@ -352,6 +367,7 @@ class ExportReader {
 
   sqlite3* database_;
   std::string path_;
+  size_t threads_;
   absl::flat_hash_map<int64_t, std::string> strings_;
   std::map<int64_t, Trace> traces_;  // By pid.
   std::set<std::string> table_names_;
@@ -364,7 +380,7 @@ class ExportReader {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Trace>> ReadNsightSqlite(const std::string& path) {
+absl::StatusOr<std::vector<Trace>> ReadNsightSqlite(const std::string& path, size_t threads) {
   sqlite3* opened = nullptr;
   // The path is made absolute so that SQLite cannot take it for a URI.
   const int result = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened,
@@ -376,7 +392,7 @@ absl::StatusOr<std::vector<Trace>> ReadNsightSqlite(const std::string& path) {
   // shorter than its header says.
   sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
   sqlite3_db_config(opened, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
-  return ExportReader(opened, path).Read();
+  return ExportReader(opened, path, threads).Read();
 }
 
 }  // namespace tracegraph

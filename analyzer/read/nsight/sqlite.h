@@ -16,6 +16,6 @@ inline bool LooksLikeSqlite(std::string_view head) { return head.starts_with("SQ
 inline bool LooksLikeNsysRep(std::string_view head) { return head.starts_with("NVIDIA Tegra Profiler Report"); }
 
 // One trace for each process, by pid. `path` must be a plain file.
-absl::StatusOr<std::vector<Trace>> ReadNsightSqlite(const std::string& path);
+absl::StatusOr<std::vector<Trace>> ReadNsightSqlite(const std::string& path, size_t threads = 1);
 
 }  // namespace tracegraph
