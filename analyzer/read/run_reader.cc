@@ -43,6 +43,13 @@ absl::Status Foreign(const Input& input) {
                                 absl::StrJoin(formats.begin(), formats.end() - 1, ", "), formats.back(), Quote(start)));
 }
 
+// `nsys stats` writes an empty file for a report without rows. No other format is ever empty.
+bool MayBeAnEmptyReport(fs::path path) {
+  if (path.extension() == ".gz" || path.extension() == ".zst") path = path.stem();
+  return std::ranges::count(schema::Names(".json", ".jsonl", ".sqlite", ".nsys-rep", ".qdrep"),
+                            path.extension().native()) == 0;
+}
+
 std::string Shown(const std::string& path) { return path == "-" ? "standard input" : schema::Printable(path); }
 
 // Dumps from releases up to 0.1.0 hold the command line unredacted.
@@ -117,9 +124,7 @@ class Collector {
     Input input(std::move(source), options_.limits, options_.threads);
     TG_RETURN_IF_ERROR(input.error());
     if (input.window().empty() && input.cut()) return Foreign(input);
-    if (input.window().empty() && (path.ends_with(".json") || path.ends_with(".jsonl") || path.ends_with(".sqlite"))) {
-      return InputError("empty_input", "the file is empty");
-    }
+    if (input.window().empty() && !MayBeAnEmptyReport(path)) return InputError("empty_input", "the file is empty");
     const Format* format = DetectFormat(input.window());
     if (format == nullptr) return Foreign(input);
     FileContents contents{.reports = reports_};

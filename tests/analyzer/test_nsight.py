@@ -261,6 +261,9 @@ def test_a_bad_row_costs_that_row_and_a_cut_names_its_byte(tmp_path):
     assert tool.summary(path, "--salvage")["totals"]["kernels"] == 1201
     path.write_text("")
     assert "empty_report" in tool.gap_codes(tool.summary(path))
+    for name in ("empty.nsys-rep", "empty.sqlite", "empty.json.gz"):
+        (tmp_path / name).touch()
+        assert tool.error("summary", tmp_path / name)["code"] == "empty_input"
     path.write_text("city,people\nOslo,700000\n")
     assert tool.error("summary", path)["code"] == "unknown_format"
 
