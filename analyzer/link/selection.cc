@@ -43,8 +43,10 @@ void Follow(const StepList& list, int64_t first, schema::StepChoice& choice) {
 absl::Status AddRank(const Trace& trace, Selection& selection) {
   TG_ASSIGN_OR_RETURN(StepList found, FindSteps(trace, selection.followed));
   // A dump from `--on-slow` ends with the step that it was written for.
-  if (trace.IsUntraced() && !selection.followed.step && selection.followed.steps == 1 && !found.steps.empty())
+  if (trace.IsUntraced() && !selection.followed.step && selection.followed.steps == 1 && !found.steps.empty()) {
     selection.followed.step = found.steps.back().number;
+    selection.chose_the_last = true;
+  }
   TG_RETURN_IF_ERROR(AddScope(std::make_shared<StepIndex>(trace, std::move(found)), Naming::kAcrossSteps, selection));
   Follow(selection.scopes.back().list(), selection.scopes.back().steps().front().number, selection.followed);
   return absl::OkStatus();

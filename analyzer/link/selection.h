@@ -32,6 +32,7 @@ struct Selection {
   schema::StepChoice choice;        // `choice` and `only_rank` are as the user gave them.
   std::optional<int64_t> only_rank;
   schema::StepChoice followed;  // The resolved choice, which selects the same steps on any other rank.
+  bool chose_the_last = false;  // No flag chose the step, and it is not the typical one either.
   Gaps gaps;
 };
 

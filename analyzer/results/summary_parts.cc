@@ -159,7 +159,8 @@ StepsSummary StepsSummaryOf(const Analysis& analysis, const Bounds& bounds) {
                      .marker = NonEmpty(Shorten(list.marker, bounds.text)),
                      .basis = list.basis,
                      .found = HowFound(analysis.lead(), bounds.text),
-                     .typical = !analysis.selection().choice.step && recorded > std::ssize(chosen),
+                     .typical = !analysis.selection().choice.step && !analysis.selection().chose_the_last &&
+                                recorded > std::ssize(chosen),
                      .probed = analysis.probed_step(),
                      .sample = SampleSteps(list)};
   if (steps.found && list.loop.share_outside > kMuchOutside) {

@@ -22,6 +22,7 @@ def test_a_slow_step_is_written_with_a_typical_one(tmp_path, flavour):
     summary = tool.summary(folder)
     (finding,) = summary["findings"]
     assert (summary["updates"]["selected"], finding["code"], finding["path"]) == (step, "slow_steps", "step/stall")
+    assert not summary["updates"]["typical"]
     assert tool.gap_codes(summary) == {"not_traced"} and summary["totals"]["kernels"] is None
     assert tool.summary(tmp_path)["updates"]["selected"] == 5
 
