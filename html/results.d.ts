@@ -1270,6 +1270,8 @@ interface ViewerData {
     rows: Array<{
       /** The rank; null for the critical path. */
       rank: number | null;
+      /** What the track shows. */
+      kind: "critical_path" | "thread" | "stream" | "idle" | "collectives";
       /** Rows with the same name in a row are one track, outer events first. */
       track: string;
       /** How many events the row has. */

@@ -84,7 +84,7 @@ export function workOf(rows, call) {
   /** @type {EventRef[]} */
   const found = [];
   for (const [row, own] of rows.entries()) {
-    if (own.rank !== rows[call.row].rank || !own.track.startsWith("GPU")) continue;
+    if (own.rank !== rows[call.row].rank || own.kind !== "stream") continue;
     for (let index = 0; index < own.count && found.length < MOST_ARROWS; index++) {
       if (own.launchRow[index] === call.row && own.start[index] - own.delay[index] === time) found.push({ row, index });
     }
@@ -257,7 +257,7 @@ export class Painter {
    */
   drawSlack(number) {
     const row = this.rows[number];
-    const clock = row.track === "collectives" ? this.clockOf(row.rank) : undefined;
+    const clock = row.kind === "collectives" ? this.clockOf(row.rank) : undefined;
     if (!clock || clock.slack_ns === null || clock.slack_ns * this.scale < 4) return;
     const { low_ns: least, high_ns: most, estimate_ns: estimate } = clock;
     if (least === null || most === null || estimate === null) return;

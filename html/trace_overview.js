@@ -11,8 +11,8 @@ const OVERVIEW_LANE = 11;
  */
 function overviewLanes(rows) {
   const own = rows.filter((row) => row.rank !== null && row.rank === rows.find((each) => each.rank !== null)?.rank);
-  const onGpu = own.filter((row) => row.track.startsWith("GPU") && !row.track.includes(" idle"));
-  const onCpu = own.filter((row) => row.track === own[0].track && !row.track.startsWith("GPU"));
+  const onGpu = own.filter((row) => row.kind === "stream");
+  const onCpu = own.filter((row) => row.track === own[0].track && row.kind === "thread");
   // The outermost row is often the step itself, which shows nothing.
   const spans = onCpu.find((row) => row.count > 1) ?? onCpu[0];
   return [rows.filter((row) => row.rank === null), spans ? [spans] : [], onGpu].filter((lane) => lane.length > 0);

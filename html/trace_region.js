@@ -32,7 +32,7 @@ export function regionTotals({ data, tops }, { from, to, top, bottom }) {
       data.packet.provenance.processes > 1 && row.rank !== null ? `rank ${row.rank}, ${row.track}` : row.track;
     // The next row of a thread holds what its spans call. That of a stream holds kernels that only overlap.
     const next = number < bottom && tops[number + 1] !== tops[number] ? rows[number + 1] : null;
-    const inner = next?.track === row.track && next.rank === row.rank && !row.track.startsWith("GPU ") ? next : null;
+    const inner = next?.track === row.track && next.rank === row.rank && row.kind !== "stream" ? next : null;
     for (let i = firstAbove(row.end, from); i < row.count && row.start[i] < to; i++) {
       const [start, end] = [Math.max(row.start[i], from), Math.min(row.end[i], to)];
       const key = `${row.label[i]} ${track}`;

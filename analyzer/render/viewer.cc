@@ -31,12 +31,14 @@ constexpr std::string_view kHead = R"(<!doctype html>
 
 struct TrackRow {
   std::optional<int64_t> rank;
+  TrackKind kind{};
   std::string track;
   size_t count = 0;
 };
 
 void Declare(FieldList<TrackRow>& f) {
   f.Add("rank", &TrackRow::rank, "The rank; null for the critical path.");
+  f.Add("kind", &TrackRow::kind, "What the track shows.");
   f.Add("track", &TrackRow::track, "Rows with the same name in a row are one track, outer events first.");
   f.Add("count", &TrackRow::count, "How many events the row has.");
 }
@@ -188,7 +190,7 @@ std::string PageScripts(const ViewPage& page, size_t number) {
   PageData data{&page, {&page.timeline}};
   Nanos origin = 16 * kLargestTime;
   for (const DrawnRow& row : page.timeline.rows) {
-    data.timeline.rows.push_back({row.rank, row.track, row.events.size()});
+    data.timeline.rows.push_back({row.rank, row.kind, row.track, row.events.size()});
     origin = std::min(origin, row.events.front().time.start);
   }
   const std::string events = EventBytes(page.timeline, origin, data.timeline.names);

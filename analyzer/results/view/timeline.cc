@@ -143,10 +143,10 @@ class Builder {
     }
   }
 
-  void AddDerivedRow(std::optional<int64_t> rank, std::string track, Events events) {
+  void AddDerivedRow(std::optional<int64_t> rank, TrackKind kind, std::string track, Events events) {
     if (events.empty()) return;
     std::ranges::stable_sort(events, {}, [](const DrawnEvent& event) { return event.time.start; });
-    timeline_.rows.push_back({rank, std::move(track), std::move(events)});
+    timeline_.rows.push_back({rank, kind, std::move(track), std::move(events)});
     MergeToFit({&timeline_.rows.back(), 1}, kMostInDerivedRow);
   }
 
@@ -165,12 +165,12 @@ class Builder {
       if (edge->call) critical.calls.insert(edge->call);
       if (edge->OnHost()) critical.host[edge->path].push_back({time.start - step->offset, time.end - step->offset});
     }
-    AddDerivedRow(std::nullopt, "critical path", std::move(events));
+    AddDerivedRow(std::nullopt, TrackKind::kCriticalPath, "critical path", std::move(events));
   }
 
   // Adds a track, with each event in a row below those still open. Calls `placed(index in events, row)` for each event.
   template <typename Placed>
-  void AddTrack(const std::string& name, const Events& events, Placed placed) {
+  void AddTrack(TrackKind kind, const std::string& name, const Events& events, Placed placed) {
     std::vector<uint32_t> order(events.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {},
@@ -187,7 +187,8 @@ class Builder {
         continue;
       }
       (free != open.end() ? *free : open.emplace_back()) = events[i].time.end;
-      if (first + depth == timeline_.rows.size()) timeline_.rows.push_back({analysis_.profiles()[rank_]->rank, name});
+      if (first + depth == timeline_.rows.size())
+        timeline_.rows.push_back({analysis_.profiles()[rank_]->rank, kind, name});
       timeline_.rows[first + depth].events.push_back(events[i]);
       placed(i, first + depth);
     }
@@ -230,8 +231,8 @@ class Builder {
       const Thread& named = trace().threads[std::get<ThreadId>(key)];
       const size_t spans = thread.events.size() - thread.calls.size();
       const std::string_view name = trace().names[named.name];
-      AddTrack(fmt::format("{} {}", name.empty() ? "thread" : Shorten(name, 60), named.tid), thread.events,
-               [&, &calls = thread.calls](size_t i, size_t row) {
+      AddTrack(TrackKind::kThread, fmt::format("{} {}", name.empty() ? "thread" : Shorten(name, 60), named.tid),
+               thread.events, [&, &calls = thread.calls](size_t i, size_t row) {
                  if (i >= spans) call_rows_[calls[i - spans]] = static_cast<uint32_t>(row + 1);
                });
     }
@@ -250,7 +251,8 @@ class Builder {
     for (const auto& [key, events] : streams) {
       const auto stream = trace().streams.find(key.second);
       const bool named = stream != trace().streams.end() && !stream->second.name.empty();
-      AddTrack(fmt::format("GPU {} {}", key.first,
+      AddTrack(TrackKind::kStream,
+               fmt::format("GPU {} {}", key.first,
                            named ? Shorten(stream->second.name, 60) : fmt::format("stream {}", key.second)),
                events, [](size_t, size_t) {});
     }
@@ -264,7 +266,7 @@ class Builder {
         AddCause(devices[piece.device], scope(), *piece.owner, Placed(piece.time), EventKind::kIdle);
     }
     for (auto& [device, events] : devices)
-      AddDerivedRow(trace().rank, fmt::format("GPU {} idle, waits for", device), std::move(events));
+      AddDerivedRow(trace().rank, TrackKind::kIdle, fmt::format("GPU {} idle, waits for", device), std::move(events));
   }
 
   void AddCollectives() {
@@ -287,7 +289,7 @@ class Builder {
         events.push_back(
             {{time.start + wait->wait, time.end}, kind, Text("transfer"), path, EventKind::kCommunication});
     }
-    AddTrack("collectives", events, [](size_t, size_t) {});
+    AddTrack(TrackKind::kCollectives, "collectives", events, [](size_t, size_t) {});
   }
 
   const Analysis& analysis_;

@@ -28,9 +28,15 @@ struct DrawnEvent {
   schema::KernelClass kernel_class{};
 };
 
+enum class TrackKind : uint8_t { kCriticalPath, kThread, kStream, kIdle, kCollectives };
+constexpr auto EnumNames(TrackKind /*tag*/) {
+  return schema::Names("critical_path", "thread", "stream", "idle", "collectives");
+}
+
 struct DrawnRow {
   std::optional<int64_t> rank;  // None for the critical path.
-  std::string track;            // Adjacent rows with the same name are one track, outer events first.
+  TrackKind kind{};
+  std::string track;  // Adjacent rows with the same name are one track, outer events first.
   std::vector<DrawnEvent> events;
 };
 
