@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cctype>
 #include <iostream>
-#include <map>
 #include <new>
 #include <string>
 #include <vector>
@@ -24,10 +23,9 @@ std::vector<Command> Commands() {
 
 void Declare(CLI::App& app, const Flag& flag, std::vector<std::string>& values) {
   const bool positional = std::isupper(static_cast<unsigned char>(flag.name.front())) != 0;
-  static const std::map<std::string, std::string> kAliases = {
-      {"output", "-o,"}, {"update", "--step,"}, {"updates", "--steps,"}};
-  const auto alias = kAliases.find(flag.name);
-  const std::string names = positional ? flag.name : (alias != kAliases.end() ? alias->second : "") + "--" + flag.name;
+  const std::string alias = flag.name == "output" ? "-o" : SpellFlag(flag.name);
+  std::string names = positional ? flag.name : "--" + flag.name;
+  if (!positional && alias != names) names = alias + "," + names;
   if (flag.value.empty()) {
     app.add_flag_callback(names, [&values] { values = {"1"}; }, flag.help);
     return;
@@ -56,7 +54,7 @@ std::string MistypedFlag(const Command& command, const std::vector<std::string>&
       left_over, [](const std::string& each) { return each.size() > 2 && each.starts_with("--"); });
   if (word == left_over.end()) return "";
   std::vector<std::string> flags;
-  std::ranges::transform(command.flags, std::back_inserter(flags), [](const Flag& flag) { return "--" + flag.name; });
+  for (const Flag& flag : command.flags) flags.insert(flags.end(), {SpellFlag(flag.name), "--" + flag.name});
   const std::string typed = word->substr(0, word->find('='));
   return fmt::format("{} has no flag {}{}", command.name, Quote(typed), DidYouMean(typed, flags));
 }

@@ -34,6 +34,7 @@ def test_every_commands_help_has_an_example():
         (["query", DUMP, "--kind", "critical_path"], "critical-path"),
         (["query", DUMP, "--kind", "api", "--sort", "totl_ns"], "total_ns"),
         (["summary", DUMP, "--udpate", "5"], "--update"),
+        (["summary", DUMP, "--stpe", "5"], "--step"),
     ],
 )
 def test_a_typo_gets_a_suggestion(words, meant):
