@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <tuple>
 
 namespace tracegraph {
 
@@ -30,9 +29,11 @@ std::vector<Launch> FindLaunches(const StepGraph& step) {
 
 SequenceRepeats CompareLaunchSequences(const StepIndex& index, const Step& step) {
   const Trace& trace = index.trace();
-  const auto identity = [&trace](size_t row) {
-    const DeviceOp& op = trace.ops[OpId(row)];
-    return std::tuple(op.kind, trace.names[op.name], op.grid, op.block, op.bytes);
+  const auto same = [&trace](size_t one, size_t other) {
+    const DeviceOp& a = trace.ops[OpId(one)];
+    const DeviceOp& b = trace.ops[OpId(other)];
+    return a.kind == b.kind && a.bytes == b.bytes && a.grid == b.grid && a.block == b.block &&
+           (a.name == b.name || trace.names[a.name] == trace.names[b.name]);
   };
   SequenceRepeats repeats;
   // Every analysed step asks, so only its neighbours are compared.
@@ -43,7 +44,7 @@ SequenceRepeats CompareLaunchSequences(const StepIndex& index, const Step& step)
     if (repeats.compared == int64_t{kMostCompared} || other.number > step.number + int64_t{kMostCompared}) break;
     if (other.number == step.number || other.state != schema::StepState::kCaptured || !other.window) continue;
     ++repeats.compared;
-    if (std::ranges::equal(index.RowsOf(step).ops, index.RowsOf(other).ops, {}, identity, identity)) ++repeats.same;
+    if (std::ranges::equal(index.RowsOf(step).ops, index.RowsOf(other).ops, same)) ++repeats.same;
   }
   return repeats;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <mutex>
 #include <tuple>
 
 #include "analyzer/base/parallel.h"
@@ -126,7 +127,7 @@ Diagnosis Diagnose(const Analysis& analysis, const std::function<bool(const Rule
   };
 
   RuleInput c{analysis, diagnosis.findings, steps};
-  if (Edit own = WithoutOwnHooks(analysis.paths())) c.claims.push_back(std::move(own));
+  if (Edit own = WithoutOwnHooks(analysis.paths())) c.claims.Add(std::move(own));
   for (RuleMaker* make : kRuleMakers) {
     const Rule rule = make();
     if (rule.category != Category::kFault && (only_captures || only_probes || (untraced && make != SlowStepsRule)))
@@ -142,7 +143,7 @@ Diagnosis Diagnose(const Analysis& analysis, const std::function<bool(const Rule
       std::ranges::copy_if(rule.needs, std::back_inserter(finding.limited_by), is(Extent::kPartial));
       std::ranges::copy_if(rule.uses, std::back_inserter(finding.limited_by), is(Extent::kPartial));
       std::ranges::sort(finding.limited_by);
-      if (finding.fix && rule.claims) c.claims.push_back(finding.fix);
+      if (finding.fix && rule.claims) c.claims.Add(finding.fix);
       diagnosis.findings.push_back(std::move(finding));
     }
   }
@@ -217,12 +218,18 @@ std::vector<const Analysis*> DiagnosedAnalysis::Pilots() const {
 const Diagnosis& DiagnosedAnalysis::diagnosis() const {
   if (diagnosis_) return *diagnosis_;
   std::vector<AnalysedStep> steps(sample().size());
-  Plan plan = ChoosePlan(Pilots());
+  Plan plan;
+  std::once_flag chosen;
+  const auto choose_plan = [&, pilots = Pilots()] { std::call_once(chosen, [&] { plan = ChoosePlan(pilots); }); };
   std::vector<PlanTimes> plan_times(steps.size());
   ForEachSampled([&](size_t i, const Analysis& step) {
+    // One thread chooses the plan while the others begin on their steps. It uses the kept steps, so those must wait.
+    if (i == 0 || Kept(i) != nullptr) choose_plan();
     steps[i] = KeepOfStep(sample()[i], step, SpeedFindings(step));
+    choose_plan();
     plan_times[i] = TimesOfPlan(step, plan, sample()[i].weight);
   });
+  choose_plan();
   if (steps.empty()) plan_times = {TimesOfPlan(*this, plan, 1)};
   SetPlanTimes(plan_times, plan);
   const bool about_the_run = IsAboutTheRun(selection());

@@ -11,24 +11,16 @@ std::optional<SourceLine> SourceOfStack(const Analysis& analysis, const Scope& s
   const SourceIndex& index = analysis.SourcesOf(scope).index();
   return index.SourceOf(index.Of(stack));
 }
+
 namespace {
 
 constexpr size_t kLongestSelect = 160;
-
-std::vector<bool> Claimed(const std::vector<Edit>& claims, const StepGraph& step) {
-  if (claims.empty()) return std::vector<bool>(step.graph.edges.size());
-  Lags lags = MeasuredLags(step.graph);
-  for (const Edit& claim : claims) claim(step, lags);
-  std::vector<bool> claimed(lags.size());
-  for (size_t i = 0; i < lags.size(); ++i) claimed[i] = lags[i] != step.graph.lags[i];
-  return claimed;
-}
 
 }  // namespace
 
 void RuleInput::ForEachUnclaimedPiece(const std::function<void(const StepGraph&, const Edge&, Nanos)>& visit) const {
   for (const StepGraph& step : model().slowest()) {
-    const std::vector<bool> claimed = Claimed(claims, step);
+    const std::vector<bool>& claimed = claims.EdgesOf(step);
     for (const PathPiece& piece : step.measured.critical_path) {
       const bool in_graph = static_cast<bool>(piece.edge->to);
       if (in_graph && !claimed[static_cast<size_t>(piece.edge - step.graph.edges.data())])
@@ -40,7 +32,7 @@ void RuleInput::ForEachUnclaimedPiece(const std::function<void(const StepGraph&,
 absl::flat_hash_set<CallId> RuleInput::ClaimedCalls() const {
   absl::flat_hash_set<CallId> calls;
   for (const StepGraph& step : claims.empty() ? std::span<const StepGraph>() : model().slowest()) {
-    const std::vector<bool> claimed = Claimed(claims, step);
+    const std::vector<bool>& claimed = claims.EdgesOf(step);
     for (size_t i = 0; i < claimed.size(); ++i) {
       if (claimed[i] && step.graph.edges[i].cause == Cause::kCall) calls.insert(step.graph.edges[i].call);
     }
@@ -51,7 +43,7 @@ absl::flat_hash_set<CallId> RuleInput::ClaimedCalls() const {
 Edit RuleInput::OnUnclaimed(Edit edit) const {
   if (claims.empty()) return edit;
   return [claims = claims, edit = std::move(edit)](const StepGraph& step, Lags& lags) {
-    const std::vector<bool> claimed = Claimed(claims, step);
+    const std::vector<bool>& claimed = claims.EdgesOf(step);
     Lags edited = lags;
     edit(step, edited);
     for (size_t i = 0; i < lags.size(); ++i) lags[i] = claimed[i] ? lags[i] : edited[i];

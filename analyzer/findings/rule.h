@@ -15,6 +15,7 @@
 #include "analyzer/analysis/forecast/forecaster.h"
 #include "analyzer/analysis/stalls.h"
 #include "analyzer/base/format.h"
+#include "analyzer/findings/claims.h"
 #include "analyzer/findings/finding.h"
 #include "analyzer/findings/mean_findings.h"
 
@@ -57,7 +58,7 @@ struct RuleInput {
   const Analysis& analysis;
   const Findings& found;                // The findings of earlier rules.
   std::span<const AnalysedStep> steps;  // For rules about the run: its steps that were analysed one by one.
-  std::vector<Edit> claims;  // The fixes of the stalls found so far. Time belongs to the first finding that claims it.
+  Claims claims;                        // The fixes of the stalls found so far.
 };
 
 std::optional<SourceLine> SourceOfStack(const Analysis& analysis, const Scope& scope, StackId stack);

@@ -28,6 +28,25 @@ auto ByName(const Trace& trace, Compute compute) {
   };
 }
 
+// Trace::CallWith, for ids that mostly rise. The next one is then a few entries on, which needs no search.
+class CallCursor {
+ public:
+  explicit CallCursor(const Trace& trace) : trace_(trace), at_(trace.calls_by_correlation.begin()) {}
+
+  CallId With(int64_t correlation) {
+    constexpr int kMostMoves = 8;
+    const auto end = trace_.calls_by_correlation.end();
+    for (int moves = 0; moves < kMostMoves && at_ != end && trace_.calls[*at_].correlation < correlation; ++moves)
+      ++at_;
+    if (at_ == end || trace_.calls[*at_].correlation != correlation) at_ = trace_.FindCorrelation(correlation);
+    return at_ != end && trace_.calls[*at_].correlation == correlation ? *at_ : CallId();
+  }
+
+ private:
+  const Trace& trace_;
+  std::vector<CallId>::const_iterator at_;
+};
+
 void LinkCalls(Trace& trace) {
   SortNearlySorted(trace.calls, [&trace](const Call& a, const Call& b) {
     if (a.time.start != b.time.start) return a.time.start < b.time.start;
@@ -92,10 +111,11 @@ void LinkOps(Trace& trace) {
   auto traits_of = ByName(trace, [](std::string_view name) {
     return std::pair(schema::ClassOfKernel(name), schema::PrecisionOfKernel(name));
   });
+  CallCursor calls(trace);
   for (DeviceOp& op : trace.ops) {
     if (op.kind == OpKind::kKernel) std::tie(op.class_by_name, op.precision) = traits_of(op.name);
     op.communication = op.class_by_name == schema::KernelClass::kCommunication;
-    op.call = trace.CallWith(op.correlation);
+    op.call = calls.With(op.correlation);
     if (op.call) trace.calls[op.call].has_work = true;
     op.launched_at = op.call ? trace.calls[op.call].time.start : GuessLaunch(trace, op);
   }
@@ -138,9 +158,10 @@ void MarkDataLoading(Trace& trace) {
 
 void FindLaunchesWithoutWork(Trace& trace) {
   schema::ExpectedLaunches<CallId> expected;
+  CallCursor calls(trace);
   for (const CallId id : trace.calls.ids()) {
     const Call& call = trace.calls[id];
-    if (call.role != schema::ApiRole::kOther && trace.CallWith(call.correlation) == id)
+    if (call.role != schema::ApiRole::kOther && calls.With(call.correlation) == id)
       expected.Add(call.role, !call.failed, id);
   }
   // This gap means that the capture library saw no work pending for the graph launches that have none, so nothing was

@@ -1,5 +1,6 @@
 #include "analyzer/analysis/forecast/producers.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -17,13 +18,14 @@ constexpr double kAlwaysOpen = 0.98;
 // Spans in which a thread waits, talks to other ranks, runs the step itself, or does what no step waits for.
 bool NamesNoStage(std::string_view name) {
   const std::string lowered = Lowered(name);
+  if (std::ranges::any_of(schema::Names("autograd", "backward", "wait", "sleep", "idle", "synchroniz", "watchdog",
+                                        "heartbeat", "nccl", "gloo", "profiler", "pjit"),
+                          [&lowered](std::string_view part) { return Holds(lowered, part); }))
+    return true;
   const std::vector<std::string> words = absl::StrSplit(lowered, absl::ByAnyChar(" _-.:/()[]#"), absl::SkipEmpty());
-  return std::ranges::any_of(schema::Names("wait", "sleep", "idle", "synchroniz", "watchdog", "heartbeat", "nccl",
-                                           "gloo", "profiler", "autograd", "backward", "pjit"),
-                             [&lowered](std::string_view part) { return Holds(lowered, part); }) ||
-         std::ranges::any_of(schema::Names("poll", "sync", "lock", "acquire", "queue", "recv", "c10d", "mpi", "log",
-                                           "logging", "metrics"),
-                             [&words](std::string_view word) { return std::ranges::count(words, word) > 0; });
+  return std::ranges::any_of(
+      schema::Names("poll", "sync", "lock", "acquire", "queue", "recv", "c10d", "mpi", "log", "logging", "metrics"),
+      [&words](std::string_view word) { return std::ranges::count(words, word) > 0; });
 }
 
 }  // namespace
@@ -38,6 +40,7 @@ Producer BusiestThread(const StepParts& parts) {
   const Trace& trace = scope.trace();
   const Step& step = *parts.step.step;
   std::map<ThreadId, ThreadWork> threads;
+  absl::flat_hash_map<NameId, bool> no_stage;
   // Own times, so that a wait inside a stage is left out.
   for (const ThreadId thread : scope.index().ThreadsIn(step)) {
     if (thread == step.thread || !scope.IsHelper(thread) || trace.threads[thread].tid == trace.provenance.pid) continue;
@@ -45,7 +48,9 @@ Producer BusiestThread(const StepParts& parts) {
          row < end; ++row) {
       const Span& span = trace.spans[SpanId(row)];
       ThreadWork& activity = threads[thread];
-      if (NamesNoStage(trace.names[span.name]) || span.time.length() > 2 * step.host.length()) continue;
+      const auto [skipped, added] = no_stage.try_emplace(span.name);
+      if (added) skipped->second = NamesNoStage(trace.names[span.name]);
+      if (skipped->second || span.time.length() > 2 * step.host.length()) continue;
       activity.busy += span.self_ns;
       if (!activity.longest || span.time.length() > trace.spans[activity.longest].time.length())
         activity.longest = SpanId(row);

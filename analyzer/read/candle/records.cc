@@ -92,7 +92,7 @@ class Flattener {
 
   // Every integer in the format is unsigned. A negative or absurdly large one is stored as a double, so it fails the
   // check wherever an integer is required.
-  void Add(std::string_view name, simdjson::dom::element value, size_t depth) {
+  [[gnu::flatten]] void Add(std::string_view name, simdjson::dom::element value, size_t depth) {
     const std::string_view key = KeepText(name);
     if (value.is_string()) {
       fields_.emplace_back(key, KeepText(std::string_view(value)));

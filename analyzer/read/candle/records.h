@@ -30,9 +30,15 @@ struct Record {
   static constexpr size_t kFewFields = 16;
 
   const Value* Find(std::string_view key) const {
-    const auto found = fields.size() <= kFewFields ? std::ranges::find(fields, key, &Field::first)
-                                                   : std::ranges::lower_bound(fields, key, {}, &Field::first);
-    return found != fields.end() && found->first == key ? &found->second : nullptr;
+    const auto first =
+        fields.size() <= kFewFields ? fields.begin() : std::ranges::lower_bound(fields, key, {}, &Field::first);
+    for (const Field& field :
+         std::span(first, fields.end()).first(std::min<size_t>(fields.end() - first, kFewFields))) {
+      // Keys are a few letters long, so a loop is faster than a call to memcmp.
+      if (field.first.size() == key.size() && std::ranges::mismatch(field.first, key).in1 == field.first.end())
+        return &field.second;
+    }
+    return nullptr;
   }
   bool Has(std::string_view key) const { return Find(key) != nullptr; }
   template <typename T>

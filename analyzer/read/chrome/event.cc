@@ -179,7 +179,8 @@ bool ReadArguments(json::Value& value, const char* text_end, Event& event) {
   });
 }
 
-bool ReadEvent(json::Object& object, const char* text_end, Event& event) {
+// Flattened, so that the comparisons of keys are not calls to memcmp.
+[[gnu::flatten]] bool ReadEvent(json::Object& object, const char* text_end, Event& event) {
   return json::ForEachRawMember(object, [&](std::string_view key, json::Value& value) {
     if (key == "args") return ReadArguments(value, text_end, event);
     if (!LooksSound(value, text_end)) return false;

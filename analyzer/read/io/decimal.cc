@@ -6,28 +6,7 @@
 
 namespace tracegraph {
 
-std::optional<int64_t> PlainDecimal(std::string_view text, int shift) {
-  constexpr int kMostDigits = 19;
-  if (shift < 0 || text.empty() || text.size() > kMostDigits + 1) return std::nullopt;
-  uint64_t value = 0;
-  size_t whole = text.size();
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (const auto digit = static_cast<uint8_t>(text[i] - '0'); digit < 10) {
-      value = (value * 10) + digit;
-    } else if (text[i] == '.' && i > 0 && whole == text.size()) {
-      whole = i;
-    } else {
-      return std::nullopt;
-    }
-  }
-  int missing = shift - static_cast<int>(text.size() - std::min(whole + 1, text.size()));
-  if (missing < 0 || static_cast<int>(whole) + shift > kMostDigits) return std::nullopt;
-  for (; missing > 0; --missing) value *= 10;
-  return value <= INT64_MAX ? std::optional(static_cast<int64_t>(value)) : std::nullopt;
-}
-
-std::optional<int64_t> ParseDecimal(std::string_view text, int shift) {
-  if (const std::optional<int64_t> plain = PlainDecimal(text, shift)) return plain;
+std::optional<int64_t> ParseAnyDecimal(std::string_view text, int shift) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   size_t digits = 0;

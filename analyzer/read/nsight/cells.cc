@@ -119,7 +119,7 @@ Cells SplitColumns(std::string_view row, const std::vector<size_t>& starts) {
 }
 
 std::optional<int64_t> ParseNumber(std::string_view cell, int shift) {
-  if (const std::optional<int64_t> plain = PlainDecimal(cell, shift)) return plain;
+  if (const int64_t plain = PlainDecimal(cell, shift); plain != kNotPlain) return plain;
   std::string text(cell);
   // Thousands separators of some locales: a space, a no-break space, a narrow no-break space, an apostrophe.
   for (const std::string_view mark : schema::Names(" ", "\xC2\xA0", "\xE2\x80\xAF", "'", "\xE2\x80\x99", "\xA0")) {

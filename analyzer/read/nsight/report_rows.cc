@@ -50,8 +50,13 @@ class RowParser {
 
   int ShiftOf(Cell cell) const { return header_[cell].value_or(Header::Column{}).shift; }
 
-  std::optional<int64_t> Number(Cell cell) const {
+  [[gnu::always_inline]] std::optional<int64_t> Number(Cell cell) const {
     if (Text(cell).empty()) return std::nullopt;
+    const int64_t plain = PlainDecimal(Text(cell), ShiftOf(cell));
+    return plain != kNotPlain && plain <= kLargestTime ? plain : UnusualNumber(cell);
+  }
+
+  std::optional<int64_t> UnusualNumber(Cell cell) const {
     const std::optional<int64_t> number = ParseNumber(Text(cell), ShiftOf(cell));
     return number && std::abs(*number) <= kLargestTime && (*number >= 0 || cell == Cell::kStart) ? number
                                                                                                  : std::nullopt;
