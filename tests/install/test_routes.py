@@ -49,8 +49,8 @@ def assert_stands_alone(prefix):
     """Nothing leads back to where it was built, and only the C library comes from the system."""
     for binary in (prefix / "bin/tracegraph", prefix / "lib/libtracegraph_inject.so", prefix / "lib/tracegraph-check"):
         assert bytes(tool.BUILD / "lib") not in binary.read_bytes()
-        searched = re.findall(r"R(?:UN)?PATH +(.*)", tool.execute([tool.configured("CMAKE_OBJDUMP"), "-p", binary]).stdout)
-        assert searched in ([], ["$ORIGIN/../lib/tracegraph"])
+        headers = tool.execute([tool.configured("CMAKE_OBJDUMP"), "-p", binary]).stdout
+        assert re.findall(r"R(?:UN)?PATH +(.*)", headers) in ([], ["$ORIGIN/../lib/tracegraph"])
         for name, path in re.findall(r"(\S+) => (.+)", tool.execute(["ldd", binary], env=PLAIN_PATH).stdout):
             assert path.startswith(str(prefix)) or re.match(r"lib(c|m|dl|rt|pthread)\.so", name), (name, path)
     notices = (prefix / "share/doc/tracegraph/third-party-notices.txt").read_text()
