@@ -44,10 +44,10 @@ absl::Status Foreign(const Input& input) {
 }
 
 // `nsys stats` writes an empty file for a report without rows. No other format is ever empty.
-bool MayBeAnEmptyReport(fs::path path) {
-  if (path.extension() == ".gz" || path.extension() == ".zst") path = path.stem();
-  return std::ranges::count(schema::Names(".json", ".jsonl", ".sqlite", ".nsys-rep", ".qdrep"),
-                            path.extension().native()) == 0;
+bool MayBeAnEmptyReport(const fs::path& path) {
+  const std::string name = Lowered(path.filename().string());
+  return !path.has_extension() || name.ends_with(".tsv") || name.ends_with(".txt") || name.ends_with(".csv") ||
+         name.ends_with(".csv.gz") || name.ends_with(".csv.zst");
 }
 
 std::string Shown(const std::string& path) { return path == "-" ? "standard input" : schema::Printable(path); }

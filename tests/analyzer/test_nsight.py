@@ -1,6 +1,7 @@
 """Nsight Systems' exports and reports, judged by Nsight's own reports of the same recordings."""
 
 import gzip
+import os
 import sqlite3
 from collections import Counter
 from pathlib import Path
@@ -261,7 +262,7 @@ def test_a_bad_row_costs_that_row_and_a_cut_names_its_byte(tmp_path):
     assert tool.summary(path, "--salvage")["totals"]["kernels"] == 1201
     path.write_text("")
     assert "empty_report" in tool.gap_codes(tool.summary(path))
-    for name in ("empty.nsys-rep", "empty.sqlite", "empty.json.gz"):
+    for name in ("empty.nsys-rep", "empty.sqlite", "empty.json.gz", "empty.db", "empty.gz"):
         (tmp_path / name).touch()
         assert tool.error("summary", tmp_path / name)["code"] == "empty_input"
     path.write_text("city,people\nOslo,700000\n")
@@ -281,6 +282,36 @@ def test_an_export_is_left_untouched_and_a_strange_one_points_to_the_reports(tmp
     sqlite3.connect(tmp_path / "other").execute("CREATE TABLE cats (name)")
     for file in (path, tmp_path / "other"):
         assert "nsys stats -f csv" in tool.error("summary", file)["message"]
+
+
+@pytest.fixture
+def counted_export(tmp_path):
+    """Kernel N runs for 1,000 + N ns, so no two are alike. They fill several pages, and several batches of rows."""
+    database = sqlite3.connect(tmp_path / "counted.sqlite")
+    database.execute("CREATE TABLE StringIds AS SELECT 1 AS id, 'scale' AS value")
+    database.execute("CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, correlationId, globalPid, demangledName)")
+    rows = [(n * 10_000, n * 10_001 + 1000, n, 7 << 24, 1) for n in range(1, 2049)]
+    database.executemany("INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (?, ?, ?, ?, ?)", rows)
+    database.commit()
+    database.close()
+    return tmp_path / "counted.sqlite"
+
+
+@pytest.mark.parametrize("lost", [0, 1, 2, 20, 4096, 5000])
+def test_an_export_that_is_cut_inside_a_page_gives_no_wrong_row(counted_export, lost):
+    size = counted_export.stat().st_size - lost
+    os.truncate(counted_export, size)
+    if lost:
+        assert f"cut off at byte {size}" in tool.error("summary", counted_export)["message"]
+    (row,) = tool.query(counted_export, "kernels", "--whole", "--salvage", "--threads", 2)
+    assert (1500 < row["count"] < 2048) if lost else row["count"] == 2048
+    assert row["total_ns"] == sum(1000 + n for n in range(1, row["count"] + 1))
+
+
+@pytest.mark.parametrize("size", [20, 50, 100, 4096])
+def test_an_export_that_is_cut_before_its_rows_says_so(counted_export, size):
+    os.truncate(counted_export, size)
+    assert tool.error("summary", counted_export)["code"] == "truncated_input"
 
 
 def test_a_report_is_exported_through_nsys_or_the_command_is_given(tmp_path):

@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <filesystem>
 #include <map>
 #include <ranges>
 #include <set>
@@ -10,8 +9,8 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/read/foreign_formats.h"
-#include "analyzer/read/io/input.h"
 #include "analyzer/read/nsight/nccl_payload.h"
+#include "analyzer/read/nsight/sqlite_file.h"
 #include "analyzer/read/nsight/sqlite_table.h"
 
 namespace tracegraph {
@@ -78,15 +77,15 @@ class CommonColumns {
 
 class ExportReader {
  public:
-  ExportReader(sqlite3* database, std::string path, size_t threads)
-      : database_(database), path_(std::move(path)), threads_(threads) {}
+  ExportReader(const nsight::SqliteFile& file, size_t threads)
+      : file_(file), database_(file.database.get()), threads_(threads) {}
 
   absl::StatusOr<std::vector<Trace>> Read() && {
     SqliteTable master(database_, "sqlite_master");
     master.ForEachRow(1, [&, name = master.Column("name")] { table_names_.emplace(master.Text(name).value_or("")); });
     TG_RETURN_IF_ERROR(RefuseOtherDatabases(table_names_));
     SqliteTable strings(database_, "StringIds");
-    damaged_ = sqlite3_errcode(database_) == SQLITE_CORRUPT;
+    damaged_ = file_.cut || sqlite3_errcode(database_) == SQLITE_CORRUPT;
     damaged_ |= !strings.ForEachRow(threads_, [&, id = strings.Column("id"), value = strings.Column("value")] {
       strings_[strings.Integer(id).value_or(kUnknown)] = strings.Text(value).value_or("");
     });
@@ -116,10 +115,10 @@ class ExportReader {
       traces.push_back(std::move(trace));
     }
     traces.front().gaps.Count(gap::kBadRows, bad_rows_, "row", "unusable, and skipped");
-    if (std::error_code ignored; damaged_) {
+    if (damaged_) {
       traces.front().faults.Add(
           fault::kTruncatedInput, {},
-          fmt::format("the database is damaged, or cut off at byte {}", std::filesystem::file_size(path_, ignored)));
+          file_.cut ? fmt::format("the database is cut off at byte {}", file_.bytes) : "the database is damaged");
     }
     return traces;
   }
@@ -365,8 +364,8 @@ class ExportReader {
     });
   }
 
+  const nsight::SqliteFile& file_;
   sqlite3* database_;
-  std::string path_;
   size_t threads_;
   absl::flat_hash_map<int64_t, std::string> strings_;
   std::map<int64_t, Trace> traces_;  // By pid.
@@ -381,18 +380,8 @@ class ExportReader {
 }  // namespace
 
 absl::StatusOr<std::vector<Trace>> ReadNsightSqlite(const std::string& path, size_t threads) {
-  sqlite3* opened = nullptr;
-  // The path is made absolute so that SQLite cannot take it for a URI.
-  const int result = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened,
-                                     SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
-  const std::unique_ptr<sqlite3, int (*)(sqlite3*)> database(opened, sqlite3_close);
-  if (result != SQLITE_OK) return InputError("unreadable_input", sqlite3_errstr(result));
-  sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, static_cast<int>(Limits().record_bytes));
-  // Views are disabled because one could run for ever. WRITABLE_SCHEMA lets SQLite read a truncated file, which is
-  // shorter than its header says.
-  sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
-  sqlite3_db_config(opened, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
-  return ExportReader(opened, path, threads).Read();
+  TG_ASSIGN_OR_RETURN(const nsight::SqliteFile file, nsight::OpenSqlite(path));
+  return ExportReader(file, threads).Read();
 }
 
 }  // namespace tracegraph
