@@ -9,7 +9,8 @@
 
 namespace tracegraph {
 
-// A copy is cheap, and does not see what is added to the original later.
+// A copy is cheap, and does not see what is added to the original later. Copies share a cache by the address of a step,
+// so use them on one thread at a time, and with one model.
 class Claims {
  public:
   bool empty() const { return state_->fixes.empty(); }

@@ -168,8 +168,7 @@ const Analysis* DiagnosedAnalysis::Kept(size_t row) const {
 
 void DiagnosedAnalysis::ForEachSampled(const std::function<void(size_t, const Analysis&)>& visit) const {
   const std::vector<WeightedStep>& steps = sample();
-  // The first rank has every one of these steps, so choosing one cannot fail.
-  ParallelFor(steps.size(), threads_, [&](size_t i) -> absl::Status {
+  const absl::Status status = ParallelFor(steps.size(), threads_, [&](size_t i) -> absl::Status {
     if (const Analysis* kept = Kept(i)) {
       visit(i, *kept);
       return absl::OkStatus();
@@ -177,7 +176,9 @@ void DiagnosedAnalysis::ForEachSampled(const std::function<void(size_t, const An
     TG_ASSIGN_OR_RETURN(const Selection one, Reselect(selection(), steps[i].number, 1));
     visit(i, Analysis(one));
     return absl::OkStatus();
-  }).IgnoreError();
+  });
+  // The first rank has every one of these steps, so choosing one cannot fail. Only memory can run out.
+  if (CodeOf(status) == "out_of_memory") throw std::bad_alloc();
 }
 
 // The steps in the middle of each third of the run, by length. Trying every order of fixes on all steps would take too
