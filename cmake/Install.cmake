@@ -62,6 +62,7 @@ install(FILES cmake/tracegraphConfig.cmake ${PROJECT_BINARY_DIR}/tracegraphConfi
         DESTINATION lib/cmake/tracegraph)
 
 set(CPACK_GENERATOR TGZ)
+set(CPACK_STRIP_FILES ${TRACEGRAPH_MANYLINUX})
 set(CPACK_PACKAGE_FILE_NAME tracegraph-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Says where one step of a GPU program spent its time and memory")
 include(CPack)

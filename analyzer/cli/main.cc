@@ -56,7 +56,9 @@ std::string MistypedFlag(const Command& command, const std::vector<std::string>&
   std::vector<std::string> flags;
   for (const Flag& flag : command.flags) flags.insert(flags.end(), {SpellFlag(flag.name), "--" + flag.name});
   const std::string typed = word->substr(0, word->find('='));
-  return fmt::format("{} has no flag {}{}", command.name, Quote(typed), DidYouMean(typed, flags));
+  const bool means_a_format = typed == "--json" && std::ranges::count(flags, "--format") > 0;
+  return fmt::format("{} has no flag {}{}", command.name, Quote(typed),
+                     means_a_format ? R"( (did you mean "--format json"?))" : DidYouMean(typed, flags));
 }
 
 absl::StatusOr<int> Dispatch(std::vector<std::string> words, bool& json) {

@@ -35,6 +35,7 @@ def test_every_commands_help_has_an_example():
         (["query", DUMP, "--kind", "api", "--sort", "totl_ns"], "total_ns"),
         (["summary", DUMP, "--udpate", "5"], "--update"),
         (["summary", DUMP, "--stpe", "5"], "--step"),
+        (["summary", DUMP, "--json"], "--format json"),
     ],
 )
 def test_a_typo_gets_a_suggestion(words, meant):

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+_NOT_LOADED = 127  # The exit status of the dynamic loader.
 _FLAG_NAMES = {"step": "update", "steps": "updates", "try_": "try", "tries": "try"}
 
 
@@ -29,7 +30,7 @@ class Error(Exception):
 def command() -> Path:
     """The one that was installed with this package, or else the one on PATH."""
     here = Path(__file__).resolve()
-    # From PREFIX/lib/python, from a wheel in PREFIX/lib/pythonX.Y/site-packages, and from `pip install --target`.
+    # From PREFIX/lib/python, from a wheel in PREFIX/lib/pythonX.Y/site-packages, and from beside `bin`.
     prefixes = [*here.parents[3:5], here.parents[1]]
     for folder in (*(prefix / "bin" for prefix in prefixes), sysconfig.get_path("scripts"), None):
         if found := shutil.which("tracegraph", path=folder):
@@ -99,7 +100,9 @@ class Analyzer:
                 if not line:  # After an interrupt, the answer would be taken for the next question's.
                     self.close()
         if not line:
-            raise Error(f"the analyzer ended with status {self._process.returncode}", "analyzer_failed")
+            status = self._process.returncode
+            why = "; it could not load its libraries, as after pip install --target" if status == _NOT_LOADED else ""
+            raise Error(f"the analyzer ended with status {status}{why}", "analyzer_failed")
         reply: Json = json.loads(line)
         if error := reply.get("error"):
             raise Error(error["message"], error["code"], error.get("line"))
