@@ -37,6 +37,7 @@ if(TRACEGRAPH_FUZZ)
                       -Wno-deprecated-declarations)  # libstdc++ 12 uses what it has itself deprecated.
   add_link_options(${sanitizers})
 endif()
+add_link_options(LINKER:--build-id)  # Source lines need one, and conda-forge's compilers leave it out.
 add_compile_definitions(TRACEGRAPH_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 

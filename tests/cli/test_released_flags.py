@@ -30,5 +30,5 @@ RELEASED = {
 
 @pytest.mark.parametrize("command", RELEASED)
 def test_a_command_keeps_its_flags(command):
-    declared = re.findall(r"^ {1,8}(-\S+(?:, +-\S+)*)", tool.tracegraph(command, "--help").stdout, re.M)
+    declared = re.findall(r"^ {1,12}(-[\w-]+(?:, *-[\w-]+)*)", tool.tracegraph(command, "--help").stdout, re.M)
     assert not set(RELEASED[command].split()) - set(re.findall(r"--([a-z-]+)", " ".join(declared)))

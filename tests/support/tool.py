@@ -1,6 +1,5 @@
 """Runs the built command as a user would. Every JSON output and every dump passes through its schema on the way."""
 
-import ctypes.util
 import functools
 import json
 import os
@@ -34,7 +33,9 @@ def require(found, what):
 def find_nsys():
     """The one that scripts/setup fetches can finish a report only where the system has libdw."""
     fetched = next(DEPS.glob("nsys/nsight-compute-*/host/target-linux-x64/nsys"), None)
-    return fetched if fetched and ctypes.util.find_library("dw") else shutil.which("nsys")
+    importer = next(DEPS.glob("nsys/nsight-compute-*/host/*/QdstrmImporter"), None)
+    works = importer and "not found" not in execute(["ldd", importer]).stdout
+    return fetched if works else shutil.which("nsys")
 
 
 def configured(variable):
