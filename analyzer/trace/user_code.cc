@@ -78,10 +78,12 @@ bool IsDecorators(std::string_view function) {
 
 CodeOwner OwnerOfNativeCode(std::string_view file, std::string_view function) {
   const std::string_view name = file.substr(file.rfind('/') + 1);
+  // In a conda environment, the compiler's own libraries are not under /usr.
+  const bool of_compiler = StartsWithAny(name, Names("libstdc++.so", "libc++.so", "libgcc_s", "libgomp", "libomp.so",
+                                                     "libiomp5", "libasan.so", "libtsan.so", "libubsan.so"));
   const bool of_system =
-      file.empty() || StartsWithAny(file, Names("/usr/lib", "/lib", "/usr/include/", "/rustc/")) ||
-      StartsWithAny(name,
-                    Names("libc.so", "libstdc++.so", "libpthread", "ld-linux", "libtracegraph_inject", "tmpxft_")) ||
+      file.empty() || of_compiler || StartsWithAny(file, Names("/usr/lib", "/lib", "/usr/include/", "/rustc/")) ||
+      StartsWithAny(name, Names("libc.so", "libpthread", "ld-linux", "libtracegraph_inject", "tmpxft_")) ||
       HoldsAny(file,
                Names("/include/c++/", "/nvtx3/", "/include/crt/", "/tracegraph/probe.h", "/sysdeps/", "/.rustup/"));
   // These names are also those of code that is linked in, and has no file.
