@@ -9,6 +9,7 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/read/foreign_formats.h"
+#include "analyzer/read/io/input.h"
 #include "analyzer/read/nsight/nccl_payload.h"
 #include "analyzer/read/nsight/sqlite_file.h"
 #include "analyzer/read/nsight/sqlite_table.h"
