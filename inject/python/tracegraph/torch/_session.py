@@ -34,6 +34,9 @@ _LIBRARY = "libtracegraph_inject"
 _STARTING = _nvtx.ARMED | _nvtx.CAPTURED
 # These steps are reported at once, since the program may yet say that it reports its own batches.
 _EARLY_STEPS = 6
+# Gloo's threads take the interpreter's lock to drop the last collective's tensors, and abort the process if the
+# interpreter is by then shutting down. That race is PyTorch's, but it would cost the dump its last steps.
+_PAUSE_AT_EXIT_S = 0.05
 # These are seldom called, so they are watched in every step, to tell why one is slow.
 _CHORES = (
     (torch, "save", "checkpoint"),
@@ -83,6 +86,7 @@ class Session:
         for owner, name, chore in _CHORES:
             patches.wrap(owner, name, functools.partial(self._wrap_chore, chore))
         patches.wrap(torch.nn.Module, "train", self._wrap_train)
+        atexit.register(time.sleep, _PAUSE_AT_EXIT_S)
         atexit.register(self._at_exit)
         patches.wrap(os, "_exit", self._wrap_exit)
         if self._on_slow:
