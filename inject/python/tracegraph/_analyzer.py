@@ -87,11 +87,15 @@ class Analyzer:
         flags = {
             flag_of(name): _words(value) for name, value in options.items() if value is not None and value is not False
         }
+        try:
+            question = json.dumps({"ask": request, "flags": flags}, ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise Error(f"a path or name is not UTF-8: {flags!a}. Rename the file, or open a link to it") from None
         assert self._process.stdin and self._process.stdout
         with self._lock:
             line = b""
             try:
-                self._process.stdin.write(json.dumps({"ask": request, "flags": flags}).encode() + b"\n")
+                self._process.stdin.write(question + b"\n")
                 self._process.stdin.flush()
                 line = self._process.stdout.readline()
             except BrokenPipeError:
