@@ -137,6 +137,14 @@ def test_heavy_tailed_noise_has_no_period(tmp_path):
         assert "periodic_slow_steps" not in patterns(path), seed
 
 
+def test_work_that_follows_every_20th_step_is_not_looked_for_in_the_first(tmp_path):
+    path = runs.training([STEP] * 201, dict.fromkeys(range(21, 201, 20), ("save", 100_000))).save(tmp_path)
+    output = tool.summary(path, "--after", 0.001)  # The first step that is left is no warm-up.
+    found = output["findings"][0]
+    assert (output["run"]["warmup_steps"], found["evidence"]["slowest_update"]) == (0, 21)
+    assert (found["evidence"]["period"], found["evidence"]["extra_ns"], found["gain_ns"]) == (20, 10**8, 5 * 10**6)
+
+
 def test_a_period_that_is_a_multiple_of_another(tmp_path):
     extras = dict.fromkeys(range(9, 200, 10), ("log", 5000)) | dict.fromkeys(range(49, 200, 50), ("save", 105_000))
     findings = tool.summary(runs.training([STEP] * 201, extras).save(tmp_path))["findings"]
