@@ -73,9 +73,9 @@ Findings FindSlowCalls(const RuleInput& c) {
                         .query = {.kind = "api", .select = std::string(name)},
                         .evidence = {{"critical_ns", function.time}, {"longest_ns", function.longest}},
                         .assumes = "they take as long as a typical call",
-                        .fix = c.OnUnclaimed([name = name](const StepGraph& step, Lags& lags) {
+                        .fix = c.OnUnclaimed([called = name](const StepGraph& step, Lags& lags) {
                           ForEachLag(step, lags, [&](const Edge& edge, Nanos& lag) {
-                            if (SlowFunctionOf(step, edge) == name)
+                            if (SlowFunctionOf(step, edge) == called)
                               lag = std::min({lag, step.graph.Typical(edge.cause), kUsualCall});
                           });
                         }),
