@@ -8,11 +8,22 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/base/optional.h"
+#include "schema/enum_names.h"
 #include "schema/range_names.h"
 
 namespace tracegraph {
 
 using schema::CallerOf;
+
+namespace {
+
+// Python gives a generator expression a frame of its own, and before 3.12 also a comprehension.
+bool IsComprehensionOn(const CodeLine& inner, const CodeLine& outer) {
+  constexpr auto kFunctions = schema::Names("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>");
+  return inner.line == outer.line && inner.file == outer.file && std::ranges::count(kFunctions, inner.function) > 0;
+}
+
+}  // namespace
 
 SourceIndex::SourceIndex(const Trace& trace) : trace_(trace), pieces_(trace.threads.size()) {
   for (const StackNode& node : trace.stacks) {
@@ -58,6 +69,7 @@ LineId SourceIndex::ParseLine(std::string_view text) {
 SourceId SourceIndex::Child(SourceId caller, LineId line) {
   SourceId& id = children_[{caller, line}];
   if (id) return id;
+  if (caller && IsComprehensionOn(lines_[line], LineOf(caller))) return id = caller;
   id = SourceId(frames_.size());
   const SourceId outer = caller ? frames_[caller].source : SourceId();
   const CodeOwner owner = lines_[line].owner;

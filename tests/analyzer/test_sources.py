@@ -53,6 +53,8 @@ def sources_of_kernels(trace, tmp_path):
             0,
         ),
         (["threading.py(9): run", "/x/dist-packages/new/a.py(1): f", "/tmp/torchinductor_me/c/c.py(7): call"], 1),
+        (["train.py(3): main", "train.py(22): accuracy", "train.py(22): <listcomp>", "train.py(22): <genexpr>"], 1),
+        (["train.py(3): main", "data.py(3): <genexpr>"], 1),
         (["threading.py(9): run", "torch/autograd/function.py(3): apply"], None),
     ],
 )
