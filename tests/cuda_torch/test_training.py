@@ -10,6 +10,7 @@ from support import standin_gpu, tool
 PRELUDE = """
 import json, os, sys, torch, torch.distributed as dist
 from torch import nn
+torch.manual_seed(0)  # What is uploaded stays in memory that kernels pretend to fill.
 def mlp(device="cuda"):
     return nn.Sequential(nn.Linear(64, 256), nn.ReLU(), nn.Linear(256, 8)).to(device)
 def trainer(model, device="cuda"):
@@ -210,6 +211,17 @@ def test_a_short_ddp_run_of_forked_workers_says_that_its_update_is_not_typical(t
     run = Run(tmp_path, RANKS.format(wrap=DDP, steps=9, start_method="fork"))
     assert run.updates == (5, 9) and "not_typical" in run.gaps and not {"no_clean_exit", "inferred_waits"} & run.gaps
     assert "cudaEventSynchronize" in run.counts("api")
+
+
+def test_no_address_on_the_stand_in_reads_as_a_nan(tmp_path):
+    """FSDP uploads its tensors' addresses, and a later tensor's statistics are then read from that memory."""
+    source = """
+        step = trainer(mlp())
+        for _ in range(9): step()
+        blocks = [torch.empty(size << 20, dtype=torch.uint8, device="cuda") for size in (30, 50, 70)]
+        print(json.dumps([block.data_ptr() % 2**32 for block in blocks]))
+    """
+    assert json.loads(Run(tmp_path, source).stdout) == [0, 0, 0]
 
 
 def test_fsdp2(tmp_path):

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <cstdint>
 #include <cstdlib>
 #include <thread>
 #include <utility>
@@ -20,6 +21,7 @@ constexpr int64_t kLaunchLatencyNs = 4000;
 constexpr int64_t kGapBetweenKernelsNs = 1000;
 constexpr int64_t kFirstDefaultStream = 7;
 constexpr int64_t kGraphStreamOffset = 10'000;  // A graph's branches run on streams of its own.
+constexpr uintptr_t kFirstAddress = uintptr_t{1} << 44U;
 
 std::string NodeOf(const Graph& graph, size_t step) { return std::to_string((uint64_t{graph.id} << 32U) + step); }
 
@@ -86,7 +88,14 @@ void Gpu::MakeContext(int device) {
 void* Gpu::Allocate(size_t bytes, cudaMemoryType type) {
   const std::scoped_lock lock(mutex_);
   MakeContext(CurrentDevice());
-  void* address = mmap(nullptr, std::max<size_t>(bytes, 1), PROT_READ | PROT_WRITE,
+  // PyTorch uploads lists of addresses, and a kernel's output holds whatever was there before. At a random address
+  // that would now and then be a NaN, so each block begins at a multiple of 4 GiB, the same in every run.
+  uintptr_t wanted = kFirstAddress;
+  for (const auto& [start, block] : memory_) {
+    if (std::bit_cast<uintptr_t>(start) >= wanted + std::max<size_t>(bytes, 1)) break;
+    wanted = std::max(wanted, ((std::bit_cast<uintptr_t>(start) + block.bytes) | UINT32_MAX) + 1);
+  }
+  void* address = mmap(std::bit_cast<void*>(wanted), std::max<size_t>(bytes, 1), PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   memory_[static_cast<char*>(address)] = {bytes, type, CurrentDevice()};
   Submit("alloc\taddress=" + to_string(std::bit_cast<int64_t>(address)) + "\tbytes=" + to_string(bytes) +
