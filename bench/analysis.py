@@ -20,7 +20,7 @@ from hta.trace_analysis import TraceAnalysis
 TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False)"""
 TOTALS = "cuda_gpu_kern_sum,cuda_api_sum,cuda_gpu_mem_time_sum"
 # Each reader's speed, as a share of its bare loop's. Under half of what is measured, so that only a real fall fails.
-LOWEST_RATIOS = {"dump": 0.3, "chrome": 0.2, "candle": 0.06, "digest": 0.1, "csv": 0.07, "sqlite": 0.35}
+LOWEST_RATIOS = {"dump": 0.3, "chrome": 0.2, "candle": 0.06, "digest": 0.1, "csv": 0.12, "sqlite": 0.35}
 
 
 def report_reading() -> None:
