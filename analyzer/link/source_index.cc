@@ -8,7 +8,6 @@
 
 #include "analyzer/base/format.h"
 #include "analyzer/base/optional.h"
-#include "schema/enum_names.h"
 #include "schema/range_names.h"
 
 namespace tracegraph {
@@ -17,10 +16,9 @@ using schema::CallerOf;
 
 namespace {
 
-// Python gives a generator expression a frame of its own, and before 3.12 also a comprehension.
-bool IsComprehensionOn(const CodeLine& inner, const CodeLine& outer) {
-  constexpr auto kFunctions = schema::Names("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>");
-  return inner.line == outer.line && inner.file == outer.file && std::ranges::count(kFunctions, inner.function) > 0;
+// Before 3.12, Python runs a comprehension as a function, which the one that it stands in calls at once.
+bool IsComprehension(const CodeLine& line) {
+  return line.function == "<listcomp>" || line.function == "<dictcomp>" || line.function == "<setcomp>";
 }
 
 }  // namespace
@@ -67,9 +65,16 @@ LineId SourceIndex::ParseLine(std::string_view text) {
 }
 
 SourceId SourceIndex::Child(SourceId caller, LineId line) {
+  if (caller && (IsComprehension(lines_[line]) || lines_[line].function == "<genexpr>")) {
+    const CodeLine inner = lines_[line];
+    const CodeLine around = LineOf(caller);
+    if (inner.file == around.file && inner.line == around.line) return caller;
+    // A generator's caller is whoever consumes it, so it keeps its own name.
+    if (inner.file == around.file && IsComprehension(inner))
+      line = Line(inner.file, around.function, inner.line, /*native=*/false);
+  }
   SourceId& id = children_[{caller, line}];
   if (id) return id;
-  if (caller && IsComprehensionOn(lines_[line], LineOf(caller))) return id = caller;
   id = SourceId(frames_.size());
   const SourceId outer = caller ? frames_[caller].source : SourceId();
   const CodeOwner owner = lines_[line].owner;

@@ -67,6 +67,15 @@ def test_the_source_is_the_innermost_frame_of_the_user_or_else_of_a_package(stac
     assert (found and "{}({}): {}".format(*found)) == (None if expected is None else stack[expected])
 
 
+@pytest.mark.parametrize("kind", ["<listcomp>", "<dictcomp>", "<setcomp>"])
+def test_a_comprehension_is_a_line_of_its_function(kind, tmp_path):
+    trace = traces.Kineto()
+    for depth, name in enumerate(["train.py(1): <module>", "train.py(20): rank", f"train.py(23): {kind}"]):
+        frame(trace, name, depth, 100 - 2 * depth)
+    launch(trace, 20, 10)
+    assert sources_of_kernels(trace, tmp_path) == [("train.py", 23, "rank")]
+
+
 def test_a_backward_kernel_gets_the_call_stack_of_its_forward_operator(tmp_path):
     trace = traces.Kineto()
     stack = {"Call stack": "torch/nn/linear.py(9): forward;model.py(12): forward;train.py(30): <module>;"}
