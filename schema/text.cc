@@ -88,6 +88,14 @@ std::string Printable(std::string_view text) {
 std::string ShellQuote(std::string_view word) {
   constexpr std::string_view kSafe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./@%";
   if (!word.empty() && word.find_first_not_of(kSafe) == std::string_view::npos) return std::string(word);
+  bool is_utf8 = true;
+  for (std::string_view rest = word; is_utf8 && !rest.empty(); rest.remove_prefix(Utf8Length(rest)))
+    is_utf8 = Utf8Length(rest) > 0;
+  if (!is_utf8) {  // Such bytes cannot be printed or put in JSON, and only this form of quotes has escapes.
+    std::string escaped;
+    for (const char c : word) escaped += c == '\'' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    return "$'" + Printable(escaped) + "'";
+  }
   std::string out = "'";
   for (const char c : word) out += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
   return out + "'";

@@ -60,7 +60,7 @@ def test_a_trace_is_read_once_and_its_process_ends_with_it(tmp_path):
 def test_a_path_that_is_not_utf_8_is_refused_with_a_way_out(tmp_path):
     path = tmp_path / os.fsdecode(b"caf\xe9.json")
     runs.training([1000] * 5).save(tmp_path / "trace.json").rename(path)
-    with pytest.raises(tracegraph.Error, match=r"not UTF-8.*a link"):
+    with pytest.raises(tracegraph.Error, match=r"/caf\\xe9\.json is not UTF-8.*a link"):
         tracegraph.open(path)
     (tmp_path / "café.json").symlink_to(path)
     assert tracegraph.open(tmp_path / "café.json", whole=True).summary()["totals"]["kernels"] == 6

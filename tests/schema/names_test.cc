@@ -105,6 +105,7 @@ TEST(Text, StaysText) {
   AppendJsonString(json, "a\"\\\n\xC3\xA9\xED\xA0\x80");
   EXPECT_EQ(json, "\"a\\\"\\\\\\u000a\xC3\xA9\xEF\xBF\xBD\xEF\xBF\xBD\xEF\xBF\xBD\"");
   EXPECT_EQ(Printable("\x1b[2J\xC2\x9B"), "\\x1b[2J\\xc2\\x9b");
+  EXPECT_EQ(ShellQuote("l'\xe9t\xe9\\"), R"($'l\'\xe9t\xe9\\')");
   EXPECT_EQ(ShellQuote("it's"), "'it'\\''s'");
   EXPECT_EQ(Demangle("f"), "f");
   EXPECT_EQ(Demangle("_Z3addPfi"), "add(float*, int)");

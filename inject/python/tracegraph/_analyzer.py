@@ -89,8 +89,10 @@ class Analyzer:
         }
         try:
             question = json.dumps({"ask": request, "flags": flags}, ensure_ascii=False).encode()
-        except UnicodeEncodeError:
-            raise Error(f"a path or name is not UTF-8: {flags!a}. Rename the file, or open a link to it") from None
+        except UnicodeEncodeError as fault:
+            words = (word for given in flags.values() for word in given if fault.object[fault.start] in word)
+            shown = os.fsencode(next(words)).decode(errors="backslashreplace")
+            raise Error(f"{shown} is not UTF-8. Rename that part of it, or open a link from another folder") from None
         assert self._process.stdin and self._process.stdout
         with self._lock:
             line = b""
