@@ -47,7 +47,8 @@ void AddLoss(Gaps& gaps, std::string_view loss, int64_t count);
 namespace gap {
 
 // Reading.
-inline constexpr GapKind kTornTail{"torn_tail", "the captured step is complete; only later step times are missing"};
+inline constexpr GapKind kTornTail{
+    "torn_tail", "the captured step is complete; later step times are missing, and so may be gradients and tensors"};
 inline constexpr GapKind kNoCleanExit{"no_clean_exit",
                                       "the captured step is complete; the last step times may be missing"};
 inline constexpr GapKind kUnknownRecords{"unknown_records", "a later tracegraph may read them"};

@@ -89,7 +89,7 @@ void* Gpu::Allocate(size_t bytes, cudaMemoryType type) {
   const std::scoped_lock lock(mutex_);
   MakeContext(CurrentDevice());
   // PyTorch uploads lists of addresses, and a kernel's output holds whatever was there before. At a random address
-  // that would now and then be a NaN, so each block begins at a multiple of 4 GiB, the same in every run.
+  // that would now and then be a NaN, so each block asks for the lowest free multiple of 4 GiB.
   uintptr_t wanted = kFirstAddress;
   for (const auto& [start, block] : memory_) {
     if (std::bit_cast<uintptr_t>(start) >= wanted + std::max<size_t>(bytes, 1)) break;
