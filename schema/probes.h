@@ -40,6 +40,7 @@ enum class ProbeKind : uint8_t {
   kCollectiveEnd,
   kLink,
   kSample,
+  kSampling,
   kCaller,
   kOverhead,
   kStuck,
@@ -48,7 +49,7 @@ constexpr auto EnumNames(ProbeKind /*tag*/) {
   return Names("tag", "gap", "module", "parameter", "trained", "stack", "compilation", "graph_break", "slow_step",
                "out_of_memory", "non_finite_loss", "begin_probing", "end_probing", "end_watch", "phase", "tensor",
                "operation", "gradient", "statistics", "alloc", "free", "allocator", "collective", "collective_end",
-               "link", "sample", "caller", "overhead", "stuck");
+               "link", "sample", "sampling", "caller", "overhead", "stuck");
 }
 
 inline std::optional<ProbeKind> KindOfProbe(std::string_view text) {

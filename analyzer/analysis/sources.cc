@@ -16,7 +16,7 @@ namespace {
 using schema::CallerOf;
 using schema::ThreadState;
 
-// Less time than this is one or two samples, which fall anywhere.
+// In less time than this, whether there is a sample at all is chance.
 constexpr Nanos kLeastSampled = 3 * schema::kSamplePeriodNs;
 
 // The names of the spans around something, the innermost first, and then an empty one.
@@ -39,6 +39,21 @@ ThreadId ThreadOf(const StepGraph& step, const Edge& edge) {
     if (!found && !step.scope->index().sources().PiecesDuring(thread, {time, time}).empty()) found = thread;
   }
   return main ? main : found;
+}
+
+SourceId SharedByAll(const StackTimes::Times& times, const SourceIndex& index) {
+  SourceId shared = times.empty() ? SourceId() : times.begin()->first.first;
+  for (const auto& [key, time] : times) shared = index.Shared(shared, key.first);
+  return shared;
+}
+
+bool InOneFunction(const StackTimes::Times& times, const SourceIndex& index) {
+  absl::flat_hash_set<std::pair<std::string_view, std::string_view>> functions;
+  for (const auto& [key, time] : times) {
+    if (const SourceId source = index[key.first].source)
+      functions.emplace(index.LineOf(source).file, index.LineOf(source).function);
+  }
+  return functions.size() <= 1;
 }
 
 }  // namespace
@@ -105,11 +120,17 @@ void ScopeSources::JoinCallers(const Step& step) {
   }
 }
 
-// The stack that fills most of a time which is long enough to have been sampled.
+// None for a time that is too short to have been sampled.
+StackTimes::Times ScopeSources::SamplesIn(ThreadId thread, Interval time) const {
+  StackTimes stacks;
+  if (index_.sampled() && time.length() >= 2 * schema::kSamplePeriodNs) stacks.Add(trace_, index_, thread, time);
+  return stacks.ByStack();
+}
+
+// The stack that fills most of the time.
 SourceId ScopeSources::Sampled(ThreadId thread, Interval time) const {
-  if (!index_.sampled() || time.length() < 2 * schema::kSamplePeriodNs) return {};
-  for (const StackPiece& piece : index_.PiecesDuring(thread, time)) {
-    if (2 * piece.time.Overlap(time) > time.length()) return piece.stack;
+  for (const auto& [key, length] : SamplesIn(thread, time)) {
+    if (2 * length > time.length()) return key.first;
   }
   return {};
 }
@@ -120,13 +141,7 @@ SourceId ScopeSources::Of(SpanId span) const {
   if (const SourceId stated = index_.StatedFor(span)) return stated;
   if (const SourceId frame = index_.FrameAt(own.thread, own.time.start)) return frame;
   if (const auto found = ranges_.find(span); found != ranges_.end()) return found->second;
-  // Samples at its ends may have been taken outside it.
-  const Interval inner{own.time.start + schema::kSamplePeriodNs, own.time.end - schema::kSamplePeriodNs};
-  const std::span<const StackPiece> pieces =
-      inner.start < inner.end ? index_.PiecesDuring(own.thread, inner) : std::span<const StackPiece>();
-  SourceId shared = pieces.empty() ? SourceId() : pieces.front().stack;
-  for (const StackPiece& piece : pieces) shared = index_.Shared(shared, piece.stack);
-  return shared;
+  return SharedByAll(SamplesIn(own.thread, own.time), index_);
 }
 
 SourceId ScopeSources::Of(CallId call) const {
@@ -185,21 +200,28 @@ void SourceTally::Add(const StepGraph& step, const Edge& edge, Nanos length) {
   const ThreadId thread = ThreadOf(step, edge);
   const SpanId span = thread ? InnermostSpan(step.trace(), thread, time) : SpanId();
   const SourceId stated = sources_.index().StatedFor(span);
-  const std::span<const StackPiece> pieces = sources_.index().PiecesDuring(thread, time);
-  if (stated || pieces.empty()) {
+  if (stated || sources_.index().PiecesDuring(thread, time).empty()) {
     Add(stated ? stated : sources_.Of(edge.path), length);
     return;
   }
   total_ += length;
   by_span_[{sources_.Of(edge.path), ThreadState::kUnknown}] += length;
-  for (const StackPiece& piece : pieces) on_host_[{piece.stack, piece.state}] += piece.time.Overlap(time);
+  on_host_.Add(step.trace(), sources_.index(), thread, time);
 }
 
-std::optional<SourceTally::Share> SourceTally::Best(LineId below) const {
+SourceTally::Times SourceTally::OnHost() const {
   const SourceIndex& index = sources_.index();
-  Nanos sampled = 0;
-  for (const auto& [key, time] : on_host_) sampled += time;
-  const Times* host = !index.sampled() || sampled >= kLeastSampled ? &on_host_ : &by_span_;
+  if (index.sampled() && on_host_.covered() < kLeastSampled) return {};
+  Times times = on_host_.ByStack();
+  if (!on_host_.few_samples() || InOneFunction(times, index)) return times;
+  // Two samples that disagree are no evidence for either, only for the callers that they share.
+  const SourceId shared = SharedByAll(times, index);
+  return shared ? Times{{{shared, ThreadState::kUnknown}, on_host_.covered()}} : Times();
+}
+
+std::optional<SourceTally::Share> SourceTally::Best(const Times& on_host, LineId below) const {
+  const SourceIndex& index = sources_.index();
+  const Times* host = on_host.empty() ? &by_span_ : &on_host;
   std::map<LineId, Share> shares;
   for (const Times* times : {host, &others_}) {
     for (const auto& [key, time] : *times) {
@@ -211,7 +233,7 @@ std::optional<SourceTally::Share> SourceTally::Best(LineId below) const {
         if (index.LineOf(id).owner != owner || !seen.insert(index[id].line).second) continue;
         Share& share = shares[index[id].line];
         share.time += time;
-        share.on_host += times == &on_host_ ? time : 0;
+        share.on_host += times == &on_host ? time : 0;
         share.states[key.second] += time;
         if (!share.frame || index[id].depth > index[share.frame].depth) share.frame = id;
       }
@@ -228,14 +250,17 @@ std::optional<SourceTally::Share> SourceTally::Best(LineId below) const {
 std::optional<Blame> SourceTally::Heaviest() const {
   constexpr Nanos kLeastOneIn = 5;
   const SourceIndex& index = sources_.index();
-  const std::optional<Share> best = Best({});
+  const Times on_host = OnHost();
+  const std::optional<Share> best = Best(on_host, {});
   if (!best || best->time == 0 || best->time * kLeastOneIn < total_) return std::nullopt;
-  const std::optional<Share> within = Best(index[best->frame].line);
+  const std::optional<Share> within = Best(on_host, index[best->frame].line);
   const auto state = std::ranges::max_element(best->states, {}, [](const auto& entry) { return entry.second; });
   return Blame{index.Describe(best->frame),
                within && 2 * within->time >= total_ ? std::optional(index.Describe(within->frame)) : std::nullopt,
-               static_cast<double>(best->time) / static_cast<double>(total_), 2 * best->on_host > best->time,
-               2 * state->second > best->time ? state->first : ThreadState::kUnknown};
+               static_cast<double>(best->time) / static_cast<double>(total_),
+               2 * best->on_host > best->time,
+               2 * state->second > best->time ? state->first : ThreadState::kUnknown,
+               on_host_.few_samples()};
 }
 
 }  // namespace tracegraph

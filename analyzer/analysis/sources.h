@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "analyzer/analysis/stack_times.h"
 #include "analyzer/analysis/time_model.h"
 #include "analyzer/link/source_index.h"
 
@@ -31,6 +32,7 @@ class ScopeSources {
   void JoinCallers(const Step& step);
   void JoinRanges();
   SourceId SharedBy(std::span<const SourceId> stacks) const;
+  StackTimes::Times SamplesIn(ThreadId thread, Interval time) const;
   SourceId Sampled(ThreadId thread, Interval time) const;
 
   const Analysis& analysis_;
@@ -49,6 +51,7 @@ struct Blame {
   double share = 0;                  // Of all the time that was tallied.
   bool on_host = false;              // It is the line's own time, and not that of its kernels or CUDA calls.
   schema::ThreadState state{};       // In most of that time.
+  bool few_samples = false;          // So `share` means little.
 };
 
 // Adds up time by stack, for one rank.
@@ -63,7 +66,7 @@ class SourceTally {
   std::optional<Blame> Heaviest() const;
 
  private:
-  using Times = absl::flat_hash_map<std::pair<SourceId, schema::ThreadState>, Nanos>;
+  using Times = StackTimes::Times;
 
   struct Share {
     Nanos time = 0;
@@ -72,11 +75,13 @@ class SourceTally {
     std::map<schema::ThreadState, Nanos> states;
   };
 
+  // The host's time by the threads' stacks, or nothing if their samples are too few to tell.
+  Times OnHost() const;
   // Among the lines of each stack's highest owner or, given a line, among the packages' lines that it calls.
-  std::optional<Share> Best(LineId below) const;
+  std::optional<Share> Best(const Times& on_host, LineId below) const;
 
   const ScopeSources& sources_;
-  Times on_host_;  // From the threads' stacks over time.
+  StackTimes on_host_;
   Times by_span_;  // The same time by the spans that it is in, in case there are too few samples.
   Times others_;
   Nanos total_ = 0;

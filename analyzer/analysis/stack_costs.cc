@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analyzer/analysis/stack_times.h"
+
 namespace tracegraph {
 namespace {
 
@@ -60,10 +62,9 @@ std::map<SourceId, StackCost> CostsByStack(const Scope& scope, const ScopeSource
   } else {
     for (const ThreadId thread : ThreadsOfSteps(scope)) {
       const IntervalSet times = TimesIn(scope, thread, picked);
-      for (const Interval time : times.pieces()) {
-        for (const StackPiece& piece : sources.index().PiecesDuring(thread, time))
-          costs[piece.stack].host[piece.state] += piece.time.Overlap(time);
-      }
+      StackTimes stacks;
+      for (const Interval time : times.pieces()) stacks.Add(trace, sources.index(), thread, time);
+      for (const auto& [key, time] : stacks.ByStack()) costs[key.first].host[key.second] += time;
     }
   }
   for (const OpId id : scope.ops()) {

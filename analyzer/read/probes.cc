@@ -34,7 +34,7 @@ class Decoder {
       origin_ = {.thread = mark.thread, .time = mark.time, .probed = begin_ && mark.time >= *begin_};
       // Skip the probes of an unfinished probed step: they would show gradients as missing and tensors as leaked.
       if (parsed && origin_.probed && !trace_.probed && !schema::IsLasting(*kind) && kind != ProbeKind::kAllocator &&
-          kind != ProbeKind::kSample)
+          kind != ProbeKind::kSample && kind != ProbeKind::kSampling)
         continue;
       if (!parsed || !Add(*kind, Fields(object))) ++unreadable;
     }
@@ -113,6 +113,8 @@ class Decoder {
         return stacks_.AddStack(fields);
       case kSample:
         return stacks_.AddSample(fields, origin_);
+      case kSampling:
+        return stacks_.AddSampling(fields, origin_);
       case kCaller:
         return stacks_.AddCaller(fields);
       case kCompilation:

@@ -40,6 +40,13 @@ bool StackProbes::AddSample(const Fields& fields, const Origin& origin) {
   return true;
 }
 
+bool StackProbes::AddSampling(const Fields& fields, const Origin& origin) {
+  const auto length = [&fields](std::string_view key) { return std::min(fields.Count(key).value_or(0), kLargestTime); };
+  const Nanos read = origin.time - length("age_ns");
+  trace_.samplings.push_back({{read - length("wait_ns"), read}, length("pause_ns")});
+  return true;
+}
+
 bool StackProbes::AddCaller(const Fields& fields) {
   const std::optional<schema::CallerOf> of = schema::ParseEnum<schema::CallerOf>(fields.Text("of"));
   if (of) trace_.callers.push_back({*of, trace_.names.Intern(fields.Text("name")), StackIn(fields)});
@@ -61,6 +68,13 @@ bool StackProbes::AddGraphBreak(const Fields& fields) {
 
 void StackProbes::Finish() {
   std::ranges::stable_sort(trace_.samples, {}, &StackSample::time);
+  std::ranges::stable_sort(trace_.samplings, {}, [](const Sampling& each) { return each.wait.end; });
+  for (size_t i = 1; i < trace_.samplings.size(); ++i) {
+    Sampling& each = trace_.samplings[i];
+    const Nanos previous = trace_.samplings[i - 1].wait.end;
+    each.wait.start = std::max(each.wait.start, previous);
+    each.pause = std::min(each.pause, each.wait.start - previous);
+  }
   symbols_.AddGaps(trace_.gaps);
 }
 

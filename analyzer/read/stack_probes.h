@@ -16,6 +16,7 @@ class StackProbes {
 
   bool AddStack(const Fields& fields);
   bool AddSample(const Fields& fields, const Origin& origin);
+  bool AddSampling(const Fields& fields, const Origin& origin);
   bool AddCaller(const Fields& fields);
   bool AddCompilation(const Fields& fields);
   bool AddGraphBreak(const Fields& fields);

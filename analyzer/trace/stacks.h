@@ -51,6 +51,12 @@ struct StackSample {
   schema::ThreadState state{};
 };
 
+// One reading of every thread's stack, at the end of `wait`.
+struct Sampling {
+  Interval wait;    // For the GIL. A call that holds it is seen only once it has returned.
+  Nanos pause = 0;  // From the reading before until `wait`.
+};
+
 // The stack of a range or a CUDA call in a step that was not timed. It is joined to its like in the timed ones.
 struct Caller {
   schema::CallerOf of{};

@@ -320,6 +320,7 @@ struct Trace {
   std::vector<RequestLink> links;
   Table<StackNode> stacks;
   std::vector<StackSample> samples;  // Each thread's are in order.
+  std::vector<Sampling> samplings;   // In order, and they do not overlap.
   std::vector<Caller> callers;       // In the order of the calls.
   std::vector<Compilation> compilations;
   std::vector<GraphBreak> graph_breaks;

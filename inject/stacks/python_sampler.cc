@@ -285,6 +285,15 @@ void PythonSampler::Send(int64_t since) {
   std::erase_if(threads_, [](const auto& entry) { return entry.second.stack == 0; });
 }
 
+void PythonSampler::SendSampling(int64_t previous, int64_t asked) {
+  const auto length = [](int64_t from, int64_t to) { return static_cast<uint64_t>(std::max<int64_t>(to - from, 0)); };
+  ProbeText(schema::ProbeKind::kSampling)
+      .Put("pause_ns", length(previous, asked))
+      .Put("wait_ns", length(asked, last_read_))
+      .Put("age_ns", length(last_read_, Clock::Now()))
+      .SendTo(probes_);
+}
+
 // The threads' states are read before the GIL is asked for, which would make a running thread wait. That needs a thread
 // with descriptors of its own, and Python must not run on such a one.
 void PythonSampler::Run() {
@@ -316,9 +325,13 @@ void PythonSampler::Run() {
       turns->asked.release();
       turns->answered.acquire();
     }
+    const int64_t asked = Clock::Now();
     const std::optional<int64_t> held = WithGil([this] { ReadStacks(); });
     if (!held) break;
-    if (task == Task::kSample || task_() != Task::kRehearse) Send(since);
+    if (task == Task::kSample || task_() != Task::kRehearse) {
+      Send(since);
+      SendSampling(last, asked);
+    }
     last = last_read_;
     const int64_t pause = task == Task::kSample ? kPausePerCost * *held : 0;
     std::this_thread::sleep_for(std::chrono::nanoseconds(std::clamp(pause, schema::kSamplePeriodNs, kLongestPauseNs)));

@@ -75,7 +75,11 @@ class PythonSampler {
   void Run();
   // Returns how long that held the program up, or nothing once the interpreter is about to end.
   std::optional<int64_t> WithGil(const std::function<void()>& body);
+  // Sends the stacks that have changed.
   void Send(int64_t since);
+  // Sends when the stacks were read, changed or not. `previous` is the reading before, and `asked` the call for the
+  // GIL.
+  void SendSampling(int64_t previous, int64_t asked);
 
   static inline PythonSampler* instance = nullptr;  // For the callbacks. Guarded by the GIL.
 

@@ -55,6 +55,23 @@ def test_a_long_operator_is_not_charged_to_the_function_that_is_called_next(tmp_
     assert tool.query(tmp_path / "run", "sources")[0]["function"] == "slow"
 
 
+def test_a_short_span_is_not_charged_with_its_neighbours_lines(tmp_path):
+    slow = """
+    def spin(seconds):
+        end = time.perf_counter() + seconds
+        while time.perf_counter() < end: pass
+    def slow():
+        for _ in range(60):
+            with tracegraph.span("short"):
+                end = time.perf_counter() + 0.004
+                while time.perf_counter() < end: pass  # here
+            with tracegraph.span("long"): spin(0.013)
+    """
+    run_python(tmp_path, slow)
+    first = tool.query(tmp_path / "run", "sources", "--select", "short", "--sort", "host_ns")[0]
+    assert first["line"] == line_of(tmp_path / "loop.py", "# here")
+
+
 def test_the_interpreter_is_left_as_it_was_also_in_a_child(tmp_path):
     slow = """
     sys.setswitchinterval(0.002)
