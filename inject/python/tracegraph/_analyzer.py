@@ -91,8 +91,8 @@ class Analyzer:
             question = json.dumps({"ask": request, "flags": flags}, ensure_ascii=False).encode()
         except UnicodeEncodeError as fault:
             words = (word for given in flags.values() for word in given if fault.object[fault.start] in word)
-            shown = os.fsencode(next(words)).decode(errors="backslashreplace")
-            raise Error(f"{shown} is not UTF-8. Rename that part of it, or open a link from another folder") from None
+            shown = next(words).encode(errors="backslashreplace").decode().replace("\\udc", "\\x")
+            raise Error(f"{shown} is not UTF-8. If it is a path, rename that part or open a link to it") from None
         assert self._process.stdin and self._process.stdout
         with self._lock:
             line = b""
