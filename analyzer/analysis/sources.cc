@@ -47,13 +47,18 @@ SourceId SharedByAll(const StackTimes::Times& times, const SourceIndex& index) {
   return shared;
 }
 
-bool InOneFunction(const StackTimes::Times& times, const SourceIndex& index) {
-  absl::flat_hash_set<std::pair<std::string_view, std::string_view>> functions;
+// Whether one function has three quarters of the time that has a source.
+bool MostlyInOneFunction(const StackTimes::Times& times, const SourceIndex& index) {
+  std::map<std::pair<std::string_view, std::string_view>, Nanos> functions;
+  Nanos total = 0;
+  Nanos most = 0;
   for (const auto& [key, time] : times) {
-    if (const SourceId source = index[key.first].source)
-      functions.emplace(index.LineOf(source).file, index.LineOf(source).function);
+    const SourceId source = index[key.first].source;
+    if (!source) continue;
+    total += time;
+    most = std::max(most, functions[{index.LineOf(source).file, index.LineOf(source).function}] += time);
   }
-  return functions.size() <= 1;
+  return 4 * most >= 3 * total;
 }
 
 }  // namespace
@@ -213,7 +218,7 @@ SourceTally::Times SourceTally::OnHost() const {
   const SourceIndex& index = sources_.index();
   if (index.sampled() && on_host_.covered() < kLeastSampled) return {};
   Times times = on_host_.ByStack();
-  if (!on_host_.few_samples() || InOneFunction(times, index)) return times;
+  if (!on_host_.few_samples() || MostlyInOneFunction(times, index)) return times;
   // Two samples that disagree are no evidence for either, only for the callers that they share.
   const SourceId shared = SharedByAll(times, index);
   return shared ? Times{{{shared, ThreadState::kUnknown}, on_host_.covered()}} : Times();

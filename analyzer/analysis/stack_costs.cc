@@ -7,21 +7,27 @@
 namespace tracegraph {
 namespace {
 
-// The threads that run the steps or launch their work. The others mostly wait, and would fill the list.
-std::vector<ThreadId> ThreadsOfSteps(const Scope& scope) {
+// The threads that run the steps or launch their work, or have a span that was asked for. The others mostly wait, and
+// would fill the list.
+std::vector<ThreadId> ThreadsOfSteps(const Scope& scope, const std::function<bool(PathId)>& picked) {
   Column<Thread, bool> works(scope.trace().threads.size(), false);
   for (const Step& step : scope.steps()) {
     if (step.thread) works[step.thread] = true;
   }
   for (const CallId id : scope.calls()) works[scope.trace().calls[id].thread] = true;
+  if (!picked(Paths::kRoot)) {
+    for (const SpanId id : scope.spans()) {
+      if (picked(scope.PlaceOf(id).path)) works[scope.trace().spans[id].thread] = true;
+    }
+  }
   const bool none = std::ranges::count(works, true) == 0;
   std::vector<ThreadId> threads;
   std::ranges::copy_if(works.ids(), std::back_inserter(threads), [&](ThreadId id) { return none || works[id]; });
   return threads;
 }
 
-// The times of a thread's steps in which its path is one that `picked` accepts.
-IntervalSet TimesIn(const Scope& scope, ThreadId thread, const std::function<bool(PathId)>& picked) {
+// The stretches of a thread's steps, from one edge of a span to the next, in which `picked` accepts its path.
+std::vector<Interval> TimesIn(const Scope& scope, ThreadId thread, const std::function<bool(PathId)>& picked) {
   std::vector<Nanos> edges;
   std::vector<Interval> steps;
   for (const Step& step : scope.steps()) {
@@ -33,12 +39,13 @@ IntervalSet TimesIn(const Scope& scope, ThreadId thread, const std::function<boo
     if (span.thread == thread) edges.insert(edges.end(), {span.time.start, span.time.end});
   }
   std::ranges::sort(edges);
+  const IntervalSet in_steps(std::move(steps));
   std::vector<Interval> times;
   for (size_t i = 1; i < edges.size(); ++i) {
-    if (edges[i - 1] < edges[i] && picked(scope.PathAt(thread, edges[i - 1])))
-      times.push_back({edges[i - 1], edges[i]});
+    const Interval time{edges[i - 1], edges[i]};
+    if (in_steps.LengthWithin(time) > 0 && picked(scope.PathAt(thread, time.start))) times.push_back(time);
   }
-  return IntervalSet(std::move(times)).Intersect(IntervalSet(std::move(steps)));
+  return times;
 }
 
 }  // namespace
@@ -60,10 +67,9 @@ std::map<SourceId, StackCost> CostsByStack(const Scope& scope, const ScopeSource
         costs[sources.Of(id)].host[{}] += std::max<Nanos>(trace.spans[id].self_ns - in_calls[id], 0);
     }
   } else {
-    for (const ThreadId thread : ThreadsOfSteps(scope)) {
-      const IntervalSet times = TimesIn(scope, thread, picked);
+    for (const ThreadId thread : ThreadsOfSteps(scope, picked)) {
       StackTimes stacks;
-      for (const Interval time : times.pieces()) stacks.Add(trace, sources.index(), thread, time);
+      for (const Interval time : TimesIn(scope, thread, picked)) stacks.Add(trace, sources.index(), thread, time);
       for (const auto& [key, time] : stacks.ByStack()) costs[key.first].host[key.second] += time;
     }
   }

@@ -5,48 +5,69 @@
 #include <span>
 
 namespace tracegraph {
+namespace {
+
+// Longer than the sampler's pause while a thread runs Python, so such a stretch has a sample.
+constexpr Nanos kSurelySampled = 5 * schema::kSamplePeriodNs;
+// A shorter wait for the GIL may be the scheduler's doing.
+constexpr Nanos kLongWait = 10'000'000;
+
+// Whether one call held the GIL for most of `time`. It is seen only once it has returned, which may be later.
+bool Fills(const Sampling& sampling, Interval time) {
+  return sampling.wait.length() >= kLongWait && 2 * sampling.wait.Overlap(time) >= time.length();
+}
+
+std::span<const Sampling> SamplingsOf(std::span<const Sampling> all, Interval time) {
+  const auto read = [](const Sampling& each) { return each.wait.end; };
+  const auto first = std::ranges::lower_bound(all, time.start, {}, read);
+  const auto last = std::ranges::lower_bound(first, all.end(), time.end, {}, read);
+  return {first, last != all.end() && Fills(*last, time) ? last + 1 : last};
+}
+
+// A sample stands for its wait, and for half of the pause on each side.
+Nanos StartOf(const Sampling& sampling) { return sampling.wait.start - (sampling.pause / 2); }
+
+}  // namespace
 
 void StackTimes::Add(const Trace& trace, const SourceIndex& index, ThreadId thread, Interval time) {
   const bool sampled = index.sampled() && !trace.samplings.empty();
+  Nanos covered = 0;
   for (const StackPiece& piece : index.PiecesDuring(thread, time)) {
-    covered_ += piece.time.Overlap(time);
-    if (!sampled) exact_[{piece.stack, piece.state}] += piece.time.Overlap(time);
+    covered += piece.time.Overlap(time);
+    if (!sampled) divided_[{piece.stack, piece.state}] += piece.time.Overlap(time);
   }
-  if (!sampled) return;
-  auto each = std::ranges::lower_bound(trace.samplings, time.start, {}, [](const Sampling& s) { return s.wait.end; });
-  for (; each != trace.samplings.end() && each->wait.start < time.end; ++each) {
-    const std::span<const StackPiece> seen = index.PiecesDuring(thread, {each->wait.end, each->wait.end});
+  covered_ += covered;
+  if (!sampled) measured_ += covered;
+  if (!sampled || covered == 0) return;
+
+  const std::span<const Sampling> own = SamplingsOf(trace.samplings, time);
+  const bool divides = time.length() >= kSurelySampled ||
+                       std::ranges::any_of(own, [time](const Sampling& each) { return Fills(each, time); });
+  if (!divides) short_ns_ += covered;
+  for (const Sampling& each : own) {
+    const std::span<const StackPiece> seen = index.PiecesDuring(thread, {each.wait.end, each.wait.end});
     if (seen.empty()) continue;
     const Times::key_type stack(seen.front().stack, seen.front().state);
-    const Nanos wait = each->wait.Overlap(time);
-    if (time.Contains(each->wait.end)) {
-      samples_.push_back({stack, each->pause + wait, time.length()});
-      waited_ += wait;
+    const Sampling* next = &each != &trace.samplings.back() ? &each + 1 : nullptr;
+    samples_ += time.Contains(each.wait.end) ? 1 : 0;
+    measured_ += each.wait.Overlap(time);
+    if (divides) {
+      const Interval part{&each == &own.front() ? time.start : StartOf(each),
+                          &each == &own.back() || next == nullptr ? time.end : StartOf(*next)};
+      divided_[stack] += part.Overlap(time);
     } else {
-      unfinished_[stack] += wait;
-      unfinished_ns_ += wait;
+      const Nanos pauses = (each.pause + (next != nullptr ? next->pause : each.pause)) / 2;
+      short_weights_[stack] += std::clamp<Nanos>(pauses, 1, kSurelySampled) + each.wait.Overlap(time);
     }
   }
 }
 
-bool StackTimes::few_samples() const {
-  return exact_.empty() && samples_.size() < 3 && 2 * (waited_ + unfinished_ns_) < covered_;
-}
-
 StackTimes::Times StackTimes::ByStack() const {
-  if (!exact_.empty()) return exact_;
-  Times times = 2 * unfinished_ns_ >= covered_ ? unfinished_ : Times();
-  // Of just two samples, the one in a much longer stretch speaks for most of the time.
-  constexpr Nanos kMuchLonger = 3;
-  const Nanos longest = samples_.size() == 2 ? std::max(samples_[0].around, samples_[1].around) : 0;
-  for (const Sample& sample : samples_) {
-    if (sample.around >= longest / kMuchLonger) times[sample.stack] += sample.weight;
-  }
-  double weight = 0;
-  for (const auto& [stack, time] : times) weight += static_cast<double>(time);
-  if (weight == 0) return {};
-  for (auto& [stack, time] : times)
-    time = std::llround(static_cast<double>(time) * static_cast<double>(covered_) / weight);
+  Times times = divided_;
+  double total = 0;
+  for (const auto& [stack, weight] : short_weights_) total += static_cast<double>(weight);
+  for (const auto& [stack, weight] : short_weights_)
+    times[stack] += std::llround(static_cast<double>(weight) * static_cast<double>(short_ns_) / total);
   return times;
 }
 

@@ -1,16 +1,17 @@
 // Divides some of a thread's time among its stacks.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <utility>
-#include <vector>
 
 #include "analyzer/link/source_index.h"
 
 namespace tracegraph {
 
-// A sample counts only towards the times in which it was taken. Samples are further apart than most spans are long, so
-// the nearest one is often of other code.
+// A sample counts only towards the stretch of time in which it was taken: samples are further apart than most spans are
+// long, so the nearest one is often of other code. A long stretch is divided among its own samples. Most short ones
+// have none, so their total is divided among the samples of them all.
 class StackTimes {
  public:
   using Times = std::map<std::pair<SourceId, schema::ThreadState>, Nanos>;
@@ -19,26 +20,18 @@ class StackTimes {
 
   // How much of the added time the threads had a stack.
   Nanos covered() const { return covered_; }
-  // Whether one or two samples stand for all of it.
-  bool few_samples() const;
-  // These add up to `covered`, unless no sample was taken in that time, and then there are none.
+  // Whether one or two samples stand for most of it.
+  bool few_samples() const { return samples_ < 3 && 2 * measured_ < covered_; }
+  // Time for which no sample speaks is left out.
   Times ByStack() const;
 
  private:
-  struct Sample {
-    Times::key_type stack;
-    Nanos weight = 0;  // Its pause and its wait.
-    Nanos around = 0;  // The length of the time in which it was taken.
-  };
-
   Nanos covered_ = 0;
-  Times exact_;  // Of a trace that has Python's frames, or samples without their times.
-  std::vector<Sample> samples_;
-  Nanos waited_ = 0;  // For the GIL, by those samples.
-  // Waits for the GIL that ended later, by the stack that was then read. They count only if they fill most of the time,
-  // as in a range that a native function opens while it holds the GIL. A short one may be the scheduler's doing.
-  Times unfinished_;
-  Nanos unfinished_ns_ = 0;
+  Nanos measured_ = 0;  // By Python's frames, or by the sampler's waits for the GIL.
+  int64_t samples_ = 0;
+  Times divided_;
+  Nanos short_ns_ = 0;
+  Times short_weights_;
 };
 
 }  // namespace tracegraph

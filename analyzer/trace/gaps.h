@@ -101,6 +101,7 @@ inline constexpr GapKind kNoReports{"no_reports", "add --nsight-dir"};
 inline constexpr GapKind kCaptureFailed{"capture_failed", "what it recorded before failing is shown"};
 inline constexpr GapKind kDeviceClockSeparate{"device_clock_separate", "add --nsight-dir for kernels"};
 inline constexpr GapKind kNoFrames{"no_frames", "record with torch.profiler's with_stack=True"};
+inline constexpr GapKind kNoSamples{"no_sources", "for more samples, give --steps 20 to run and to this query"};
 inline constexpr GapKind kNoSources{"no_sources",
                                     "capture with tracegraph run, or record with torch.profiler's with_stack=True"};
 inline constexpr GapKind kNoDebugInfo{"no_debug_info", "build with -g, or in Rust with debug = \"line-tables-only\""};

@@ -68,6 +68,24 @@ def test_a_span_shorter_than_the_pause_gets_only_the_samples_taken_in_it(tmp_pat
 def test_a_span_that_every_sample_missed_has_no_line(tmp_path):
     path = dump(tmp_path, turns(20), [(time, "compute") for time in range(10, 340, 17)])
     assert host_times(path, "--select", "prepare") == {} and finding_on(path, "prepare")["source"] is None
+    (gap,) = (
+        each
+        for each in tool.document("query", path, "--kind", "sources", "--select", "prepare")["gaps"]
+        if each["code"] == "no_sources"
+    )
+    assert "--steps 20" in gap["advice"]
+
+
+def test_the_long_pause_after_running_code_is_not_given_to_what_follows(tmp_path):
+    """The stack changes at 24 ms, half way between two samples."""
+    samples = [(6, "compute"), (18, "compute"), *((time, "prepare") for time in (30, 33, 36, 39))]
+    assert host_times(dump(tmp_path, [("work", 0, 40)], samples)) == {20: 24, 10: 16}
+
+
+def test_a_long_span_has_no_share_in_the_short_ones_around_it(tmp_path):
+    spans = [span for at in (0, 50, 100) for span in (("prepare", at, at + 10), ("compute", at + 10, at + 50))]
+    samples = [(5, "prepare"), *((time, "compute") for time in (20, 40, 70, 90, 120, 140))]
+    assert host_times(dump(tmp_path, spans, samples)) == {10: 30, 20: 120}
 
 
 @pytest.mark.parametrize(
@@ -76,8 +94,8 @@ def test_a_span_that_every_sample_missed_has_no_line(tmp_path):
         ([(12, "compute")], 20, "its few samples are in"),
         ([(2, "compute"), (14, "more")], 21, "its few samples are in"),
         ([(2, "compute"), (14, "prepare")], 2, "its few samples are in"),
-        ([(5, "compute"), (10, "compute"), (15, "compute"), (20, "prepare")], 20, "75% of that is in"),
-        ([(1, "prepare"), (20, "compute", 16)], 20, "95% of that is in"),
+        ([(5, "compute"), (10, "compute"), (15, "compute"), (20, "prepare")], 20, "83% of that is in"),  # 17.5 of 21
+        ([(1, "prepare"), (20, "compute", 16)], 20, "88% of that is in"),  # 18.5 of 21
     ],
 )
 def test_one_or_two_samples_name_only_what_they_agree_on(samples, line, words, tmp_path):

@@ -72,6 +72,18 @@ def test_a_short_span_is_not_charged_with_its_neighbours_lines(tmp_path):
     assert first["line"] == line_of(tmp_path / "loop.py", "# here")
 
 
+def test_a_span_on_a_worker_thread_can_be_selected(tmp_path):
+    slow = """
+    def load():
+        with tracegraph.span("load"): time.sleep(0.15)  # here
+    def slow():
+        worker = threading.Thread(target=load); worker.start(); worker.join()
+    """
+    run_python(tmp_path, slow)
+    first = tool.query(tmp_path / "run", "sources", "--select", "load", "--sort", "host_ns")[0]
+    assert first["line"] == line_of(tmp_path / "loop.py", "# here")
+
+
 def test_the_interpreter_is_left_as_it_was_also_in_a_child(tmp_path):
     slow = """
     sys.setswitchinterval(0.002)

@@ -64,9 +64,11 @@ QueryRows<SourceRow> ListSources(const QueryInput& input) {
     return !by_path || selector.PicksWithin(path) || (path == Paths::kRoot && selector.Is(kNoSpanName));
   };
   std::map<SourceLine, SourceRow> rows;
+  bool sampled = false;
   for (const Scope& scope : input.selection().scopes) {
     const ScopeSources& sources = input.analysis.SourcesOf(scope);
     if (sources.index().empty()) continue;
+    sampled |= sources.index().sampled();
     for (const auto& [stack, cost] : CostsByStack(scope, sources, picked)) {
       const std::optional<SourceLine> source = sources.index().SourceOf(stack);
       if (!source) continue;
@@ -83,8 +85,9 @@ QueryRows<SourceRow> ListSources(const QueryInput& input) {
         std::tie(row.index, row.stack, row.most) = std::tuple(&sources.index(), stack, host + cost.kernel_ns);
     }
   }
-  QueryRows<SourceRow> table{.gaps =
-                                 GapIf(rows.empty(), input.analysis, gap::kNoSources, "no stacks were recorded there")};
+  QueryRows<SourceRow> table{
+      .gaps = sampled ? GapIf(rows.empty(), input.analysis, gap::kNoSamples, "no sample of your code was taken there")
+                      : GapIf(rows.empty(), input.analysis, gap::kNoSources, "no stacks were recorded there")};
   Nanos host = 0;
   Nanos kernels = 0;
   for (const auto& [source, row] : rows) {
