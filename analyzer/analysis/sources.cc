@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <tuple>
 
 #include "analyzer/analysis/analysis.h"
@@ -41,11 +42,14 @@ ThreadId ThreadOf(const StepGraph& step, const Edge& edge) {
   return main ? main : found;
 }
 
-SourceId SharedByAll(const StackTimes::Times& times, const SourceIndex& index) {
-  SourceId shared = times.empty() ? SourceId() : times.begin()->first.first;
-  for (const auto& [key, time] : times) shared = index.Shared(shared, key.first);
-  return shared;
+// The innermost frame that all the stacks have. None if there are no stacks.
+SourceId SharedBy(const SourceIndex& index, const auto& stacks) {
+  if (stacks.empty()) return {};
+  return std::accumulate(stacks.begin(), stacks.end(), SourceId(stacks.front()),
+                         [&index](SourceId a, SourceId b) { return index.Shared(a, b); });
 }
+
+auto StacksOf(const StackTimes::Times& times) { return times | std::views::keys | std::views::keys; }
 
 // Whether one function has three quarters of the time that has a source.
 bool MostlyInOneFunction(const StackTimes::Times& times, const SourceIndex& index) {
@@ -79,16 +83,11 @@ void ScopeSources::JoinRanges() {
   }
   for (auto& [key, spans] : groups) {
     const std::span stacks(key.first, key.second);
-    const SourceId shared = SharedBy(stacks);
+    const SourceId shared = SharedBy(index_, stacks);
     const bool pairs = spans.size() == stacks.size() * scope_.steps().size();
     std::ranges::stable_sort(spans, {}, [this](SpanId id) { return trace_.spans[id].time.start; });
     for (size_t i = 0; i < spans.size(); ++i) ranges_[spans[i]] = pairs ? stacks[i % stacks.size()] : shared;
   }
-}
-
-SourceId ScopeSources::SharedBy(std::span<const SourceId> stacks) const {
-  return std::accumulate(stacks.begin(), stacks.end(), stacks.front(),
-                         [this](SourceId a, SourceId b) { return index_.Shared(a, b); });
 }
 
 void ScopeSources::JoinCallers(const Step& step) {
@@ -120,15 +119,16 @@ void ScopeSources::JoinCallers(const Step& step) {
   }
   for (const auto& [key, group] : groups) {
     const auto& [stacks, calls] = group;
-    const SourceId shared = SharedBy(stacks);
+    const SourceId shared = SharedBy(index_, stacks);
     for (size_t i = 0; i < calls.size(); ++i) joined_[calls[i]] = stacks.size() == calls.size() ? stacks[i] : shared;
   }
 }
 
 // None for a time that is too short to have been sampled.
 StackTimes::Times ScopeSources::SamplesIn(ThreadId thread, Interval time) const {
+  if (!index_.sampled() || time.length() < 2 * schema::kSamplePeriodNs) return {};
   StackTimes stacks;
-  if (index_.sampled() && time.length() >= 2 * schema::kSamplePeriodNs) stacks.Add(trace_, index_, thread, time);
+  stacks.Add(trace_, index_, thread, time);
   return stacks.ByStack();
 }
 
@@ -146,7 +146,8 @@ SourceId ScopeSources::Of(SpanId span) const {
   if (const SourceId stated = index_.StatedFor(span)) return stated;
   if (const SourceId frame = index_.FrameAt(own.thread, own.time.start)) return frame;
   if (const auto found = ranges_.find(span); found != ranges_.end()) return found->second;
-  return SharedByAll(SamplesIn(own.thread, own.time), index_);
+  const StackTimes::Times times = SamplesIn(own.thread, own.time);
+  return SharedBy(index_, StacksOf(times));
 }
 
 SourceId ScopeSources::Of(CallId call) const {
@@ -220,7 +221,7 @@ SourceTally::Times SourceTally::OnHost() const {
   Times times = on_host_.ByStack();
   if (!on_host_.few_samples() || MostlyInOneFunction(times, index)) return times;
   // Two samples that disagree are no evidence for either, only for the callers that they share.
-  const SourceId shared = SharedByAll(times, index);
+  const SourceId shared = SharedBy(index, StacksOf(times));
   return shared ? Times{{{shared, ThreadState::kUnknown}, on_host_.covered()}} : Times();
 }
 

@@ -31,7 +31,6 @@ class ScopeSources {
  private:
   void JoinCallers(const Step& step);
   void JoinRanges();
-  SourceId SharedBy(std::span<const SourceId> stacks) const;
   StackTimes::Times SamplesIn(ThreadId thread, Interval time) const;
   SourceId Sampled(ThreadId thread, Interval time) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <span>
 
 namespace tracegraph {
@@ -48,15 +49,15 @@ void StackTimes::Add(const Trace& trace, const SourceIndex& index, ThreadId thre
     const std::span<const StackPiece> seen = index.PiecesDuring(thread, {each.wait.end, each.wait.end});
     if (seen.empty()) continue;
     const Times::key_type stack(seen.front().stack, seen.front().state);
-    const Sampling* next = &each != &trace.samplings.back() ? &each + 1 : nullptr;
+    const Sampling& next = &each != &trace.samplings.back() ? *std::next(&each) : each;
     samples_ += time.Contains(each.wait.end) ? 1 : 0;
     measured_ += each.wait.Overlap(time);
     if (divides) {
       const Interval part{&each == &own.front() ? time.start : StartOf(each),
-                          &each == &own.back() || next == nullptr ? time.end : StartOf(*next)};
+                          &each == &own.back() ? time.end : StartOf(next)};
       divided_[stack] += part.Overlap(time);
     } else {
-      const Nanos pauses = (each.pause + (next != nullptr ? next->pause : each.pause)) / 2;
+      const Nanos pauses = (each.pause + next.pause) / 2;
       short_weights_[stack] += std::clamp<Nanos>(pauses, 1, kSurelySampled) + each.wait.Overlap(time);
     }
   }

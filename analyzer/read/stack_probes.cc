@@ -41,7 +41,7 @@ bool StackProbes::AddSample(const Fields& fields, const Origin& origin) {
 }
 
 bool StackProbes::AddSampling(const Fields& fields, const Origin& origin) {
-  const auto length = [&fields](std::string_view key) { return std::min(fields.Count(key).value_or(0), kLargestTime); };
+  const auto length = [&fields](std::string_view key) { return fields.Count(key).value_or(0); };
   const Nanos read = origin.time - length("age_ns");
   trace_.samplings.push_back({{read - length("wait_ns"), read}, length("pause_ns")});
   return true;

@@ -68,11 +68,9 @@ def test_a_span_shorter_than_the_pause_gets_only_the_samples_taken_in_it(tmp_pat
 def test_a_span_that_every_sample_missed_has_no_line(tmp_path):
     path = dump(tmp_path, turns(20), [(time, "compute") for time in range(10, 340, 17)])
     assert host_times(path, "--select", "prepare") == {} and finding_on(path, "prepare")["source"] is None
-    (gap,) = (
-        each
-        for each in tool.document("query", path, "--kind", "sources", "--select", "prepare")["gaps"]
-        if each["code"] == "no_sources"
-    )
+    gap = tool.by("code", tool.document("query", path, "--kind", "sources", "--select", "prepare")["gaps"])[
+        "no_sources"
+    ]
     assert "--steps 20" in gap["advice"]
 
 
