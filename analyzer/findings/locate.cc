@@ -67,7 +67,8 @@ void Locate(const Analysis& analysis, Finding& finding) {
       finding.fix && analysis.model() != nullptr ? BlameFor(analysis, finding.fix) : std::nullopt;
   finding.source = blame ? blame->source : analysis.SourceOf(finding.path);
   if (!blame || !blame->on_host || !finding.in_host_code) return;
-  const std::string part = blame->few_samples ? "its few samples are" : FormatPercent(blame->share, 1) + " of that is";
+  const std::string part =
+      blame->few_samples ? "its few stack samples are" : FormatPercent(blame->share, 1) + " of that is";
   finding.message +=
       fmt::format("; {} in {}{}{}", part, SourceText(blame->source),
                   blame->within ? ", mostly under " + SourceText(*blame->within) : "", WordsForState(blame->state));

@@ -48,7 +48,7 @@ namespace gap {
 
 // Reading.
 inline constexpr GapKind kTornTail{
-    "torn_tail", "the captured step is complete; later step times are missing, and so may be gradients and tensors"};
+    "torn_tail", "the captured step is complete; later step times are missing, and gradients and tensors may be too"};
 inline constexpr GapKind kNoCleanExit{"no_clean_exit",
                                       "the captured step is complete; the last step times may be missing"};
 inline constexpr GapKind kUnknownRecords{"unknown_records", "a later tracegraph may read them"};
@@ -101,7 +101,7 @@ inline constexpr GapKind kNoReports{"no_reports", "add --nsight-dir"};
 inline constexpr GapKind kCaptureFailed{"capture_failed", "what it recorded before failing is shown"};
 inline constexpr GapKind kDeviceClockSeparate{"device_clock_separate", "add --nsight-dir for kernels"};
 inline constexpr GapKind kNoFrames{"no_frames", "record with torch.profiler's with_stack=True"};
-inline constexpr GapKind kNoSamples{"no_sources", "for more samples, give --steps 20 to run and to this query"};
+inline constexpr GapKind kNoSamples{"no_sources", "give --steps 20 both to tracegraph run and to this query"};
 inline constexpr GapKind kNoSources{"no_sources",
                                     "capture with tracegraph run, or record with torch.profiler's with_stack=True"};
 inline constexpr GapKind kNoDebugInfo{"no_debug_info", "build with -g, or in Rust with debug = \"line-tables-only\""};

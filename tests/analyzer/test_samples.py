@@ -89,9 +89,9 @@ def test_a_long_span_has_no_share_in_the_short_ones_around_it(tmp_path):
 @pytest.mark.parametrize(
     ("samples", "line", "words"),
     [
-        ([(12, "compute")], 20, "its few samples are in"),
-        ([(2, "compute"), (14, "more")], 21, "its few samples are in"),
-        ([(2, "compute"), (14, "prepare")], 2, "its few samples are in"),
+        ([(12, "compute")], 20, "its few stack samples are in"),
+        ([(2, "compute"), (14, "more")], 21, "its few stack samples are in"),
+        ([(2, "compute"), (14, "prepare")], 2, "its few stack samples are in"),
         ([(5, "compute"), (10, "compute"), (15, "compute"), (20, "prepare")], 20, "83% of that is in"),  # 17.5 of 21
         ([(1, "prepare"), (20, "compute", 16)], 20, "88% of that is in"),  # 18.5 of 21
     ],

@@ -86,7 +86,7 @@ QueryRows<SourceRow> ListSources(const QueryInput& input) {
     }
   }
   QueryRows<SourceRow> table{
-      .gaps = sampled ? GapIf(rows.empty(), input.analysis, gap::kNoSamples, "no sample of your code was taken there")
+      .gaps = sampled ? GapIf(rows.empty(), input.analysis, gap::kNoSamples, "no stack sample of your code fell there")
                       : GapIf(rows.empty(), input.analysis, gap::kNoSources, "no stacks were recorded there")};
   Nanos host = 0;
   Nanos kernels = 0;
